@@ -1,0 +1,102 @@
+"""LightGBM's classifier, read from its dump.
+
+m2cgen's assembler rejects categorical splits, and misses that LightGBM reads tiny values as zero.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from lightgbm import LGBMClassifier
+
+from falcc_exporters.errors import ExportError, check_depth
+from falcc_exporters.features import Feature, numbered
+from falcc_exporters.registry import register
+from falcc_exporters.scorer import Scorer, Tree
+
+OBJECTIVES = ("binary", "cross_entropy", "xentropy")
+OBJECTIVE_ALIASES = ("objective", "objective_type", "app", "application", "loss")
+REFUSED_SWITCHES = ("linear_tree", "linear_trees", "zero_as_missing", "pred_early_stop")
+# LightGBM's kZeroThreshold: it reads every value of at most this size as zero.
+NEARLY_ZERO = float(np.float32(1e-35))
+# The dump is JSON, and holds this in place of an infinite threshold.
+DUMPED_INFINITY = 1e300
+
+
+def _check(model: Any) -> None:
+    fitted_with = model.booster_.params if model.__sklearn_is_fitted__() else {}
+    for option, value in (*model.get_params().items(), *fitted_with.items()):
+        if option in OBJECTIVE_ALIASES and value not in (None, *OBJECTIVES):
+            raise ExportError(
+                f"{type(model).__name__}({option}={getattr(value, '__name__', value)!r}) cannot "
+                "be exported. Use the objective 'binary' or 'cross_entropy'."
+            )
+        if option in REFUSED_SWITCHES and str(value).lower() not in ("none", "false", "0", "-"):
+            raise ExportError(
+                f"{type(model).__name__}({option}={value!r}) cannot be exported. Leave it off."
+            )
+
+
+@register(LGBMClassifier, check=_check)
+def _read(model: Any, features: Sequence[Feature]) -> Scorer:
+    # Like predict, the dump stops at the best iteration.
+    dump = model.booster_.dump_model()
+    features = _with_categories(model, dump, features)
+    roots = [tree["tree_structure"] for tree in dump["tree_info"]]
+    steepness = float(dump["objective"].partition("sigmoid:")[2] or 1)
+    weight = steepness / len(roots) if dump["average_output"] else steepness
+
+    def read_node(node: dict[str, Any], depth: int) -> Tree:
+        check_depth(depth, model)
+        if "leaf_coeff" in node or node.get("missing_type") == "Zero":
+            # These can be inherited from an init_model, whatever the options say.
+            raise ExportError(
+                f"{type(model).__name__} holds trees fitted with linear_tree or zero_as_missing, "
+                "which cannot be exported. Fit it without them."
+            )
+        if "leaf_value" in node:
+            return weight * float(node["leaf_value"])
+        left, right = (read_node(node[side], depth + 1) for side in ("left_child", "right_child"))
+        return _split(node, features[node["split_feature"]], left, right)
+
+    return Scorer.of([read_node(root, 0) for root in roots])
+
+
+def _split(node: dict[str, Any], feature: Feature, left: Tree, right: Tree) -> Tree:
+    if node["decision_type"] == "==":
+        codes = {int(code) for code in str(node["threshold"]).split("||")}
+        return feature.one_of(codes, False, left, right)
+    limit = float(node["threshold"])
+    # Where training saw no gaps, a gap is read as zero.
+    gaps_go_left = node["default_left"] if node["missing_type"] == "NaN" else limit >= 0
+    if limit >= DUMPED_INFINITY:
+        limit = math.inf
+    elif abs(limit) <= NEARLY_ZERO:
+        limit = NEARLY_ZERO if limit >= 0 else math.nextafter(-NEARLY_ZERO, -math.inf)
+    return feature.at_most(limit, gaps_go_left, left, right)
+
+
+def _with_categories(
+    model: Any, dump: dict[str, Any], features: Sequence[Feature]
+) -> list[Feature]:
+    """Give the columns of pandas' category dtype the codes that LightGBM reads in their place."""
+    outputs = list(features)
+    category_lists = model.booster_.pandas_categorical
+    if not category_lists:
+        return outputs
+    # LightGBM keeps a list for each such column without saying which column it belongs to. They
+    # can be matched only if those columns are exactly the ones that it splits as categories.
+    positions = model.booster_.params.get("categorical_column", [])
+    infos = [dump["feature_infos"].get(dump["feature_names"][i], {}) for i in positions]
+    if len(positions) != len(category_lists) or any(
+        info.get("max_value", -1) >= len(categories)
+        for info, categories in zip(infos, category_lists, strict=True)
+    ):
+        raise ExportError(
+            f"{type(model).__name__} does not record which columns its categories belong to. "
+            "Fit it with unordered category columns, and leave categorical_feature at 'auto'."
+        )
+    for position, categories in zip(positions, category_lists, strict=True):
+        outputs[position] = numbered(features[position], categories)
+    return outputs

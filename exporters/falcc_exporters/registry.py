@@ -1,0 +1,81 @@
+"""Which code reads which estimator. Another package adds its own with `register`."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import singledispatch
+from importlib import import_module
+from typing import Any, TypeAlias
+
+from falcc_exporters.errors import ExportError
+from falcc_exporters.features import Feature
+from falcc_exporters.scorer import Scorer
+
+Read: TypeAlias = Callable[[Any, Sequence[Feature]], Scorer]
+Check: TypeAlias = Callable[[Any], None]
+
+OPTIONAL_READERS = {
+    "lightgbm": "falcc_exporters.lightgbm_trees",
+    "xgboost": "falcc_exporters.xgboost_trees",
+}
+SAFE_TO_OVERRIDE = {"fit", "score", "get_params"}
+
+
+@dataclass(frozen=True)
+class Reader:
+    kind: type
+    read: Read
+    check: Check | None
+
+
+def register(*kinds: type, check: Check | None = None) -> Callable[[Read], Read]:
+    """Decorate a function that turns a fitted estimator and the features it reads into a Scorer.
+
+    `check` is given the estimator, fitted or not, and raises ExportError for options that the
+    function cannot follow.
+    """
+
+    def decorate(read: Read) -> Read:
+        for kind in kinds:
+            reader = Reader(kind, read, check)
+            _reader.register(kind, lambda _, reader=reader: reader)
+        return read
+
+    return decorate
+
+
+def checked_reader(estimator: object) -> Read:
+    """The function that reads this estimator, once its class and options have been accepted."""
+    libraries = {kind.__module__.partition(".")[0] for kind in type(estimator).__mro__}
+    for library in libraries & OPTIONAL_READERS.keys():
+        import_module(OPTIONAL_READERS[library])
+    reader = _reader(estimator)
+    check_not_overridden(estimator, reader.kind)
+    if reader.check:
+        reader.check(estimator)
+    return reader.read
+
+
+def check_not_overridden(estimator: object, kind: type) -> None:
+    """Refuse a subclass whose answers may differ from those that its fitted values describe."""
+    for name in dir(kind):
+        # scikit-learn gives every subclass its own set_*_request methods.
+        if name.startswith(("__", "set_")) or name in SAFE_TO_OVERRIDE:
+            continue
+        original = inspect.getattr_static(kind, name)
+        is_code = hasattr(original, "__get__")
+        if is_code and inspect.getattr_static(estimator, name) is not original:
+            raise ExportError(
+                f"{type(estimator).__name__} overrides {kind.__name__}.{name}, so it cannot be "
+                f"exported exactly. Use {kind.__name__} itself."
+            )
+
+
+@singledispatch
+def _reader(estimator: object) -> Reader:
+    names = {kind.__name__ for kind in _reader.registry if kind is not object}
+    supported = ", ".join(sorted(names | {"LGBMClassifier", "XGBClassifier"}))
+    raise ExportError(
+        f"{type(estimator).__name__} cannot be exported. Supported classifiers are {supported}, "
+        "alone or at the end of a Pipeline."
+    )

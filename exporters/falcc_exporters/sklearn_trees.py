@@ -1,0 +1,131 @@
+"""scikit-learn's trees and their ensembles, read through m2cgen's tree assembler."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from m2cgen import ast
+from m2cgen.assemblers import utils
+from m2cgen.assemblers.tree import TreeModelAssembler
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    ExtraTreesClassifier,
+    GradientBoostingClassifier,
+    RandomForestClassifier,
+)
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
+
+from falcc_exporters.errors import ExportError, check_depth
+from falcc_exporters.features import Feature
+from falcc_exporters.limits import float32_limit
+from falcc_exporters.registry import check_not_overridden, register
+from falcc_exporters.scorer import Scorer, Tree, largest_sum
+
+LeafScore = Callable[[list[float]], float]
+
+
+class ExactTreeAssembler(TreeModelAssembler):
+    """m2cgen's assembler, corrected for 32-bit rounding and for the way that gaps go."""
+
+    def __init__(self, model: Any, leaf_score: LeafScore) -> None:
+        super().__init__(model)
+        self._scores = [leaf_score(values) for values in model.tree_.value[:, 0].tolist()]
+        self._gaps_go_left = model.tree_.missing_go_to_left.tolist()
+
+    def _assemble_leaf(self, node_id: int) -> Any:
+        return ast.NumVal(self._scores[node_id])
+
+    def _assemble_cond(self, node_id: int) -> Any:
+        # NaN fails every comparison, so the side that takes gaps must be the "else".
+        compare = utils.gt if self._gaps_go_left[node_id] else utils.lte
+        rounded = super()._assemble_cond(node_id)
+        return compare(rounded.left, ast.NumVal(float32_limit(float(rounded.right.value))))
+
+    def _assemble_branch(self, node_id: int) -> Any:
+        branch = super()._assemble_branch(node_id)
+        if self._gaps_go_left[node_id]:
+            return ast.IfExpr(branch.test, branch.orelse, branch.body)
+        return branch
+
+
+def read_tree(model: Any, features: Sequence[Feature], leaf_score: LeafScore) -> Tree:
+    """One fitted tree. `leaf_score` is given a leaf's class shares, or its one regression value."""
+    check_depth(model.get_depth(), model)
+    return _from_ast(ExactTreeAssembler(model, leaf_score).assemble(), features)
+
+
+def read_vote(model: Any, features: Sequence[Feature], weight: float) -> Tree:
+    """A classification tree that adds `weight` for the second class and takes it for the first."""
+    return read_tree(model, features, lambda shares: weight if shares[1] > shares[0] else -weight)
+
+
+def _check_base_tree(ensemble: Any) -> None:
+    for base in (ensemble.estimator, *getattr(ensemble, "estimators_", [])[:1]):
+        if isinstance(base, DecisionTreeClassifier):
+            is_extra = isinstance(base, ExtraTreeClassifier)
+            check_not_overridden(base, ExtraTreeClassifier if is_extra else DecisionTreeClassifier)
+        elif base is not None:
+            raise ExportError(
+                f"{type(ensemble).__name__} over {type(base).__name__} cannot be exported. "
+                "Its estimator must be a DecisionTreeClassifier or an ExtraTreeClassifier."
+            )
+
+
+def _from_ast(node: Any, features: Sequence[Feature]) -> Tree:
+    if isinstance(node, ast.NumVal):
+        return float(node.value)
+    left, right = _from_ast(node.body, features), _from_ast(node.orelse, features)
+    gaps_go_left = node.test.op is ast.CompOpType.GT
+    if gaps_go_left:
+        left, right = right, left
+    feature = features[node.test.left.index]
+    return feature.at_most(float(node.test.right.value), gaps_go_left, left, right)
+
+
+def _lead(shares: list[float]) -> float:
+    return shares[1] - shares[0]
+
+
+@register(DecisionTreeClassifier, ExtraTreeClassifier)
+def _read_single_tree(model: Any, features: Sequence[Feature]) -> Scorer:
+    def lasting_lead(shares: list[float]) -> float:
+        # With weighted rows a class can lead by one last bit, which Scorer.of would round away.
+        lead = _lead(shares)
+        return max(lead, 2 * math.ulp(1.0)) if lead > 0 else lead
+
+    return Scorer.of([read_tree(model, features, lasting_lead)])
+
+
+@register(RandomForestClassifier, ExtraTreesClassifier)
+def _read_forest(model: Any, features: Sequence[Feature]) -> Scorer:
+    # A sum, since dividing by the number of trees would blur ties.
+    return Scorer.of([read_tree(tree, features, _lead) for tree in model.estimators_])
+
+
+@register(AdaBoostClassifier, check=_check_base_tree)
+def _read_adaboost(model: Any, features: Sequence[Feature]) -> Scorer:
+    weights = 2 * model.estimator_weights_ / model.estimator_weights_.sum()
+    # Boosting that stops early leaves more weights than trees.
+    votes = zip(model.estimators_, weights.tolist(), strict=False)
+    return Scorer.of([read_vote(tree, features, weight) for tree, weight in votes])
+
+
+def _check_constant_start(model: Any) -> None:
+    if model.init not in (None, "zero"):
+        raise ExportError(
+            f"{type(model).__name__}(init={type(model.init).__name__}) cannot be exported. "
+            "Use init=None or init='zero'."
+        )
+
+
+@register(GradientBoostingClassifier, check=_check_constant_start)
+def _read_gradient_boosting(model: Any, features: Sequence[Feature]) -> Scorer:
+    trees = [
+        read_tree(tree, features, lambda values: model.learning_rate * values[0])
+        for tree in model.estimators_[:, 0]
+    ]
+    start = model._raw_predict_init(np.zeros((1, len(features)))).item()
+    # This estimator alone gives a score of exactly zero to the second class.
+    tie_break = 4 * math.ulp(max(largest_sum([start, *trees]), 1.0))
+    return Scorer.of([start + tie_break, *trees])

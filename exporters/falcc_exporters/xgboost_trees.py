@@ -1,0 +1,163 @@
+"""XGBoost's classifiers, read from the saved model. m2cgen's assembler fails on current ones."""
+
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from xgboost import XGBClassifier, XGBRFClassifier
+
+from falcc_exporters.errors import ExportError, check_depth
+from falcc_exporters.features import Coded, Feature, Plain, numbered
+from falcc_exporters.limits import float32_limit
+from falcc_exporters.registry import register
+from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, Tree
+
+OBJECTIVES = ("binary:logistic", "reg:logistic")
+# Telling zeros from other numbers repeats parts of a tree; this bounds how often.
+MAX_GROWTH = 200
+
+
+def _check(model: Any) -> None:
+    _check_learner(model, model.booster, model.objective)
+    if model.missing is not None and not math.isnan(model.missing):
+        raise ExportError(
+            f"{type(model).__name__}(missing={model.missing!r}) cannot be exported. Turn that "
+            "value into NaN in the data, and use the default."
+        )
+
+
+def _check_learner(model: Any, booster: str | None, objective: Any) -> None:
+    name = type(model).__name__
+    if booster not in (None, "gbtree", "dart"):
+        raise ExportError(
+            f"{name}(booster={booster!r}) cannot be exported. Use 'gbtree' or 'dart'."
+        )
+    if objective not in OBJECTIVES:
+        raise ExportError(
+            f"{name}(objective={getattr(objective, '__name__', objective)!r}) cannot be exported. "
+            "Use 'binary:logistic'."
+        )
+
+
+@register(XGBClassifier, XGBRFClassifier, check=_check)
+def _read(model: Any, features: Sequence[Feature]) -> Scorer:
+    learner = json.loads(model.get_booster().save_raw("json"))["learner"]
+    booster, parameters = learner["gradient_booster"], learner["learner_model_param"]
+    _check_learner(model, booster["name"], learner["objective"]["name"])
+    if int(parameters["num_target"]) != 1:
+        raise ExportError(f"{type(model).__name__} was fitted on several labels. Fit it on one.")
+    forest = booster.get("gbtree", booster)["model"]
+    trees = forest["trees"]
+    if "best_iteration" in learner["attributes"]:
+        trees = trees[: forest["iteration_indptr"][model.best_iteration + 1]]
+    weights = booster.get("weight_drop", [1.0] * len(trees))
+    features = _with_categories(forest.get("cats", {}).get("enc", []), features)
+    features = [_absent_as_gap(feature) for feature in features]
+    prior = _float32(parameters["base_score"].strip("[]"))
+    read = [
+        _TreeReader(model, tree, _float32(weight), features).read(0, 0, {})
+        for tree, weight in zip(trees, weights, strict=False)
+    ]
+    return Scorer.of([math.log(prior / (1 - prior)), *read])
+
+
+class _TreeReader:
+    def __init__(
+        self, model: Any, tree: dict[str, Any], weight: float, features: Sequence[Feature]
+    ) -> None:
+        self._model, self._tree, self._weight, self._features = model, tree, weight, features
+        self._visits_left = MAX_GROWTH * len(tree["left_children"])
+        spans = (tree[f"categories_{part}"] for part in ("nodes", "segments", "sizes"))
+        self._codes = {
+            node: set(tree["categories"][start : start + size])
+            for node, start, size in zip(*spans, strict=True)
+        }
+
+    def read(self, node: int, depth: int, absent: Mapping[int, bool]) -> Tree:
+        """`absent` holds the sparse features of which it is already known whether they are."""
+        self._check_size(depth)
+        tree = self._tree
+        value = _float32(tree["split_conditions"][node])
+        children = tree["left_children"][node], tree["right_children"][node]
+        if children[0] == -1:
+            return self._weight * value
+        position, gaps_go_left = tree["split_indices"][node], bool(tree["default_left"][node])
+        feature, limit = self._features[position], float32_limit(value, strict=True)
+        if absent.get(position):
+            return self.read(children[0 if gaps_go_left else 1], depth + 1, absent)
+        zero_goes_astray = (limit >= 0) != gaps_go_left and position not in absent
+        if isinstance(feature.stored, Plain) and isinstance(feature, Plain) and zero_goes_astray:
+            return _split_on_zero(
+                feature.stored, lambda zero: self.read(node, depth, {**absent, position: zero})
+            )
+        left, right = (self.read(child, depth + 1, absent) for child in children)
+        if node in self._codes:
+            return feature.one_of(self._codes[node], not gaps_go_left, right, left)
+        return feature.at_most(limit, gaps_go_left, left, right)
+
+    def _check_size(self, depth: int) -> None:
+        check_depth(depth, self._model)
+        self._visits_left -= 1
+        if self._visits_left < 0:
+            raise ExportError(
+                f"{type(self._model).__name__} reads the zeros of a sparse matrix as gaps, which "
+                "makes its trees too large to export. Give ColumnTransformer sparse_threshold=0."
+            )
+
+
+def _split_on_zero(feature: Plain, branch: Callable[[bool], Tree]) -> Tree:
+    """`branch(True)` where the feature is zero, which rounding can make a run of doubles."""
+    column, gap_is_zero = feature.column, feature.gap_number == 0
+    below = feature.last_at_most(-math.ulp(0.0))
+    last = feature.last_at_most(0.0)
+    if last is None or last == below:
+        return Coded(column, {}, 1.0, float(not gap_is_zero), numeric=True).where(
+            bool, branch(False), branch(True)
+        )
+    if below is None:
+        return Split(AtMost(column, last, gap_is_zero), branch(True), branch(False))
+    if math.nextafter(below, math.inf) == last:
+        return Split(OneOf(column, (last,), gap_is_zero), branch(True), branch(False))
+    above = Split(AtMost(column, last, gap_is_zero), branch(True), branch(False))
+    return Split(AtMost(column, below), branch(False), above)
+
+
+def _absent_as_gap(feature: Feature) -> Feature:
+    """XGBoost reads an entry that a sparse matrix leaves out as a gap, not as zero."""
+    stored = feature.stored
+    if not isinstance(feature, Coded) or not isinstance(stored, Coded):
+        return feature
+    return replace(
+        feature,
+        table={key: feature.table[key] if kept else math.nan for key, kept in stored.table.items()},
+        other=feature.other if stored.other else math.nan,
+        gap=feature.gap if stored.gap else math.nan,
+    )
+
+
+def _with_categories(encodings: list[dict[str, Any]], features: Sequence[Feature]) -> list[Feature]:
+    """Give the columns of pandas' category dtype the codes that XGBoost reads in their place."""
+    outputs = list(features)
+    for position, encoding in enumerate(encodings):
+        values, feature = encoding["values"], features[position]
+        if "offsets" in encoding:
+            # XGBoost measures names in characters but cuts them in bytes, and so garbles them.
+            if not all(0 < byte < 128 for byte in values):
+                raise ExportError(
+                    f"XGBoost does not keep the non-ASCII categories of column {feature.column!r} "
+                    "intact. Put a OneHotEncoder or an OrdinalEncoder before it."
+                )
+            text = bytes(values).decode()
+            values = [text[start:end] for start, end in pairwise(encoding["offsets"])]
+        if values:
+            outputs[position] = numbered(feature, values)
+    return outputs
+
+
+def _float32(number: float | str) -> float:
+    """The model holds the shortest decimal that identifies a 32-bit number, not its exact value."""
+    return float(np.float32(number))
