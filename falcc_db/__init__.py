@@ -1,0 +1,1 @@
+from falcc_db.training.estimator import FalccClassifier, load

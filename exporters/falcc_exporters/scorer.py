@@ -92,6 +92,15 @@ class Scorer:
         tested = {split.condition.column for tree in self.trees for split in splits(tree)}
         return tested | {term.column for term in self.terms}
 
+    @property
+    def sums_exactly(self) -> bool:
+        step = 2.0 ** (math.frexp(largest_sum(self.trees))[1] - 53)
+        return all((leaf / step).is_integer() for tree in self.trees for leaf in leaves(tree))
+
+    def negated(self) -> Scorer:
+        trees = tuple(map_leaves(tree, operator.neg) for tree in self.trees)
+        return Scorer(trees, tuple(replace(term, weight=-term.weight) for term in self.terms))
+
     def score(self, frame: pd.DataFrame) -> Floats:
         columns = Columns(frame)
         total = np.zeros(len(frame))

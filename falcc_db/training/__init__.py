@@ -1,0 +1,1 @@
+"""The offline phase: pool, proxies, regions and the model map."""

@@ -1,0 +1,1 @@
+"""The fitted model as one frozen value. Its NumPy decisions define what SQL must answer."""

@@ -1,0 +1,137 @@
+"""The online phase in NumPy: region, group, pool member, decision."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from falcc_db.errors import DataError
+from falcc_db.model.groups import Groups
+from falcc_db.model.regions import Regions
+from falcc_db.schema.columns import Column
+from falcc_db.schema.label import Label
+from falcc_db.schema.reading import Fault, Rows, find_name, read_rows
+from falcc_exporters.scorer import Floats, Indices, Mask, Scorer
+
+OnUnknown: TypeAlias = Literal["abstain", "decide"]
+
+
+@dataclass(frozen=True)
+class Member:
+    """A classifier of the pool: it gives the second label value when score > cutoff."""
+
+    scorer: int
+    cutoff: float
+    description: str
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """How each row is decided, with the neutral rule applied even where the model abstains."""
+
+    regions: Indices
+    groups: Indices
+    members: Indices
+    margins: Floats
+
+    @property
+    def decisions(self) -> Indices:
+        return (self.margins > 0).astype(np.intp)
+
+
+@dataclass(frozen=True)
+class Model:
+    label: Label
+    features: tuple[Column, ...]
+    """The ordinary columns that the scorers or the regions read."""
+    groups: Groups
+    regions: Regions
+    scorers: tuple[Scorer, ...]
+    pool: tuple[Member, ...]
+    model_map: tuple[tuple[int, ...], ...]
+    """The pool member for each region and group."""
+    blind: bool = False
+    on_unknown: OnUnknown = "abstain"
+    favorable: int | None = None
+    """Which of the label's values is good for the person."""
+
+    @cached_property
+    def scoring_groups(self) -> Groups:
+        """The groups that the map tells apart. A blind model has only the neutral one."""
+        return Groups((), ()) if self.blind else self.groups
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        """Every column that scoring reads."""
+        return self.features + self.scoring_groups.columns
+
+    def read(self, frame: pd.DataFrame) -> Rows:
+        return read_rows(frame, self.columns)
+
+    def judge(self, rows: Rows) -> Verdicts:
+        regions, groups = self.regions.assign(rows.values), self.scoring_groups.assign(rows)
+        members = np.array(self.model_map, np.intp)[regions, groups]
+        scorers = np.array([member.scorer for member in self.pool])[members]
+        margins = -np.array([member.cutoff for member in self.pool])[members]
+        for number, scorer in enumerate(self.scorers):
+            served = scorers == number
+            margins[served] += scorer.score(rows.values if served.all() else rows.values[served])
+        return Verdicts(regions, groups, members, margins)
+
+    def abstains(self, rows: Rows) -> Mask:
+        abstaining = np.zeros(len(rows.values), bool)
+        if self.on_unknown == "abstain":
+            for faults in rows.faults.values():
+                abstaining |= faults >= Fault.MISSING
+        return abstaining
+
+    def judge_all(self, frame: pd.DataFrame) -> Verdicts:
+        """Judge every row, or raise for the first one that the model has no basis for."""
+        rows = self.read(frame)
+        abstaining = np.flatnonzero(self.abstains(rows))
+        if not len(abstaining):
+            return self.judge(rows)
+        first = abstaining[0]
+        column = next(c for c in self.columns if rows.faults[c.name][first] >= Fault.MISSING)
+        (value,) = frame[find_name(column.name, frame.columns)].iloc[[first]].tolist()
+        why = {
+            Fault.MISSING: "it had no gaps in training",
+            Fault.INFINITE: "that counts as infinite",
+            Fault.UNSEEN: "training never saw that sensitive value",
+        }[Fault(rows.faults[column.name][first])]
+        raise DataError(
+            f"No basis for a decision on {len(abstaining):,} of {len(frame):,} rows. In row "
+            f"{frame.index[first]} the column {column.name!r} is {value!r}, and {why}. Correct "
+            "the rows, call decide() for a status per row, or train with on_unknown='decide'."
+        )
+
+    def decide(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The columns that `falcc_score` adds, but for the version. An abstention is missing."""
+        rows = self.read(frame)
+        verdicts = self.judge(rows)
+        decided = pd.DataFrame(
+            {
+                "falcc_prediction": pd.array(self.label.classes).take(verdicts.decisions),
+                "falcc_region": pd.array(verdicts.regions),
+                "falcc_group": pd.array(self.scoring_groups.names).take(verdicts.groups),
+                "falcc_model": pd.array(verdicts.members),
+            }
+        )
+        decided[self.abstains(rows)] = None
+        decided["falcc_status"] = self._statuses(rows, verdicts.groups)
+        return decided.set_axis(frame.index)
+
+    def _statuses(self, rows: Rows, groups: Indices) -> pd.Series:
+        statuses = np.full(len(groups), "", object)
+        for column in self.columns:
+            faults = rows.faults[column.name]
+            texts = np.array([f"; {fault.status(column)}" for fault in Fault], object)
+            statuses[faults > 0] += texts[faults[faults > 0]]
+        if not self.blind:
+            all_known = ~np.any([rows.faults[c.name] for c in self.groups.columns], axis=0)
+            statuses[all_known & (groups == self.groups.neutral)] += (
+                f"; {self.groups.too_small_status}"
+            )
+        return pd.Series([status[2:] or "ok" for status in statuses], dtype="string")

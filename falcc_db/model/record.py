@@ -1,0 +1,64 @@
+"""A trained model as versioned JSON, with its options, summary and library versions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ConfigDict, JsonValue, TypeAdapter, with_config
+from pydantic_core import from_json
+
+from falcc_db import limits
+from falcc_db.errors import ModelFileError
+from falcc_db.model.model import Model
+from falcc_db.model.summary import Summary
+from falcc_db.model.validation import check_model
+
+FORMAT = 1
+
+
+@with_config(ConfigDict(allow_inf_nan=False, extra="forbid"))
+@dataclass(frozen=True)
+class Record:
+    format: int
+    options: dict[str, JsonValue]
+    libraries: dict[str, str]
+    summary: Summary
+    model: Model
+
+    def to_json(self) -> str:
+        text = _RECORD.dump_json(self)
+        require_storable(len(text))
+        return text.decode()
+
+    def as_dict(self) -> dict[str, Any]:
+        return _RECORD.dump_python(self, mode="json")
+
+
+_RECORD = TypeAdapter(Record)
+
+
+def require_storable(size: int) -> None:
+    limits.require_at_most(
+        size, limits.MAX_MODEL_BYTES, "bytes in a stored model", "Use fewer or smaller trees."
+    )
+
+
+def parse_record(text: str | bytes, origin: str) -> Record:
+    """Read a stored model. `origin` names it in errors."""
+    try:
+        stored = from_json(text)
+        found = stored.get("format") if isinstance(stored, dict) else None
+        if found == FORMAT:
+            record = _RECORD.validate_python(stored)
+            check_model(record.model)
+            return record
+    except (ValueError, ArithmeticError) as error:
+        detail = " ".join(line.strip() for line in str(error).splitlines()[:3])
+        raise ModelFileError(
+            f"{origin} is damaged ({detail[:200]}). Restore it from a copy, or train again."
+        ) from error
+    if isinstance(found, int) and found > FORMAT:
+        raise ModelFileError(
+            f"{origin} is in format {found}, and this release reads up to {FORMAT}. "
+            "Upgrade falcc_db."
+        )
+    raise ModelFileError(f"{origin} is not a falcc_db model. Give a file that save() wrote.")

@@ -1,0 +1,63 @@
+"""Regions of similar people: each person belongs to the nearest centroid.
+
+People and centroids lie on a grid of whole numbers. Distances are then exact in any order of
+addition, so that NumPy and every SQL engine agree on the nearest centroid, ties included.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from falcc_exporters.scorer import Floats, Indices
+
+STEPS_PER_DEVIATION = 256
+REACH = 4 * STEPS_PER_DEVIATION
+"""Coordinates stop at four standard deviations, so that outliers get no region of their own."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One coordinate: a number, or whether a text column holds `category`."""
+
+    column: str
+    origin: float
+    scale: float
+    reach: int = REACH
+    category: str | None = None
+
+    def place(self, numbers: Floats) -> Floats:
+        """The coordinates of `numbers`. A gap lies at the origin."""
+        steps = np.clip((numbers - self.origin) * self.scale, -self.reach, self.reach)
+        return np.nan_to_num(np.floor(steps))
+
+    def read(self, values: pd.DataFrame) -> Floats:
+        column = values[self.column]
+        return (column if self.category is None else column == self.category).to_numpy(float)
+
+
+def coordinates(axes: Sequence[Axis], values: pd.DataFrame) -> Floats:
+    points = np.empty((len(values), len(axes)), order="F")
+    for position, axis in enumerate(axes):
+        points[:, position] = axis.place(axis.read(values))
+    return points
+
+
+def nearest(points: Floats, centroids: Floats) -> Indices:
+    """The nearest centroid of each point; the first one in a tie."""
+    return ((centroids**2).sum(axis=1) - 2 * (points @ centroids.T)).argmin(axis=1)
+
+
+@dataclass(frozen=True)
+class Regions:
+    axes: tuple[Axis, ...]
+    centroids: tuple[tuple[int, ...], ...]
+    people: tuple[int, ...]
+    """How many training rows each region held."""
+
+    def __len__(self) -> int:
+        return len(self.centroids)
+
+    def assign(self, values: pd.DataFrame) -> Indices:
+        return nearest(coordinates(self.axes, values), np.array(self.centroids, dtype=float))

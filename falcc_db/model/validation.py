@@ -1,0 +1,67 @@
+"""Check that the parts of a stored model fit together, before anything is decided with it."""
+
+from falcc_db import limits
+from falcc_db.model.model import Model
+from falcc_db.model.regions import REACH
+from falcc_db.schema.columns import Column, ascii_lower
+from falcc_exporters.scorer import OneOf, Scorer, splits
+
+
+def check_model(model: Model) -> None:
+    """Raise a ValueError that names the first part that does not fit."""
+    columns = {column.name: column for column in model.columns}
+    every_column = model.features + model.groups.columns
+    regions, groups = model.regions, model.groups
+    checks = {
+        "column names": len({ascii_lower(c.name) for c in every_column if c.name})
+        == len(every_column),
+        "columns": all(_categories_fit(column) for column in every_column)
+        and not any(column.sensitive for column in model.features)
+        and {column.sensitive for column in groups.columns} == {True},
+        "label": len(set(model.label.classes)) == 2
+        and model.favorable in (None, 0, 1)
+        and (model.label.type != "ENUM" or set(model.label.values) <= set(model.label.levels)),
+        "groups": len(set(groups.keys)) == len(groups.keys) <= limits.MAX_GROUPS
+        and all(
+            value in column.categories or (value is None and column.has_gaps)
+            for key in groups.keys
+            for column, value in zip(groups.columns, key, strict=True)
+        ),
+        "axes": all(
+            axis.column in columns
+            and (axis.category is None) == (columns[axis.column].kind != "text")
+            and axis.category in (None, *columns[axis.column].categories)
+            and 0 <= axis.reach <= REACH
+            for axis in regions.axes
+        ),
+        "centroids": 0 < len(regions) == len(regions.people) <= limits.MAX_REGIONS
+        and all(len(centroid) == len(regions.axes) for centroid in regions.centroids)
+        and all(abs(step) <= REACH for centroid in regions.centroids for step in centroid),
+        "scorers": all(_scorer_fits(scorer, columns) for scorer in model.scorers),
+        "pool": all(0 <= member.scorer < len(model.scorers) for member in model.pool),
+        "model map": len(model.model_map) == len(regions)
+        and all(len(row) == model.scoring_groups.neutral + 1 for row in model.model_map)
+        and all(0 <= member < len(model.pool) for row in model.model_map for member in row),
+    }
+    for part, fits in checks.items():
+        if not fits:
+            raise ValueError(f"a fault in its {part}")
+
+
+def _categories_fit(column: Column) -> bool:
+    return len(set(column.categories)) == len(column.categories) and all(
+        isinstance(value, str) == (column.kind == "text") for value in column.categories
+    )
+
+
+def _scorer_fits(scorer: Scorer, columns: dict[str, Column]) -> bool:
+    if not scorer.columns <= columns.keys() or not scorer.sums_exactly:
+        return False
+    text = {name for name, column in columns.items() if column.kind == "text"}
+    conditions = (split.condition for tree in scorer.trees for split in splits(tree))
+    return not any(term.column in text for term in scorer.terms) and all(
+        {isinstance(value, str) for value in condition.values} <= {condition.column in text}
+        if isinstance(condition, OneOf)
+        else condition.column not in text
+        for condition in conditions
+    )

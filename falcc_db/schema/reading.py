@@ -1,0 +1,147 @@
+"""Read a data frame as a model does, and find the values that it has no basis for."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from falcc_db.errors import DataError
+from falcc_db.schema.columns import LARGEST, MICROSECONDS_PER_DAY, Column, Kind, ascii_lower, fold
+from falcc_exporters.scorer import Floats, Indices
+
+_KINDS: dict[str, Kind] = {
+    "boolean": "boolean",
+    "string": "text",
+    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
+    **dict.fromkeys(["date", "datetime", "datetime64"], "date"),
+}
+EXPECTED = {"number": "numbers", "boolean": "booleans", "date": "dates", "text": "text"}
+
+
+class Fault(IntEnum):
+    """What is wrong with one value. From MISSING on, the model abstains by default."""
+
+    NONE = 0
+    RARE = 1
+    MISSING = 2
+    INFINITE = 3
+    UNSEEN = 4
+
+    def status(self, column: Column) -> str:
+        words = ("ok", "new or rare value", "missing", "infinite", "value never seen")
+        return f"{column.name}: {words[self]}"
+
+
+@dataclass(frozen=True)
+class Rows:
+    values: pd.DataFrame
+    """Numbers as float64 and text as categories, with the neutral rule applied to each fault."""
+    faults: dict[str, NDArray[np.int8]]
+
+    def take(self, rows: Indices) -> "Rows":
+        faults = {name: faults[rows] for name, faults in self.faults.items()}
+        return Rows(self.values.iloc[rows].reset_index(drop=True), faults)
+
+
+def as_frame(rows: Any) -> pd.DataFrame:
+    """A data frame with text names. An array's columns are x0, x1, … as in scikit-learn."""
+    if isinstance(rows, pd.DataFrame):
+        return rows.rename(columns=str)
+    if hasattr(rows, "to_pandas"):
+        return as_frame(rows.to_pandas())
+    if np.ndim(rows) != 2:
+        raise DataError(f"Expected a data frame of rows, but got {type(rows).__name__}.")
+    return pd.DataFrame(rows).infer_objects().add_prefix("x")
+
+
+def find_name(name: str, names: Iterable[str]) -> str:
+    """The one name that matches, without regard to ASCII case, as SQL binds names."""
+    names = list(names)
+    matches = [other for other in names if ascii_lower(other) == ascii_lower(name)]
+    if len(matches) > 1:
+        raise DataError(f"{len(matches)} columns are named {name!r}. Rename all but one.")
+    if not matches:
+        shown = ", ".join(names[:30]) + (", …" if len(names) > 30 else "")
+        raise DataError(f"The column {name!r} is missing. Add or rename it. The rows have: {shown}")
+    return matches[0]
+
+
+def kind_of(series: pd.Series) -> Kind | None:
+    """None where the values are of no kind that a model reads, or of several."""
+    present = series.dropna()
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        present = series.cat.categories
+    inferred = pd.api.types.infer_dtype(present)
+    if inferred == "mixed" and all(isinstance(value, UUID) for value in present):
+        return "text"
+    return _KINDS.get(inferred)
+
+
+def numbers_of(series: pd.Series, kind: Kind) -> Floats:
+    present = series.notna().to_numpy()
+    numbers = np.full(len(series), np.nan)
+    if kind == "date" and present.any():
+        dates = series[present]
+        if not pd.api.types.is_datetime64_any_dtype(dates):
+            dates = dates.astype(object)
+        instants = pd.DatetimeIndex(pd.to_datetime(dates, utc=True))
+        numbers[present] = instants.as_unit("us").asi8 / MICROSECONDS_PER_DAY
+    else:
+        numbers[present] = series[present].to_numpy(float)
+    return numbers
+
+
+def read_rows(frame: pd.DataFrame, columns: Sequence[Column]) -> Rows:
+    values, faults = {}, {}
+    for column in columns:
+        series = frame[find_name(column.name, frame.columns)]
+        _require_kind(series, column)
+        read = _read_text if column.kind == "text" else _read_numbers
+        values[column.name], faults[column.name] = read(series, column)
+    return Rows(pd.DataFrame(values, index=pd.RangeIndex(len(frame)), copy=False), faults)
+
+
+def _require_kind(series: pd.Series, column: Column) -> None:
+    kind = kind_of(series)
+    if kind == column.kind or {kind, column.kind} == {"number", "boolean"} or series.isna().all():
+        return
+    found = EXPECTED[kind] if kind else f"{pd.api.types.infer_dtype(series)} values"
+    raise DataError(
+        f"The column {column.name!r} holds {found}, but held {EXPECTED[column.kind]} in training. "
+        f"Convert it to {EXPECTED[column.kind]}."
+    )
+
+
+def _read_numbers(series: pd.Series, column: Column) -> tuple[Floats, NDArray[np.int8]]:
+    numbers = numbers_of(series, column.kind)
+    gaps = np.isnan(numbers)
+    faults = np.zeros(len(numbers), np.int8)
+    if column.sensitive:
+        faults[~gaps & ~np.isin(numbers, column.categories)] = Fault.UNSEEN
+    else:
+        faults[np.abs(numbers) > LARGEST] = Fault.INFINITE
+    if not column.has_gaps:
+        faults[gaps] = Fault.MISSING
+    numbers[faults > 0] = column.typical
+    return numbers, faults
+
+
+def _read_text(series: pd.Series, column: Column) -> tuple[pd.Categorical, NDArray[np.int8]]:
+    known = {name: code for code, name in enumerate(column.categories)}
+    other = len(known)
+    by_spelling = {spelling: known[name] for spelling, name in column.spellings.items()}
+    positions, texts = pd.factorize(series)
+    recoded = [known.get(text, by_spelling.get(fold(text), other)) for text in map(str, texts)]
+    codes = np.array([*recoded, -1])[positions]
+    faults = np.zeros(len(codes), np.int8)
+    faults[codes == other] = Fault.UNSEEN if column.sensitive else Fault.RARE
+    if not column.has_gaps:
+        faults[codes < 0] = Fault.MISSING
+        codes[codes < 0] = other
+    names = pd.Index([*column.categories, column.other], dtype=object)
+    return pd.Categorical.from_codes(codes, names), faults

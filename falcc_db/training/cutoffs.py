@@ -1,0 +1,62 @@
+"""Fill the model map from scores: the pool's members are one score cut at many levels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from falcc_db.model.model import Member
+from falcc_db.training import descent
+from falcc_db.training.objective import Objective
+from falcc_db.training.selection import Blocks, ModelMap, ScoredPool, as_model_map, improve
+from falcc_exporters.scorer import Floats
+
+RUNGS_PER_LOGIT = 32
+# The rungs tried on either side of the smooth optimum: close together at first, then far.
+RUNGS = (0, *(side * step for step in (1, 2, 4, 7, 11, 16, 24, 36, 64, 128) for side in (-1, 1)))
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """The members that one scorer offers. `score * slope + shift` is on descent's scale."""
+
+    scorer: int
+    name: str
+    slope: float
+    shift: float = 0.0
+
+    def member(self, rung: int) -> Member:
+        cutoff = (rung / RUNGS_PER_LOGIT - self.shift) / self.slope
+        return Member(self.scorer, cutoff, f"{self.name} > {cutoff:.6g}")
+
+
+def choose_cutoffs(
+    objective: Objective, pool: ScoredPool, ladders: Sequence[Ladder], blocks: Blocks, doubt: float
+) -> ModelMap:
+    """Find each ladder's best smooth cut-offs, then improve the hard decisions block by block."""
+    cells = objective.cells
+    rungs = [_smooth_rungs(objective, pool.scores[each.scorer], each, blocks) for each in ladders]
+
+    def loss(number: int) -> float:
+        members = [ladders[number].member(rung) for rung in rungs[number]]
+        return float(objective.loss_and_slopes(cells.tally(pool.decide(blocks, members)))[0])
+
+    best_first = sorted(range(len(ladders)), key=loss)
+    candidates = [
+        [ladders[n].member(rungs[n][block] + step) for n in best_first for step in RUNGS]
+        for block in range(len(rungs[0]))
+    ]
+    members = improve(cells, objective.goal, pool, blocks, candidates, doubt)
+    return as_model_map(members, pool, blocks, cells.sample)
+
+
+def _smooth_rungs(
+    objective: Objective, scores: Floats, ladder: Ladder, blocks: Blocks
+) -> list[int]:
+    design, ridges = descent.offset_design(blocks.region_of, blocks.group_of, blocks.shape)
+    base = scores * ladder.slope + ladder.shift
+    start = np.zeros(len(ridges))
+    weights = descent.descend(objective, design, ridges, start, base, steps=2 * descent.STEPS)
+    every_region, every_group = np.indices(blocks.shape).reshape(2, -1)
+    offsets = descent.offset_design(every_region, every_group, blocks.shape)[0] @ weights
+    return np.round(-offsets * RUNGS_PER_LOGIT).astype(int).tolist()

@@ -1,0 +1,204 @@
+"""FALCC as a scikit-learn estimator."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from falcc_db.errors import DataError
+from falcc_db.files import replacing
+from falcc_db.metrics import Metric
+from falcc_db.model.model import Model, OnUnknown
+from falcc_db.model.record import Record, parse_record, require_storable
+from falcc_db.model.summary import Summary
+from falcc_db.schema.label import describe_label
+from falcc_db.schema.reading import as_frame
+from falcc_db.training.fitting import fit, trace_tradeoff
+from falcc_db.training.intake import Table
+from falcc_db.training.options import Options, PoolName, Proxy, RegionRule, check_options
+from falcc_exporters.scorer import Floats
+
+TRADEOFF_WEIGHTS = (1.0, 0.85, 0.7, 0.5, 0.3, 0.15)
+
+
+class FalccClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier that is fair among similar people, and that can be deployed as plain SQL.
+
+    Args:
+        sensitive: The columns whose values make up the groups.
+        exclude: Columns not to learn from.
+        metric: What counts as bias.
+        accuracy_weight: From 0, the fairest model, to 1, the most accurate.
+        pool: The classifiers to choose from: a name, or a list of estimators, fitted or not.
+        per_group: Also train the paper's pools on each group alone.
+        proxy: How columns that correlate with a sensitive one count when regions are drawn.
+        proxy_threshold: The correlation above which `proxy="remove"` drops a column.
+        proxy_exempt: Columns that are never treated as proxies.
+        n_regions: The number of regions, or the way to choose it. 1 is global fairness.
+        favorable: The label value that is good for the person.
+        blind: Never read a sensitive column when scoring.
+        min_impact_ratio: A floor on the four-fifths ratio, checked on held-out rows.
+        max_rate_shift: How far the share of the rarer decision may move from an unconstrained
+            model's, as a fraction of it. None leaves it free.
+        on_unknown: Whether to "abstain" or "decide" on rows that the model has no basis for.
+        random_state: The seed. The same seed and rows give the same model.
+    """
+
+    def __init__(
+        self,
+        sensitive: Sequence[str | int] | str = (),
+        *,
+        exclude: Sequence[str | int] | str = (),
+        metric: Metric = "demographic_parity",
+        accuracy_weight: float = 0.5,
+        pool: PoolName | Sequence[Any] = "auto",
+        per_group: bool = False,
+        proxy: Proxy = "none",
+        proxy_threshold: float = 0.5,
+        proxy_exempt: Sequence[str] | str = (),
+        n_regions: RegionRule | int = "auto",
+        favorable: object = None,
+        blind: bool = False,
+        min_impact_ratio: float | None = None,
+        max_rate_shift: float | None = 0.25,
+        on_unknown: OnUnknown = "abstain",
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.sensitive = sensitive
+        self.exclude = exclude
+        self.metric = metric
+        self.accuracy_weight = accuracy_weight
+        self.pool = pool
+        self.per_group = per_group
+        self.proxy = proxy
+        self.proxy_threshold = proxy_threshold
+        self.proxy_exempt = proxy_exempt
+        self.n_regions = n_regions
+        self.favorable = favorable
+        self.blind = blind
+        self.min_impact_ratio = min_impact_ratio
+        self.max_rate_shift = max_rate_shift
+        self.on_unknown = on_unknown
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """`X` is a data frame that includes the sensitive columns. `y` has any two values."""
+        return self.fit_table(_as_table(X, y, sample_weight))
+
+    def fit_table(self, table: Table) -> Self:
+        self.record_ = fit(table, self.checked_options())
+        self.n_features_in_ = table.frame.shape[1]
+        self.feature_names_in_ = table.frame.columns.to_numpy(object)
+        return self
+
+    def checked_options(self) -> Options:
+        return check_options(self.get_params(deep=False))
+
+    def tradeoff(
+        self,
+        X: Any,
+        y: Any,
+        accuracy_weights: Sequence[float] = TRADEOFF_WEIGHTS,
+        sample_weight: Any = None,
+    ) -> pd.DataFrame:
+        """Held-out accuracy and bias for each `accuracy_weight`. The estimator is not changed."""
+        given = self.get_params(deep=False)
+        weights = [
+            check_options(given | {"accuracy_weight": weight}).accuracy_weight
+            for weight in accuracy_weights
+        ]
+        return trace_tradeoff(_as_table(X, y, sample_weight), self.checked_options(), weights)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The decisions, in the label's own values. Raises where the model would abstain."""
+        return self.classes_[self.model_.judge_all(self._frame(X)).decisions]
+
+    def decision_function(self, X: Any) -> Floats:
+        """Each row's score less its cut-off. Above zero, the decision is `classes_[1]`."""
+        return self.model_.judge_all(self._frame(X)).margins
+
+    def decide(self, X: Any) -> pd.DataFrame:
+        """Each row's decision, region, group, pool member and status, as `falcc_score` gives."""
+        return self.model_.decide(self._frame(X))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        text = self.record.to_json()
+        with replacing(Path(path)) as scratch:
+            scratch.write_text(text, encoding="utf-8")
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        known = {k: v for k, v in record.options.items() if k in Options.model_fields}
+        classifier = cls().set_params(**known)
+        classifier.record_ = record
+        return classifier
+
+    @property
+    def record(self) -> Record:
+        check_is_fitted(self, "record_")
+        return self.record_
+
+    @property
+    def model_(self) -> Model:
+        return self.record.model
+
+    @property
+    def summary_(self) -> Summary:
+        return self.record.summary
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        return self.model_.label.classes
+
+    def _frame(self, rows: Any) -> pd.DataFrame:
+        frame = as_frame(rows)
+        width = getattr(self, "n_features_in_", frame.shape[1])
+        if isinstance(rows, np.ndarray) and frame.shape[1] != width:
+            raise DataError(f"The array has {frame.shape[1]} columns, but had {width} in training.")
+        return frame
+
+    def __sklearn_clone__(self) -> Self:
+        # scikit-learn's clone would strip the fitted models in the pool of what they learned.
+        return type(self)(**self.get_params(deep=False))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+
+def load(path: str | os.PathLike[str]) -> FalccClassifier:
+    """Read a model that `FalccClassifier.save` wrote."""
+    require_storable(Path(path).stat().st_size)
+    text = Path(path).read_bytes()
+    return FalccClassifier.from_record(parse_record(text, f"The model file {os.fspath(path)}"))
+
+
+def _as_table(rows: Any, labels: Any, weights: Any) -> Table:
+    frame = as_frame(rows)
+    if not len(frame):
+        raise DataError("There are no rows to train on. Give a table of past decisions.")
+    if isinstance(labels, pd.DataFrame):
+        labels = labels.squeeze(axis="columns")
+    if np.shape(labels) not in ((len(frame),), (len(frame), 1)):
+        raise DataError(f"y has the shape {np.shape(labels)}. Give one label for each row of X.")
+    labels = pd.Series(np.ravel(labels) if np.ndim(labels) == 2 else labels)
+    label, outcomes = describe_label(labels)
+    if labels.name in frame and frame[labels.name].reset_index(drop=True).equals(
+        labels.reset_index(drop=True)
+    ):
+        raise DataError(f"X holds the label {labels.name!r} itself. Drop that column from X.")
+    weights = np.ones(len(frame)) if weights is None else np.asarray(weights, float)
+    if weights.shape != (len(frame),) or not np.all(np.isfinite(weights) & (weights >= 0)):
+        raise DataError("sample_weight must hold one finite weight, 0 or more, for each row of X.")
+    return Table(frame, label, outcomes, weights)

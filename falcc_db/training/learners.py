@@ -1,0 +1,211 @@
+"""The offline phase on one sample: reference, regions and pool, then a model for any goal."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from falcc_db.model.model import Member, Model
+from falcc_db.model.regions import Axis, Regions, coordinates
+from falcc_db.training import descent, space
+from falcc_db.training.clustering import draw_partitions, draw_regions, with_neighbours
+from falcc_db.training.combinations import choose_combinations
+from falcc_db.training.cutoffs import Ladder, choose_cutoffs
+from falcc_db.training.intake import resolve_names
+from falcc_db.training.objective import Cells, Goal, Objective
+from falcc_db.training.options import PAPER_POOLS, Options, estimator_name
+from falcc_db.training.own_pools import OwnPool
+from falcc_db.training.paper_pools import diverse_trees
+from falcc_db.training.reference import Reference, fit_logistic
+from falcc_db.training.sample import Sample
+from falcc_db.training.scorecard import POINTS_PER_LOGIT, fit_scorecard
+from falcc_db.training.selection import Blocks, ModelMap, ScoredPool
+from falcc_exporters.scorer import Floats, Scorer
+
+VALIDATION_SHARE = 35 / 85
+PARTITION_SIZES = (2, 4, 4, 8, 8, 16, 16, 32)
+NEIGHBOURHOOD_SIZES = (32, 64, 128)
+GLOBAL_SHARE = 1 / 3
+CAUTION = 3.0
+
+
+class Learner(ABC):
+    def __init__(self, sample: Sample, options: Options) -> None:
+        self.sample, self.options, self.seed = sample, options, options.random_state
+        self.reference = Reference(sample, self.seed)
+        favorable = None if options.favorable is None else sample.label.index_of(options.favorable)
+        self.goal = Goal(options.metric, options.accuracy_weight, favorable, self._rate_bounds())
+
+    @abstractmethod
+    def learn(self, goal: Goal) -> Model:
+        """The best model for `goal`."""
+
+    @abstractmethod
+    def select(self, goal: Goal) -> Model:
+        """A model for `goal` from the pool that `learn` last used. It is quick."""
+
+    def _rate_bounds(self) -> tuple[float, float]:
+        if self.options.max_rate_shift is None:
+            return (0.0, 1.0)
+        rate = self.sample.mean(self.reference.out_of_fold > 0.5)
+        shift = self.options.max_rate_shift * min(rate, 1 - rate)
+        return (rate - shift, rate + shift)
+
+    def _draw_regions(self, sample: Sample, axes: Sequence[Axis], weights: Floats) -> None:
+        """Set the regions, and the rows and blocks that they are assessed on."""
+        options = self.options
+        exempt = resolve_names(options.proxy_exempt, list(sample.values))
+        proxies = space.proxy_weights(axes, sample, options.proxy, options.proxy_threshold, exempt)
+        axes = space.weighted(axes, weights * proxies)
+        self.regions: Regions = draw_regions(axes, sample, options.n_regions, self.seed)
+        self.rows, region_of = with_neighbours(self.regions, sample)
+        self.assessed = sample.take(self.rows)
+        self.blocks = Blocks.of(self.assessed, region_of, len(self.regions), options.blind)
+
+    def _assemble(self, scorers: Sequence[Scorer], model_map: ModelMap, goal: Goal) -> Model:
+        """Keep only the members, scorers and columns that the map can reach."""
+        members = sorted({m for row in model_map for m in row}, key=lambda m: (m.scorer, m.cutoff))
+        used = sorted({member.scorer for member in members})
+        numbers = {member: number for number, member in enumerate(members)}
+        read = {axis.column for axis in self.regions.axes}.union(
+            *(scorers[n].columns for n in used)
+        )
+        return Model(
+            label=self.sample.label,
+            features=tuple(column for column in self.sample.features if column.name in read),
+            groups=self.sample.groups,
+            regions=self.regions,
+            scorers=tuple(scorers[number] for number in used),
+            pool=tuple(replace(member, scorer=used.index(member.scorer)) for member in members),
+            model_map=tuple(tuple(numbers[member] for member in row) for row in model_map),
+            blind=self.options.blind,
+            on_unknown=self.options.on_unknown,
+            favorable=goal.favorable,
+        )
+
+
+class PaperLearner(Learner):
+    """Single trees, assessed on validation rows in regions drawn on every ordinary column."""
+
+    def __init__(self, sample: Sample, options: Options) -> None:
+        super().__init__(sample, options)
+        training, validation = sample.split(VALIDATION_SHARE, self.seed)
+        axes = space.all_axes(validation)
+        self._draw_regions(validation, axes, np.ones(len(axes)))
+        scorers: list[Scorer] = []
+        members = []
+        for name, trees in self._train_pools(training, validation):
+            first = len(scorers)
+            members.append([Member(first + n, 0.0, f"{name} {n + 1}") for n in range(len(trees))])
+            scorers += trees
+        self.shared, *self.own = members
+        self.pool = ScoredPool(scorers, np.array([s.score(self.assessed.values) for s in scorers]))
+        partitions = [(np.zeros_like(self.rows), 0.0), (self.blocks.region_of, 1.0)]
+        self.cells = Cells(self.assessed, self.assessed.outcomes, partitions, caution=0)
+
+    def _train_pools(
+        self, training: Sample, validation: Sample
+    ) -> Iterator[tuple[str, list[Scorer]]]:
+        """The trees for everyone, then those for each group alone."""
+        kind, groups = str(self.options.pool), training.groups
+        columns = training.features + (() if self.options.blind else groups.columns)
+        yield f"{kind} tree", diverse_trees(kind, training, validation, columns, self.seed)
+        for group, name in enumerate(groups.names[:-1]):
+            rows = [np.flatnonzero(part.group_of == group) for part in (training, validation)]
+            trees = []
+            if self.options.per_group and len(np.unique(training.outcomes[rows[0]])) == 2:
+                parts = training.take(rows[0]), validation.take(rows[1])
+                trees = diverse_trees(kind, *parts, training.features, self.seed)
+            yield f"{name} {kind} tree", trees
+
+    def select(self, goal: Goal) -> Model:
+        chosen = choose_combinations(
+            self.cells, goal, self.pool, self.blocks, self.shared, self.own
+        )
+        return self._assemble(self.pool.scorers, chosen, goal)
+
+    learn = select
+
+
+class CutoffLearner(Learner):
+    """Scores with a cut-off per region and group, in regions drawn on the columns that matter.
+
+    Bias is averaged over the whole table, the regions and several other partitions. A model judged
+    on its own regions alone would be fair in those and nowhere else.
+    """
+
+    pool: ScoredPool
+    ladders: list[Ladder]
+    doubt: float
+
+    def __init__(self, sample: Sample, options: Options, *, soft_labels: bool) -> None:
+        super().__init__(sample, options)
+        axes = space.all_axes(sample)
+        points = coordinates(axes, sample.values)
+        chances = self.reference.out_of_fold
+        self._draw_regions(sample, axes, space.telling_weights(points, sample, chances))
+        outcomes = (chances if soft_labels else sample.outcomes)[self.rows]
+        sizes: Sequence[int] = PARTITION_SIZES
+        global_share = GLOBAL_SHARE
+        local = [self.blocks.region_of] * 2
+        if options.metric == "consistency":
+            sizes, global_share, local = NEIGHBOURHOOD_SIZES, 0.0, []
+        elif options.n_regions == 1:
+            sizes, global_share, local = (), 1.0, []
+        local += [parts[self.rows] for parts in draw_partitions(points, sample, sizes, self.seed)]
+        partitions = [(np.zeros_like(self.rows), global_share)]
+        partitions += [(parts, (1 - global_share) / len(local)) for parts in local]
+        self.cells = Cells(self.assessed, outcomes, partitions, CAUTION)
+
+    def select(self, goal: Goal) -> Model:
+        objective = Objective(self.cells, goal)
+        chosen = choose_cutoffs(objective, self.pool, self.ladders, self.blocks, self.doubt)
+        return self._assemble(self.pool.scorers, chosen, goal)
+
+
+class ScorecardLearner(CutoffLearner):
+    doubt = 0.3
+
+    def __init__(self, sample: Sample, options: Options) -> None:
+        super().__init__(sample, options, soft_labels=True)
+        self.ladders = [Ladder(0, "scorecard", 1 / POINTS_PER_LOGIT)]
+
+    def learn(self, goal: Goal) -> Model:
+        blocks = self.blocks
+        offsets = descent.offset_design(blocks.region_of, blocks.group_of, blocks.shape)
+        scorer = fit_scorecard(Objective(self.cells, goal), *offsets)
+        self.pool = ScoredPool([scorer], scorer.score(self.assessed.values)[None])
+        return self.select(goal)
+
+
+class OwnPoolLearner(CutoffLearner):
+    doubt = 1.5
+
+    def __init__(self, sample: Sample, options: Options, own: OwnPool) -> None:
+        super().__init__(sample, options, soft_labels=False)
+        scored = [own.score(number, sample, options) for number in range(len(own.estimators))]
+        self.pool = ScoredPool([s for s, _ in scored], np.array([s[self.rows] for _, s in scored]))
+        self.ladders = [
+            self._calibrate(number, estimator_name(estimator))
+            for number, estimator in enumerate(own.estimators)
+        ]
+
+    def _calibrate(self, number: int, name: str) -> Ladder:
+        """Put a score on descent's scale, by way of its log-odds."""
+        scores, sample = self.pool.scores[number], self.assessed
+        centre, spread = scores.mean(), scores.std() or 1.0
+        standard = ((scores - centre) / spread)[:, None]
+        shift, slope = fit_logistic(standard, sample.outcomes, sample.weights, ridge=1.0)
+        # Near a cut-off, the gain 2p - 1 is half the log-odds.
+        scale = 0.5 / descent.TEMPERATURE
+        slope = max(slope, 0.05) / spread
+        return Ladder(number, name, float(scale * slope), float(scale * (shift - slope * centre)))
+
+    learn = CutoffLearner.select
+
+
+def make_learner(sample: Sample, options: Options, own: OwnPool) -> Learner:
+    if own.estimators:
+        return OwnPoolLearner(sample, options, own)
+    return (PaperLearner if options.pool in PAPER_POOLS else ScorecardLearner)(sample, options)

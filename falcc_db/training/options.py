@@ -1,0 +1,114 @@
+"""The options of training, checked before any work is done."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationError
+
+from falcc_db import limits
+from falcc_db.errors import OptionError
+from falcc_db.metrics import Metric
+from falcc_db.model.model import OnUnknown
+
+PoolName = Literal["auto", "adaboost", "random_forest", "adafair"]
+Proxy = Literal["reweigh", "remove", "none"]
+RegionRule = Literal["auto", "log_means", "elbow"]
+PAPER_POOLS = ("adaboost", "random_forest")
+
+
+def _as_list(value: Any) -> Any:
+    if value is None:
+        return []
+    return [value] if isinstance(value, str | int) or hasattr(value, "fit") else list(value)
+
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Names = Annotated[list[str | int], BeforeValidator(_as_list)]
+
+
+class Options(BaseModel):
+    """FalccClassifier documents these, and holds their defaults."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    sensitive: Names = Field(min_length=1, description="the name of at least one column")
+    exclude: Names = Field(description="a list of column names")
+    metric: Metric
+    accuracy_weight: Share
+    pool: PoolName | Annotated[list[Any], Field(min_length=1)] = Field(
+        description="'auto', 'adaboost', 'random_forest', 'adafair' or a list of estimators"
+    )
+    per_group: bool
+    proxy: Proxy
+    proxy_threshold: Share
+    proxy_exempt: Names = Field(description="a list of column names")
+    n_regions: RegionRule | Annotated[int, Field(ge=1)] = Field(
+        description="'auto', 'log_means', 'elbow' or a whole number from 1"
+    )
+    favorable: Any
+    blind: bool
+    min_impact_ratio: Share | None
+    max_rate_shift: Annotated[float, Field(ge=0)] | None
+    on_unknown: OnUnknown
+    random_state: Annotated[int, Field(ge=0, lt=2**32)]
+
+    def as_json(self) -> dict[str, JsonValue]:
+        """Estimators are stored by name alone."""
+        stored = self.model_dump(mode="json", exclude={"pool", "favorable"})
+        pool = self.pool if isinstance(self.pool, str) else list(map(estimator_name, self.pool))
+        plain = isinstance(self.favorable, str | int | float | None)
+        return stored | {
+            "pool": pool,
+            "favorable": self.favorable if plain else str(self.favorable),
+        }
+
+
+def estimator_name(estimator: Any) -> str:
+    steps = getattr(estimator, "steps", None)
+    return estimator_name(steps[-1][1]) if steps else type(estimator).__name__
+
+
+def require_known(given: Mapping[str, Any]) -> None:
+    for name in given.keys() - Options.model_fields.keys():
+        close = difflib.get_close_matches(name, Options.model_fields, n=1)
+        hint = f"Did you mean {close[0]}?" if close else f"Use: {', '.join(Options.model_fields)}."
+        raise OptionError(f"There is no option {name}. {hint}")
+
+
+def check_options(given: Mapping[str, Any]) -> Options:
+    plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in given.items()}
+    if not isinstance(plain["pool"], str):
+        plain["pool"] = _as_list(plain["pool"])
+    if plain["random_state"] is None or isinstance(plain["random_state"], np.random.RandomState):
+        plain["random_state"] = int(np.random.default_rng(plain["random_state"]).integers(2**31))
+    try:
+        options = Options(**plain)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        wanted = Options.model_fields[name].description
+        advice = f"Give {wanted}" if wanted else first["msg"].replace("Input", "It")
+        raise OptionError(f"{name}={given[name]!r} is not valid. {advice}.") from None
+    _check_together(options)
+    return options
+
+
+def _check_together(options: Options) -> None:
+    if isinstance(options.n_regions, int):
+        limits.require_at_most(options.n_regions, limits.MAX_REGIONS, "regions", "Ask for fewer.")
+    needs_favorable = {
+        "metric='equal_opportunity'": options.metric == "equal_opportunity",
+        "min_impact_ratio": options.min_impact_ratio is not None,
+    }
+    for option, is_set in needs_favorable.items():
+        if is_set and options.favorable is None:
+            raise OptionError(
+                f"{option} depends on which label value is good for the person. "
+                "Name that value with the option favorable."
+            )
+    if options.per_group and options.pool not in PAPER_POOLS:
+        raise OptionError("per_group needs pool='adaboost' or pool='random_forest'.")
+    if options.per_group and options.blind:
+        raise OptionError("A blind model cannot use models per group. Drop per_group or blind.")
