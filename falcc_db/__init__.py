@@ -1,1 +1,40 @@
+"""Locally fair classifiers, trained in Python and scored in plain SQL."""
+
+from falcc_db.database.deployment import (
+    Deployment,
+    deploy,
+    load_version,
+    rollback,
+    script,
+    versions,
+)
+from falcc_db.database.training import train
+from falcc_db.errors import (
+    DatabaseError,
+    DataError,
+    FalccError,
+    LimitError,
+    ModelFileError,
+    OptionError,
+)
+from falcc_db.training.adafair import AdaFairClassifier
 from falcc_db.training.estimator import FalccClassifier, load
+
+__all__ = [
+    "AdaFairClassifier",
+    "DataError",
+    "DatabaseError",
+    "Deployment",
+    "FalccClassifier",
+    "FalccError",
+    "LimitError",
+    "ModelFileError",
+    "OptionError",
+    "deploy",
+    "load",
+    "load_version",
+    "rollback",
+    "script",
+    "train",
+    "versions",
+]

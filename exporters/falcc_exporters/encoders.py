@@ -58,8 +58,9 @@ def _encode_categories(probe: Any) -> Any:
     rows = np.full(shape, UNSEEN, dtype=object)
     for position, categories in enumerate(probe.categories_):
         rows[: len(categories), position] = categories
+    vars(probe).pop("feature_names_in_", None)
     with warnings.catch_warnings():
-        # These would be about the unseen category and the lack of column names.
+        # This would be about the unseen category.
         warnings.simplefilter("ignore", UserWarning)
         return probe.transform(rows)
 

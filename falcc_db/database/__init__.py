@@ -1,0 +1,1 @@
+"""Everything that touches a database: training from it, versions, and deployment."""

@@ -1,7 +1,6 @@
 """A trained model as versioned JSON, with its options, summary and library versions."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from pydantic import ConfigDict, JsonValue, TypeAdapter, with_config
 from pydantic_core import from_json
@@ -29,9 +28,6 @@ class Record:
         require_storable(len(text))
         return text.decode()
 
-    def as_dict(self) -> dict[str, Any]:
-        return _RECORD.dump_python(self, mode="json")
-
 
 _RECORD = TypeAdapter(Record)
 
@@ -51,7 +47,7 @@ def parse_record(text: str | bytes, origin: str) -> Record:
             record = _RECORD.validate_python(stored)
             check_model(record.model)
             return record
-    except (ValueError, ArithmeticError) as error:
+    except (ValueError, ArithmeticError, KeyError) as error:
         detail = " ".join(line.strip() for line in str(error).splitlines()[:3])
         raise ModelFileError(
             f"{origin} is damaged ({detail[:200]}). Restore it from a copy, or train again."

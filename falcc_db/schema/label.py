@@ -2,7 +2,8 @@
 
 import datetime
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -37,6 +38,7 @@ _OBJECT_TYPES: dict[str, Callable[[str], object]] = {
     "DATE": datetime.date.fromisoformat,
     "UUID": UUID,
 }
+_BOOLEANS = {"false": False, "true": True, "0": False, "1": True}
 _TYPE = re.compile("|".join([*_NUMPY_TYPES, *_OBJECT_TYPES, r"DECIMAL\(\d\d?,\d\d?\)"]))
 
 
@@ -59,23 +61,27 @@ class Label:
 
     @property
     def classes(self) -> NDArray[Any]:
+        return self._parse(self.values)
+
+    def _parse(self, texts: Sequence[str]) -> NDArray[Any]:
         if self.type == "BOOLEAN":
-            return np.array([value.lower() == "true" for value in self.values])
+            return np.array([_BOOLEANS[text.lower()] for text in texts])
         if self.type in _NUMPY_TYPES:
-            return np.array(self.values).astype(_NUMPY_TYPES[self.type])
+            return np.array(texts).astype(_NUMPY_TYPES[self.type])
         parse = _OBJECT_TYPES[self.type.partition("(")[0]]
-        return np.array([parse(value) for value in self.values], dtype=object)
+        return np.array([parse(text) for text in texts], dtype=object)
 
     def index_of(self, value: object) -> int:
         """Which class `value` is. It may be typed as text, as on a command line."""
-        exact = [bool(known == value) for known in self.classes.tolist()]
-        typed = [
-            fold(str(value)).removesuffix(".0") == fold(text).removesuffix(".0")
-            for text in self.values
-        ]
-        for matches in (exact, typed):
-            if sum(matches) == 1:
-                return matches.index(True)
+        forms = [value]
+        if isinstance(value, str):
+            with suppress(ValueError, ArithmeticError, KeyError):
+                forms.append(self._parse([value])[0])
+        matches = [[bool(known == form) for known in self.classes] for form in forms]
+        matches.append([fold(str(value)) == fold(text) for text in self.values])
+        for found in matches:
+            if sum(found) == 1:
+                return found.index(True)
         raise OptionError(
             f"{value!r} is not a value of the label {self.name!r}. "
             f"Give {self.values[0]!r} or {self.values[1]!r}."
@@ -87,19 +93,24 @@ def describe_label(labels: pd.Series) -> tuple[Label, NDArray[np.intp]]:
     name = "label" if labels.name is None else str(labels.name)
     codes, uniques = pd.factorize(labels)
     values = pd.Series(np.asarray(uniques)).infer_objects()
-    if len(values) != 2:
-        shown = ", ".join(repr(str(value)) for value in values[:5]) or "only gaps"
-        raise DataError(
-            f"The label {name!r} must have exactly two values, but has {len(values):,} "
-            f"({shown}{', …' if len(values) > 5 else ''}). "
-            "Name another column, or filter or recode its rows to two outcomes."
-        )
+    require_two_values(name, [str(value) for value in values[:6]])
     kind = _sql_type(values)
     if kind in _NUMPY_TYPES or kind.partition("(")[0] in _OBJECT_TYPES:
         order = np.argsort(values.to_numpy())
         values, codes = values.iloc[order], np.where(codes < 0, -1, order[codes])
     first, second = (str(value) for value in values.to_numpy())
     return Label(name, kind, (first, second)), codes
+
+
+def require_two_values(name: str, first_values: Sequence[str]) -> tuple[str, str]:
+    if len(first_values) == 2:
+        return first_values[0], first_values[1]
+    count = len(first_values) if len(first_values) < 6 else "over 5"
+    raise DataError(
+        f"The label {name!r} must have exactly two values, but has {count} "
+        f"({', '.join(map(repr, first_values[:5])) or 'only gaps'}). "
+        "Name another column, or filter or recode its rows to two outcomes."
+    )
 
 
 def _sql_type(values: pd.Series) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from falcc_db.schema.columns import LARGEST, Column
 from falcc_db.training.sample import Sample
-from falcc_exporters.scorer import AtMost, Condition, Floats, Indices, OneOf
+from falcc_exporters.scorer import AtMost, Condition, Floats, Indices, Mask, OneOf
 
 BINS = 32
 GAP_BIN = BINS - 1
@@ -37,7 +37,7 @@ class TextBins:
     def up_to(self, last_bin: int, with_gaps: bool) -> Condition:
         return self.among(self.of_values <= last_bin)
 
-    def among(self, chosen: Indices) -> OneOf:
+    def among(self, chosen: Mask) -> OneOf:
         names = [*map(str, self.column.categories), self.column.other]
         values = tuple(name for name, is_in in zip(names, chosen, strict=False) if is_in)
         return OneOf(self.column.name, values, self.column.has_gaps and bool(chosen[-1]))

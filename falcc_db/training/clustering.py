@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -77,7 +78,7 @@ def log_means(squared_error: Callable[[int], float], most: int) -> int:
     error = cache(lambda k: squared_error(k) + 1e-9)
     tried = [1, (1 + most) // 2, most]
     while True:
-        pairs = zip(tried, tried[1:], strict=False)
+        pairs = pairwise(tried)
         low, high = max(pairs, key=lambda pair: error(pair[0]) / error(pair[1]))
         if high - low == 1:
             return high

@@ -1,7 +1,7 @@
 """Work out what each column of a training table is, and whether it can be learned from."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from falcc_db.schema.columns import (
     LARGEST,
     RESERVED_PREFIX,
     Column,
+    Kind,
     ascii_lower,
     fold,
     spellings_of,
@@ -33,6 +34,8 @@ class TableFacts:
     rows: int = 0
     gaps: Collection[str] = ()
     long_digits: Collection[str] = ()
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    """The kind of each column, whose booleans and dates then come as numbers already."""
 
 
 class Unusable(Exception):
@@ -61,7 +64,8 @@ def describe_column(
         column, note = _describe_text(column, series, outcomes, required)
     else:
         numbers = numbers_of(series, kind)
-        if kind == "number" and not required and _is_counter(numbers, facts.rows):
+        column = replace(column, kind=facts.kinds.get(name, kind))
+        if column.kind == "number" and not required and _is_counter(numbers, facts.rows):
             raise Unusable("a row counter")
         long_digits = name in facts.long_digits or _has_long_decimals(series)
         column, note = replace(_describe_numbers(column, numbers), long_digits=long_digits), None
@@ -94,7 +98,7 @@ def _is_counter(numbers: Floats, table_rows: int) -> bool:
     span = np.ptp(known) + 1
     expected_repeats = len(known) ** 2 / (2 * span)
     is_dense = span <= COUNTER_SPAN * max(table_rows, len(known)) and expected_repeats >= 10
-    return is_dense and len(np.unique(known)) == len(known)
+    return bool(is_dense) and len(np.unique(known)) == len(known)
 
 
 def _has_long_decimals(series: pd.Series) -> bool:

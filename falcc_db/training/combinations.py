@@ -77,7 +77,7 @@ def choose_combinations(
         region_losses, region_rates = combination_losses(counts, shortlists[-1], goal)
         losses.append(region_losses)
         rates.append(region_rates)
-    sizes = np.bincount(blocks.region_of, sample.weights)
+    sizes = np.bincount(blocks.region_of, sample.weights).astype(float)
     candidates = []
     for best, combinations in zip(
         _within_bounds(losses, rates, sizes, goal), shortlists, strict=True
@@ -102,7 +102,7 @@ def _counts(cells: Cells, pool: ScoredPool, members: Sequence[Member], chosen: I
 def _within_bounds(
     losses: list[Floats], rates: list[Floats], sizes: Floats, goal: Goal
 ) -> list[int]:
-    """Each region's best combination, at the lowest charge that keeps the overall rate in bounds."""
+    """Each region's best combination, at the lowest charge that keeps the rate in bounds."""
 
     def best_at(price: float) -> tuple[list[int], float]:
         best = [

@@ -14,8 +14,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from falcc_db.atomic import replacing
 from falcc_db.errors import DataError
-from falcc_db.files import replacing
 from falcc_db.metrics import Metric
 from falcc_db.model.model import Model, OnUnknown
 from falcc_db.model.record import Record, parse_record, require_storable

@@ -1,9 +1,10 @@
 """Training from start to end: a rehearsal that is measured on held-out rows, then the real fit."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from falcc_db.model.model import Model
 from falcc_db.model.record import FORMAT, Record
 from falcc_db.model.summary import Figures, Summary
 from falcc_db.training.holdout import MIN_ROWS_FOR_RATIO, Holdout
-from falcc_db.training.intake import Table, resolve_names, take_in
+from falcc_db.training.intake import Table, take_in
 from falcc_db.training.learners import make_learner
 from falcc_db.training.objective import Goal
 from falcc_db.training.options import Options
@@ -115,9 +116,9 @@ def fit(table: Table, options: Options) -> Record:
         learner = make_learner(sample, options, own)
         return learner.learn(learner.goal)
 
-    # A promised impact ratio must hold for the very model that is deployed, so that is not refitted.
+    # A promised impact ratio must hold for the very model that is deployed: it is not refitted.
     refits = _held_out_share(sample) >= WORTH_A_REFIT and not options.min_impact_ratio
-    jobs = [rehearse, learn_from_all] if refits else [rehearse]
+    jobs: list[Callable[[], Any]] = [rehearse, learn_from_all] if refits else [rehearse]
     (model, goal, summary), *refitted = in_parallel(lambda job: job(), jobs)
     model = refitted[0] if refitted else model
     notes += _warnings(model, goal, summary, sample, options, own)
@@ -144,9 +145,7 @@ def _held_out_share(sample: Sample) -> float:
 
 
 def _prepare(table: Table, options: Options) -> tuple[Sample, OwnPool, list[str]]:
-    names = list(table.frame.columns)
-    excluded = resolve_names(options.exclude, names)
-    own = OwnPool.of(options, [name for name in names if name not in excluded], table.label)
+    own = OwnPool.of(options, table.names(options.exclude), table.label)
     sample, notes = take_in(table, options, own.required_columns(table.frame))
     return sample, own, notes
 

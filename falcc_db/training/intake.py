@@ -1,7 +1,8 @@
 """Turn a user's table into a Sample, and say what was left out."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+import math
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -27,8 +28,14 @@ class Table:
     outcomes: Indices
     """Each row's index into the label's values, or -1 for none."""
     weights: Floats
-    facts: TableFacts = TableFacts()  # noqa: RUF009 (it is frozen)
+    facts: TableFacts = field(default_factory=TableFacts)
     notes: tuple[str, ...] = ()
+
+    def names(self, excluded: Sequence[str | int]) -> list[str]:
+        """The columns to learn from. A database has left the excluded ones out already."""
+        names = list(self.frame.columns)
+        dropped = [] if self.facts.rows else resolve_names(excluded, names)
+        return [name for name in names if name not in dropped]
 
 
 def resolve_names(wanted: Iterable[str | int], names: list[str]) -> list[str]:
@@ -47,7 +54,13 @@ def take_in(table: Table, options: Options, required: Collection[str]) -> tuple[
     """`required` names the columns that a fitted model of the user's reads."""
     notes = list(table.notes)
     features, sensitive = _describe_columns(table, options, required, notes)
-    rows = read_rows(table.frame, features + sensitive)
+    as_given = [
+        replace(column, kind="number")
+        if column.kind == table.facts.kinds.get(column.name) == "date"
+        else column
+        for column in features + sensitive
+    ]
+    rows = read_rows(table.frame, as_given)
     usable = _usable_rows(table, rows, notes)
     groups = _find_groups(sensitive, rows, usable, notes)
     everyone = Sample(
@@ -67,11 +80,10 @@ def _describe_columns(
 ) -> tuple[tuple[Column, ...], tuple[Column, ...]]:
     names = list(table.frame.columns)
     sensitive = resolve_names(options.sensitive, names)
-    excluded = resolve_names(options.exclude, names)
+    kept = table.names(options.exclude)
     needed = {*sensitive, *resolve_names(required, names)}
-    for name in needed.intersection(excluded):
+    for name in needed.difference(kept):
         raise OptionError(f"The column {name!r} is needed, so it cannot be excluded.")
-    kept = [name for name in names if name not in excluded]
     limits.require_at_most(len(kept), limits.MAX_COLUMNS, "columns", "Exclude some.")
     columns, left_out = {}, []
     for name in kept:
@@ -131,6 +143,12 @@ def _find_groups(
     if not assessed:
         raise DataError(f"No sensitive group has {smallest} people, so none can be assessed. {fix}")
     limits.require_at_most(len(assessed), limits.MAX_GROUPS, "sensitive groups", fix)
+    limits.require_at_most(
+        math.prod(len(column.categories) + 1 for column in sensitive),
+        limits.MAX_COMBINATIONS,
+        "possible combinations of sensitive values",
+        fix,
+    )
     if small := len(keys) - len(assessed):
         notes.append(
             f"Groups too small to assess, and decided by the neutral rule: {small:,}, "

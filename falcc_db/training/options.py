@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from falcc_db import limits
 from falcc_db.errors import OptionError
@@ -54,7 +54,7 @@ class Options(BaseModel):
     on_unknown: OnUnknown
     random_state: Annotated[int, Field(ge=0, lt=2**32)]
 
-    def as_json(self) -> dict[str, JsonValue]:
+    def as_json(self) -> dict[str, Any]:
         """Estimators are stored by name alone."""
         stored = self.model_dump(mode="json", exclude={"pool", "favorable"})
         pool = self.pool if isinstance(self.pool, str) else list(map(estimator_name, self.pool))

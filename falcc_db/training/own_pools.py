@@ -82,7 +82,7 @@ class OwnPool:
                 if options.blind and column.name in scorer.columns:
                     raise OptionError(
                         f"The fitted {estimator_name(estimator)} reads the sensitive column "
-                        f"{column.name!r}, so the model cannot be blind. Fit it without that column."
+                        f"{column.name!r}, so the model cannot be blind. Fit it without that."
                     )
             scorer = _facing_label(scorer, estimator, sample.label)
             return scorer, scorer.score(sample.values)

@@ -92,7 +92,7 @@ def fit_logistic(inputs: Any, outcomes: Floats, weights: Floats, ridge: float) -
         errors = weights * (expit(margins) - outcomes)
         value = weights @ (np.logaddexp(0, margins) - outcomes * margins)
         slopes = inputs.T @ errors + ridge * line[1:]
-        return value + ridge * line[1:] @ line[1:] / 2, np.append(errors.sum(), slopes)
+        return float(value + ridge * line[1:] @ line[1:] / 2), np.append(errors.sum(), slopes)
 
     start = np.zeros(inputs.shape[1] + 1)
     return minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 50}).x

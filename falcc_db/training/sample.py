@@ -11,7 +11,7 @@ from falcc_db.model.groups import Groups
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_db.schema.reading import Rows
-from falcc_exporters.scorer import Floats, Indices
+from falcc_exporters.scorer import Floats, Indices, Mask
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Sample:
             self.weights[rows] / self.weights[rows].mean(),
         )
 
-    def mean(self, values: Floats) -> float:
+    def mean(self, values: Floats | Mask) -> float:
         return float(np.average(values, weights=self.weights))
 
     def _stratified_order(self, seed: int) -> Indices:

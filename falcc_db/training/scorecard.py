@@ -97,7 +97,7 @@ class _Scorecard:
             if price is None:
                 return np.inf
             lost = weights[span] @ np.linalg.solve(inverse[span, span], weights[span]) / 2
-            return lost * descent.TEMPERATURE / len(sample) / price
+            return float(lost * descent.TEMPERATURE / len(sample) / price)
 
         while worth(weakest := min(spans, key=worth)) < 1:
             span = spans.pop(weakest)

@@ -9,7 +9,7 @@ from scipy import stats
 from falcc_db.model.regions import STEPS_PER_DEVIATION, Axis
 from falcc_db.training.options import Proxy
 from falcc_db.training.sample import Sample
-from falcc_exporters.scorer import Floats
+from falcc_exporters.scorer import Floats, Indices
 
 AXES_PER_TEXT_COLUMN = 16
 TELLING_AXES = 8
@@ -109,7 +109,7 @@ def _effects(steps: Floats, sample: Sample, probabilities: Floats) -> tuple[floa
     """The variance that an axis explains alone, and what it adds by acting differently by group."""
     bands = np.searchsorted(np.quantile(steps, [0, 0.2, 0.4, 0.6, 0.8]), steps)
 
-    def means(values: Floats, cells: Floats) -> Floats:
+    def means(values: Floats, cells: Indices) -> Floats:
         sizes = np.maximum(np.bincount(cells, sample.weights), 1e-12)
         return (np.bincount(cells, sample.weights * values) / sizes)[cells]
 

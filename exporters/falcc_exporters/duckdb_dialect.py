@@ -1,0 +1,82 @@
+"""DuckDB's spelling."""
+
+import itertools
+import string
+from collections.abc import Callable, Sequence
+
+from falcc_exporters.dialect import Constant, Dialect
+
+SHORT_CASE = 3
+SHORT_LIST = 8
+"""Planning time grows with the nodes of an expression, so a longer list is written as one text."""
+
+
+class DuckDBDialect(Dialect):
+    name = "duckdb"
+
+    def as_double(self, value: str) -> str:
+        return f"{value}::DOUBLE"
+
+    def as_text(self, value: str) -> str:
+        return f'({value}::VARCHAR COLLATE "C")'
+
+    def as_days(self, value: str) -> str:
+        # Casting between the two kinds of timestamp would bring in the session's time zone.
+        return (
+            f"CASE WHEN NOT isfinite({value}::TIMESTAMP) THEN 'inf'::DOUBLE"
+            f" WHEN typeof({value}) = 'TIMESTAMP WITH TIME ZONE'"
+            f" THEN epoch_us({value}::TIMESTAMPTZ) / 86400000000"
+            f" ELSE epoch_us({value}::TIMESTAMP) / 86400000000 END"
+        )
+
+    def fold(self, text: str, spaces: str) -> str:
+        # lower() also changes letters beyond ASCII, and translate() is thirty times slower.
+        characters = " || ".join(f"chr({ord(space)})" for space in spaces)
+        upper, lower = string.ascii_uppercase, string.ascii_lowercase
+        return (
+            f"trim(CASE WHEN strlen({text}) = length({text}) THEN lower({text})"
+            f" ELSE translate({text}, '{upper}', '{lower}') END, {characters})"
+        )
+
+    def list(self, values: Sequence[Constant]) -> str:
+        kinds = set(map(type, values))
+        if len(values) > SHORT_LIST and kinds == {str}:
+            joined = "".join(map(str, values))
+            separator = next(c for c in map(chr, itertools.count(ord("|"))) if c not in joined)
+            return f"string_split({self.text(separator.join(map(str, values)))}, '{separator}')"
+        if kinds in ({int}, {float}):
+            wide = "DOUBLE" if kinds == {float} else "BIGINT"
+            return f"('[{', '.join(map(repr, values))}]'::{wide}[])"
+        return f"[{self.literals(values)}]"
+
+    def match(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
+        if len(keys) <= SHORT_CASE:
+            return super().match(value, keys, results)
+        return self.match_once(value, keys, results)
+
+    def match_once(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
+        # CASE computes its value again for each branch.
+        return (
+            f"{self.list(results)}[list_position({self.list(keys)}, {value})]" if keys else "NULL"
+        )
+
+    def pick(self, index: str, results: Sequence[Constant]) -> str:
+        return f"{self.list(results)}[{index} + 1]"
+
+    def choose(self, index: str, expressions: Sequence[str]) -> str:
+        return f"[{', '.join(expressions)}][{index} + 1]"
+
+    def let(self, values: Sequence[str], body: Callable[[Sequence[str]], str]) -> str:
+        fields = ", ".join(f"'v{number}': {value}" for number, value in enumerate(values))
+        names = [f"falcc_let['v{number}']" for number in range(len(values))]
+        return f"list_transform([{{{fields}}}], lambda falcc_let: {body(names)})[1]"
+
+    def least_form(
+        self, point: Sequence[str], slopes: Sequence[Sequence[int]], offsets: Sequence[int]
+    ) -> str:
+        forms = ", ".join(
+            f"list_inner_product(falcc_point, '{[*row]}'::DOUBLE[]) + {offset}"
+            for row, offset in zip(slopes, offsets, strict=True)
+        )
+        points = f"[[{', '.join(point)}]::DOUBLE[]]"
+        return f"list_transform({points}, lambda falcc_point: least({forms}))[1]::BIGINT"

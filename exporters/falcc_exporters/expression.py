@@ -1,0 +1,86 @@
+"""The sqlglot back end: trees as CASE expressions, and linear terms as products."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlglot import ErrorLevel, exp
+
+from falcc_exporters.dialect import Dialect
+from falcc_exporters.scorer import (
+    AtMost,
+    Condition,
+    Scorer,
+    Split,
+    Term,
+    Tree,
+    largest_sum,
+    leaves,
+    pairwise,
+)
+
+
+@dataclass(frozen=True)
+class Operand:
+    """SQL for a column's value: a double or text, and NULL for a gap."""
+
+    sql: str
+    has_gaps: bool
+
+
+class ScorerWriter:
+    """Writes the pieces of one scorer. Whole leaves are written as integers, which add faster."""
+
+    def __init__(self, scorer: Scorer, dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._is_whole = largest_sum(scorer.trees) < 2**31 - 1 and all(
+            float(leaf).is_integer() for tree in scorer.trees for leaf in leaves(tree)
+        )
+
+    def leaf(self, value: float) -> int | float:
+        return int(value) if self._is_whole else float(value)
+
+    def trees(self, trees: Sequence[Tree], operands: Mapping[str, Operand]) -> str:
+        return add_up([self._generate(self._tree(tree, operands)) for tree in trees])
+
+    def terms(self, terms: Sequence[Term], operands: Mapping[str, Operand]) -> str:
+        return add_up([self._generate(self._term(term, operands[term.column])) for term in terms])
+
+    def _generate(self, expression: exp.Expr) -> str:
+        return expression.sql(self._dialect.name, copy=False, unsupported_level=ErrorLevel.RAISE)
+
+    def _double(self, value: float) -> exp.Expr:
+        return exp.Var(this=self._dialect.double(value))
+
+    def _tree(self, tree: Tree, operands: Mapping[str, Operand]) -> exp.Expr:
+        branches = []
+        # A chain of "no" branches is one flat CASE, which nests less and runs faster.
+        while isinstance(tree, Split):
+            test = self._condition(tree.condition, operands[tree.condition.column])
+            branches.append(exp.If(this=test, true=self._tree(tree.yes, operands)))
+            tree = tree.no
+        last = exp.Var(this=self._dialect.literal(self.leaf(tree)))
+        return exp.Case(ifs=branches, default=last) if branches else last
+
+    def _condition(self, condition: Condition, operand: Operand) -> exp.Expr:
+        test: exp.Expr
+        if isinstance(condition, AtMost):
+            test = exp.LTE(this=exp.Var(this=operand.sql), expression=self._double(condition.limit))
+        else:
+            test = exp.Var(this=self._dialect.among(operand.sql, condition.values))
+        if not (condition.missing and operand.has_gaps):
+            return test
+        is_gap = exp.Is(this=exp.Var(this=operand.sql), expression=exp.Null())
+        return exp.Or(this=test, expression=is_gap)
+
+    def _term(self, term: Term, operand: Operand) -> exp.Expr:
+        value: exp.Expr = exp.Var(this=operand.sql)
+        if operand.has_gaps:
+            value = exp.Coalesce(this=value, expressions=[self._double(term.fill)])
+        if term.origin:
+            value = exp.Paren(this=exp.Sub(this=value, expression=self._double(term.origin)))
+        return exp.Mul(this=value, expression=self._double(term.weight))
+
+
+def add_up(addends: Sequence[str]) -> str:
+    """A sum in the same order as `Scorer.score` adds its terms."""
+    return pairwise(addends, lambda left, right: f"({left} + {right})")

@@ -1,0 +1,65 @@
+"""falcc-db demo"""
+
+import shlex
+from pathlib import Path
+
+import click
+
+import falcc_db
+from falcc_db.atomic import replacing
+from falcc_db.cli.terminal import echo_table, showing_progress
+from falcc_db.database.duckdb_engine import open_file
+from falcc_db.datasets import make_loans
+
+HEADLINE = (
+    "SELECT id, sex, income, debt_ratio, falcc_predict(*) AS approved FROM applicants LIMIT 5"
+)
+RATES = """
+SELECT
+    coalesce(area, 'overall') AS area,
+    format('{:.0f}%', 100 * avg(approved::INT) FILTER (sex = 'F')) AS "women, before",
+    format('{:.0f}%', 100 * avg(approved::INT) FILTER (sex = 'M')) AS "men, before",
+    format('{:.0f}%', 100 * avg(decision::INT) FILTER (sex = 'F')) AS "women, after",
+    format('{:.0f}%', 100 * avg(decision::INT) FILTER (sex = 'M')) AS "men, after"
+FROM (SELECT area, sex, approved, falcc_predict(*) AS decision FROM history)
+GROUP BY ROLLUP (area)
+ORDER BY 1
+"""
+
+
+@click.command()
+@click.option(
+    "--db",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The database to create.  [default: demo.duckdb, or the next free name]",
+)
+def demo(db: Path | None) -> None:
+    """Train on generated loans, deploy, and score in SQL."""
+    number = 1
+    while db is None:
+        free = Path("demo.duckdb" if number == 1 else f"demo-{number}.duckdb")
+        db, number = None if free.exists() else free, number + 1
+    if db.exists():
+        raise click.ClickException(f"{db} exists, and the demo replaces no file. Name another.")
+    with replacing(db) as scratch, open_file(str(scratch), read_only=False) as conn:
+        loans = make_loans(25_000)
+        conn.from_df(loans[:20_000]).create("history")
+        conn.from_df(loans[20_000:].drop(columns="approved")).create("applicants")
+        with showing_progress():
+            model = falcc_db.train(
+                conn,
+                "history",
+                label="approved",
+                sensitive="sex",
+                exclude=["id", "race"],
+                favorable=True,
+            )
+            deployment = falcc_db.deploy(conn)
+        click.echo(f"\n{model.summary_}\n\n{deployment}\n\n{HEADLINE}\n")
+        echo_table(conn.sql(HEADLINE).df())
+        click.echo("\nApproval rates. The past decisions look fair overall, and are not:\n")
+        echo_table(conn.sql(RATES).df())
+    click.echo(
+        f"\nOpen {db} in any DuckDB client, or try:\n"
+        f"  falcc-db predict applicants --db {shlex.quote(str(db))}"
+    )

@@ -1,0 +1,73 @@
+"""falcc-db train"""
+
+import shlex
+from collections.abc import Callable
+from typing import Any, get_args
+
+import click
+
+import falcc_db
+from falcc_db.cli.connection import connected, db_option, name_option
+from falcc_db.cli.terminal import showing_progress
+from falcc_db.compiler.tables import DEFAULT_NAME
+from falcc_db.metrics import Metric
+from falcc_db.model.model import OnUnknown
+from falcc_db.training.options import PoolName, Proxy
+
+Command = Callable[..., None]
+DEFAULTS = falcc_db.FalccClassifier().get_params()
+
+
+def _option(name: str, help: str, **settings: Any) -> Callable[[Command], Command]:
+    """A flag for one of FalccClassifier's options, with its default."""
+    flag = f"--{name.replace('_', '-')}"
+    return click.option(flag, default=DEFAULTS[name], show_default=True, help=help, **settings)
+
+
+def _choice(kind: Any) -> click.Choice[str]:
+    return click.Choice(get_args(kind))
+
+
+@click.command()
+@click.argument("source")
+@db_option
+@click.option("--label", required=True, metavar="COL", help="The column to predict.")
+@click.option(
+    "--sensitive", required=True, multiple=True, metavar="COL", help="Be fair by it. Repeatable."
+)
+@click.option("--exclude", multiple=True, metavar="COL", help="Do not learn from it. Repeatable.")
+@name_option
+@_option("favorable", "The label value that is good for the person.", metavar="VALUE", type=str)
+@_option("metric", "What counts as bias.", type=_choice(Metric))
+@_option("accuracy_weight", "From 0, the fairest model, to 1, the most accurate.")
+@_option("blind", "Never read a sensitive column when scoring.", is_flag=True)
+@_option("min_impact_ratio", "A floor on the four-fifths ratio. Needs --favorable.", type=float)
+@_option(
+    "max_rate_shift",
+    "How far the share of the rarer decision may move from an unconstrained model's.",
+    type=str,
+    metavar="FRACTION|none",
+)
+@_option("on_unknown", "What to do on rows with no basis for a decision.", type=_choice(OnUnknown))
+@_option("pool", "The classifiers to choose from.", type=_choice(PoolName))
+@_option("per_group", "Also train adaboost or random_forest on each group alone.", is_flag=True)
+@_option("n_regions", "1 is global fairness.", metavar="NUMBER|auto|log_means|elbow")
+@_option("proxy", "How proxies count when regions are drawn.", type=_choice(Proxy))
+@_option("proxy_threshold", "The correlation above which --proxy remove drops a column.")
+@click.option("--proxy-exempt", multiple=True, metavar="COL", help="Never a proxy. Repeatable.")
+@click.option("--max-rows", type=int, help="Sample a larger table down to about this many rows.")
+@_option("random_state", "The seed.")
+def train(source: str, db: str, name: str, **options: Any) -> None:
+    """Train on SOURCE, and store the model as a new version.
+
+    SOURCE is a table or view of past decisions. The model serves once it is deployed.
+    """
+    if options["max_rate_shift"].lower() == "none":
+        options["max_rate_shift"] = None
+    with connected(db, "create") as engine, showing_progress():
+        model = falcc_db.train(engine, source, name=name, **options)
+        version = falcc_db.versions(engine, name=name).version.max()
+    deploy = ["falcc-db", "deploy", "--db", db, *([] if name == DEFAULT_NAME else ["--name", name])]
+    click.echo(
+        f"{model.summary_}\n\nStored as version {version}. To serve it: {shlex.join(deploy)}"
+    )

@@ -1,0 +1,66 @@
+"""falcc-db deploy, versions, rollback and sql"""
+
+from pathlib import Path
+
+import click
+
+import falcc_db
+from falcc_db.cli.connection import connected, db_option, name_option
+from falcc_db.cli.terminal import echo_table, showing_progress
+from falcc_db.compiler.tables import Names
+from falcc_db.database.deployment import script
+from falcc_db.database.engines import SCRIPTS
+from falcc_db.database.registry import Registry
+
+
+@click.command()
+@db_option
+@name_option
+@click.option("--version", type=int, help="A stored version.  [default: the newest]")
+@click.option(
+    "--model",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A model file that was saved from Python.",
+)
+def deploy(db: str, name: str, version: int | None, model: Path | None) -> None:
+    """Make a version the one that falcc_predict serves.
+
+    The SQL is checked against Python first. If anything fails, nothing changes.
+    """
+    loaded = None if model is None else falcc_db.load(model)
+    with connected(db, "create" if model else "write") as engine, showing_progress():
+        deployment = falcc_db.deploy(engine, loaded, name=name, version=version)
+    click.echo(deployment)
+
+
+@click.command()
+@db_option
+@name_option
+def versions(db: str, name: str) -> None:
+    """List the stored versions, with their held-out figures."""
+    with connected(db, "read") as engine:
+        Registry(engine, Names(name)).require_entries()
+        echo_table(falcc_db.versions(engine, name=name))
+
+
+@click.command()
+@db_option
+@name_option
+@click.option("--version", type=int, help="[default: the one that the serving version replaced]")
+def rollback(db: str, name: str, version: int | None) -> None:
+    """Serve an earlier version again."""
+    with connected(db, "write") as engine, showing_progress():
+        deployment = falcc_db.rollback(engine, name=name, version=version)
+    click.echo(deployment)
+
+
+@click.command()
+@db_option
+@name_option
+@click.option("--dialect", type=click.Choice(list(SCRIPTS)), default="duckdb", show_default=True)
+@click.option("--version", type=int, help="[default: the serving one, or else the newest]")
+def sql(db: str, name: str, dialect: str, version: int | None) -> None:
+    """Print a deployment as a script, to review or to run without Python."""
+    with connected(db, "read") as engine:
+        # As bytes, so that neither the locale nor a line-end translation changes a text in it.
+        click.echo(script(engine, dialect, name=name, version=version).encode(), nl=False)

@@ -1,0 +1,138 @@
+"""The statements that deploy a model to DuckDB: three tables and its macros."""
+
+from collections.abc import Sequence
+
+from falcc_db.compiler.decision import Decision
+from falcc_db.compiler.inputs import CleanedInputs, Inputs
+from falcc_db.compiler.passes import SCORE_PASSES, run_passes
+from falcc_db.compiler.placement import by_group, point_sql
+from falcc_db.compiler.scores import score_sql
+from falcc_db.compiler.status import decides_sql, status_sql
+from falcc_db.compiler.tables import COLUMNS, Cell, Names, model_rows, tables_checksum
+from falcc_db.model.model import Model
+from falcc_db.schema.columns import Column
+from falcc_db.schema.label import Label
+from falcc_db.schema.reading import EXPECTED
+from falcc_exporters.duckdb_dialect import DuckDBDialect
+from falcc_exporters.expression import Operand
+from falcc_sql import fill
+
+DIALECT = DuckDBDialect()
+MACROS = ("predict", "score")
+_NUMBER_TYPES = r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)|BOOLEAN"
+TYPES = {
+    "boolean": _NUMBER_TYPES,
+    "number": _NUMBER_TYPES,
+    "date": r"DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?",
+    "text": r"VARCHAR|UUID|(?s:ENUM\(.*\))",
+}
+"""The types that each kind of column accepts, as patterns."""
+
+
+def statements(model: Model, names: Names, version: int, schema: str = "main") -> list[str]:
+    """`schema` is where they will run, which the macros need in order to find the tables."""
+    tables = [
+        _table(names.of(part), COLUMNS[part], rows)
+        for part, rows in model_rows(model, version).items()
+    ]
+    return [*tables, _predict_macro(model, names), _score_macro(model, names, version, schema)]
+
+
+def script(model: Model, names: Names, version: int) -> str:
+    return "".join(
+        f"{each};\n\n" for each in ["BEGIN", *statements(model, names, version), "COMMIT"]
+    )
+
+
+def _table(name: str, columns: dict[str, str], rows: Sequence[Sequence[Cell]]) -> str:
+    def cell(value: Cell) -> str:
+        if isinstance(value, str) or not isinstance(value, Sequence):
+            return DIALECT.literal(value)
+        return f"[{DIALECT.literals(value)}]"
+
+    typed = ", ".join(f'"{column}"::{kind} AS "{column}"' for column, kind in columns.items())
+    values = ",\n".join(f"    ({', '.join(map(cell, row))})" for row in rows)
+    header = ", ".join(map(DIALECT.identifier, columns))
+    return (
+        f"CREATE OR REPLACE TABLE {DIALECT.identifier(name)} AS\n"
+        f"SELECT {typed}\nFROM (VALUES\n{values}\n) AS given({header})"
+    )
+
+
+def row_inputs(row: str = "") -> Inputs:
+    """The columns of the table or struct `row`, or else of the caller's query."""
+    return Inputs(DIALECT, lambda name: (row and f"{row}.") + DIALECT.identifier(name))
+
+
+def type_checks(columns: Sequence[Column], inputs: Inputs) -> str:
+    """WHEN branches that refuse a column of the wrong type. Planning removes those that pass."""
+    branches = []
+    for column in columns:
+        value, expected = inputs.reference(column.name), EXPECTED[column.kind]
+        message = DIALECT.text(
+            f"The column {column.name!r} held {expected} in training. Cast it to that, from "
+        )
+        branches.append(
+            f"WHEN NOT regexp_full_match(typeof({value}), '{TYPES[column.kind]}')"
+            f" AND {value} IS NOT NULL THEN error({message} || typeof({value}))"
+        )
+    return "\n    ".join(branches)
+
+
+def label_sql(label: Label, decision: str) -> str:
+    """A decision of 0, 1 or NULL as the label's value."""
+    if label.values == ("0", "1") and "INT" in label.type:
+        return f"CAST({decision} AS {label.type})"
+    kind = f"ENUM({DIALECT.literals(label.levels)})" if label.type == "ENUM" else label.type
+    return DIALECT.choose(decision, [f"CAST({DIALECT.text(v)} AS {kind})" for v in label.values])
+
+
+def _predict_macro(model: Model, names: Names) -> str:
+    decision, of_row, of_query = Decision(model), row_inputs("falcc_row"), row_inputs()
+    name = names.of("predict")
+    return fill(
+        "duckdb/predict.sql",
+        predict=DIALECT.identifier(name),
+        misuse=DIALECT.text(f"Call {name}(*), or pass one whole row: {name}(a) FROM applicants a"),
+        row_type_checks=type_checks(model.columns, of_row),
+        row_decision=label_sql(model.label, decision.sql(of_row)),
+        type_checks=type_checks(model.columns, of_query),
+        decision=label_sql(model.label, decision.sql(of_query)),
+    )
+
+
+def _score_macro(model: Model, names: Names, version: int, schema: str) -> str:
+    inputs, groups = row_inputs("falcc_row"), model.scoring_groups
+    faults = [f"falcc__fault_{number}" for number in range(len(model.columns))]
+    values = {column.name: f"falcc__value_{n}" for n, column in enumerate(model.columns)}
+    cleaned = CleanedInputs(DIALECT, values.__getitem__)
+    operands = {c.name: Operand(values[c.name], c.has_gaps) for c in model.columns}
+    readings = [
+        f"{inputs.fault(column)} AS {fault}, {inputs.cleaned(column).sql} AS {values[column.name]},"
+        for column, fault in zip(model.columns, faults, strict=True)
+    ]
+    scorers = [
+        f"WHEN {number} THEN {score_sql(scorer, model.columns, cleaned, operands)}"
+        for number, scorer in enumerate(run_passes(model, SCORE_PASSES).scorers)
+    ]
+    prefix = "" if schema == "main" else f"{DIALECT.identifier(schema)}."
+    tables = {part: prefix + DIALECT.identifier(names.of(part)) for part in COLUMNS}
+    return fill(
+        "duckdb/score.sql",
+        score=DIALECT.identifier(names.of("score")),
+        **tables,
+        checksum=DIALECT.text(tables_checksum(model)),
+        stale=DIALECT.text(
+            f"The tables of the model {names.model!r} were edited, or belong to another "
+            "database. Deploy again, or USE the database that holds this macro."
+        ),
+        type_checks=type_checks(model.columns, inputs),
+        readings="\n        ".join(readings),
+        group=by_group(groups, range(groups.neutral + 1), inputs, strict=False),
+        point=", ".join(point_sql(model, cleaned, operands)),
+        decides=decides_sql(model, faults),
+        status=status_sql(model, faults, "falcc__group", DIALECT),
+        scorers="\n            ".join(scorers),
+        prediction=label_sql(model.label, "falcc__decision"),
+        version=str(version),
+    )

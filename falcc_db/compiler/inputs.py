@@ -1,0 +1,151 @@
+"""Reading a row in SQL: the twin of `schema.reading`."""
+
+from collections.abc import Callable, Sequence
+
+from falcc_db.schema.columns import LARGEST, SPACES, Column
+from falcc_db.schema.reading import Fault
+from falcc_exporters.dialect import Constant, Dialect
+from falcc_exporters.expression import Operand
+from falcc_exporters.scorer import pairwise
+
+LONG_LIST = 32
+
+
+class Inputs:
+    """SQL for the columns of one row. `reference` gives the SQL that names a column."""
+
+    def __init__(self, dialect: Dialect, reference: Callable[[str], str]) -> None:
+        self.dialect, self.reference = dialect, reference
+
+    def raw(self, column: Column) -> str:
+        """The value as a double or as text, faults and all."""
+        dialect, value = self.dialect, self.reference(column.name)
+        if column.kind == "text":
+            return dialect.as_text(value)
+        if column.kind == "date":
+            return dialect.as_days(value)
+        return (
+            dialect.as_double(dialect.as_text(value))
+            if column.long_digits
+            else (dialect.as_number(value))
+        )
+
+    def trusted(self, column: Column) -> Operand:
+        """The value, for a row where `is_plain` holds."""
+        if column.kind == "text" or not column.has_gaps:
+            return Operand(self.raw(column), column.has_gaps)
+        return Operand(f"NULLIF({self.raw(column)}, {self._nan})", has_gaps=True)
+
+    def cleaned(self, column: Column) -> Operand:
+        """The value of any row, with spellings resolved and the neutral rule applied."""
+        if column.kind == "text":
+            gap = None if column.has_gaps else column.other
+            sql = self.lookup(column, column.categories, other=column.other, gap=gap)
+        else:
+            typical = self.dialect.double(column.typical)
+            trusted = self.trusted(column).sql
+            sql = f"CASE WHEN {self.is_plain(column)} THEN {trusted} ELSE {typical} END"
+        return Operand(sql, column.has_gaps)
+
+    def is_plain(self, column: Column) -> str:
+        """Whether the value can be used just as it is. This may be NULL for no."""
+        dialect, value = self.dialect, self.raw(column)
+        known = column.categories
+        if len(known) > LONG_LIST:
+            plain = f"{dialect.match_once(value, known, [1] * len(known))} IS NOT NULL"
+        elif column.kind == "text" or column.sensitive:
+            plain = dialect.among(value, known)
+        else:
+            plain = f"{value} BETWEEN {dialect.double(-LARGEST)} AND {dialect.double(LARGEST)}"
+        return f"({plain} OR {self.is_gap(column)})" if column.has_gaps else plain
+
+    def is_gap(self, column: Column) -> str:
+        if column.kind == "text":
+            return f"{self.reference(column.name)} IS NULL"
+        return f"COALESCE({self.raw(column)} = {self._nan}, TRUE)"
+
+    def lookup(
+        self, column: Column, results: Sequence[Constant], other: Constant, gap: Constant
+    ) -> str:
+        """The result for the value's category, `other` if it has none, and `gap` for a gap.
+
+        An exact match is tried first, so that clean rows never pay for folding.
+        """
+        dialect, value = self.dialect, self.raw(column)
+        by_category = dict(zip(column.categories, results, strict=True))
+        fallbacks = [] if other is None else [dialect.literal(other)]
+        if column.kind == "text":
+            by_spelling = {
+                spelling: by_category[category]
+                for spelling, category in column.spellings.items()
+                if by_category[category] != other
+            }
+            if by_spelling:
+                folded = dialect.fold(value, SPACES)
+                fallbacks.insert(
+                    0, dialect.match_once(folded, *zip(*by_spelling.items(), strict=True))
+                )
+        if gap != other:
+            otherwise = first_known(fallbacks)
+            fallbacks = [
+                f"CASE WHEN {self.is_gap(column)} THEN {dialect.literal(gap)} ELSE {otherwise} END"
+            ]
+        exact = [dialect.match(value, column.categories, results)] if results else []
+        return first_known(exact + fallbacks)
+
+    def fault(self, column: Column) -> str:
+        """The value's Fault, as its number."""
+        gap = int(Fault.NONE if column.has_gaps else Fault.MISSING)
+        if column.kind != "text" and not column.sensitive:
+            return (
+                f"CASE WHEN {self.is_plain(column)} THEN 0 WHEN {self.is_gap(column)} THEN {gap}"
+                f" ELSE {int(Fault.INFINITE)} END"
+            )
+        other = int(Fault.UNSEEN if column.sensitive else Fault.RARE)
+        return self.lookup(column, [0] * len(column.categories), other, gap)
+
+    def has_basis(self, columns: Sequence[Column]) -> str:
+        """Whether no ordinary column of these makes the model abstain. NULL stands for no."""
+        checks = [
+            f"{self.reference(column.name)} IS NOT NULL"
+            if column.kind == "text"
+            else self.is_plain(column)
+            for column in columns
+            if column.kind != "text" or not column.has_gaps
+        ]
+        return all_of(checks)
+
+    @property
+    def _nan(self) -> str:
+        """In DuckDB, PostgreSQL and Spark alike, NaN equals itself and is above every number."""
+        return self.dialect.as_double("'NaN'")
+
+
+class CleanedInputs(Inputs):
+    """Columns that an earlier step of the query has already cleaned."""
+
+    def raw(self, column: Column) -> str:
+        return self.reference(column.name)
+
+    def lookup(
+        self, column: Column, results: Sequence[Constant], other: Constant, gap: Constant
+    ) -> str:
+        dialect, value = self.dialect, self.raw(column)
+        kept = [n for n, result in enumerate(results) if result != other]
+        found = dialect.match(
+            value, [column.categories[n] for n in kept], [results[n] for n in kept]
+        )
+        found = first_known([found, dialect.literal(other)])
+        if gap == other:
+            return found
+        return f"CASE WHEN {value} IS NULL THEN {dialect.literal(gap)} ELSE {found} END"
+
+
+def first_known(expressions: Sequence[str]) -> str:
+    if len(expressions) < 2:
+        return expressions[0] if expressions else "NULL"
+    return f"COALESCE({', '.join(expressions)})"
+
+
+def all_of(conditions: Sequence[str]) -> str:
+    return pairwise(conditions or ["TRUE"], lambda left, right: f"({left} AND {right})")

@@ -1,0 +1,70 @@
+"""A scorer as one SQL expression over a row's columns."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from falcc_db.compiler.inputs import Inputs, all_of
+from falcc_db.schema.columns import Column
+from falcc_exporters.expression import Operand, ScorerWriter, add_up
+from falcc_exporters.scorer import Scorer, Tree
+
+
+def score_sql(
+    scorer: Scorer, columns: Sequence[Column], inputs: Inputs, operands: Mapping[str, Operand]
+) -> str:
+    """`operands` covers every number column, and any text column that is already cleaned.
+
+    Trees that read one text column alone become a look-up. Other trees that read text are written
+    twice: once for exact spellings, and once for the few rows that need cleaning first.
+    """
+    by_name = {column.name: column for column in columns}
+    writer = ScorerWriter(scorer, inputs.dialect)
+    lookups: dict[str, list[Tree]] = defaultdict(list)
+    ready: list[Tree] = []
+    waiting: list[Tree] = []
+    for tree in scorer.trees:
+        read = Scorer((tree,)).columns
+        if len(read) == 1 and by_name[min(read)].kind == "text":
+            lookups[min(read)].append(tree)
+        else:
+            (ready if read <= operands.keys() else waiting).append(tree)
+    addends = [_lookup(by_name[name], trees, inputs, writer) for name, trees in lookups.items()]
+    if ready:
+        addends.append(writer.trees(ready, operands))
+    if waiting:
+        addends.append(_with_text(waiting, columns, inputs, operands, writer))
+    parts = [add_up(addends)] if addends else []
+    if scorer.terms:
+        parts.append(writer.terms(scorer.terms, operands))
+    return add_up(parts or ["0"])
+
+
+def _lookup(column: Column, trees: Sequence[Tree], inputs: Inputs, writer: ScorerWriter) -> str:
+    gap = None if column.has_gaps else column.other
+    every_value = pd.DataFrame({column.name: [*column.categories, column.other, gap]})
+    *points, for_other, for_gap = map(writer.leaf, Scorer(tuple(trees)).score(every_value))
+    return inputs.lookup(column, points, for_other, for_gap)
+
+
+def _with_text(
+    trees: Sequence[Tree],
+    columns: Sequence[Column],
+    inputs: Inputs,
+    operands: Mapping[str, Operand],
+    writer: ScorerWriter,
+) -> str:
+    names = Scorer(tuple(trees)).columns
+    read = [column for column in columns if column.name in names]
+    text = [column for column in read if column.name not in operands]
+    exact = {**operands, **{column.name: inputs.trusted(column) for column in text}}
+    cleaned = {**operands, **{column.name: inputs.cleaned(column) for column in text}}
+
+    def on_cleaned(bound: Sequence[str]) -> str:
+        pairs = zip(read, bound, strict=True)
+        return writer.trees(trees, {c.name: Operand(sql, c.has_gaps) for c, sql in pairs})
+
+    slow = inputs.dialect.let([cleaned[column.name].sql for column in read], on_cleaned)
+    is_exact = all_of([inputs.is_plain(column) for column in text])
+    return f"CASE WHEN {is_exact} THEN {writer.trees(trees, exact)} ELSE {slow} END"

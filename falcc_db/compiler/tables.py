@@ -1,0 +1,113 @@
+"""The model as plain tables, and the names of everything that a deployment makes."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from falcc_db.errors import OptionError
+from falcc_db.model.model import Model
+from falcc_db.schema.columns import ascii_lower
+from falcc_exporters.dialect import Constant
+
+DEFAULT_NAME = "falcc"
+MAX_NAME_BYTES = 40
+Cell: TypeAlias = Constant | Sequence[int] | Sequence[str]
+
+COLUMNS: dict[str, dict[str, str]] = {
+    "centroids": {
+        "version": "INTEGER",
+        "region": "INTEGER",
+        "people": "BIGINT",
+        "axes": "VARCHAR[]",
+        "centroid": "INTEGER[]",
+    },
+    "model_map": {
+        "version": "INTEGER",
+        "region": "INTEGER",
+        "group_number": "INTEGER",
+        "group_name": "VARCHAR",
+        "model": "INTEGER",
+    },
+    "pool": {
+        "version": "INTEGER",
+        "model": "INTEGER",
+        "scorer": "INTEGER",
+        "cutoff": "DOUBLE",
+        "description": "VARCHAR",
+    },
+    "versions": {
+        "version": "INTEGER",
+        "serving": "BOOLEAN",
+        "stored_at": "TIMESTAMP",
+        "accuracy": "DOUBLE",
+        "global_bias": "DOUBLE",
+        "local_bias": "DOUBLE",
+        "served_after": "INTEGER",
+        "rolled_back": "BOOLEAN",
+        "options": "VARCHAR",
+        "summary": "VARCHAR",
+        "libraries": "VARCHAR",
+        "checksum": "VARCHAR",
+        "model": "VARCHAR",
+    },
+    "alternatives": {
+        "version": "INTEGER",
+        "alternative": "VARCHAR",
+        "chosen": "BOOLEAN",
+        "accuracy": "DOUBLE",
+        "recall": "DOUBLE",
+        "global_bias": "DOUBLE",
+        "local_bias": "DOUBLE",
+        "impact_ratio": "DOUBLE",
+    },
+}
+"""Each table's columns, by the part of its name that follows the model's name."""
+
+
+@dataclass(frozen=True)
+class Names:
+    model: str = DEFAULT_NAME
+
+    def __post_init__(self) -> None:
+        if not (self.model.isprintable() and 0 < len(self.model.encode()) <= MAX_NAME_BYTES):
+            raise OptionError(
+                f"{self.model!r} cannot name a model. Give 1 to {MAX_NAME_BYTES} bytes of text."
+            )
+
+    def of(self, part: str) -> str:
+        """In lower case, which is how every engine reads a name without quotes."""
+        return f"{ascii_lower(self.model)}_{part}"
+
+
+def model_rows(model: Model, version: int) -> dict[str, list[tuple[Cell, ...]]]:
+    regions, group_names = model.regions, model.scoring_groups.names
+    axes = [a.column if a.category is None else f"{a.column}={a.category}" for a in regions.axes]
+    return {
+        "centroids": [
+            (version, region, regions.people[region], axes, centroid)
+            for region, centroid in enumerate(regions.centroids)
+        ],
+        "model_map": [
+            (version, region, group, group_names[group], member)
+            for region, members in enumerate(model.model_map)
+            for group, member in enumerate(members)
+        ],
+        "pool": [
+            (version, number, member.scorer, member.cutoff, member.description)
+            for number, member in enumerate(model.pool)
+        ],
+    }
+
+
+def tables_checksum(model: Model) -> str:
+    """Of all that scoring reads from the tables. `falcc_score` computes the same in SQL."""
+    names = model.scoring_groups.names
+    lines = [f"{n} {[*centroid]}" for n, centroid in enumerate(model.regions.centroids)]
+    lines += [
+        f"{region} {group} {names[group]} {member} {model.pool[member].scorer} "
+        f"{model.pool[member].cutoff:.16e}"
+        for region, members in enumerate(model.model_map)
+        for group, member in enumerate(members)
+    ]
+    return hashlib.sha256("|".join(lines).encode()).hexdigest()

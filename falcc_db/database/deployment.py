@@ -1,0 +1,122 @@
+"""Deploy, list and roll back the versions of a model."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from falcc_db import limits
+from falcc_db.compiler.decision import require_compilable
+from falcc_db.compiler.tables import DEFAULT_NAME, Names
+from falcc_db.database.engines import SCRIPTS, engine_for
+from falcc_db.database.probes import probe_rows, require_parity
+from falcc_db.database.registry import Registry
+from falcc_db.errors import DatabaseError, OptionError
+from falcc_db.model.summary import printable
+from falcc_db.training.estimator import FalccClassifier
+
+progress = logging.getLogger("falcc_db")
+
+
+@dataclass(frozen=True)
+class Deployment:
+    name: str
+    version: int
+    sql_bytes: int
+    rows_per_second: float
+    """Measured on made-up rows. Large tables, which use every core, run faster."""
+
+    def __str__(self) -> str:
+        return printable(
+            f"Version {self.version} of {self.name} is serving: {self.sql_bytes / 1000:,.0f} kB of "
+            f"SQL, scoring {float(f'{self.rows_per_second:.2g}'):,.0f} rows a second."
+        )
+
+
+def deploy(
+    conn: Any,
+    model: FalccClassifier | None = None,
+    *,
+    name: str = DEFAULT_NAME,
+    version: int | None = None,
+) -> Deployment:
+    """Make a model the one that `falcc_predict` serves, or change nothing.
+
+    That is `model`, which is stored as a version if it is not one yet; or the stored `version`; or
+    else the newest version, unless a rollback has passed over it.
+    """
+    if model is not None and (version is not None or not isinstance(model, FalccClassifier)):
+        raise OptionError("Give deploy a fitted FalccClassifier, or version=NUMBER, or neither.")
+    registry = Registry(engine_for(conn), Names(name))
+    with registry.engine.transaction():
+        registry.engine.require_free(registry.names)
+        if model is not None:
+            record = model.record
+            require_compilable(record.model)
+            version = registry.find(record) or registry.add(record)
+        elif version is None:
+            version = registry.due().version
+        return _install(registry, version, is_rollback=False)
+
+
+def rollback(conn: Any, *, name: str = DEFAULT_NAME, version: int | None = None) -> Deployment:
+    """Serve again the version that the serving one replaced, or the given `version`."""
+    registry = Registry(engine_for(conn), Names(name))
+    with registry.engine.transaction():
+        registry.engine.require_free(registry.names)
+        serving = registry.serving()
+        version = serving.served_after if version is None else version
+        if version is None:
+            raise DatabaseError(
+                f"Version {serving.version} of {name!r} replaced no other, so there is none to "
+                "roll back to. Name a version."
+            )
+        return _install(registry, version, is_rollback=True)
+
+
+def versions(conn: Any, *, name: str = DEFAULT_NAME) -> pd.DataFrame:
+    """The stored versions, oldest first, with their held-out figures."""
+    return Registry(engine_for(conn), Names(name)).listing()
+
+
+def load_version(
+    conn: Any, version: int | None = None, *, name: str = DEFAULT_NAME
+) -> FalccClassifier:
+    """A stored version as a fitted classifier; by default the serving one."""
+    registry = Registry(engine_for(conn), Names(name))
+    chosen = registry.serving().version if version is None else version
+    return FalccClassifier.from_record(registry.load(chosen))
+
+
+def script(
+    conn: Any, dialect: str = "duckdb", *, name: str = DEFAULT_NAME, version: int | None = None
+) -> str:
+    """A version's deployment as SQL text: by default the serving one's, or else the newest's."""
+    if dialect not in SCRIPTS:
+        raise OptionError(f"There is no dialect {dialect!r}. Choose from {', '.join(SCRIPTS)}.")
+    registry = Registry(engine_for(conn), Names(name))
+    if version is None:
+        version = max(registry.require_entries(), key=lambda e: (e.serving, e.version)).version
+    model = registry.load(version).model
+    require_compilable(model)
+    return SCRIPTS[dialect](model, registry.names, version)
+
+
+def _install(registry: Registry, version: int, *, is_rollback: bool) -> Deployment:
+    engine, names = registry.engine, registry.names
+    # What is deployed is always read back from what was stored.
+    model = registry.load(version).model
+    require_compilable(model)
+    progress.info(f"Deploying version {version}")
+    statements = engine.statements(model, names, version)
+    size = sum(len(statement.encode()) for statement in statements)
+    limits.require_at_most(size, limits.MAX_SQL_BYTES, "bytes of SQL", "Use a smaller pool.")
+    for statement in statements:
+        engine.execute(statement)
+    progress.info("Checking the SQL against Python")
+    rows = probe_rows(model)
+    probed = engine.probe(rows, names)
+    require_parity(model, rows, probed)
+    registry.mark_serving(version, is_rollback=is_rollback)
+    return Deployment(names.model, version, size, probed.rows_per_second)

@@ -1,0 +1,204 @@
+"""Running on DuckDB."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import duckdb
+import pandas as pd
+
+from falcc_db.compiler import duckdb_script
+from falcc_db.compiler.tables import Names
+from falcc_db.database.engine import Engine, Probed, SourceColumn
+from falcc_db.errors import DatabaseError, DataError
+from falcc_db.model.model import Model
+from falcc_db.schema.columns import RESERVED_PREFIX, Kind, ascii_lower
+
+OLDEST_STORAGE = "v1.4.0"
+"""Typed macro parameters need this format, and every DuckDB since then opens it."""
+TIMED_ROWS = 250_000
+TIMED_SECONDS = 0.02
+
+
+class DuckDBEngine(Engine):
+    dialect = duckdb_script.DIALECT
+
+    def __init__(self, conn: duckdb.DuckDBPyConnection) -> None:
+        self.conn = conn
+        ((self._database, self._schema),) = self.rows("SELECT current_database(), current_schema()")
+
+    def execute(self, sql: str) -> None:
+        with translated_errors():
+            self.conn.execute(sql)
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        with translated_errors():
+            return self.conn.execute(sql).fetchall()
+
+    def frame(self, sql: str) -> pd.DataFrame:
+        with translated_errors():
+            return self.conn.execute(sql).df()
+
+    def require_writable(self) -> None:
+        # A second BEGIN would abort the caller's transaction, and DuckDB has no savepoints.
+        if self.rows("SELECT txid_current()") == self.rows("SELECT txid_current()"):
+            raise DatabaseError(
+                "The connection is inside a transaction, which was left as it is. "
+                "Commit it or roll it back, then try again."
+            )
+        in_use = f"database_name = {self.dialect.text(self._database)}"
+        if self.rows(f"SELECT readonly FROM duckdb_databases() WHERE {in_use}") == [(True,)]:
+            raise DatabaseError("The database is open read-only. Open it for writing.")
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.require_writable()
+        try:
+            self.execute("BEGIN")
+            yield
+            self.execute("COMMIT")
+        except BaseException:
+            # A failed COMMIT has rolled back already.
+            with suppress(duckdb.Error):
+                self.conn.execute("ROLLBACK")
+            raise
+
+    def source(self, table: str) -> str:
+        listed = self.rows(
+            "SELECT table_catalog, table_schema, table_name, "
+            "table_catalog = 'temp' OR in_search_path(table_catalog, table_schema) "
+            "FROM information_schema.tables ORDER BY table_catalog <> 'temp', "
+            "table_catalog <> current_database(), table_schema <> current_schema(), 1, 2, 3"
+        )
+        for database, schema, name, is_near in listed:
+            paths = [(database, schema, name), *([(name,)] if is_near else [])]
+            paths += [(schema, name)] if database == self._database else []
+            paths += [(database, name)] if schema == "main" else []
+            spellings = {".".join(map(q, path)) for path in paths for q in (str, self._quoted)}
+            if ascii_lower(table) in map(ascii_lower, spellings):
+                return ".".join(map(self._quoted, paths[0]))
+        near = ", ".join(name for _, _, name, is_near in listed[:30] if is_near) or "none"
+        raise DataError(f"There is no table or view {table!r}. The database has: {near}.")
+
+    def describe(self, source: str) -> list[SourceColumn]:
+        with translated_errors():
+            relation = self.conn.sql(f"SELECT * FROM {source}")
+        return [
+            SourceColumn(name, "ENUM", "text", tuple(dict(kind.children)["values"]))  # type: ignore[arg-type]
+            if kind.id == "enum"
+            else SourceColumn(name, str(kind), _kind_of(str(kind)))
+            for name, kind in zip(relation.columns, relation.types, strict=True)
+        ]
+
+    def seeded_fraction(self, row_number: str, seed: int) -> str:
+        return f"hash(hash({row_number}) // 2 + {seed}) / 18446744073709551616"
+
+    def own(self, name: str) -> str:
+        return ".".join(map(self._quoted, (self._database, self._schema, name)))
+
+    def _quoted(self, name: str) -> str:
+        return self.dialect.identifier(name)
+
+    def _here(self, column: str, names: list[str]) -> str:
+        text = self.dialect.text
+        return (
+            f"database_name = {text(self._database)} AND schema_name = {text(self._schema)} "
+            f"AND lower({column}) IN ({', '.join(f'lower({text(name)})' for name in names)})"
+        )
+
+    def columns_of(self, name: str) -> list[str] | None:
+        here = self._here("table_name", [name])
+        found = self.rows(
+            f"SELECT column_name FROM duckdb_columns() WHERE {here} ORDER BY column_index"
+        )
+        return [column for (column,) in found] or None
+
+    def foreign_functions(self, names: Names) -> list[str]:
+        here = self._here("function_name", [names.of(part) for part in duckdb_script.MACROS])
+        found = self.rows(f"SELECT function_name, parameters FROM duckdb_functions() WHERE {here}")
+        return sorted(
+            {
+                name
+                for name, parameters in found
+                if not "".join(parameters).startswith(RESERVED_PREFIX)
+            }
+        )
+
+    def statements(self, model: Model, names: Names, version: int) -> list[str]:
+        return duckdb_script.statements(model, names, version, self._schema)
+
+    def probe(self, rows: pd.DataFrame, names: Names) -> Probed:
+        predict, score = (self.own(names.of(part)) for part in ("predict", "score"))
+        columns = [
+            f"coalesce({name}, CASE WHEN falcc_probe % 2 = 1 THEN 'NaN'::DOUBLE END) AS {name}"
+            if dtype == "float64"
+            else name
+            for name, dtype in zip(map(self._quoted, rows.columns), rows.dtypes, strict=True)
+        ]
+        with translated_errors():
+            self.conn.register("falcc__probe_frame", rows.assign(falcc_probe=range(len(rows))))
+        self.execute(
+            f"CREATE TEMP TABLE falcc__probes AS SELECT {', '.join([*columns, 'falcc_probe'])} "
+            "FROM falcc__probe_frame"
+        )
+        self.conn.unregister("falcc__probe_frame")
+        scored = self.frame(
+            "SELECT * REPLACE (falcc_prediction::VARCHAR AS falcc_prediction) "
+            f"FROM {score}('falcc__probes') ORDER BY falcc_probe"
+        )
+        forms = self.frame(
+            f'SELECT {predict}(*)::VARCHAR AS "(*)", {predict}(falcc__row)::VARCHAR AS "(row)" '
+            "FROM falcc__probes AS falcc__row ORDER BY falcc_probe"
+        )
+        speed = self._rows_per_second(predict, scored.falcc_probe[scored.falcc_status == "ok"])
+        self.execute("DROP TABLE temp.falcc__probes")
+        return Probed(scored, {names.of("predict") + form: forms[form] for form in forms}, speed)
+
+    def _rows_per_second(self, predict: str, ordinary: pd.Series) -> float:
+        """Time ever more copies of the ordinary probe rows, until planning is the smaller part."""
+        copies, planning = 0, 0.0
+        chosen = self.dialect.among("falcc_probe", ordinary.tolist() or [0])
+        while True:
+            self.execute(
+                "CREATE OR REPLACE TEMP TABLE falcc__timed AS SELECT probe.* "
+                f"FROM falcc__probes AS probe, range({max(copies, 1)}) WHERE {chosen}"
+            )
+            start = time.perf_counter()
+            ((_, rows),) = self.rows(f"SELECT count({predict}(*)), count(*) FROM falcc__timed")
+            seconds = time.perf_counter() - start
+            if copies and (rows * 8 > TIMED_ROWS or seconds > 1.5 * planning + TIMED_SECONDS):
+                self.execute("DROP TABLE temp.falcc__timed")
+                return rows / seconds
+            copies, planning = (copies * 8, planning) if copies else (8, seconds)
+
+
+def _kind_of(sql_type: str) -> Kind | None:
+    if sql_type == "BOOLEAN":
+        return "boolean"
+    kinds: tuple[Kind, ...] = ("number", "date", "text")
+    return next((k for k in kinds if re.fullmatch(duckdb_script.TYPES[k], sql_type)), None)
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        message = str(error).partition("\n\nLINE ")[0]
+        if "Conflicting lock" in message or "being used by another process" in message:
+            message = (
+                "Another program has the database file open. Close it there and try again. "
+                f"({message})"
+            )
+        elif isinstance(error, duckdb.TransactionException) and "onflict" in message:
+            message = f"Another connection changed the model meanwhile. Try again. ({message})"
+        raise DatabaseError(message) from error
+
+
+def open_file(path: str, *, read_only: bool) -> duckdb.DuckDBPyConnection:
+    """A new file is made in a format that DuckDB 1.4 opens too."""
+    with translated_errors():
+        config: dict[str, Any] = {"storage_compatibility_version": OLDEST_STORAGE}
+        return duckdb.connect(path, read_only=read_only, config=config)

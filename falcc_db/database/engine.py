@@ -1,0 +1,115 @@
+"""What falcc_db needs of a database engine. A dialect spells SQL; an engine runs it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from falcc_db.compiler.tables import COLUMNS, Names
+from falcc_db.errors import DatabaseError
+from falcc_db.model.model import Model
+from falcc_db.schema.columns import Kind
+from falcc_exporters.dialect import Constant, Dialect
+
+
+@dataclass(frozen=True)
+class SourceColumn:
+    name: str
+    type: str
+    """By DuckDB's name for it, as a Label stores it."""
+    kind: Kind | None
+    levels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Probed:
+    """What a deployment answered on the probe rows, in their order."""
+
+    scored: pd.DataFrame
+    """The columns that `falcc_score` adds."""
+    predictions: Mapping[str, pd.Series]
+    """The decisions of each other call form, by its name."""
+    rows_per_second: float
+
+
+class Engine(ABC):
+    """Its methods raise DatabaseError, never the driver's own errors."""
+
+    dialect: ClassVar[Dialect]
+
+    @abstractmethod
+    def execute(self, sql: str) -> None: ...
+
+    @abstractmethod
+    def rows(self, sql: str) -> list[tuple[Any, ...]]: ...
+
+    @abstractmethod
+    def frame(self, sql: str) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def transaction(self) -> AbstractContextManager[None]:
+        """All of the block's changes or none. It never ends a transaction of the caller's."""
+
+    @abstractmethod
+    def require_writable(self) -> None:
+        """Raise now what `transaction` would raise later, before long work is done in vain."""
+
+    @abstractmethod
+    def source(self, table: str) -> str:
+        """SQL that names the user's table or view."""
+
+    @abstractmethod
+    def describe(self, source: str) -> list[SourceColumn]: ...
+
+    @abstractmethod
+    def seeded_fraction(self, row_number: str, seed: int) -> str:
+        """SQL for a number from 0 to 1 that looks random, and depends on these two alone."""
+
+    @abstractmethod
+    def own(self, name: str) -> str:
+        """SQL that names one of our tables or functions, in full."""
+
+    @abstractmethod
+    def columns_of(self, name: str) -> list[str] | None:
+        """The columns of the table or view that stands where ours of that name would."""
+
+    @abstractmethod
+    def foreign_functions(self, names: Names) -> list[str]:
+        """The user's own functions that have the name of one of ours."""
+
+    @abstractmethod
+    def statements(self, model: Model, names: Names, version: int) -> list[str]:
+        """What installs the model as the serving one."""
+
+    @abstractmethod
+    def probe(self, rows: pd.DataFrame, names: Names) -> Probed:
+        """Score the rows in every call form. The gaps of odd rows go in as NaN, not as NULL."""
+
+    def create_table(self, name: str, columns: Mapping[str, str], key: str = "") -> None:
+        quote = self.dialect.identifier
+        parts = [f"{quote(column)} {kind}" for column, kind in columns.items()]
+        parts += [f"PRIMARY KEY ({quote(key)})"] if key else []
+        self.execute(f"CREATE TABLE IF NOT EXISTS {self.own(name)} ({', '.join(parts)})")
+
+    def insert(self, name: str, rows: Sequence[Sequence[Constant]]) -> None:
+        values = ", ".join(f"({self.dialect.literals(row)})" for row in rows)
+        self.execute(f"INSERT INTO {self.own(name)} VALUES {values}")
+
+    def require_free(self, names: Names) -> None:
+        """Refuse to touch a table or function of the user's that has one of our names.
+
+        Ours are known by their columns and parameters, which survive an export as comments may not.
+        """
+        taken = self.foreign_functions(names) + [
+            names.of(part)
+            for part, columns in COLUMNS.items()
+            if self.columns_of(names.of(part)) not in (None, list(columns))
+        ]
+        if taken:
+            raise DatabaseError(
+                f"{', '.join(taken)} already exists, and is not as falcc_db makes it, so it was "
+                "left alone. Rename or drop it, or give the model another name."
+            )

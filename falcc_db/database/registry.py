@@ -1,0 +1,132 @@
+"""The numbered versions of one named model, stored in the database."""
+
+import datetime
+import hashlib
+import json
+from dataclasses import astuple, dataclass
+
+import pandas as pd
+
+from falcc_db.compiler.tables import COLUMNS, Names
+from falcc_db.database.engine import Engine
+from falcc_db.errors import DatabaseError, ModelFileError
+from falcc_db.model.record import Record, parse_record
+from falcc_exporters.dialect import Constant
+
+LISTED = ("version", "serving", "stored_at", "accuracy", "global_bias", "local_bias", "rolled_back")
+
+
+@dataclass(frozen=True)
+class Entry:
+    version: int
+    serving: bool
+    served_after: int | None
+    """The version that this one replaced, which a rollback returns to."""
+    rolled_back: bool
+    """A rollback passed over it, so a bare deploy does not choose it."""
+    checksum: str
+
+
+class Registry:
+    """Reading never creates a table. Writing belongs inside the engine's transaction."""
+
+    def __init__(self, engine: Engine, names: Names) -> None:
+        self.engine, self.names = engine, names
+        self._table = engine.own(names.of("versions"))
+
+    def entries(self) -> list[Entry]:
+        """Oldest first."""
+        if self.engine.columns_of(self.names.of("versions")) != list(COLUMNS["versions"]):
+            return []
+        columns = ", ".join(Entry.__annotations__)
+        found = self.engine.rows(f"SELECT {columns} FROM {self._table} ORDER BY version")
+        return [Entry(*row) for row in found]
+
+    def require_entries(self) -> list[Entry]:
+        if entries := self.entries():
+            return entries
+        raise DatabaseError(
+            f"This database holds no model named {self.names.model!r}. "
+            "Train one into it first, or check the name."
+        )
+
+    def serving(self) -> Entry:
+        for entry in self.require_entries():
+            if entry.serving:
+                return entry
+        raise DatabaseError(f"No version of {self.names.model!r} is deployed. Deploy one first.")
+
+    def due(self) -> Entry:
+        """What a bare deploy installs: the newest version that no rollback has passed over."""
+        entries = self.require_entries()
+        return max(entries, key=lambda entry: (not entry.rolled_back, entry.version))
+
+    def listing(self) -> pd.DataFrame:
+        if not self.entries():
+            return pd.DataFrame(columns=LISTED)
+        return self.engine.frame(f"SELECT {', '.join(LISTED)} FROM {self._table} ORDER BY version")
+
+    def load(self, version: int) -> Record:
+        entries = {entry.version: entry for entry in self.require_entries()}
+        if version not in entries:
+            raise DatabaseError(
+                f"There is no version {version!r} of {self.names.model!r}. "
+                f"Choose from {', '.join(map(str, entries))}."
+            )
+        ((text,),) = self.engine.rows(f"SELECT model FROM {self._table} WHERE version = {version}")
+        origin = f"Version {version} of {self.names.model!r}"
+        if _checksum(text or "") != entries[version].checksum:
+            raise ModelFileError(
+                f"{origin} was edited after it was stored. Deploy another version, or train again."
+            )
+        return parse_record(text, origin)
+
+    def find(self, record: Record) -> int | None:
+        checksum = _checksum(record.to_json())
+        return max((e.version for e in self.entries() if e.checksum == checksum), default=None)
+
+    def add(self, record: Record) -> int:
+        engine, summary, text = self.engine, record.summary, record.to_json()
+        versions, alternatives = self.names.of("versions"), self.names.of("alternatives")
+        engine.create_table(versions, COLUMNS["versions"], key="version")
+        engine.create_table(alternatives, COLUMNS["alternatives"])
+        version = 1 + max((entry.version for entry in self.entries()), default=0)
+        row: dict[str, Constant] = {
+            "version": version,
+            "serving": False,
+            "stored_at": datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%d %H:%M:%S"),
+            "accuracy": summary.model.accuracy,
+            "global_bias": summary.model.global_bias,
+            "local_bias": summary.model.local_bias,
+            "rolled_back": False,
+            "options": json.dumps(record.options),
+            "summary": str(summary),
+            "libraries": json.dumps(record.libraries),
+            "checksum": _checksum(text),
+            "model": text,
+        }
+        engine.insert(versions, [[row.get(column) for column in COLUMNS["versions"]]])
+        tried = (summary.model, *summary.alternatives, summary.unconstrained, summary.constant)
+        engine.insert(
+            alternatives, [(version, f.name, f is summary.model, *astuple(f)[1:]) for f in tried]
+        )
+        return version
+
+    def mark_serving(self, version: int, *, is_rollback: bool) -> None:
+        entries = self.entries()
+        replaced = next((entry.version for entry in entries if entry.serving), None)
+        is_chosen = f"version = {version}"
+        changes = [f"serving = ({is_chosen})"]
+        if is_rollback:
+            changes.append(f"rolled_back = (version > {version})")
+        else:
+            changes.append(f"rolled_back = (rolled_back AND NOT {is_chosen})")
+            if replaced not in (None, version):
+                changes.append(
+                    f"served_after = CASE WHEN {is_chosen} THEN {replaced} ELSE served_after END"
+                )
+        self.engine.execute(f"UPDATE {self._table} SET {', '.join(changes)}")
+
+
+def _checksum(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

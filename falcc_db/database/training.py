@@ -1,0 +1,56 @@
+"""Train on a table, and store the result as the next version."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from falcc_db import limits
+from falcc_db.compiler.tables import DEFAULT_NAME, Names
+from falcc_db.database.engines import engine_for
+from falcc_db.database.pulling import pull_table
+from falcc_db.database.registry import Registry
+from falcc_db.errors import DatabaseError, OptionError
+from falcc_db.training.estimator import FalccClassifier
+from falcc_db.training.options import require_known
+
+STORING_ATTEMPTS = 3
+
+progress = logging.getLogger("falcc_db")
+
+
+def train(
+    conn: Any,
+    table: str,
+    *,
+    label: str,
+    sensitive: Sequence[str] | str,
+    name: str = DEFAULT_NAME,
+    max_rows: int | None = None,
+    **options: Any,
+) -> FalccClassifier:
+    """Train on a table or view, store the model as a new version, and return it.
+
+    It serves once it is deployed. `options` are those of FalccClassifier. A table of over
+    `max_rows` rows is sampled inside the database; the default suits the table's width.
+    """
+    require_known(options)
+    if max_rows is not None and max_rows < limits.MIN_ROWS:
+        raise OptionError(f"max_rows={max_rows} is too few. Give at least {limits.MIN_ROWS}.")
+    classifier = FalccClassifier(sensitive, **options)
+    checked = classifier.checked_options()
+    registry = Registry(engine_for(conn), Names(name))
+    registry.engine.require_writable()
+    registry.engine.require_free(registry.names)
+    progress.info("Reading the rows")
+    pulled = pull_table(registry.engine, table, label, checked, max_rows)
+    classifier.fit_table(pulled)
+    # Another connection may take the same version number first, and that must not lose this model.
+    for attempts_left in reversed(range(STORING_ATTEMPTS)):
+        try:
+            with registry.engine.transaction():
+                registry.add(classifier.record)
+            break
+        except DatabaseError:
+            if not attempts_left:
+                raise
+    return classifier

@@ -1,0 +1,67 @@
+"""What several test modules share."""
+
+import importlib
+import os
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from falcc_db import FalccClassifier
+from falcc_db.datasets import make_loans
+
+ROOT = Path(__file__).parent.parent
+PUBLIC_DATA = ROOT.parent / "shared" / "data"
+ADDED = ["falcc_prediction", "falcc_region", "falcc_group", "falcc_model", "falcc_status"]
+
+
+def unavailable(reason):
+    """Skip visibly, except in CI, which installs everything."""
+    if os.environ.get("FALCC_REQUIRE_ALL"):
+        pytest.fail(reason)
+    pytest.skip(reason, allow_module_level=True)
+
+
+def require_module(name):
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        unavailable(f"{name} is not installed")
+
+
+def public_file(name):
+    if not (PUBLIC_DATA / name).exists():
+        pytest.skip(f"the public data set {name} is not beside the checkout")
+    return PUBLIC_DATA / name
+
+
+def loans(rows=2000, seed=0):
+    table = make_loans(rows, seed)
+    return table.drop(columns=["id", "approved"]), table.approved
+
+
+@cache
+def loan_model(sensitive=("sex", "race"), **options):
+    """A fitted model that tests must not change."""
+    return FalccClassifier(list(sensitive), favorable=True, **options).fit(*loans())
+
+
+def as_list(values):
+    """Plain Python values, with None for every kind of gap."""
+    return [None if pd.isna(value) else value for value in pd.Series(values).astype(object)]
+
+
+def assert_parity(conn, model, table, frame, name="falcc"):
+    """Python on `frame` and every SQL form on `table`, which holds the same rows, agree."""
+    expected = model.decide(frame)
+    numbered = f"SELECT *, row_number() OVER () AS row_in_test FROM {table}"
+    conn.execute(f"CREATE OR REPLACE TEMP TABLE numbered AS {numbered}")
+    scored = conn.execute(
+        f"SELECT {', '.join(ADDED)} FROM {name}_score('numbered') ORDER BY row_in_test"
+    ).fetchall()
+    for position, column in enumerate(ADDED):
+        assert [row[position] for row in scored] == as_list(expected[column]), column
+    for form in ("*", "a"):
+        answers = conn.execute(f"SELECT {name}_predict({form}) FROM {table} a").fetchall()
+        assert [answer for (answer,) in answers] == as_list(expected.falcc_prediction), form
