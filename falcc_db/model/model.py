@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.errors import DataError
+from falcc_db.model.baseline import Baseline
 from falcc_db.model.groups import Groups
 from falcc_db.model.regions import Regions
 from falcc_db.schema.columns import Column
@@ -56,6 +57,8 @@ class Model:
     on_unknown: OnUnknown = "abstain"
     favorable: int | None = None
     """Which of the label's values is good for the person."""
+    baseline: Baseline | None = None
+    """What drift and reasons are measured against. No decision depends on it."""
 
     @cached_property
     def scoring_groups(self) -> Groups:

@@ -1,6 +1,7 @@
 """Check that the parts of a stored model fit together, before anything is decided with it."""
 
 from falcc_db import limits
+from falcc_db.model.baseline import Averages, Baseline
 from falcc_db.model.model import Model
 from falcc_db.model.regions import REACH
 from falcc_db.schema.columns import Column, ascii_lower
@@ -42,10 +43,39 @@ def check_model(model: Model) -> None:
         "model map": len(model.model_map) == len(regions)
         and all(len(row) == model.scoring_groups.neutral + 1 for row in model.model_map)
         and all(0 <= member < len(model.pool) for row in model.model_map for member in row),
+        "baseline": model.baseline is None or _baseline_fits(model.baseline, model),
     }
     for part, fits in checks.items():
         if not fits:
             raise ValueError(f"a fault in its {part}")
+
+
+def _baseline_fits(baseline: Baseline, model: Model) -> bool:
+    columns = model.features + model.groups.columns
+    shares = (baseline.regions, baseline.groups, baseline.decisions)
+    return (
+        [len(each) for each in shares] == [len(model.regions), model.groups.neutral + 1, 2]
+        and [each.column for each in baseline.columns] == [column.name for column in columns]
+        and all(
+            2 <= len(each.shares) <= len(each.edges or column.categories) + 2
+            and sorted(each.edges) == list(each.edges)
+            for each, column in zip(baseline.columns, columns, strict=True)
+        )
+        and [each.decision for each in baseline.benchmarks] in ([0, 1], [model.favorable])
+        and all(
+            len(each.scorers) == len(model.scorers)
+            and all(map(_averages_fit, each.scorers, model.scorers))
+            for each in baseline.benchmarks
+        )
+    )
+
+
+def _averages_fit(averages: Averages, scorer: Scorer) -> bool:
+    return (
+        averages.unit > 0
+        and len(averages.terms) == len(scorer.terms)
+        and list(map(len, averages.splits)) == [len(list(splits(t))) for t in scorer.trees]
+    )
 
 
 def _categories_fit(column: Column) -> bool:

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.errors import OptionError
-from falcc_db.model.model import Model
+from falcc_db.model.model import Model, Verdicts
 from falcc_db.model.record import FORMAT, Record
 from falcc_db.model.summary import Figures, Summary
+from falcc_db.training.baseline import measure_baseline
 from falcc_db.training.holdout import MIN_ROWS_FOR_RATIO, Holdout
 from falcc_db.training.intake import Table, take_in
 from falcc_db.training.learners import make_learner
@@ -121,7 +122,9 @@ def fit(table: Table, options: Options) -> Record:
     jobs: list[Callable[[], Any]] = [rehearse, learn_from_all] if refits else [rehearse]
     (model, goal, summary), *refitted = in_parallel(lambda job: job(), jobs)
     model = refitted[0] if refitted else model
-    notes += _warnings(model, goal, summary, sample, options, own)
+    verdicts = model.judge(sample.rows)
+    model = replace(model, baseline=measure_baseline(model, sample, verdicts))
+    notes += _warnings(model, verdicts, goal, summary, sample, options, own)
     summary = replace(summary, regions=len(model.regions), notes=tuple(notes))
     libraries = {name: version(name) for name in LIBRARIES}
     return Record(FORMAT, options.as_json(), libraries, summary, model)
@@ -151,9 +154,15 @@ def _prepare(table: Table, options: Options) -> tuple[Sample, OwnPool, list[str]
 
 
 def _warnings(
-    model: Model, goal: Goal, summary: Summary, sample: Sample, options: Options, own: OwnPool
+    model: Model,
+    verdicts: Verdicts,
+    goal: Goal,
+    summary: Summary,
+    sample: Sample,
+    options: Options,
+    own: OwnPool,
 ) -> list[str]:
-    rate = sample.mean(model.judge(sample.rows).decisions.astype(float))
+    rate = sample.mean(verdicts.decisions.astype(float))
     low, high = goal.rate_bounds
     slack = 0.01 + 2 / np.sqrt(len(sample))
     lead = summary.model.accuracy - summary.unconstrained.accuracy
