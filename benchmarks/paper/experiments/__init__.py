@@ -1,0 +1,1 @@
+"""The four experiments, each as a series of jobs."""

@@ -1,0 +1,24 @@
+import importlib.util
+import os
+
+import pytest
+from threadpoolctl import threadpool_limits
+
+
+@pytest.fixture
+def needs():
+    """Skip without a package of benchmarks/paper/requirements.txt, or fail if all are required."""
+
+    def check(*packages):
+        for package in packages:
+            if importlib.util.find_spec(package) is None:
+                stop = pytest.fail if os.environ.get("FALCC_REQUIRE_ALL") == "1" else pytest.skip
+                stop(f"{package} is missing: pip install -r benchmarks/paper/requirements.txt")
+
+    return check
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_native_thread():
+    with threadpool_limits(1):
+        yield
