@@ -1,23 +1,91 @@
 """falcc-db predict"""
 
-from typing import TextIO
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from glob import iglob
+from itertools import islice
+from pathlib import Path
+from typing import Any
 
 import click
 
 from falcc_db.cli.connection import connected, db_option, name_option
+from falcc_db.cli.sources import echo_notes, file_named, file_options, pop_notation
 from falcc_db.compiler.tables import Names
+from falcc_db.database.duckdb_engine import DuckDBEngine
+from falcc_db.database.engine import Engine
 from falcc_db.database.registry import Registry
+from falcc_db.errors import DatabaseError
+from falcc_db.files.loading import open_table
+from falcc_db.files.scoring import Result, scored_file, scored_table
+from falcc_db.files.writing import keeps_types, require_writable, write_file, write_stream
+from falcc_db.model.summary import printable
+
+STATUSES_SHOWN = 3
 
 
 @click.command()
 @click.argument("source")
 @db_option
 @name_option
-@click.option("--output", type=click.File("w", "utf-8", atomic=True), default="-")
-def predict(source: str, db: str, name: str, output: TextIO) -> None:
-    """Score SOURCE with the serving version."""
+@click.option(
+    "--output",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="A .csv, .tsv, .parquet or .xlsx file.  [default: CSV on standard output]",
+)
+@file_options
+def predict(source: str, db: str, name: str, output: Path | None, **options: Any) -> None:
+    """Score SOURCE with the serving version.
+
+    SOURCE is a table, a view, or a CSV, TSV, xlsx, JSON Lines or Parquet file. Its rows come out
+    in their order, with the columns that falcc_score adds.
+    """
+    notation, names = pop_notation(options), Names(name)
+    output = None if output == Path("-") else output
     with connected(db, "read") as engine:
-        names = Names(name)
-        Registry(engine, names).serving()
-        table = engine.dialect.text(engine.source(source))
-        engine.frame(f"FROM {engine.own(names.of('score'))}({table})").to_csv(output, index=False)
+        registry = Registry(engine, names)
+        version = registry.serving().version
+        path = file_named(engine, source)
+        if output:
+            require_writable(output, [Path(db), *([path] if path else _behind_views(engine))])
+        scoring: AbstractContextManager[Result]
+        if path:
+            model = registry.load(version).model
+            file = open_table(path, notation, [column.name for column in model.columns])
+            echo_notes(file)
+            scoring = scored_file(file, model, names, version, keep_types=keeps_types(output))
+        else:
+            scoring = _in_the_database(engine, source, names)
+        with scoring as result:
+            if output:
+                write_file(result, output)
+            else:
+                write_stream(result, sys.stdout.buffer)
+            click.echo(printable(_outcome(result, version)), err=True)
+
+
+def _in_the_database(engine: Engine, table: str, names: Names) -> AbstractContextManager[Result]:
+    if not isinstance(engine, DuckDBEngine):
+        raise DatabaseError(f"Score {table} with SQL in this database, or export it to a file.")
+    return scored_table(engine, table, names)
+
+
+def _behind_views(engine: Engine) -> Iterator[Path]:
+    """The files that DuckDB's views name, any of which may be the real input."""
+    if isinstance(engine, DuckDBEngine):
+        for (sql,) in engine.rows("SELECT sql FROM duckdb_views() WHERE NOT internal"):
+            for quote, text in re.findall(r"""(['"])((?:\1\1|(?!\1).)+)\1""", sql):
+                if "." in text:
+                    yield from map(Path, iglob(text.replace(quote * 2, quote)))  # noqa: PTH207
+
+
+def _outcome(result: Result, version: int) -> str:
+    rows, undecided = result.count(), result.undecided()
+    scored = f"Scored {rows:,} row{'s' * (rows != 1)} with version {version}."
+    if not undecided:
+        return f"{scored} 0 got no decision."
+    reasons = [f"{n:,} with {status}" for status, n in islice(undecided.items(), STATUSES_SHOWN)]
+    reasons += ["and more in falcc_status"] * (len(undecided) > STATUSES_SHOWN)
+    return f"{scored} {sum(undecided.values()):,} got no decision ({' | '.join(reasons)})."

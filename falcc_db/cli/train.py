@@ -2,14 +2,19 @@
 
 import shlex
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, get_args
 
 import click
 
 import falcc_db
 from falcc_db.cli.connection import connected, db_option, name_option
+from falcc_db.cli.sources import echo_notes, file_named, file_options, pop_notation
 from falcc_db.cli.terminal import showing_progress
-from falcc_db.compiler.tables import DEFAULT_NAME
+from falcc_db.compiler.tables import DEFAULT_NAME, Names
+from falcc_db.database.registry import Registry
+from falcc_db.files.loading import for_training, loaded, open_table, private_engine
+from falcc_db.files.notation import Notation
 from falcc_db.metrics import Metric
 from falcc_db.model.model import OnUnknown
 from falcc_db.training.options import PoolName, Proxy
@@ -57,17 +62,50 @@ def _choice(kind: Any) -> click.Choice[str]:
 @click.option("--proxy-exempt", multiple=True, metavar="COL", help="Never a proxy. Repeatable.")
 @click.option("--max-rows", type=int, help="Sample a larger table down to about this many rows.")
 @_option("random_state", "The seed.")
+@file_options
+@click.option(
+    "--text",
+    multiple=True,
+    metavar="COL",
+    help="A file's column of codes, not amounts. Repeatable.",
+)
 def train(source: str, db: str, name: str, **options: Any) -> None:
     """Train on SOURCE, and store the model as a new version.
 
-    SOURCE is a table or view of past decisions. The model serves once it is deployed.
+    SOURCE holds past decisions: a table, a view, or a CSV, TSV, xlsx, JSON Lines or Parquet file.
+    The model serves once it is deployed.
     """
+    notation = pop_notation(options)
     if options["max_rate_shift"].lower() == "none":
         options["max_rate_shift"] = None
-    with connected(db, "create") as engine, showing_progress():
-        model = falcc_db.train(engine, source, name=name, **options)
+    with connected(db, "create") as engine:
+        if path := file_named(engine, source):
+            model = _train_on_file(Registry(engine, Names(name)), path, notation, options)
+        else:
+            with showing_progress():
+                model = falcc_db.train(engine, source, name=name, **options)
         version = falcc_db.versions(engine, name=name).version.max()
     deploy = ["falcc-db", "deploy", "--db", db, *([] if name == DEFAULT_NAME else ["--name", name])]
     click.echo(
         f"{model.summary_}\n\nStored as version {version}. To serve it: {shlex.join(deploy)}"
     )
+
+
+def _train_on_file(
+    registry: Registry, path: Path, notation: Notation, options: dict[str, Any]
+) -> falcc_db.FalccClassifier:
+    """The file becomes a table in memory, so that it trains as a table of the same rows would."""
+    registry.engine.require_writable()
+    registry.engine.require_free(registry.names)
+    with showing_progress():
+        file = open_table(path, notation, [options["label"], *options["sensitive"]])
+        columns = for_training(file, options["label"], options["exclude"])
+    echo_notes(file)
+    named = options | {"label": file.spelling_of(options["label"])}
+    for option in ("sensitive", "exclude", "proxy_exempt"):
+        named[option] = [file.spelling_of(name) for name in options[option]]
+    with private_engine() as engine, loaded(engine, "history", file, columns), showing_progress():
+        model = falcc_db.train(engine, "history", **named)
+    with registry.engine.transaction():
+        registry.add(model.record)
+    return model

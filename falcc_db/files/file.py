@@ -97,6 +97,13 @@ class File(ABC):
             )
         return found[0]
 
+    def position_of(self, name: str) -> int:
+        """The column that a user names. An exact name settles which of two alike is meant."""
+        return self.find(name, self.names if name in self.names else ())
+
+    def spelling_of(self, name: str) -> str:
+        return trim(self.names[self.position_of(name)])
+
     def locate(self, position: int, cell: Cell) -> str:
         return self.place(self.cells(position).index(cell))
 

@@ -74,11 +74,8 @@ def for_training(file: File, label: str, exclude: Collection[str] = ()) -> Loada
     """Excluded columns are not looked into, so nothing in them can stop the training."""
     if not file.rows:
         raise DataError(f"{file.path} has no rows. Give a file of past decisions.")
-    label_position = file.find(label, file.names if label in file.names else ())
-    excluded, as_text = (
-        {file.find(name, file.names if name in file.names else ()) for name in names}
-        for names in (exclude, file.notation.text)
-    )
+    label_position, excluded = file.position_of(label), set(map(file.position_of, exclude))
+    as_text = set(map(file.position_of, file.notation.text))
     limits.require_at_most(
         len(file.names) - len(excluded) - 1, limits.MAX_COLUMNS, "columns", "Exclude some."
     )

@@ -1,0 +1,85 @@
+"""Score a table or a file into a result that keeps the order of its rows."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from falcc_db.compiler.tables import Names
+from falcc_db.database.duckdb_engine import DuckDBEngine
+from falcc_db.files.file import File
+from falcc_db.files.loading import for_scoring, loaded, private_engine
+from falcc_db.files.notation import trim
+from falcc_db.model.model import Model
+
+ADDED = [
+    f"falcc_{part}" for part in ("prediction", "region", "group", "model", "status", "version")
+]
+_OF_EARLIER_SCORING = re.compile(f"{'|'.join(ADDED)}|falcc__.*", re.IGNORECASE)
+_SCORED = "temp.falcc__scored"
+
+
+@dataclass(frozen=True)
+class Result:
+    engine: DuckDBEngine
+    source: str
+    """SQL that follows FROM, and gives the rows in order."""
+    header: list[str]
+    """The columns' names, which in a file may be empty or repeated as they cannot be in SQL."""
+
+    def count(self) -> int:
+        return self.engine.rows(f"SELECT count(*) FROM {_SCORED}")[0][0]
+
+    def undecided(self) -> dict[str, int]:
+        """How many rows got no decision, by their status, commonest first."""
+        found = self.engine.rows(
+            f"SELECT falcc_status, count(*) FROM {_SCORED} WHERE falcc_prediction IS NULL "
+            "GROUP BY 1 ORDER BY 2 DESC, 1"
+        )
+        return dict(found)
+
+
+@contextmanager
+def scored_table(
+    engine: DuckDBEngine, table: str, names: Names, columns: str = "* EXCLUDE (falcc_position)"
+) -> Iterator[Result]:
+    """The rows stay in DuckDB, which spills to disk what does not fit in memory.
+
+    They are read once, since a view may give other rows, or another order, each time.
+    """
+    engine.execute(
+        "CREATE TEMP VIEW falcc__numbered AS "
+        f"SELECT *, row_number() OVER () AS falcc_position FROM {engine.source(table)}"
+    )
+    try:
+        engine.execute(
+            f"CREATE TEMP TABLE {_SCORED} AS SELECT {columns} "
+            f"FROM {engine.own(names.of('score'))}('falcc__numbered') ORDER BY falcc_position"
+        )
+        yield Result(engine, _SCORED, [column.name for column in engine.describe(_SCORED)])
+    finally:
+        engine.execute(f"DROP VIEW temp.falcc__numbered; DROP TABLE IF EXISTS {_SCORED}")
+
+
+@contextmanager
+def scored_file(
+    file: File, model: Model, names: Names, version: int, *, keep_types: bool
+) -> Iterator[Result]:
+    """Scored by the very SQL that scores a table, so that the two cannot differ."""
+    inputs = for_scoring(file, model.columns)
+    header = {
+        position: name
+        for position, name in enumerate(file.names)
+        if not _OF_EARLIER_SCORING.fullmatch(trim(name))
+    }
+    written = {f"w{n}": (n, file.written(n, keep_types=keep_types)) for n in header}
+    with private_engine() as engine:
+        for statement in engine.statements(model, names, version):
+            engine.execute(statement)
+        with (
+            loaded(engine, "inputs", file, inputs),
+            scored_table(engine, "inputs", names, ", ".join(ADDED)) as decisions,
+            loaded(engine, "written", file, written),
+        ):
+            source = f"written POSITIONAL JOIN {decisions.source}"
+            yield Result(engine, source, [*header.values(), *ADDED])
