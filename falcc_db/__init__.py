@@ -1,5 +1,9 @@
 """Locally fair classifiers, trained in Python and scored in plain SQL."""
 
+from falcc_db.auditing.audit import audit
+from falcc_db.auditing.comparison import compare
+from falcc_db.auditing.explaining import explain
+from falcc_db.auditing.result import Audit
 from falcc_db.database.deployment import (
     Deployment,
     deploy,
@@ -9,6 +13,7 @@ from falcc_db.database.deployment import (
     versions,
 )
 from falcc_db.database.training import train
+from falcc_db.database.views import create_view
 from falcc_db.errors import (
     DatabaseError,
     DataError,
@@ -22,6 +27,7 @@ from falcc_db.training.estimator import FalccClassifier, load
 
 __all__ = [
     "AdaFairClassifier",
+    "Audit",
     "DataError",
     "DatabaseError",
     "Deployment",
@@ -30,7 +36,11 @@ __all__ = [
     "LimitError",
     "ModelFileError",
     "OptionError",
+    "audit",
+    "compare",
+    "create_view",
     "deploy",
+    "explain",
     "load",
     "load_version",
     "rollback",

@@ -2,7 +2,7 @@
 
 import click
 
-from falcc_db.cli import demo, predict, train, versions
+from falcc_db.cli import audit, demo, predict, train, versions
 from falcc_db.cli.terminal import Commands
 
 
@@ -23,5 +23,8 @@ for command in (
     versions.rollback,
     versions.sql,
     predict.predict,
+    audit.audit,
+    audit.compare,
+    audit.view,
 ):
     main.add_command(command)

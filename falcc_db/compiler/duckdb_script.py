@@ -1,15 +1,26 @@
 """The statements that deploy a model to DuckDB: three tables and its macros."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from falcc_db.compiler.counts import counts_sql
 from falcc_db.compiler.decision import Decision
 from falcc_db.compiler.inputs import CleanedInputs, Inputs
+from falcc_db.compiler.judging import ROW, Judging, nest
 from falcc_db.compiler.passes import SCORE_PASSES, run_passes
 from falcc_db.compiler.placement import by_group, point_sql
+from falcc_db.compiler.reasons import Reasons
 from falcc_db.compiler.scores import score_sql
+from falcc_db.compiler.statistics import (
+    CONFIDENCE,
+    FOUR_FIFTHS,
+    Settings,
+    favorable_sql,
+    statistics_sql,
+)
 from falcc_db.compiler.status import decides_sql, status_sql
 from falcc_db.compiler.tables import COLUMNS, Cell, Names, model_rows, tables_checksum
 from falcc_db.model.model import Model
+from falcc_db.model.reasons import NO_BASELINE, REASON_COLUMNS, ask_favorable
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_db.schema.reading import EXPECTED
@@ -18,7 +29,7 @@ from falcc_exporters.expression import Operand
 from falcc_sql import fill
 
 DIALECT = DuckDBDialect()
-MACROS = ("predict", "score")
+MACROS = ("predict", "score", "explain", "audit")
 _NUMBER_TYPES = r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)|BOOLEAN"
 TYPES = {
     "boolean": _NUMBER_TYPES,
@@ -35,7 +46,13 @@ def statements(model: Model, names: Names, version: int, schema: str = "main") -
         _table(names.of(part), COLUMNS[part], rows)
         for part, rows in model_rows(model, version).items()
     ]
-    return [*tables, _predict_macro(model, names), _score_macro(model, names, version, schema)]
+    return [
+        *tables,
+        _predict_macro(model, names),
+        _score_macro(model, names, version, schema),
+        _explain_macro(model, names),
+        _audit_macro(model, names, version),
+    ]
 
 
 def script(model: Model, names: Names, version: int) -> str:
@@ -135,4 +152,63 @@ def _score_macro(model: Model, names: Names, version: int, schema: str) -> str:
         scorers="\n            ".join(scorers),
         prediction=label_sql(model.label, "falcc__decision"),
         version=str(version),
+    )
+
+
+def _well_typed(columns: Sequence[Column]) -> str:
+    return f"CASE WHEN FALSE THEN NULL {type_checks(columns, row_inputs(ROW))} ELSE TRUE END"
+
+
+def _union_over(count: int, body: Callable[[str], str]) -> str:
+    each = f"lambda falcc__each: {body('falcc__each')}"
+    return f"list_aggregate(list_transform(range({count}), {each}), 'bit_or')"
+
+
+def _explain_macro(model: Model, names: Names) -> str:
+    """Like the audit it calls no other macro: after ATTACH, that could be another model's."""
+    name = DIALECT.identifier(names.of("explain"))
+    if model.baseline is None:
+        refusal = f"SELECT error({DIALECT.text(NO_BASELINE)}) AS falcc_prediction"
+        return f"CREATE OR REPLACE MACRO {name}(falcc_source) AS TABLE {refusal}"
+    question = DIALECT.text(ask_favorable(model, f"{names.of('explain')}(…, favorable := VALUE)"))
+    favorable = f"COALESCE({favorable_sql(model, 'favorable')}, error({question}))"
+    reasons = Reasons(model, DIALECT, _union_over)
+    rows = nest(
+        reasons.steps(favorable),
+        "query_table(falcc_source)",
+        # The results of an earlier scoring give way to the new ones.
+        kept="COLUMNS(lambda falcc__name: NOT regexp_full_match("
+        "falcc__name, '(?is)falcc_(prediction|reason_[1-4]|_.*)'))",
+        where=_well_typed(model.columns),
+    )
+    return fill(
+        "duckdb/explain.sql",
+        explain=name,
+        prediction=label_sql(model.label, reasons.judging.decision),
+        reasons=", ".join(REASON_COLUMNS),
+        rows=rows,
+    )
+
+
+def _audit_macro(model: Model, names: Names, version: int) -> str:
+    def column_named_by(parameter: str) -> str:
+        return DIALECT.as_text(f"COLUMNS([COALESCE({parameter}::VARCHAR, 'falcc__none')])")
+
+    attributes = model.groups.columns
+    counts = counts_sql(
+        [Judging(model, DIALECT)],
+        attributes,
+        "(SELECT *, NULL AS falcc__none FROM query_table(falcc_source))",
+        extras={"given": column_named_by("decision"), "truth": column_named_by("outcome")},
+        where=_well_typed(model.features + attributes),
+    )
+    settings = Settings(
+        "favorable", "threshold", "confidence", "outcome IS NOT NULL", "decision IS NOT NULL"
+    )
+    return fill(
+        "duckdb/audit.sql",
+        audit=DIALECT.identifier(names.of("audit")),
+        threshold=str(FOUR_FIFTHS),
+        confidence=str(CONFIDENCE),
+        statistics=statistics_sql(model, attributes, counts, settings, version),
     )

@@ -86,7 +86,10 @@ def _benchmark(
     model: Model, sample: Sample, verdicts: Verdicts, units: list[float], decision: int
 ) -> Benchmark:
     rows = np.flatnonzero(verdicts.decisions == decision)
-    people = sample.take(_evenly(rows if len(rows) >= MIN_PEOPLE else np.arange(len(sample))))
+    if len(rows) < MIN_PEOPLE:
+        nearest_first = np.argsort(verdicts.margins * (-1 if decision else 1), kind="stable")
+        rows = nearest_first[:MIN_PEOPLE]
+    people = sample.take(_evenly(rows))
     columns, shares = Columns(people.values), people.weights / people.weights.sum()
     averages = (
         Averages(
@@ -115,7 +118,7 @@ def _split_means(tree: Tree, columns: Columns, weights: Floats) -> tuple[int, ..
         position = len(means)
         means.append(0)
         found = np.where(columns.holds(node.condition), leaves_from(node.yes), leaves_from(node.no))
-        means[position] = round(weights @ found)
+        means[position] = round(float(weights @ found))
         return found
 
     leaves_from(tree)

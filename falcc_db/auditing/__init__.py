@@ -1,0 +1,1 @@
+"""Audit, compare and explain a model's decisions, and report on them."""

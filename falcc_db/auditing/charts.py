@@ -1,0 +1,165 @@
+"""The report's charts, each as an SVG image that goes into the page itself."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import PercentFormatter
+
+from falcc_db.auditing.drift import MOVED, MOVED_FAR
+from falcc_db.auditing.wording import BLANK, ratio
+from falcc_db.model.summary import Summary, printable
+
+WIDTH = 8.6
+MOST_BARS, MOST_MAP_COLUMNS, LONGEST_LABEL = 30, 16, 48
+INK, GREY, BLUE, AMBER, RED = "#1c2430", "#8a94a3", "#2563a8", "#b7791f", "#b42318"
+COLOURS = {"pass": BLUE, "stable": BLUE, "fail": RED, "moved far": RED}
+COLOURS |= {"inconclusive": AMBER, "moved": AMBER}
+STYLE = {
+    # Users' text stays text: no $ starts a formula, and the browser's fonts draw every script.
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "falcc",
+    "font.size": 9,
+    "text.color": INK,
+    "axes.edgecolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#e5e8ed",
+    "ytick.left": False,
+}
+
+
+def _image(height: float, draw: Callable[[Axes], None]) -> str:
+    """A data URL. The user's own matplotlib settings neither apply nor change."""
+    with style.context(STYLE, after_reset=True), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = Figure(figsize=(WIDTH, height), layout="constrained")
+        draw(figure.subplots())
+        svg = io.BytesIO()
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+
+
+def _label(text: str, longest: int = LONGEST_LABEL) -> str:
+    text = printable(text)
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
+def _largest(groups: pd.DataFrame, most: int) -> pd.DataFrame:
+    return groups.nlargest(most, "people").sort_index()
+
+
+def rates_chart(groups: pd.DataFrame, threshold: float) -> str:
+    """Each group's rate and interval, and the rate that would just meet the threshold."""
+    bars = (groups.rate / groups.impact_ratio).groupby(groups.attribute).transform(
+        "max"
+    ) * threshold
+    groups = _largest(groups.assign(bar=bars), MOST_BARS)
+    # Half a line is left between attributes.
+    rows = np.arange(len(groups)) + 0.5 * pd.factorize(groups.attribute)[0]
+
+    def draw(axes: Axes) -> None:
+        colours = [COLOURS.get(verdict, GREY) for verdict in groups.verdict]
+        axes.hlines(rows, groups.rate_low, groups.rate_high, colours, linewidth=2)
+        axes.scatter(groups.rate, rows, c=colours, zorder=3)
+        axes.vlines(groups.bar, rows - 0.5, rows + 0.5, INK, linestyles=":", linewidth=1.2)
+        names = groups.attribute + ": " + groups.group_name
+        axes.set_yticks(rows, list(map(_label, names)))
+        axes.set(xlim=(0, 1), ylim=(rows[-1] + 0.7, -0.7))
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.grid(axis="x")
+
+    return _image(0.6 + 0.23 * len(groups), draw)
+
+
+def region_map(overall: pd.DataFrame, regions: pd.DataFrame) -> str:
+    """The impact ratio of each group, across, in each region, down."""
+    columns = _largest(overall[overall.verdict.notna()], MOST_MAP_COLUMNS)
+    everywhere = pd.concat([overall, regions])
+    # Each region lists the same groups in the same order.
+    listed = everywhere[everywhere.verdict.notna()]
+    places = listed.drop_duplicates("region")
+    chosen = overall[overall.verdict.notna()].index.isin(columns.index)
+    ratios, verdicts = (
+        listed[name].to_numpy().reshape(len(places), -1)[:, chosen]
+        for name in ("impact_ratio", "verdict")
+    )
+    shades = LinearSegmentedColormap.from_list("ratio", ["#e2685c", "#fbe3c4", "#eef4fb"])
+
+    def draw(axes: Axes) -> None:
+        axes.pcolormesh(ratios, cmap=shades, vmin=0.4, vmax=1, edgecolors="white", linewidth=2)
+        for (row, column), value in np.ndenumerate(ratios):
+            verdict = verdicts[row, column]
+            text = BLANK if np.isnan(value) else ratio(value) + "?" * (verdict == "inconclusive")
+            weight = "bold" if verdict == "fail" else "normal"
+            axes.text(
+                column + 0.5, row + 0.5, text, ha="center", va="center", size=8, weight=weight
+            )
+            if verdict == "fail":
+                frame = Rectangle((column, row), 1, 1, fill=False, clip_on=False)
+                axes.add_patch(frame).set(edgecolor=INK, linewidth=1.2)
+        names = [
+            row.description if pd.isna(row.region) else f"{row.region}: {row.description}"
+            for row in places.itertuples()
+        ]
+        axes.set_yticks(np.arange(len(names)) + 0.5, list(map(_label, names)))
+        # Codes such as 1 and 2 may recur between attributes.
+        is_clear = ~columns.group_name.duplicated(keep=False)
+        named = columns.group_name.where(is_clear, columns.attribute + ": " + columns.group_name)
+        groups = [_label(name, 22) for name in named]
+        axes.xaxis.tick_top()
+        axes.set_xticks(np.arange(len(groups)) + 0.5, groups)
+        if len(groups) * max(map(len, groups)) > 60:
+            for name in axes.get_xticklabels():
+                name.set(rotation=45, horizontalalignment="left", rotation_mode="anchor")
+        axes.tick_params(length=0)
+        axes.invert_yaxis()
+        axes.spines[:].set_visible(False)
+
+    return _image(1.0 + 0.3 * len(places), draw)
+
+
+def tradeoff_chart(summary: Summary) -> str:
+    """Points are numbered as the rows of the table of alternatives, since names would overlap."""
+    tried = (summary.model, *summary.alternatives, summary.unconstrained, summary.constant)
+
+    def draw(axes: Axes) -> None:
+        for number, each in reversed(list(enumerate(tried, 1))):
+            if each.local_bias is not None:
+                point, colour = (each.local_bias, each.accuracy), BLUE if number == 1 else GREY
+                axes.scatter(*point, s=190, c=colour, edgecolors="white", zorder=3, clip_on=False)
+                axes.annotate(str(number), point, color="white", ha="center", va="center_baseline")
+        axes.set(xlabel="local bias (less is fairer)", ylabel="accuracy")
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.margins(0.1)
+        axes.grid()
+
+    return _image(2.8, draw)
+
+
+def drift_chart(drift: pd.DataFrame) -> str:
+    drift = drift.nlargest(MOST_BARS, "stability_index").sort_index()
+
+    def draw(axes: Axes) -> None:
+        rows = np.arange(len(drift))
+        colours = drift.verdict.map(COLOURS).tolist()
+        axes.hlines(rows, 0, drift.stability_index, colours, linewidth=2)
+        axes.scatter(drift.stability_index, rows, c=colours, zorder=3, clip_on=False)
+        axes.set_yticks(rows, list(map(_label, drift.subject)))
+        for mark in (MOVED, MOVED_FAR):
+            axes.axvline(mark, color=INK, linestyle=":", linewidth=1.2)
+        axes.set(xlabel="population stability index", ylim=(len(drift) - 0.4, -0.6))
+        axes.set_xlim(0, 1.1 * max(MOVED_FAR, drift.stability_index.max()))
+
+    return _image(0.7 + 0.21 * len(drift), draw)

@@ -1,0 +1,107 @@
+"""Two versions on one table: whose decisions would flip."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from falcc_db.auditing.counting import Source
+from falcc_db.compiler.statistics import EVERYONE, OVERALL, UNKNOWN, attribute_splits, split_name
+from falcc_db.compiler.tables import DEFAULT_NAME, Names
+from falcc_db.database.engines import engine_for
+from falcc_db.database.registry import Registry
+from falcc_db.errors import OptionError
+from falcc_db.model.descriptions import describe_regions
+from falcc_db.model.model import Model
+from falcc_db.model.reasons import ask_favorable, favorable_index
+
+
+def compared_versions(registry: Registry, old: int | None, new: int | None) -> tuple[int, int]:
+    old = registry.serving().version if old is None else old
+    new = registry.require_entries()[-1].version if new is None else new
+    if old == new:
+        raise OptionError(f"Both versions are {old}. Train another, or name the old and the new.")
+    return old, new
+
+
+def compare(
+    conn: Any,
+    table: str,
+    *,
+    old: int | None = None,
+    new: int | None = None,
+    sensitive: Sequence[str] | str | None = None,
+    favorable: object = None,
+    name: str = DEFAULT_NAME,
+) -> pd.DataFrame:
+    """How many people gain and lose the favourable decision, by group and by the old regions.
+
+    By default the serving version is the old one, and the newest is the new one. Neither needs to
+    be deployed, and nothing is written.
+    """
+    registry = Registry(engine_for(conn), Names(name))
+    old, new = compared_versions(registry, old, new)
+    models = [registry.load(version).model for version in (old, new)]
+    source = Source(registry.engine, table)
+    attributes = source.attributes(models[1], sensitive)
+    goods = _favorable_indices(models, favorable)
+    counts = source.count(models, attributes, {})
+    flips = _flips(counts, goods)
+    regions = list(enumerate(describe_regions(models[0]))) if len(models[0].regions) > 1 else []
+    rows = []
+    for region, description in [(None, OVERALL), *regions]:
+        here = counts if region is None else counts[counts.region.isin([region])]
+        for split in attribute_splits(attributes):
+            for group, people in _groups(here, split):
+                labels = (region, description, split_name(attributes, split), group)
+                rows.append((*labels, *flips.loc[people].sum()))
+    compared = pd.DataFrame(
+        rows, columns=["region", "description", "attribute", "group_name", *flips]
+    ).astype({"region": "Int32"})
+    for side in ("old", "new"):
+        good, decided = compared.pop(f"{side}_good"), compared.pop(f"{side}_decided")
+        compared[f"{side}_rate"] = good / decided.where(decided > 0)
+    return compared.assign(
+        favorable_value=models[1].label.values[goods[1]], old_version=old, new_version=new
+    )
+
+
+def _favorable_indices(models: Sequence[Model], favorable: object) -> list[int]:
+    """Each model's own index of the favourable value, which either of them may have been told."""
+    old, new = models
+    if {old.label.index_of(value) for value in new.label.classes} != {0, 1}:
+        raise OptionError("The two versions predict different labels, so cannot be compared.")
+    stored = [m.label.classes[m.favorable] for m in models if m.favorable is not None]
+    value = next(iter(stored), None) if favorable is None else favorable
+    indices = [favorable_index(model, value) for model in models]
+    if None in indices:
+        raise OptionError(ask_favorable(new, "favorable=VALUE or --favorable VALUE"))
+    return [index for index in indices if index is not None]
+
+
+def _flips(counts: pd.DataFrame, goods: Sequence[int]) -> pd.DataFrame:
+    had, has = (counts[f"decision_{n}"].notna() for n in range(2))
+    was_good, is_good = (counts[f"decision_{n}"].isin([good]) for n, good in enumerate(goods))
+    kinds = {
+        "people": True,
+        "gained": had & ~was_good & is_good,
+        "lost": was_good & has & ~is_good,
+        "newly_decided": ~had & has,
+        "newly_undecided": had & ~has,
+        "old_good": was_good,
+        "old_decided": had,
+        "new_good": is_good,
+        "new_decided": has,
+    }
+    return pd.DataFrame({name: counts.people * applies for name, applies in kinds.items()})
+
+
+def _groups(counts: pd.DataFrame, split: Sequence[int]) -> list[tuple[str, pd.Index]]:
+    """Each group's name, and its rows of the counts."""
+    if not split:
+        return [(EVERYONE, counts.index)]
+    columns = [f"value_{number}" for number in split]
+    known = counts.dropna(subset=columns)
+    groups = [(", ".join(key), rows.index) for key, rows in known.groupby(columns)]
+    unknown = counts.index.difference(known.index)
+    return [*groups, (UNKNOWN, unknown)] if len(unknown) else groups

@@ -1,0 +1,99 @@
+"""The part of an audit that runs where the rows are. Only counts leave the database."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from falcc_db import limits
+from falcc_db.compiler.counts import counts_sql
+from falcc_db.compiler.decision import require_compilable
+from falcc_db.compiler.judging import Judging, source_inputs
+from falcc_db.database.engine import Engine, SourceColumn
+from falcc_db.database.registry import Registry
+from falcc_db.errors import DataError, OptionError
+from falcc_db.model.model import Model
+from falcc_db.schema.columns import Column, ascii_lower
+from falcc_db.schema.reading import EXPECTED, find_name
+
+
+def chosen_version(registry: Registry, version: int | None) -> int:
+    """By default the serving version or, before any deploy, the newest."""
+    if version is not None:
+        return version
+    return max(registry.require_entries(), key=lambda e: (e.serving, e.version)).version
+
+
+@dataclass(frozen=True)
+class Source:
+    """A user's table or view."""
+
+    engine: Engine
+    table: str
+
+    @cached_property
+    def sql(self) -> str:
+        return self.engine.source(self.table)
+
+    @cached_property
+    def _columns(self) -> dict[str, SourceColumn]:
+        return {column.name: column for column in self.engine.describe(self.sql)}
+
+    def column(self, name: str) -> SourceColumn:
+        return self._columns[find_name(name, self._columns)]
+
+    def require(self, columns: Sequence[Column]) -> None:
+        """Each column is there, and holds what it held in training, or only gaps."""
+        for column in columns:
+            found = self.column(column.name)
+            if found.kind == column.kind or {found.kind, column.kind} == {"number", "boolean"}:
+                continue
+            name = self.engine.dialect.identifier(found.name)
+            if self.engine.rows(f"SELECT 1 FROM {self.sql} WHERE {name} IS NOT NULL LIMIT 1"):
+                raise DataError(
+                    f"The column {column.name!r} held {EXPECTED[column.kind]} in training. "
+                    f"Cast it to that, from {found.type}."
+                )
+
+    def attributes(self, model: Model, names: Sequence[str] | str | None) -> tuple[Column, ...]:
+        """The columns to group people by: the model's sensitive ones, unless others are named."""
+        if names is None:
+            return model.groups.columns
+        if not names:
+            raise OptionError("sensitive is empty. Name a column, or leave the option out.")
+        wanted = dict.fromkeys(map(self.column, [names] if isinstance(names, str) else names))
+        return tuple(self._attribute(model, column) for column in wanted)
+
+    def _attribute(self, model: Model, found: SourceColumn) -> Column:
+        for column in model.groups.columns:
+            if ascii_lower(column.name) == ascii_lower(found.name):
+                return column
+        if found.kind is None:
+            raise DataError(f"People cannot be grouped by {found.name!r}. Cast it to text.")
+        name = self.engine.dialect.identifier(found.name)
+        ((values,),) = self.engine.rows(f"SELECT COUNT(DISTINCT {name}) FROM {self.sql}")
+        limits.require_at_most(
+            values, limits.MAX_SENSITIVE_VALUES, f"values of {found.name!r}", "Combine them."
+        )
+        return Column(found.name, found.kind, sensitive=True)
+
+    def count(
+        self,
+        models: Sequence[Model],
+        attributes: Sequence[Column],
+        extras: Mapping[str, str | None],
+    ) -> pd.DataFrame:
+        """The rows of `counts_sql`. Each extra is the column of that name as text, or else NULL."""
+        dialect = self.engine.dialect
+        for model in models:
+            require_compilable(model)
+            self.require(model.columns)
+        self.require(attributes)
+        reference = source_inputs(dialect).reference
+        as_text = {
+            extra: dialect.as_text("NULL" if name is None else reference(self.column(name).name))
+            for extra, name in extras.items()
+        }
+        judgings = [Judging(model, dialect, f"falcc__{n}_") for n, model in enumerate(models)]
+        return self.engine.frame(counts_sql(judgings, attributes, self.sql, extras=as_text))

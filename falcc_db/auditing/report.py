@@ -1,0 +1,54 @@
+"""An audit as one HTML page, which holds counts and rates but nobody's row."""
+
+import datetime
+import json
+from typing import TYPE_CHECKING
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from falcc_db.auditing import charts, wording
+from falcc_db.auditing.drift import MOVED, MOVED_FAR
+from falcc_db.limits import MIN_PEOPLE
+from falcc_db.model.summary import printable
+
+if TYPE_CHECKING:
+    from falcc_db.auditing.result import Audit
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("falcc_db.auditing"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    # Markup is a kind of str, and must stay as it is.
+    finalize=lambda value: printable(value) if type(value) is str else value,
+)
+
+
+def render(audit: "Audit") -> str:
+    record, overall, regions = audit.record, audit.overall, audit.regions
+    measured = overall[
+        overall.verdict.notna() & (overall.people - overall.no_decision >= MIN_PEOPLE)
+    ]
+    drifted = audit.drift.dropna(subset="stability_index")
+    has_map = regions.impact_ratio.notna().any()
+    return _TEMPLATES.get_template("report.html").render(
+        audit=audit,
+        made=datetime.datetime.now(datetime.UTC),
+        label=record.model.label.name,
+        rate_of=overall.rate_of.iloc[0],
+        fewest=MIN_PEOPLE,
+        marks=(MOVED, MOVED_FAR),
+        rates_chart=charts.rates_chart(measured, audit.threshold) if len(measured) else None,
+        region_map=charts.region_map(overall, regions) if has_map else None,
+        tradeoff_chart=charts.tradeoff_chart(record.summary),
+        drift_chart=charts.drift_chart(drifted) if len(drifted) else None,
+        rates=wording.rates_table(overall),
+        regions=wording.regions_table(regions),
+        errors=wording.errors_table(overall) if audit.outcome else None,
+        bias=wording.bias_table(audit.bias),
+        alternatives=wording.alternatives_table(record.summary),
+        drift=wording.drift_table(audit.drift),
+        columns=[column.name for column in record.model.columns],
+        options={name: json.dumps(v, ensure_ascii=False) for name, v in record.options.items()},
+    )

@@ -1,0 +1,188 @@
+"""An audit's figures as sentences and tables of text, for the terminal and the report alike."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from falcc_db.compiler.statistics import EVERYONE, UNKNOWN
+from falcc_db.limits import MIN_PEOPLE
+from falcc_db.model.summary import Summary
+
+MOST_LISTED = 5
+BLANK = "–"
+MEANINGS = {
+    "pass": "Every group that is large enough to measure has an impact ratio of at least "
+    "{threshold} overall, and no region is shown to fall below that.",
+    "fail": "At least one group has an impact ratio below {threshold}, by more than chance "
+    "explains.",
+    "inconclusive": "No impact ratio is shown to be below {threshold}, but these rows are too few "
+    "to show that every group reaches it.",
+    "too little data": f"A comparison needs two groups with {MIN_PEOPLE} decisions each, and a "
+    "favourable decision among them. This is not a pass.",
+}
+
+
+def percent(share: float | None) -> str:
+    return BLANK if pd.isna(share) else f"{share:.1%}"
+
+
+def ratio(value: float) -> str:
+    """Rounded down, so that 0.797 does not read as reaching 0.8."""
+    return BLANK if pd.isna(value) else f"{np.floor(np.round(100 * value, 9)) / 100:.2f}"
+
+
+def failures(rows: pd.DataFrame) -> list[str]:
+    sentences = [
+        f"{'Overall' if pd.isna(row.region) else f'In region {row.region} ({row.description})'}, "
+        f"{row.attribute} {row.group_name} has {ratio(row.impact_ratio)} times the favourable "
+        f"rate of {row.reference_group} (between {ratio(row.ratio_low)} and "
+        f"{ratio(row.ratio_high)})."
+        for row in rows.head(MOST_LISTED).itertuples()
+    ]
+    more = len(rows) - MOST_LISTED
+    return [*sentences, f"Further comparisons that fail: {more:,}."] if more > 0 else sentences
+
+
+def doubts(overall: pd.DataFrame, regions: pd.DataFrame) -> list[str]:
+    sentences = []
+    for verdict in ("inconclusive", "too little data"):
+        rows = overall[overall.verdict == verdict].sort_values("impact_ratio", kind="stable")
+        names = [
+            row.group_name + ("" if pd.isna(row.impact_ratio) else f" ({ratio(row.impact_ratio)})")
+            for row in rows.itertuples()
+        ]
+        if names:
+            sentences.append(f"{verdict.capitalize()} overall: {_listed(names)}.")
+    if open_ := regions.verdict.isin(["inconclusive", "too little data"]).sum():
+        sentences.append(
+            f"Within regions, {open_:,} of {regions.verdict.notna().sum():,} comparisons have too "
+            "few people to pass or fail."
+        )
+    return sentences
+
+
+def gaps(overall: pd.DataFrame) -> list[str]:
+    unknown = overall[overall.verdict.isna() & (overall.group_name == UNKNOWN)]
+    counts = {
+        "Rows with no decision": overall.no_decision.iloc[0],
+        "Rows whose group is unknown": max(unknown.people, default=0),
+    }
+    return [f"{what}, left out of the ratios: {n:,}." for what, n in counts.items() if n]
+
+
+def moves(drift: pd.DataFrame) -> list[str]:
+    moved = drift[drift.verdict.isin(["moved", "moved far"])]
+    names = moved.sort_values("stability_index", ascending=False).subject.tolist()
+    return [f"Changed since training: {_listed(names)}."] if names else []
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = len(names) - MOST_LISTED
+    return "; ".join(names[:MOST_LISTED]) + (f"; and {more:,} more" if more > 0 else "")
+
+
+def rates_table(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rate of fewer than ten people is withheld, since it could tell one person's decision."""
+    rows = rows[(rows.people > 0) | (rows.group_name != UNKNOWN)]
+    shown = rows.where(rows.people - rows.no_decision >= MIN_PEOPLE)
+    return pd.DataFrame(
+        {
+            "attribute": rows.attribute.replace(EVERYONE, ""),
+            "group": rows.group_name,
+            "people": rows.people.map("{:,}".format),
+            "no decision": rows.no_decision.map("{:,}".format),
+            "rate": _with_limits(percent, shown.rate, shown.rate_low, shown.rate_high),
+            "impact ratio": _with_limits(ratio, rows.impact_ratio, rows.ratio_low, rows.ratio_high),
+            "reference": rows.reference_group.where(rows.impact_ratio.notna()).fillna(BLANK),
+            "verdict": rows.verdict.fillna(""),
+        }
+    )
+
+
+def _with_limits(show: Callable[[float], str], *columns: Iterable[float]) -> list[str]:
+    return [
+        BLANK if pd.isna(value) else f"{show(value)} ({show(low)} to {show(high)})"
+        for value, low, high in zip(*columns, strict=True)
+    ]
+
+
+def regions_table(regions: pd.DataFrame) -> pd.DataFrame:
+    """For each region and attribute, the group that fares worst."""
+    groups = regions[regions.verdict.notna()]
+    gravity = groups.verdict.map({"fail": 0, "inconclusive": 1, "too little data": 2, "pass": 3})
+    worst = (
+        groups.assign(gravity=gravity)
+        .sort_values(["gravity", "impact_ratio"], kind="stable")
+        .drop_duplicates(["region", "attribute"])
+        .sort_index()
+    )
+    table = rates_table(worst).drop(columns=["no decision", "rate"])
+    table.insert(0, "region", worst.region.astype(str) + ": " + worst.description)
+    return table
+
+
+def errors_table(overall: pd.DataFrame) -> pd.DataFrame:
+    rows = overall[(overall.people > 0) | (overall.group_name != UNKNOWN)]
+    table = rates_table(rows)[["attribute", "group"]]
+    table["with outcome"] = rows.with_outcome.map("{:,}".format)
+    for column in ("accuracy", "true_positive_rate", "false_positive_rate"):
+        known = rows[column].where(rows.with_outcome >= MIN_PEOPLE)
+        table[column.replace("_", " ")] = known.map(_percent_or_why)
+    return table
+
+
+def bias_table(bias: pd.DataFrame) -> pd.DataFrame:
+    is_local_only = bias.metric == "consistency"
+    return pd.DataFrame(
+        {
+            "attribute": bias.attribute,
+            "metric": bias.metric.str.replace("_", " "),
+            "overall": bias.global_bias.map(_percent_or_why).mask(is_local_only, BLANK),
+            "within regions": bias.local_bias.map(_percent_or_why),
+        }
+    )
+
+
+def _percent_or_why(share: float) -> str:
+    return "too little data" if pd.isna(share) else percent(share)
+
+
+def drift_table(drift: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "what": drift.subject.mask(drift.kind == "column", "column " + drift.subject),
+            "stability index": drift.stability_index.map(ratio),
+            "moved most": drift.most_moved.fillna(BLANK),
+            "in training": drift.in_training.map(percent),
+            "now": drift.now.map(percent),
+            "verdict": drift.verdict,
+        }
+    )
+
+
+def alternatives_table(summary: Summary) -> pd.DataFrame:
+    tried = (summary.model, *summary.alternatives, summary.unconstrained, summary.constant)
+    return pd.DataFrame(
+        {
+            "alternative": [f"{number}. {each.name}" for number, each in enumerate(tried, 1)],
+            "accuracy": [percent(each.accuracy) for each in tried],
+            "global bias": [percent(each.global_bias) for each in tried],
+            "local bias": [percent(each.local_bias) for each in tried],
+            "impact ratio": [ratio(np.float64(each.impact_ratio)) for each in tried],
+        }
+    )
+
+
+def flips_table(flips: pd.DataFrame) -> pd.DataFrame:
+    counted = ("people", "gained", "lost", "newly_decided", "newly_undecided")
+    return pd.DataFrame(
+        {
+            "region": flips.region.astype(str) + ": " + flips.description,
+            "attribute": flips.attribute.replace(EVERYONE, ""),
+            "group": flips.group_name,
+            **{name.replace("_", " "): flips[name].map("{:,}".format) for name in counted},
+            "old rate": flips.old_rate.map(percent),
+            "new rate": flips.new_rate.map(percent),
+        }
+    )

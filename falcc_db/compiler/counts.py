@@ -1,0 +1,92 @@
+"""All that an audit asks of the engine that holds the rows: GROUP BY queries, in any dialect."""
+
+from collections.abc import Mapping, Sequence
+
+from falcc_db.compiler.inputs import Inputs, first_known
+from falcc_db.compiler.judging import Judging, Step, nest, source_inputs
+from falcc_db.model.baseline import Distribution
+from falcc_db.schema.columns import SPACES, Column
+from falcc_exporters.dialect import Dialect
+from falcc_sql import fill
+
+
+def counts_sql(
+    judgings: Sequence[Judging],
+    attributes: Sequence[Column],
+    source: str,
+    *,
+    extras: Step,
+    where: str = "TRUE",
+) -> str:
+    """The `people` of each `region`, `value_N` of an attribute, `decision_N` and extra.
+
+    The region is the first model's. A value is text, and NULL if it is unknown. `extras` are
+    expressions on the source's row.
+    """
+    first, dialect = judgings[0], judgings[0].dialect
+    inputs = source_inputs(dialect)
+    # Spellings are resolved after counting, when there are few rows left.
+    given = {
+        f"falcc__given_{n}": inputs.raw(c) if c.kind == "text" else inputs.reference(c.name)
+        for n, c in enumerate(attributes)
+    }
+    steps = [
+        {name: sql for step in alike for name, sql in step.items()}
+        for alike in zip(*(judging.steps() for judging in judgings), strict=True)
+    ]
+    steps[0] |= given | {f"falcc__{name}": sql for name, sql in extras.items()}
+    steps.append({"falcc__place": f"CASE WHEN {first.is_placed} THEN {first.region} END"})
+    keys = {
+        "region": "falcc__place",
+        **{f"decision_{n}": judging.decision for n, judging in enumerate(judgings)},
+        **{name: f"falcc__{name}" for name in extras},
+    }
+    values = {
+        f"value_{n}": _value_sql(column, name, dialect)
+        for n, (column, name) in enumerate(zip(attributes, given, strict=True))
+    }
+    return fill(
+        "counts.sql",
+        results=", ".join(f"{sql} AS {name}" for name, sql in (keys | values).items()),
+        keys=", ".join([*keys.values(), *given]),
+        rows=nest(steps, source, where=where),
+    )
+
+
+def shown_value(column: Column, value: str | float | None) -> str | None:
+    """A sensitive value as the audit names it. A blank says as little as a gap does."""
+    return None if value is None or not column.show(value).strip(SPACES) else column.show(value)
+
+
+def _value_sql(column: Column, given: str, dialect: Dialect) -> str:
+    """A value that training never saw is a group of its own, so that it cannot hide."""
+    inputs, text = Inputs(dialect, lambda _: given), dialect.as_text(given)
+    shown = [shown_value(column, value) for value in column.categories]
+    known = [inputs.lookup(column, shown, None, None)] if any(shown) else []
+    is_stated = f"NOT {inputs.is_gap(column)} AND {dialect.fold(text, SPACES)} <> ''"
+    return first_known([*known, f"CASE WHEN {is_stated} THEN {text} END"])
+
+
+def bin_sql(column: Column, distribution: Distribution, inputs: Inputs) -> str:
+    """The number of the row's bin in the distribution."""
+    last, gap = len(distribution.shares) - 2, len(distribution.shares) - 1
+    if column.kind == "text" or column.sensitive:
+        return inputs.lookup(
+            column, [min(n, last) for n in range(len(column.categories))], last, gap
+        )
+    value = inputs.raw(column)
+    branches = (
+        f"WHEN {value} <= {inputs.dialect.double(edge)} THEN {number}"
+        for number, edge in enumerate(distribution.edges)
+    )
+    # Neither NULL nor NaN is at most an edge.
+    return f"CASE {' '.join(branches)} WHEN {inputs.is_gap(column)} THEN {gap} ELSE {last} END"
+
+
+def histograms_sql(bins: Mapping[str, str], source: str) -> str:
+    """In one scan, the `people` in each bin of each name. A row has NULL for the other names."""
+    names, sets = ", ".join(bins), ", ".join(f"({name})" for name in bins)
+    return (
+        f"SELECT {names}, COUNT(*) AS people FROM ({nest([bins], source)}) AS falcc__rows "
+        f"GROUP BY GROUPING SETS ({sets})"
+    )

@@ -1,0 +1,57 @@
+"""Regions in the data's own terms, such as "high debt, area is city"."""
+
+from collections import Counter
+
+from falcc_db.model.model import Model
+from falcc_db.model.regions import REACH, STEPS_PER_DEVIATION, Axis
+from falcc_db.schema.columns import Column
+
+MOST_TRAITS = 3
+NOTABLE, EXTREME = 0.3, 1.5
+"""Standard deviations between a centroid and the average person."""
+NEARLY_ALL = 0.9
+
+
+def describe_regions(model: Model) -> list[str]:
+    """A different text for each region, from what sets its centroid apart."""
+    columns = {column.name: column for column in model.columns}
+    texts = []
+    for centroid in model.regions.centroids:
+        traits: dict[str, str] = {}
+        for axis, step in _furthest_first(model, centroid):
+            if abs(_deviations(axis, step)) >= NOTABLE:
+                traits.setdefault(axis.column, _trait(columns[axis.column], axis, step))
+        texts.append(", ".join([*traits.values()][:MOST_TRAITS]) or "near the average")
+    uses = Counter(texts)
+    return [text if uses[text] == 1 else f"{text} ({n})" for n, text in enumerate(texts)]
+
+
+def defining_columns(model: Model) -> list[str | None]:
+    """For each region, the column that does most to set it apart from the others."""
+    if len(model.regions) == 1 or not model.regions.axes:
+        return [None] * len(model.regions)
+    return [_furthest_first(model, each)[0][0].column for each in model.regions.centroids]
+
+
+def _furthest_first(model: Model, centroid: tuple[int, ...]) -> list[tuple[Axis, int]]:
+    return sorted(zip(model.regions.axes, centroid, strict=True), key=lambda pair: -abs(pair[1]))
+
+
+def _deviations(axis: Axis, step: int) -> float:
+    # An axis that counts for less has its scale and its reach shrunk alike.
+    return step / (max(axis.reach, 1) * STEPS_PER_DEVIATION / REACH)
+
+
+def _trait(column: Column, axis: Axis, step: int) -> str:
+    if axis.category is None and column.kind != "boolean":
+        degree = "very " if abs(_deviations(axis, step)) >= EXTREME else ""
+        sides = ("early", "late") if column.kind == "date" else ("low", "high")
+        return f"{degree}{sides[step > 0]} {column.name}"
+    share = axis.origin + (step + 0.5) / axis.scale
+    value = "true" if axis.category is None else axis.category
+    if share >= NEARLY_ALL:
+        return f"{column.name} is {value}"
+    others = ["false"] if axis.category is None else [c for c in column.categories if c != value]
+    if share <= 1 - NEARLY_ALL and step < 0 and len(others) == 1 and not column.has_gaps:
+        return f"{column.name} is {others[0]}"
+    return f"{column.name} is {'more' if step > 0 else 'less'} often {value}"
