@@ -2,6 +2,7 @@
 
 import importlib
 import os
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -65,3 +66,25 @@ def assert_parity(conn, model, table, frame, name="falcc"):
     for form in ("*", "a"):
         answers = conn.execute(f"SELECT {name}_predict({form}) FROM {table} a").fetchall()
         assert [answer for (answer,) in answers] == as_list(expected.falcc_prediction), form
+
+
+def with_model(model):
+    """A classifier around a model that a test has built by hand."""
+    return FalccClassifier.from_record(
+        replace(loan_model().record, model=replace(model, baseline=None))
+    )
+
+
+def decisions(conn, macro="falcc_predict"):
+    return [d for (d,) in conn.execute(f"SELECT {macro}(*) FROM applicants ORDER BY id").fetchall()]
+
+
+def serving(conn):
+    ((version,),) = conn.execute("SELECT version FROM falcc_versions WHERE serving").fetchall()
+    return version
+
+
+def snapshot(conn):
+    """The rows of every table and view."""
+    names = [name for (name,) in conn.execute("SHOW TABLES").fetchall()]
+    return {name: conn.execute(f'FROM "{name}" ORDER BY ALL').fetchall() for name in names}

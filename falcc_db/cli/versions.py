@@ -8,6 +8,7 @@ import falcc_db
 from falcc_db.cli.connection import connected, db_option, name_option
 from falcc_db.cli.terminal import echo_table, showing_progress
 from falcc_db.compiler.tables import Names
+from falcc_db.database.checking import check
 from falcc_db.database.deployment import script
 from falcc_db.database.engines import SCRIPTS
 from falcc_db.database.registry import Registry
@@ -37,10 +38,12 @@ def deploy(db: str, name: str, version: int | None, model: Path | None) -> None:
 @db_option
 @name_option
 def versions(db: str, name: str) -> None:
-    """List the stored versions, with their held-out figures."""
+    """List the stored versions, and check that the serving one is intact."""
     with connected(db, "read") as engine:
-        Registry(engine, Names(name)).require_entries()
+        entries = Registry(engine, Names(name)).require_entries()
         echo_table(falcc_db.versions(engine, name=name))
+        if any(entry.serving for entry in entries):
+            check(engine, name=name)
 
 
 @click.command()

@@ -63,6 +63,7 @@ COLUMNS: dict[str, dict[str, str]] = {
     },
 }
 """Each table's columns, by the part of its name that follows the model's name."""
+MODEL_TABLES = ("centroids", "model_map", "pool")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from falcc_db import limits
 from falcc_db.compiler.decision import require_compilable
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.engines import SCRIPTS, engine_for
-from falcc_db.database.probes import probe_rows, require_parity
+from falcc_db.database.probes import first_difference, probe_rows
 from falcc_db.database.registry import Registry
 from falcc_db.errors import DatabaseError, OptionError
 from falcc_db.model.summary import printable
@@ -25,12 +25,12 @@ class Deployment:
     version: int
     sql_bytes: int
     rows_per_second: float
-    """Measured on made-up rows. Large tables, which use every core, run faster."""
+    """Measured on made-up rows, on one core."""
 
     def __str__(self) -> str:
         return printable(
             f"Version {self.version} of {self.name} is serving: {self.sql_bytes / 1000:,.0f} kB of "
-            f"SQL, scoring {float(f'{self.rows_per_second:.2g}'):,.0f} rows a second."
+            f"SQL, scoring {float(f'{self.rows_per_second:.2g}'):,.0f} rows a second on one core."
         )
 
 
@@ -117,6 +117,11 @@ def _install(registry: Registry, version: int, *, is_rollback: bool) -> Deployme
     progress.info("Checking the SQL against Python")
     rows = probe_rows(model)
     probed = engine.probe(rows, names)
-    require_parity(model, rows, probed)
+    if differing := first_difference(model, rows, probed):
+        raise DatabaseError(
+            f"The database does not compute {differing} as Python does, so nothing was deployed. "
+            "Check for macros or settings that change built-in functions, and otherwise report "
+            "this with the engine's version."
+        )
     registry.mark_serving(version, is_rollback=is_rollback)
     return Deployment(names.model, version, size, probed.rows_per_second)

@@ -14,12 +14,11 @@ from falcc_db.compiler.tables import Names
 from falcc_db.database.engine import Engine, Probed, SourceColumn
 from falcc_db.errors import DatabaseError, DataError
 from falcc_db.model.model import Model
-from falcc_db.schema.columns import RESERVED_PREFIX, Kind, ascii_lower
+from falcc_db.schema.columns import Kind, ascii_lower
 
 OLDEST_STORAGE = "v1.4.0"
 """Typed macro parameters need this format, and every DuckDB since then opens it."""
-TIMED_ROWS = 250_000
-TIMED_SECONDS = 0.02
+TIMED_COPIES = 64
 
 
 class DuckDBEngine(Engine):
@@ -115,16 +114,14 @@ class DuckDBEngine(Engine):
         )
         return [column for (column,) in found] or None
 
-    def foreign_functions(self, names: Names) -> list[str]:
-        here = self._here("function_name", [names.of(part) for part in duckdb_script.MACROS])
+    def functions(self, names: Names) -> dict[str, list[str]]:
+        wanted = [names.of(part) for part in duckdb_script.MACROS]
+        here = self._here("function_name", wanted)
         found = self.rows(f"SELECT function_name, parameters FROM duckdb_functions() WHERE {here}")
-        return sorted(
-            {
-                name
-                for name, parameters in found
-                if not "".join(parameters).startswith(RESERVED_PREFIX)
-            }
-        )
+        return {
+            name: ["".join(parameters[:1]) for n, parameters in found if ascii_lower(n) == name]
+            for name in wanted
+        }
 
     def statements(self, model: Model, names: Names, version: int) -> list[str]:
         return duckdb_script.statements(model, names, version, self._schema)
@@ -137,41 +134,57 @@ class DuckDBEngine(Engine):
             else name
             for name, dtype in zip(map(self._quoted, rows.columns), rows.dtypes, strict=True)
         ]
-        with translated_errors():
-            self.conn.register("falcc__probe_frame", rows.assign(falcc_probe=range(len(rows))))
-        self.execute(
-            f"CREATE TEMP TABLE falcc__probes AS SELECT {', '.join([*columns, 'falcc_probe'])} "
-            "FROM falcc__probe_frame"
-        )
-        self.conn.unregister("falcc__probe_frame")
-        scored = self.frame(
-            "SELECT * REPLACE (falcc_prediction::VARCHAR AS falcc_prediction) "
-            f"FROM {score}('falcc__probes') ORDER BY falcc_probe"
-        )
-        forms = self.frame(
-            f'SELECT {predict}(*)::VARCHAR AS "(*)", {predict}(falcc__row)::VARCHAR AS "(row)" '
-            "FROM falcc__probes AS falcc__row ORDER BY falcc_probe"
-        )
-        speed = self._rows_per_second(predict, scored.falcc_probe[scored.falcc_status == "ok"])
-        self.execute("DROP TABLE temp.falcc__probes")
+        with (
+            self._registered("falcc__frame", rows.assign(falcc_probe=range(len(rows)))),
+            self._scratch(
+                "falcc__probes", f"SELECT {', '.join([*columns, 'falcc_probe'])} FROM falcc__frame"
+            ),
+        ):
+            scored = self.frame(
+                "SELECT * REPLACE (falcc_prediction::VARCHAR AS falcc_prediction) "
+                f"FROM {score}('falcc__probes') ORDER BY falcc_probe"
+            )
+            forms = self.frame(
+                f'SELECT {predict}(*)::VARCHAR AS "(*)", {predict}(falcc__row)::VARCHAR AS "(row)" '
+                "FROM falcc__probes AS falcc__row ORDER BY falcc_probe"
+            )
+            ordinary = scored.falcc_probe[scored.falcc_status == "ok"].tolist() or [0]
+            speed = self._rows_per_second(predict, ordinary)
         return Probed(scored, {names.of("predict") + form: forms[form] for form in forms}, speed)
 
-    def _rows_per_second(self, predict: str, ordinary: pd.Series) -> float:
-        """Time ever more copies of the ordinary probe rows, until planning is the smaller part."""
-        copies, planning = 0, 0.0
-        chosen = self.dialect.among("falcc_probe", ordinary.tolist() or [0])
-        while True:
-            self.execute(
-                "CREATE OR REPLACE TEMP TABLE falcc__timed AS SELECT probe.* "
-                f"FROM falcc__probes AS probe, range({max(copies, 1)}) WHERE {chosen}"
-            )
-            start = time.perf_counter()
-            ((_, rows),) = self.rows(f"SELECT count({predict}(*)), count(*) FROM falcc__timed")
-            seconds = time.perf_counter() - start
-            if copies and (rows * 8 > TIMED_ROWS or seconds > 1.5 * planning + TIMED_SECONDS):
-                self.execute("DROP TABLE temp.falcc__timed")
-                return rows / seconds
-            copies, planning = (copies * 8, planning) if copies else (8, seconds)
+    def _rows_per_second(self, predict: str, probes: list[int]) -> float:
+        """Time copies of some probe rows, less the time that planning the query takes."""
+
+        def seconds(copies: int) -> float:
+            chosen = self.dialect.among("falcc_probe", probes)
+            query = f"SELECT probe.* FROM falcc__probes AS probe, range({copies}) WHERE {chosen}"
+            with self._scratch("falcc__timed", query):
+                start = time.perf_counter()
+                self.rows(f"SELECT count({predict}(*)) FROM falcc__timed")
+                return time.perf_counter() - start
+
+        once, many = seconds(1), seconds(TIMED_COPIES)
+        return len(probes) * TIMED_COPIES / max(many - once, many / 4)
+
+    @contextmanager
+    def _registered(self, name: str, frame: pd.DataFrame) -> Iterator[None]:
+        with translated_errors():
+            self.conn.register(name, frame)
+        try:
+            yield
+        finally:
+            with suppress(duckdb.Error):
+                self.conn.unregister(name)
+
+    @contextmanager
+    def _scratch(self, name: str, query: str) -> Iterator[None]:
+        self.execute(f"CREATE TEMP TABLE {name} AS {query}")
+        try:
+            yield
+        finally:
+            # In a transaction that has failed, the rollback drops it.
+            with suppress(duckdb.Error):
+                self.conn.execute(f"DROP TABLE temp.{name}")
 
 
 def _kind_of(sql_type: str) -> Kind | None:

@@ -1,17 +1,17 @@
 """What falcc_db needs of a database engine. A dialect spells SQL; an engine runs it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import pandas as pd
 
-from falcc_db.compiler.tables import COLUMNS, Names
+from falcc_db.compiler.tables import COLUMNS, MODEL_TABLES, Names
 from falcc_db.errors import DatabaseError
 from falcc_db.model.model import Model
-from falcc_db.schema.columns import Kind
+from falcc_db.schema.columns import RESERVED_PREFIX, Kind
 from falcc_exporters.dialect import Constant, Dialect
 
 
@@ -77,8 +77,8 @@ class Engine(ABC):
         """The columns of the table or view that stands where ours of that name would."""
 
     @abstractmethod
-    def foreign_functions(self, names: Names) -> list[str]:
-        """The user's own functions that have the name of one of ours."""
+    def functions(self, names: Names) -> dict[str, list[str]]:
+        """For each of our functions' names, the first parameter of each function of that name."""
 
     @abstractmethod
     def statements(self, model: Model, names: Names, version: int) -> list[str]:
@@ -94,20 +94,29 @@ class Engine(ABC):
         parts += [f"PRIMARY KEY ({quote(key)})"] if key else []
         self.execute(f"CREATE TABLE IF NOT EXISTS {self.own(name)} ({', '.join(parts)})")
 
-    def insert(self, name: str, rows: Sequence[Sequence[Constant]]) -> None:
+    def insert(self, name: str, columns: Iterable[str], rows: Sequence[Sequence[Constant]]) -> None:
+        header = ", ".join(map(self.dialect.identifier, columns))
         values = ", ".join(f"({self.dialect.literals(row)})" for row in rows)
-        self.execute(f"INSERT INTO {self.own(name)} VALUES {values}")
+        self.execute(f"INSERT INTO {self.own(name)} ({header}) VALUES {values}")
+
+    def is_ours(self, names: Names, part: str) -> bool | None:
+        """None if there is no such table. Ours stays ours with a column added or dropped."""
+        found = self.columns_of(names.of(part))
+        return None if found is None else len(COLUMNS[part].keys() - found) <= 1
+
+    def missing(self, names: Names) -> list[str]:
+        tables = [names.of(part) for part in MODEL_TABLES if not self.is_ours(names, part)]
+        return tables + [name for name, found in self.functions(names).items() if not found]
 
     def require_free(self, names: Names) -> None:
         """Refuse to touch a table or function of the user's that has one of our names.
 
         Ours are known by their columns and parameters, which survive an export as comments may not.
         """
-        taken = self.foreign_functions(names) + [
-            names.of(part)
-            for part, columns in COLUMNS.items()
-            if self.columns_of(names.of(part)) not in (None, list(columns))
-        ]
+        taken = [names.of(part) for part in COLUMNS if self.is_ours(names, part) is False]
+        for name, parameters in self.functions(names).items():
+            if not all(parameter.startswith(RESERVED_PREFIX) for parameter in parameters):
+                taken.append(name)
         if taken:
             raise DatabaseError(
                 f"{', '.join(taken)} already exists, and is not as falcc_db makes it, so it was "

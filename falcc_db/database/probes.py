@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.database.engine import Probed
-from falcc_db.errors import DatabaseError
 from falcc_db.model.model import Model
 from falcc_db.model.regions import STEPS_PER_DEVIATION
 from falcc_db.schema.columns import LARGEST, MICROSECONDS_PER_DAY, Column
@@ -80,8 +79,8 @@ def _numbers(
     return pd.Series(microseconds.astype("datetime64[us]"))
 
 
-def require_parity(model: Model, rows: pd.DataFrame, probed: Probed) -> None:
-    """The engine gives decisions as text, which the label turns back into its values."""
+def first_difference(model: Model, rows: pd.DataFrame, probed: Probed) -> str | None:
+    """The first column or call form in which SQL differs from Python. Decisions come as text."""
     label, expected = model.label, model.decide(rows)
 
     def as_index(decisions: pd.Series) -> pd.Series:
@@ -99,8 +98,5 @@ def require_parity(model: Model, rows: pd.DataFrame, probed: Probed) -> None:
     for name, both in pairs.items():
         python, sql = (side.astype(object).where(side.notna(), None).tolist() for side in both)
         if python != sql:
-            raise DatabaseError(
-                f"The database does not compute {name} as Python does, so nothing was deployed. "
-                "Check for macros or settings that change built-in functions, and otherwise "
-                "report this with the engine's version."
-            )
+            return name
+    return None

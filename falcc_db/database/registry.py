@@ -36,7 +36,7 @@ class Registry:
 
     def entries(self) -> list[Entry]:
         """Oldest first."""
-        if self.engine.columns_of(self.names.of("versions")) != list(COLUMNS["versions"]):
+        if not self.engine.is_ours(self.names, "versions"):
             return []
         columns = ", ".join(Entry.__annotations__)
         found = self.engine.rows(f"SELECT {columns} FROM {self._table} ORDER BY version")
@@ -73,17 +73,25 @@ class Registry:
                 f"There is no version {version!r} of {self.names.model!r}. "
                 f"Choose from {', '.join(map(str, entries))}."
             )
-        ((text,),) = self.engine.rows(f"SELECT model FROM {self._table} WHERE version = {version}")
+        text = self._text(entries[version].version)
         origin = f"Version {version} of {self.names.model!r}"
-        if _checksum(text or "") != entries[version].checksum:
+        if _checksum(text) != entries[version].checksum:
             raise ModelFileError(
                 f"{origin} was edited after it was stored. Deploy another version, or train again."
             )
         return parse_record(text, origin)
 
     def find(self, record: Record) -> int | None:
+        """The newest intact version that holds this very record."""
         checksum = _checksum(record.to_json())
-        return max((e.version for e in self.entries() if e.checksum == checksum), default=None)
+        for entry in reversed(self.entries()):
+            if entry.checksum == checksum == _checksum(self._text(entry.version)):
+                return entry.version
+        return None
+
+    def _text(self, version: int) -> str:
+        ((text,),) = self.engine.rows(f"SELECT model FROM {self._table} WHERE version = {version}")
+        return text or ""
 
     def add(self, record: Record) -> int:
         engine, summary, text = self.engine, record.summary, record.to_json()
@@ -105,10 +113,12 @@ class Registry:
             "checksum": _checksum(text),
             "model": text,
         }
-        engine.insert(versions, [[row.get(column) for column in COLUMNS["versions"]]])
+        engine.insert(versions, row, [list(row.values())])
         tried = (summary.model, *summary.alternatives, summary.unconstrained, summary.constant)
         engine.insert(
-            alternatives, [(version, f.name, f is summary.model, *astuple(f)[1:]) for f in tried]
+            alternatives,
+            COLUMNS["alternatives"],
+            [(version, f.name, f is summary.model, *astuple(f)[1:]) for f in tried],
         )
         return version
 

@@ -98,7 +98,7 @@ def describe_label(labels: pd.Series) -> tuple[Label, NDArray[np.intp]]:
     if kind in _NUMPY_TYPES or kind.partition("(")[0] in _OBJECT_TYPES:
         order = np.argsort(values.to_numpy())
         values, codes = values.iloc[order], np.where(codes < 0, -1, order[codes])
-    first, second = (str(value) for value in values.to_numpy())
+    first, second = ("false", "true") if kind == "BOOLEAN" else map(str, values.to_numpy())
     return Label(name, kind, (first, second)), codes
 
 

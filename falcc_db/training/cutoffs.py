@@ -56,7 +56,7 @@ def _smooth_rungs(
     design, ridges = descent.offset_design(blocks.region_of, blocks.group_of, blocks.shape)
     base = scores * ladder.slope + ladder.shift
     start = np.zeros(len(ridges))
-    weights = descent.descend(objective, design, ridges, start, base, steps=2 * descent.STEPS)
+    weights = descent.descend(objective, design, ridges, start, base)
     every_region, every_group = np.indices(blocks.shape).reshape(2, -1)
     offsets = descent.offset_design(every_region, every_group, blocks.shape)[0] @ weights
     return np.round(-offsets * RUNGS_PER_LOGIT).astype(int).tolist()

@@ -52,7 +52,6 @@ def descend(
     ridges: Floats,
     start: Floats,
     base: Floats | float = 0.0,
-    steps: int = STEPS,
 ) -> Floats:
     """The weights of the design's columns, for the score `base + design @ weights`."""
     per_row = curvatures(objective.cells.sample, base + design @ start)
@@ -67,7 +66,7 @@ def descend(
         return value + pull @ weights / 2, (design.T @ slopes + pull) @ whiten
 
     # A heavy weight on bias makes the valley narrower.
-    steps = round(steps * max(1, np.sqrt(objective.goal.bias_weight)))
+    steps = round(STEPS * max(1, np.sqrt(objective.goal.bias_weight)))
     options = {"maxiter": steps, "maxfun": steps + 10}
     found = minimize(loss, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=options)
     return start + whiten @ found.x

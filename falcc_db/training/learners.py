@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit
 
 from falcc_db.model.model import Member, Model
 from falcc_db.model.regions import Axis, Regions, coordinates
 from falcc_db.training import descent, space
-from falcc_db.training.clustering import draw_partitions, draw_regions, with_neighbours
+from falcc_db.training.clustering import draw_regions, with_neighbours
 from falcc_db.training.combinations import choose_combinations
 from falcc_db.training.cutoffs import Ladder, choose_cutoffs
 from falcc_db.training.intake import resolve_names
@@ -17,16 +18,15 @@ from falcc_db.training.objective import Cells, Goal, Objective
 from falcc_db.training.options import PAPER_POOLS, Options, estimator_name
 from falcc_db.training.own_pools import OwnPool
 from falcc_db.training.paper_pools import diverse_trees
+from falcc_db.training.partitions import weighted_partitions
 from falcc_db.training.reference import Reference, fit_logistic
 from falcc_db.training.sample import Sample
 from falcc_db.training.scorecard import POINTS_PER_LOGIT, fit_scorecard
 from falcc_db.training.selection import Blocks, ModelMap, ScoredPool
+from falcc_db.training.telling import survey
 from falcc_exporters.scorer import Floats, Scorer
 
 VALIDATION_SHARE = 35 / 85
-PARTITION_SIZES = (2, 4, 4, 8, 8, 16, 16, 32)
-NEIGHBOURHOOD_SIZES = (32, 64, 128)
-GLOBAL_SHARE = 1 / 3
 CAUTION = 3.0
 
 
@@ -129,34 +129,31 @@ class PaperLearner(Learner):
 
 
 class CutoffLearner(Learner):
-    """Scores with a cut-off per region and group, in regions drawn on the columns that matter.
-
-    Bias is averaged over the whole table, the regions and several other partitions. A model judged
-    on its own regions alone would be fair in those and nowhere else.
-    """
+    """Scores with a cut-off per region and group, in regions drawn on the columns that matter."""
 
     pool: ScoredPool
     ladders: list[Ladder]
     doubt: float
 
-    def __init__(self, sample: Sample, options: Options, *, soft_labels: bool) -> None:
-        super().__init__(sample, options)
+    def _lay_out(self, chances: Floats, outcomes: Floats) -> None:
+        """`chances` are the probabilities whose bias is to be removed."""
+        sample, options = self.sample, self.options
         axes = space.all_axes(sample)
         points = coordinates(axes, sample.values)
-        chances = self.reference.out_of_fold
-        self._draw_regions(sample, axes, space.telling_weights(points, sample, chances))
-        outcomes = (chances if soft_labels else sample.outcomes)[self.rows]
-        sizes: Sequence[int] = PARTITION_SIZES
-        global_share = GLOBAL_SHARE
-        local = [self.blocks.region_of] * 2
-        if options.metric == "consistency":
-            sizes, global_share, local = NEIGHBOURHOOD_SIZES, 0.0, []
-        elif options.n_regions == 1:
-            sizes, global_share, local = (), 1.0, []
-        local += [parts[self.rows] for parts in draw_partitions(points, sample, sizes, self.seed)]
-        partitions = [(np.zeros_like(self.rows), global_share)]
-        partitions += [(parts, (1 - global_share) / len(local)) for parts in local]
-        self.cells = Cells(self.assessed, outcomes, partitions, CAUTION)
+        found = survey(points, sample, chances, self.goal, self.seed)
+        self._draw_regions(sample, axes, found.weights)
+        if options.n_regions == 1 and options.metric != "consistency":
+            partitions = [(np.zeros_like(self.rows), 1.0)]
+        else:
+            partitions = weighted_partitions(
+                self.assessed,
+                points[self.rows],
+                self.blocks.region_of,
+                replace(found, bands=found.bands[self.rows]),
+                self.goal,
+                self.seed,
+            )
+        self.cells = Cells(self.assessed, outcomes[self.rows], partitions, CAUTION)
 
     def select(self, goal: Goal) -> Model:
         objective = Objective(self.cells, goal)
@@ -165,10 +162,13 @@ class CutoffLearner(Learner):
 
 
 class ScorecardLearner(CutoffLearner):
+    """It learns from the reference's probabilities, which are far less noisy than the labels."""
+
     doubt = 0.3
 
     def __init__(self, sample: Sample, options: Options) -> None:
-        super().__init__(sample, options, soft_labels=True)
+        super().__init__(sample, options)
+        self._lay_out(self.reference.out_of_fold, self.reference.out_of_fold)
         self.ladders = [Ladder(0, "scorecard", 1 / POINTS_PER_LOGIT)]
 
     def learn(self, goal: Goal) -> Model:
@@ -180,29 +180,35 @@ class ScorecardLearner(CutoffLearner):
 
 
 class OwnPoolLearner(CutoffLearner):
+    """It goes by the labels, since the user's models may know more than the reference does."""
+
     doubt = 1.5
 
     def __init__(self, sample: Sample, options: Options, own: OwnPool) -> None:
-        super().__init__(sample, options, soft_labels=False)
+        super().__init__(sample, options)
         scored = [own.score(number, sample, options) for number in range(len(own.estimators))]
-        self.pool = ScoredPool([s for s, _ in scored], np.array([s[self.rows] for _, s in scored]))
-        self.ladders = [
-            self._calibrate(number, estimator_name(estimator))
-            for number, estimator in enumerate(own.estimators)
-        ]
-
-    def _calibrate(self, number: int, name: str) -> Ladder:
-        """Put a score on descent's scale, by way of its log-odds."""
-        scores, sample = self.pool.scores[number], self.assessed
-        centre, spread = scores.mean(), scores.std() or 1.0
-        standard = ((scores - centre) / spread)[:, None]
-        shift, slope = fit_logistic(standard, sample.outcomes, sample.weights, ridge=1.0)
-        # Near a cut-off, the gain 2p - 1 is half the log-odds.
-        scale = 0.5 / descent.TEMPERATURE
-        slope = max(slope, 0.05) / spread
-        return Ladder(number, name, float(scale * slope), float(scale * (shift - slope * centre)))
+        scores = np.array([scores for _, scores in scored])
+        self.ladders, chances = [], []
+        for number, estimator in enumerate(own.estimators):
+            slope, shift = _log_odds_line(scores[number], sample)
+            chances.append(expit(slope * scores[number] + shift))
+            # Near a cut-off, the gain 2p - 1 is half the log-odds.
+            scale = 0.5 / descent.TEMPERATURE
+            name = estimator_name(estimator)
+            self.ladders.append(Ladder(number, name, scale * slope, scale * shift))
+        self._lay_out(np.mean(chances, axis=0), sample.outcomes)
+        self.pool = ScoredPool([scorer for scorer, _ in scored], scores[:, self.rows])
 
     learn = CutoffLearner.select
+
+
+def _log_odds_line(scores: Floats, sample: Sample) -> tuple[float, float]:
+    """The slope and shift that turn scores into log-odds. A higher score never lowers them."""
+    centre, spread = scores.mean(), scores.std() or 1.0
+    standard = ((scores - centre) / spread)[:, None]
+    shift, slope = fit_logistic(standard, sample.outcomes, sample.weights, ridge=1.0)
+    slope = max(slope, 0.05) / spread
+    return float(slope), float(shift - slope * centre)
 
 
 def make_learner(sample: Sample, options: Options, own: OwnPool) -> Learner:

@@ -1,15 +1,21 @@
 """Use every core, and get the same model on any number of them."""
 
-from collections.abc import Callable, Iterable
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
 from joblib import cpu_count
+from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+_this_thread = threading.local()
 
 
 @cache
@@ -21,12 +27,28 @@ def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Resu
     """Run each job on one thread, since native threads add floats in a varying order."""
 
     def on_one_thread(job: Job) -> Result:
+        _this_thread.is_worker = True
         # OpenMP's limit belongs to the calling thread, whereas BLAS has one for the process.
         with _native_threads().select(user_api="openmp").limit(limits=1):
             return work(job)
 
+    is_nested = getattr(_this_thread, "is_worker", False)
+    with nullcontext() if is_nested else _process_settings():
+        threads = ThreadPoolExecutor(cpu_count())
+        try:
+            return list(threads.map(on_one_thread, jobs))
+        finally:
+            threads.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _process_settings() -> Iterator[None]:
+    # scikit-learn swaps the process's warning filters as it works. From several threads, that
+    # raises false warnings, and would leave the caller with the wrong filters.
     with (
         _native_threads().select(user_api="blas").limit(limits=1),
-        ThreadPoolExecutor(cpu_count()) as threads,
+        warnings.catch_warnings(record=True, action="always") as caught,
     ):
-        return list(threads.map(on_one_thread, jobs))
+        yield
+    for text in {str(each.message) for each in caught if each.category is ConvergenceWarning}:
+        warnings.warn(text, ConvergenceWarning, stacklevel=2)

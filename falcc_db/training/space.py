@@ -9,10 +9,9 @@ from scipy import stats
 from falcc_db.model.regions import STEPS_PER_DEVIATION, Axis
 from falcc_db.training.options import Proxy
 from falcc_db.training.sample import Sample
-from falcc_exporters.scorer import Floats, Indices
+from falcc_exporters.scorer import Floats
 
 AXES_PER_TEXT_COLUMN = 16
-TELLING_AXES = 8
 SMALLEST_DEVIATION = 1e-100
 PROXY_P_VALUE = 0.05
 
@@ -92,30 +91,3 @@ def _correlations(axis: Axis, sample: Sample) -> list[float]:
         variances = np.maximum(sizes * (1 - sizes), 1e-12) * sample.mean(centred**2)
         strongest.append(min(1.0, float(np.max(np.abs(covariances) / np.sqrt(variances)))))
     return strongest
-
-
-def telling_weights(points: Floats, sample: Sample, probabilities: Floats) -> Floats:
-    """Weights that keep the axes along which the outcome, or the gap between groups, changes."""
-    if not points.shape[1]:
-        return np.ones(0)
-    effects = np.array([_effects(axis, sample, probabilities) for axis in points.T])
-    on_outcome, on_gap = (effects / np.maximum(effects.max(axis=0), 1e-12)).T
-    strengths = np.maximum(on_outcome / 2, on_gap)
-    strengths[np.argsort(-strengths, kind="stable")[TELLING_AXES:]] = 0
-    return np.sqrt(strengths)
-
-
-def _effects(steps: Floats, sample: Sample, probabilities: Floats) -> tuple[float, float]:
-    """The variance that an axis explains alone, and what it adds by acting differently by group."""
-    bands = np.searchsorted(np.quantile(steps, [0, 0.2, 0.4, 0.6, 0.8]), steps)
-
-    def means(values: Floats, cells: Indices) -> Floats:
-        sizes = np.maximum(np.bincount(cells, sample.weights), 1e-12)
-        return (np.bincount(cells, sample.weights * values) / sizes)[cells]
-
-    within_group = probabilities - means(probabilities, sample.group_of)
-    alone = means(within_group, bands)
-    rest = within_group - alone
-    cells = bands * sample.group_count + sample.group_of
-    by_chance = sample.mean(rest**2) * len(np.unique(cells)) / len(sample)
-    return sample.mean(alone**2), max(0.0, sample.mean(means(rest, cells) ** 2) - by_chance)

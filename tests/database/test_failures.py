@@ -1,0 +1,260 @@
+"""Whatever goes wrong, one whole version serves and every stored one can be read."""
+
+import itertools
+import os
+import random
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+
+import duckdb
+import pytest
+
+import falcc_db
+from falcc_db import DatabaseError, ModelFileError
+from falcc_db.database.checking import check
+from falcc_db.database.duckdb_engine import DuckDBEngine, open_file
+from falcc_db.datasets import make_loans
+from tests.support import decisions, loan_model, serving, snapshot
+
+OLD, NEW = {"sensitive": ("sex",), "n_regions": 2}, {"sensitive": ("sex",), "blind": True}
+OPTIONS = {"label": "approved", "sensitive": "sex"}
+
+
+class FailingEngine(DuckDBEngine):
+    """Raises in place of its nth statement."""
+
+    def __init__(self, conn, statements, error):
+        self.left, self.error = -1, error
+        super().__init__(conn)
+        self.left = statements
+
+    def _count(self):
+        self.left -= 1
+        if self.left == -1:
+            raise self.error
+
+    def execute(self, sql):
+        self._count()
+        super().execute(sql)
+
+    def rows(self, sql):
+        self._count()
+        return super().rows(sql)
+
+    def frame(self, sql):
+        self._count()
+        return super().frame(sql)
+
+
+def prepare(conn):
+    conn.from_df(make_loans(100, seed=1)).create("applicants")
+    falcc_db.deploy(conn, loan_model(**OLD))
+
+
+def assert_one_whole_version(conn):
+    expected = falcc_db.load_version(conn).predict(make_loans(100, seed=1)).tolist()
+    scored = conn.sql("FROM falcc_score('applicants') ORDER BY id").df()
+    assert decisions(conn) == scored.falcc_prediction.tolist() == expected
+    assert set(scored.falcc_version) == {serving(conn)}
+    for version in falcc_db.versions(conn).version:
+        falcc_db.load_version(conn, version)
+
+
+@pytest.mark.parametrize("action", ["deploy", "rollback"])
+def test_a_failure_at_any_statement_changes_nothing(conn, action):
+    prepare(conn)
+    if action == "rollback":
+        falcc_db.deploy(conn, loan_model(**NEW))
+    arguments = [loan_model(**NEW)] if action == "deploy" else []
+    before, answers = snapshot(conn), decisions(conn)
+    errors = itertools.cycle([OSError("No space left on device"), KeyboardInterrupt()])
+    for statements, error in enumerate(errors):
+        try:
+            getattr(falcc_db, action)(FailingEngine(conn, statements, error), *arguments)
+            break
+        except type(error):
+            assert (snapshot(conn), decisions(conn)) == (before, answers)
+    assert statements > 20
+    assert decisions(conn) != answers
+    assert_one_whole_version(conn)
+
+
+KILLED = """
+import os, sys, duckdb, falcc_db
+models = [falcc_db.load(path) for path in sys.argv[2:]]
+for _ in sys.stdin:
+    if child := os.fork():
+        os.waitpid(child, 0)
+        print("gone", flush=True)
+        continue
+    print(os.getpid(), flush=True)
+    for model in models * 50:
+        with duckdb.connect(sys.argv[1]) as conn:
+            falcc_db.deploy(conn, model)
+    os._exit(0)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_kill_at_any_moment_leaves_one_whole_version(tmp_path):
+    path, files = tmp_path / "loans.duckdb", [tmp_path / "new.json", tmp_path / "old.json"]
+    loan_model(**NEW).save(files[0])
+    loan_model(**OLD).save(files[1])
+    with duckdb.connect(path) as conn:
+        start = time.perf_counter()
+        prepare(conn)
+        one_deploy = time.perf_counter() - start
+    moments, pipes = random.Random(0), {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    # Forking spares each of the twenty victims the seconds that imports take.
+    with subprocess.Popen(
+        [sys.executable, "-c", KILLED, path, *files], text=True, **pipes
+    ) as parent:
+        for _ in range(20):
+            print(file=parent.stdin, flush=True)
+            victim = int(parent.stdout.readline())
+            time.sleep(moments.uniform(0, 2 * one_deploy))
+            os.kill(victim, signal.SIGKILL)
+            assert parent.stdout.readline() == "gone\n"
+            with duckdb.connect(path) as conn:
+                assert_one_whole_version(conn)
+
+
+FULL_DISK = """
+import resource, signal, sys, duckdb, falcc_db
+model, conn = falcc_db.load(sys.argv[2]), duckdb.connect(sys.argv[1])
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+for attempt in (lambda: falcc_db.deploy(conn, model), lambda: model.save(sys.argv[2])):
+    try:
+        attempt()
+    except (falcc_db.DatabaseError, OSError):
+        print("refused")
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on file size")
+def test_a_full_disk_loses_nothing(tmp_path):
+    path, file = tmp_path / "loans.duckdb", tmp_path / "new.json"
+    loan_model(**NEW).save(file)
+    with duckdb.connect(path) as conn:
+        prepare(conn)
+    printed = subprocess.check_output([sys.executable, "-c", FULL_DISK, path, file], text=True)
+    assert printed.split() == ["refused", "refused"]
+    assert falcc_db.load(file).record == loan_model(**NEW).record
+    with duckdb.connect(path) as conn:
+        assert serving(conn) == 1
+        assert_one_whole_version(conn)
+
+
+def test_sql_that_disagrees_with_python_is_not_deployed(conn):
+    prepare(conn)
+    conn.execute("CREATE MACRO list_inner_product(a, b) AS 0")
+    with pytest.raises(DatabaseError, match="as Python does, so nothing was deployed"):
+        falcc_db.deploy(conn, loan_model())
+    assert falcc_db.versions(conn).version.tolist() == [1]
+
+
+@pytest.mark.parametrize(("ending", "kept"), [("COMMIT", 0), ("ROLLBACK", 100)])
+def test_the_callers_transaction_is_neither_committed_nor_lost(conn, ending, kept):
+    prepare(conn)
+    conn.execute("BEGIN; DELETE FROM applicants")
+    for action in (
+        lambda: falcc_db.deploy(conn, loan_model(**NEW)),
+        lambda: falcc_db.train(conn, "nowhere", **OPTIONS),
+    ):
+        with pytest.raises(DatabaseError, match="inside a transaction"):
+            action()
+    conn.execute(ending)
+    assert (len(decisions(conn)), serving(conn)) == (kept, 1)
+
+
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        "TABLE falcc_pool AS SELECT 'swimming' AS kind",
+        "VIEW FALCC_VERSIONS AS SELECT 1 AS version",
+        "MACRO falcc_predict(x) AS x + 1",
+        "MACRO falcc_score() AS TABLE SELECT 1",
+    ],
+)
+def test_the_users_own_objects_are_never_replaced(conn, theirs):
+    conn.execute(f"CREATE {theirs}")
+    before = snapshot(conn)
+    with pytest.raises(DatabaseError, match=r"(?i)falcc_\w+ already exists.*another name"):
+        falcc_db.deploy(conn, loan_model(**OLD))
+    assert snapshot(conn) == before
+
+
+def test_two_deploys_at_once_end_with_one_whole_version(conn):
+    prepare(conn)
+    models, together, done = [loan_model(**NEW), loan_model()], threading.Barrier(2), []
+
+    def deploy(model):
+        with conn.cursor() as own, suppress(DatabaseError):
+            together.wait()
+            done.append(falcc_db.deploy(own, model).version)
+
+    threads = [threading.Thread(target=deploy, args=[model]) for model in models]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert serving(conn) in done
+    assert_one_whole_version(conn)
+
+
+def test_a_read_only_or_locked_database_says_what_to_do(tmp_path):
+    path = tmp_path / "loans.duckdb"
+    duckdb.connect(path).close()
+    with (
+        duckdb.connect(path, read_only=True) as conn,
+        pytest.raises(DatabaseError, match="writing"),
+    ):
+        falcc_db.deploy(conn, loan_model(**OLD))
+    holder = f"import duckdb; conn = duckdb.connect({str(path)!r}); print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", holder], **pipes) as other:
+        other.stdout.readline()
+        with pytest.raises(DatabaseError, match=r"Another program .* Close it"):
+            open_file(str(path), read_only=False)
+        other.communicate(b"\n")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE falcc_pool SET cutoff = cutoff + 1e-9",
+        "UPDATE falcc_centroids SET centroid = list_reverse(centroid)",
+        "DELETE FROM falcc_model_map WHERE region = 1",
+        "DELETE FROM falcc_centroids",
+        "INSERT INTO falcc_pool FROM falcc_pool",
+        "DROP TABLE falcc_pool",
+        "ALTER TABLE falcc_pool DROP COLUMN cutoff",
+        "DROP MACRO falcc_predict",
+        "DROP MACRO TABLE falcc_score",
+    ],
+)
+def test_damage_is_reported_and_a_new_deploy_repairs_it(conn, damage):
+    prepare(conn)
+    check(conn)
+    conn.execute(damage)
+    with pytest.raises(DatabaseError, match=r"(?s)is damaged.*Deploy again"):
+        check(conn)
+    if "falcc_predict" not in damage:
+        with pytest.raises(duckdb.Error, match=r"were edited|does not (exist|have)"):
+            conn.sql("FROM falcc_score('applicants')").fetchall()
+    falcc_db.deploy(conn)
+    check(conn)
+    assert_one_whole_version(conn)
+
+
+def test_an_edited_version_is_never_deployed(conn):
+    prepare(conn)
+    conn.execute("UPDATE falcc_versions SET model = replace(model, 'abstain', 'decide')")
+    with pytest.raises(ModelFileError, match="Version 1 of 'falcc' was edited"):
+        falcc_db.deploy(conn)
+    assert falcc_db.deploy(conn, loan_model(**OLD)).version == 2

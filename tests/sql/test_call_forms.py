@@ -1,0 +1,80 @@
+"""falcc_predict(*) leans on how DuckDB binds macros, so each way of calling it is pinned here."""
+
+import duckdb
+import pytest
+
+import falcc_db
+from tests.support import ADDED, loan_model
+
+
+@pytest.fixture
+def approved(deployed):
+    frame = deployed.table("applicants").df()
+    return frame.id[loan_model().predict(frame)].tolist()
+
+
+def column(conn, query):
+    return [value for (value,) in conn.execute(query).fetchall()]
+
+
+def test_in_where_group_by_order_by_and_update(deployed, approved):
+    assert column(deployed, "SELECT id FROM applicants WHERE falcc_predict(*)") == approved
+    counts = "SELECT falcc_predict(*), count(*) FROM applicants GROUP BY"
+    for grouping in ("falcc_predict(*)", "1"):
+        assert dict(deployed.sql(f"{counts} {grouping}").fetchall())[True] == len(approved)
+    ordered = column(deployed, "SELECT id FROM applicants ORDER BY falcc_predict(*) DESC, id")
+    assert ordered[: len(approved)] == approved
+    deployed.execute("UPDATE applicants SET approved = falcc_predict(*)")
+    assert column(deployed, "SELECT id FROM applicants WHERE approved") == approved
+
+
+def test_one_row_of_a_join_and_a_struct(deployed, approved):
+    joined = "FROM applicants a JOIN applicants b ON b.id = 301 - a.id"
+    query = f"SELECT a.id {joined} WHERE falcc_predict(a) ORDER BY 1"
+    assert column(deployed, query) == approved
+    struct = (
+        "{'income': 90000, 'debt_ratio': 0.1, 'years_employed': NULL, 'sex': 'F', "
+        "'race': 'White', 'area': 'city', 'job': 'nurse'}"
+    )
+    assert column(deployed, f"SELECT falcc_predict({struct})") == [True]
+
+
+@pytest.mark.parametrize("arguments", ["20", "id::INTEGER", "NULL", "1, 2", "income"])
+def test_other_arguments_are_never_ignored(deployed, arguments):
+    with pytest.raises(duckdb.Error):
+        column(deployed, f"SELECT falcc_predict({arguments}) FROM applicants")
+
+
+def test_a_view_follows_each_deploy(deployed, approved):
+    deployed.execute("CREATE VIEW decided AS SELECT id, falcc_predict(*) AS ok FROM applicants")
+    falcc_db.deploy(deployed, loan_model(blind=True))
+    assert column(deployed, "SELECT id FROM decided WHERE ok") != approved
+    falcc_db.rollback(deployed)
+    assert column(deployed, "SELECT id FROM decided WHERE ok") == approved
+
+
+def test_score_adds_its_columns_once_even_to_scored_rows(deployed):
+    expected = [*deployed.table("applicants").columns, *ADDED, "falcc_version"]
+    deployed.execute("CREATE TABLE scored AS FROM falcc_score('applicants')")
+    falcc_db.deploy(deployed, loan_model(blind=True))
+    assert deployed.sql("FROM falcc_score('scored')").columns == expected
+    assert column(deployed, "SELECT DISTINCT falcc_version FROM falcc_score('scored')") == [2]
+
+
+def test_score_takes_an_empty_table_and_a_cte(deployed):
+    assert not column(
+        deployed, "WITH t AS (FROM applicants LIMIT 0) SELECT id FROM falcc_score('t')"
+    )
+
+
+def test_blind_scoring_never_mentions_a_sensitive_column(deployed):
+    falcc_db.deploy(deployed, loan_model(blind=True))
+    deployed.execute("CREATE TABLE t AS SELECT * EXCLUDE (sex, race) FROM applicants")
+    assert None not in column(deployed, "SELECT falcc_predict(*) FROM t")
+    assert set(column(deployed, "SELECT falcc_status FROM falcc_score('t')")) == {"ok"}
+    bodies = column(
+        deployed,
+        "SELECT macro_definition FROM duckdb_functions() "
+        "WHERE function_name IN ('falcc_predict', 'falcc_score', 'falcc_explain')",
+    )
+    assert not any(name in body for body in bodies for name in ("sex", "race"))

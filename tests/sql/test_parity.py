@@ -1,0 +1,80 @@
+"""Python, falcc_score and falcc_predict agree on every row."""
+
+import pandas as pd
+import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+
+import falcc_db
+from falcc_db.database.probes import probe_rows
+from tests.exporters import catalogue
+from tests.sql.random_tables import RandomTable, create
+from tests.support import assert_parity, public_file
+
+POOLS = {
+    "auto": {},
+    "adaboost": {"pool": "adaboost", "proxy": "reweigh", "n_regions": "log_means"},
+    "random_forest": {"pool": "random_forest", "proxy": "remove", "n_regions": 3},
+    "adafair": {"pool": "adafair"},
+    "own": {"pool": [HistGradientBoostingClassifier(max_iter=8), LogisticRegression()]},
+}
+CASES = [("auto", seed) for seed in range(12)] + [
+    (pool, 12 + 3 * number + seed) for number, pool in enumerate([*POOLS][1:]) for seed in range(3)
+]
+PUBLIC_FILES = {
+    "paper/adult.csv": ("salary", ["sex", "race"]),
+    "paper/compas.csv": ("Two_yr_Recidivism", ["Race"]),
+    "paper/communities.csv": ("crime", ["race"]),
+    "paper/social30.csv": ("label", ["sensitive"]),
+    **{f"paper/implicit{level}0.csv": ("label", ["sensitive"]) for level in range(1, 6)},
+    "raw/bank.csv": ("y", ["marital"]),
+    "raw/compas.csv": ("two_year_recid", ["sex", "race"]),
+    "raw/credit_card.csv": ("default payment", ["SEX"]),
+    "raw/german_credit.csv": ("class-label", ["sex"]),
+    "raw/law_school.csv": ("pass_bar", ["race"]),
+}
+
+
+@pytest.mark.parametrize(("pool", "seed"), CASES)
+def test_random_schemas_and_values(conn, pool, seed):
+    table = RandomTable(seed)
+    table.create_history(conn)
+    options = {
+        "n_regions": 1 + seed % 4,
+        "on_unknown": "decide" if seed % 3 == 1 else "abstain",
+        "blind": seed % 5 == 2,
+        **POOLS[pool],
+    }
+    model = falcc_db.train(conn, "history", label="label", sensitive=table.sensitive, **options)
+    falcc_db.deploy(conn)
+    frame = create(conn, "applicants", table.types, table.applicants())
+    assert_parity(conn, model, "applicants", frame)
+    assert (
+        conn.sql("SELECT falcc_predict(*) FROM history").types == conn.table("history").types[-1:]
+    )
+
+
+@pytest.mark.parametrize("name", catalogue.ESTIMATORS)
+def test_every_supported_estimator_on_gaps_and_split_points(conn, name):
+    frame = catalogue.inputs(name, catalogue.example_frame()[0])
+    theirs = catalogue.fitted(name)
+    X = frame.assign(group=[n % 2 for n in range(len(frame))])
+    model = falcc_db.FalccClassifier("group", pool=[theirs], n_regions=2).fit(
+        X, theirs.predict(frame)
+    )
+    falcc_db.deploy(conn, model)
+    edges = catalogue.boundary_rows(model.model_.scorers[0], frame).assign(group=1)
+    for rows in (X, edges, probe_rows(model.model_, seed=1)):
+        conn.register("applicants", rows)
+        assert_parity(conn, model, "applicants", rows)
+
+
+@pytest.mark.parametrize("name", PUBLIC_FILES)
+def test_every_row_of_the_public_data(conn, name):
+    label, sensitive = PUBLIC_FILES[name]
+    conn.read_csv(str(public_file(name)), sample_size=-1).create("people")
+    model = falcc_db.train(conn, "people", label=label, sensitive=sensitive, max_rows=4000)
+    falcc_db.deploy(conn)
+    frame = conn.table("people").df()
+    assert_parity(conn, model, "people", frame)
+    assert not pd.isna(model.predict(frame)).any()

@@ -1,0 +1,94 @@
+"""Each compiler pass does its job, and changes no decision."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import AdaBoostClassifier
+
+from falcc_db import FalccClassifier
+from falcc_db.compiler import decision, duckdb_script
+from falcc_db.compiler.passes import DECISION_PASSES, SCORE_PASSES, drop_idle_regions
+from falcc_db.database.probes import probe_rows
+from falcc_exporters import simplify
+from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, depth, splits
+from tests.support import as_list, loan_model, loans
+
+PASSES = SCORE_PASSES | DECISION_PASSES
+
+
+@cache
+def models():
+    stumps = FalccClassifier("sex", pool=[AdaBoostClassifier(n_estimators=40)]).fit(*loans(600))
+    default = loan_model().model_
+    same_everywhere = replace(default, model_map=default.model_map[:1] * len(default.regions))
+    return default, same_everywhere, stumps.model_, loan_model(pool="adaboost").model_
+
+
+def random_tree(random, levels):
+    if levels == 0 or random.random() < 0.15:
+        return float(random.choice([-0.3, 0.1, 1 / 3]))
+    column, missing = str(random.choice(["x", "x", "x", "y"])), bool(random.integers(2))
+    value = float(random.integers(4))
+    is_set = random.random() < 0.1
+    condition = OneOf(column, (value,), missing) if is_set else AtMost(column, value, missing)
+    return Split(condition, random_tree(random, levels - 1), random_tree(random, levels - 1))
+
+
+def size(scorer):
+    return sum(1 for tree in scorer.trees for _ in splits(tree))
+
+
+@pytest.mark.parametrize("name", PASSES)
+def test_a_pass_changes_no_decision(name):
+    assert any(PASSES[name](model) != model for model in models())
+    for model in models():
+        rows = model.read(probe_rows(model, 3000))
+        before, after = model.judge(rows), PASSES[name](model).judge(rows)
+        assert np.array_equal(before.decisions, after.decisions)
+        assert name in DECISION_PASSES or np.array_equal(before.margins, after.margins)
+
+
+@pytest.mark.parametrize(
+    "change", [simplify.merge_alike_trees, simplify.merge_by_column, simplify.drop_dead_branches]
+)
+def test_a_simplification_keeps_every_bit_of_random_scorers(change):
+    values = [*np.arange(-1, 4.5, 0.5), np.nan]
+    grid = pd.MultiIndex.from_product([values, values], names=["x", "y"]).to_frame(index=False)
+    for seed in range(100):
+        random = np.random.default_rng(seed)
+        scorer = Scorer.of([random_tree(random, random.integers(5)) for _ in range(8)])
+        assert np.array_equal(change(scorer).score(grid), scorer.score(grid))
+
+
+def test_stumps_on_one_column_become_one_binary_search():
+    stumps = Scorer.of([Split(AtMost("x", n), 1.0, 0.0) for n in range(1023)])
+    (tree,) = simplify.merge_by_column(stumps).trees
+    assert depth(tree) == 10
+
+
+def test_dead_branches_and_twins_go():
+    inner = Split(AtMost("x", 5), 1.0, 2.0)
+    scorer = Scorer.of([Split(AtMost("x", 3), inner, 4.0)] * 2)
+    simple = simplify.drop_dead_branches(simplify.merge_alike_trees(scorer))
+    assert simple.trees == (Split(AtMost("x", 3), 2.0, 8.0),)
+    assert size(simplify.fold_cutoff(Scorer.of([inner]), 0.5)) == 0
+
+
+def test_idle_regions_go():
+    assert len(drop_idle_regions(models()[1]).regions) == 1
+
+
+def test_the_short_cut_past_the_regions_changes_no_decision(conn, monkeypatch):
+    model = loan_model().model_
+    rows = probe_rows(model, 5000)
+    conn.register("probes", rows)
+    with_short_cut = decision.Decision(model).sql(duckdb_script.row_inputs())
+    monkeypatch.setattr(decision, "SMALL_SCORER", 0)
+    without = decision.Decision(model).sql(duckdb_script.row_inputs())
+    assert with_short_cut != without
+    for sql in (with_short_cut, without):
+        answers = [answer for (answer,) in conn.sql(f"SELECT {sql} FROM probes").fetchall()]
+        assert answers == as_list(model.decide(rows).falcc_prediction)

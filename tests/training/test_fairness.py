@@ -1,0 +1,176 @@
+"""Each option moves the decisions on fresh rows the way that it says."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import approx_fprime
+from scipy.special import expit
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.neighbors import NearestNeighbors
+
+from falcc_db import FalccClassifier, OptionError, metrics
+from falcc_db.training import descent
+from falcc_db.training.estimator import _as_table
+from falcc_db.training.intake import take_in
+from falcc_db.training.objective import Cells, Goal, Objective
+from tests.support import loans
+
+
+def skewed(rows, seed, shift=0.0):
+    """Women have a lower skill score on record, and on top of that were accepted less often."""
+    random = np.random.default_rng(seed)
+    is_man = random.random(rows) < 0.5
+    skill, tenure = random.normal(0.8 * is_man, 1), random.normal(0, 1, rows)
+    X = pd.DataFrame({"sex": np.where(is_man, "M", "F"), "skill": skill, "tenure": tenure})
+    return X, random.random(rows) < expit(1.5 * skill + tenure + 1.5 * is_man - 1.35 + shift)
+
+
+def unconstrained(X, y, fresh):
+    booster = HistGradientBoostingClassifier(max_iter=40, max_depth=4, early_stopping=False)
+    return booster.fit(pd.get_dummies(X), y).predict(pd.get_dummies(fresh))
+
+
+def counts(decisions, X, y):
+    return metrics.tally(decisions * 1.0, np.asarray(y, float), (X.sex == "M").to_numpy(int), 2)
+
+
+def gap_within(decisions, X, places):
+    rates = pd.Series(decisions, X.index).groupby([places, X.sex]).mean().unstack()
+    return (rates.M - rates.F).abs().mean()
+
+
+def test_the_default_halves_a_bias_that_cancels_out_overall():
+    (X, y), (fresh, truth) = loans(6000), loans(6000, seed=1)
+    decisions = FalccClassifier("sex").fit(X, y).predict(fresh)
+    assert gap_within(truth, fresh, np.zeros(len(fresh))) < 0.04
+    assert gap_within(decisions, fresh, fresh.area) < gap_within(truth, fresh, fresh.area) / 4
+    assert (decisions == truth).mean() > 0.72
+
+
+def test_that_holds_where_the_regions_lie_along_one_number_among_many():
+    def rows(seed):
+        random = np.random.default_rng(seed)
+        X = pd.DataFrame(random.normal(size=(6000, 12))).add_prefix("x")
+        X["sex"] = random.choice(["F", "M"], len(X))
+        X["x1"] += np.where((X.sex == "M") == (X.x0 > 0), 0.5, -0.5)
+        return X, random.random(len(X)) < expit(2 * X.x1 + X.x2)
+
+    (X, y), (fresh, _) = rows(0), rows(1)
+    before, after = unconstrained(X, y, fresh), FalccClassifier("sex").fit(X, y).predict(fresh)
+    assert gap_within(after, fresh, fresh.x0 > 0) < gap_within(before, fresh, fresh.x0 > 0) / 2
+
+
+def test_that_holds_where_the_bias_comes_through_another_column():
+    def rows(seed):
+        X, _ = loans(6000, seed)
+        X["income"] *= np.where((X.sex == "M") == (X.area == "city"), 1.2, 1 / 1.2)
+        merit = 3 * np.log(X.income / 44_000) - 7 * (X.debt_ratio - 0.3)
+        return X, np.random.default_rng(seed + 9).random(len(X)) < expit(merit)
+
+    (X, y), (fresh, _) = rows(0), rows(1)
+    before, after = unconstrained(X, y, fresh), FalccClassifier("sex").fit(X, y).predict(fresh)
+    assert gap_within(after, fresh, fresh.area) < gap_within(before, fresh, fresh.area) / 2
+
+
+@pytest.mark.parametrize("pool", ["auto", "random_forest"])
+@pytest.mark.parametrize(
+    "metric", ["demographic_parity", "equalized_odds", "equal_opportunity", "treatment_equality"]
+)
+def test_each_metric_steers_selection(metric, pool):
+    (X, y), (fresh, truth) = skewed(4000, 0), skewed(8000, 1)
+    model = FalccClassifier("sex", metric=metric, favorable=True, pool=pool, n_regions=2).fit(X, y)
+    before, after = (
+        metrics.bias(counts(decisions, fresh, truth), metric, 1)
+        for decisions in (unconstrained(X, y, fresh), model.predict(fresh))
+    )
+    assert after < 0.7 * before
+
+
+def test_consistency_gives_neighbours_the_same_decision():
+    (X, y), (fresh, _) = skewed(4000, 0), skewed(4000, 1)
+    neighbours = NearestNeighbors(n_neighbors=5).fit(fresh[["skill", "tenure"]]).kneighbors()[1]
+    model = FalccClassifier("sex", metric="consistency").fit(X, y)
+    before, after = (
+        (decisions[neighbours] != decisions[:, None]).mean()
+        for decisions in (unconstrained(X, y, fresh), model.predict(fresh))
+    )
+    assert after < 0.5 * before
+
+
+def test_the_tradeoff_runs_from_the_most_accurate_to_the_fairest():
+    curve = FalccClassifier("sex").tradeoff(*skewed(8000, 0), accuracy_weights=[1, 0.8, 0.6, 0])
+    assert curve.index.tolist() == [1, 0.8, 0.6, 0]
+    assert curve.accuracy.is_monotonic_decreasing
+    assert curve.global_bias.is_monotonic_decreasing
+    assert curve.global_bias[0] < 0.03 < 0.2 < curve.global_bias[1]
+
+
+def test_fairness_is_not_bought_by_approving_almost_nobody():
+    X, y = skewed(4000, 0, shift=-2.5)
+    held, free = (
+        FalccClassifier("sex", accuracy_weight=0.3, max_rate_shift=shift)
+        .fit(X, y)
+        .predict(X)
+        .mean()
+        for shift in (0.25, None)
+    )
+    assert held > 0.68 * unconstrained(X, y, X).mean() > free
+
+
+def test_the_rate_bound_also_holds_the_papers_combinations():
+    X, y = skewed(4000, 0, shift=-2.5)
+    held, free = (
+        FalccClassifier("sex", pool="random_forest", max_rate_shift=shift)
+        .fit(X, y)
+        .predict(X)
+        .mean()
+        for shift in (0.05, None)
+    )
+    assert held > 0.85 * unconstrained(X, y, X).mean() > free
+
+
+@pytest.mark.parametrize(("favorable", "blind"), [(True, False), (False, False), (True, True)])
+def test_the_floor_on_the_impact_ratio_holds_on_fresh_rows(favorable, blind):
+    (X, y), (fresh, truth) = skewed(5000, 0), skewed(10_000, 1)
+    options = {"favorable": favorable, "blind": blind, "accuracy_weight": 1}
+    free, floored = (
+        FalccClassifier("sex", min_impact_ratio=floor, **options).fit(X, y) for floor in (None, 0.8)
+    )
+    assert metrics.impact_ratio(counts(free.predict(fresh), fresh, truth), favorable) < 0.65
+    assert metrics.impact_ratio(counts(floored.predict(fresh), fresh, truth), favorable) > 0.76
+    assert floored.summary_.model.impact_ratio >= 0.8
+
+
+def test_a_floor_that_cannot_be_met_says_what_can():
+    with pytest.raises(OptionError, match=r"cannot be met. The best ratio .* is 0\.\d\d"):
+        FalccClassifier("sex", favorable=True, min_impact_ratio=1).fit(*skewed(1000, 0))
+
+
+def test_models_per_group_serve_only_their_group():
+    model = (
+        FalccClassifier("sex", pool="random_forest", per_group=True).fit(*skewed(1500, 0)).model_
+    )
+    served = {
+        (
+            model.groups.names[group],
+            model.pool[member].description.split("random_forest")[0].strip(),
+        )
+        for row in model.model_map
+        for group, member in enumerate(row)
+    }
+    assert any(trained_on for _, trained_on in served)
+    assert all(trained_on in ("", group) for group, trained_on in served)
+
+
+@pytest.mark.parametrize("metric", metrics.Metric.__args__)
+def test_the_objective_has_the_slopes_that_it_claims(metric):
+    X, y = skewed(60, 0)
+    sample, _ = take_in(
+        _as_table(X, y, 1 + X.skill**2), FalccClassifier("sex").checked_options(), []
+    )
+    partitions = [(np.zeros(60, int), 0.4), (np.arange(60) % 3, 0.6)]
+    cells = Cells(sample, expit(X.skill.to_numpy()), partitions, caution=3)
+    objective = Objective(cells, Goal(metric, 0.4, 0, (0.1, 0.2), impact_floor=0.99))
+    scores = X.skill.to_numpy() + X.tenure.to_numpy()
+    measured = approx_fprime(scores, lambda scores: descent.soft_loss(objective, scores)[0], 1e-6)
+    assert descent.soft_loss(objective, scores)[1] == pytest.approx(measured, rel=1e-3, abs=1e-3)

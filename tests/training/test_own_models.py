@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+from falcc_db import AdaFairClassifier, FalccClassifier, OptionError, deploy
+from falcc_db.training import fitting
+from tests.support import assert_parity, loans
+
+
+def team_model(classifier):
+    encoder = make_column_transformer(
+        (OneHotEncoder(), ["sex", "area", "job"]), (StandardScaler(), ["income", "debt_ratio"])
+    )
+    return make_pipeline(encoder, classifier)
+
+
+def local_gap(decisions, X):
+    rates = X.assign(decision=decisions).pivot_table("decision", "area", "sex")
+    return (rates.F - rates.M).abs().mean()
+
+
+def test_a_fitted_model_comes_back_locally_fair_in_sql(conn):
+    theirs = team_model(HistGradientBoostingClassifier(max_iter=60)).fit(*loans(5000, seed=5))
+    ours = FalccClassifier("sex", pool=[theirs]).fit(*loans(4000))
+    fresh, truth = loans(4000, seed=1)
+    assert local_gap(ours.predict(fresh), fresh) < local_gap(theirs.predict(fresh), fresh) / 2
+    assert ours.score(fresh, truth) > theirs.score(fresh, truth) - 0.03
+    assert clone(ours).pool[0] is theirs
+    deploy(conn, ours)
+    conn.register("fresh", fresh)
+    assert_parity(conn, ours, "fresh", fresh)
+
+
+def test_unfitted_models_take_the_table_as_it_is_and_the_better_one_wins():
+    pool = [DecisionTreeClassifier(max_depth=1), LogisticRegression(), AdaFairClassifier(2)]
+    model = FalccClassifier("sex", pool=pool).fit(*loans(3000))
+    assert model.score(*loans(2000, seed=1)) > 0.72
+    chosen = model.decide(loans()[0]).falcc_model.map(lambda n: model.model_.pool[n].description)
+    assert chosen.str.startswith("LogisticRegression").mean() > 0.7
+    assert not hasattr(pool[0], "tree_")
+
+
+def test_a_model_that_was_fitted_on_an_array_reads_the_columns_in_order():
+    X, y = loans(1500)
+    X = X[["debt_ratio", "income"]].assign(sex=(X.sex == "F") * 1.0)
+    theirs = DecisionTreeClassifier(max_depth=4).fit(X.to_numpy(), y)
+    assert FalccClassifier("sex", pool=theirs).fit(X, y).score(X, y) > 0.68
+
+
+@pytest.mark.parametrize(
+    ("estimator", "name"),
+    [
+        (KNeighborsClassifier(), "KNeighborsClassifier"),
+        (make_pipeline(PolynomialFeatures(), LogisticRegression()), "PolynomialFeatures"),
+    ],
+)
+def test_what_cannot_be_exported_is_refused_before_training(estimator, name, monkeypatch):
+    monkeypatch.delattr(fitting, "make_learner")
+    with pytest.raises(OptionError, match=name):
+        FalccClassifier("sex", pool=[LogisticRegression(), estimator]).fit(*loans(200))
+
+
+def test_a_fitted_model_that_does_not_fit_the_job_is_refused():
+    X, y = loans(400)
+    theirs = team_model(LogisticRegression()).fit(X, y)
+    with pytest.raises(OptionError, match="reads the sensitive column 'sex'"):
+        FalccClassifier("sex", pool=[theirs], blind=True).fit(X, y)
+    with pytest.raises(OptionError, match=r"fitted on the classes \[False, True\]"):
+        FalccClassifier("sex", pool=[theirs]).fit(X, np.where(y, "yes", "no"))
+    with pytest.raises(OptionError, match="cannot be used on these rows.*job"):
+        FalccClassifier("sex", pool=[theirs]).fit(X.drop(columns="job"), y)
+
+
+def test_a_model_whose_classes_sort_the_other_way_is_turned_round():
+    X, y = loans(1000)
+    theirs = team_model(LogisticRegression()).fit(X, np.where(y, "10", "9"))
+    labels = np.where(y, 10, 9)
+    assert FalccClassifier("sex", pool=[theirs]).fit(X, labels).score(X, labels) > 0.7
+
+
+def test_the_summary_warns_of_a_model_that_has_seen_the_rows():
+    X, y = loans(600)
+    theirs = team_model(RandomForestClassifier(10, random_state=0)).fit(X, y)
+    assert "trained on these rows" in str(FalccClassifier("sex", pool=[theirs]).fit(X, y).summary_)
