@@ -85,7 +85,8 @@ class Inputs:
                 fallbacks.insert(
                     0, dialect.match_once(folded, *zip(*by_spelling.items(), strict=True))
                 )
-        if gap != other:
+        # Only inside a CASE is folding safe from being computed for every row, as a shared part.
+        if gap != other or column.kind == "text":
             otherwise = first_known(fallbacks)
             fallbacks = [
                 f"CASE WHEN {self.is_gap(column)} THEN {dialect.literal(gap)} ELSE {otherwise} END"

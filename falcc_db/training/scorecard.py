@@ -19,7 +19,17 @@ from falcc_db.training.objective import Objective
 from falcc_db.training.sample import Sample
 from falcc_db.training.space import number_axes
 from falcc_db.training.trees import LEAF_RIDGE, LEAVES, grow_tree
-from falcc_exporters.scorer import AtMost, Floats, Scorer, Split, Term, Tree, map_leaves
+from falcc_exporters.scorer import (
+    AtMost,
+    Floats,
+    OneOf,
+    Scorer,
+    Split,
+    Term,
+    Tree,
+    map_leaves,
+    splits,
+)
 
 POINTS_PER_LOGIT = 256
 ROUNDS = 3
@@ -185,4 +195,5 @@ def _tree_part(numbered: Tree, design: sparse.csr_array) -> _Part:
     def build(points: Floats) -> list[Tree | Term]:
         return [map_leaves(numbered, lambda leaf: float(round(points[int(leaf)])))]
 
-    return _Part(design, np.full(LEAVES, LEAF_RIDGE), build, TREE_PRICE)
+    text_tests = sum(isinstance(split.condition, OneOf) for split in splits(numbered))
+    return _Part(design, np.full(LEAVES, LEAF_RIDGE), build, TREE_PRICE + TEXT_PRICE * text_tests)
