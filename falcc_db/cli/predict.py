@@ -63,7 +63,7 @@ def predict(source: str, db: str, name: str, output: Path | None, **options: Any
                 write_file(result, output)
             else:
                 write_stream(result, sys.stdout.buffer)
-            click.echo(printable(_outcome(result, version)), err=True)
+            _echo_outcome(result, version)
 
 
 def _in_the_database(engine: Engine, table: str, names: Names) -> AbstractContextManager[Result]:
@@ -81,11 +81,15 @@ def _behind_views(engine: Engine) -> Iterator[Path]:
                     yield from map(Path, iglob(text.replace(quote * 2, quote)))  # noqa: PTH207
 
 
-def _outcome(result: Result, version: int) -> str:
-    rows, undecided = result.count(), result.undecided()
-    scored = f"Scored {rows:,} row{'s' * (rows != 1)} with version {version}."
-    if not undecided:
-        return f"{scored} 0 got no decision."
-    reasons = [f"{n:,} with {status}" for status, n in islice(undecided.items(), STATUSES_SHOWN)]
-    reasons += ["and more in falcc_status"] * (len(undecided) > STATUSES_SHOWN)
-    return f"{scored} {sum(undecided.values()):,} got no decision ({' | '.join(reasons)})."
+def _echo_outcome(result: Result, version: int) -> None:
+    undecided, neutral = result.remarks(decided=False), result.remarks(decided=True)
+    lines = [f"Rows scored with version {version}: {result.count():,}"]
+    lines += _tally("Rows with no decision", undecided)
+    lines += _tally("Rows decided by the neutral rule", neutral) if neutral else []
+    click.echo("\n".join(map(printable, lines)), err=True)
+
+
+def _tally(title: str, counts: dict[str, int]) -> list[str]:
+    statuses = [f"  {n:,} with {status}" for status, n in islice(counts.items(), STATUSES_SHOWN)]
+    more = ["  and others, as falcc_status says"] if len(counts) > STATUSES_SHOWN else []
+    return [f"{title}: {sum(counts.values()):,}", *statuses, *more]

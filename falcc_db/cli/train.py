@@ -101,7 +101,7 @@ def _train_on_file(
         file = open_table(path, notation, [options["label"], *options["sensitive"]])
         columns = for_training(file, options["label"], options["exclude"])
     echo_notes(file)
-    named = options | {"label": file.spelling_of(options["label"])}
+    named: dict[str, Any] = options | {"label": file.spelling_of(options["label"])}
     for option in ("sensitive", "exclude", "proxy_exempt"):
         named[option] = [file.spelling_of(name) for name in options[option]]
     with private_engine() as engine, loaded(engine, "history", file, columns), showing_progress():

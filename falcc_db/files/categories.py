@@ -19,20 +19,25 @@ def learn_categories(
 
     `trusting` takes NA and its like for values without asking.
     """
-    cells = file.cells(position)
-    commonest: dict[str, str] = {}
-    values, gaps = {}, []
-    for cell, _ in Counter(cells).most_common():
+    cells, name = file.cells(position), trim(file.names[position])
+    trimmed, counts = {}, Counter[str]()
+    for cell, count in Counter(cells).items():
         if cell is None:
             continue
         text = trim(as_text(cell))
         is_value = trusting and file.notation.is_gap_among_words(text) is None
         if is_value or not _is_gap(file, position, cell):
-            values[cell] = commonest.setdefault(key(text), text)
+            trimmed[cell] = text
+            counts[text] += count
         elif text:
-            gaps.append(repr(text))
-    if gaps:
-        file.notes.append(f"In {trim(file.names[position])}, read as missing: {', '.join(gaps)}.")
+            file.notes.append(f"In {name}, {text!r} was read as missing.")
+    commonest: dict[str, str] = {}
+    chosen = {text: commonest.setdefault(key(text), text) for text, _ in counts.most_common()}
+    values = {cell: chosen[text] for cell, text in trimmed.items()}
+    for form, text in commonest.items():
+        if form.endswith(".") and form[:-1] in commonest:
+            file.notes.append(f"In {name}, {text!r} and {text[:-1]!r} count as two values.")
+            break
     return texts(list(map(values.get, cells)))
 
 

@@ -1,7 +1,7 @@
 """An opened file: named columns of cells, before anything is made of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from pathlib import Path
@@ -38,6 +38,10 @@ def as_text(cell: Cell) -> str:
     return str(cell)
 
 
+def filled_texts(cells: Iterable[Cell]) -> list[str]:
+    return [text for cell in cells if (text := trim(as_text(cell)))]
+
+
 def texts(values: Sequence[str | None]) -> Typed:
     return Typed(pd.Series(values, dtype=object), "VARCHAR")
 
@@ -63,6 +67,8 @@ class File(ABC):
     def __init__(self, path: Path, notation: Notation, names: list[str], rows: int) -> None:
         self.path, self.notation, self.names, self.rows = path, notation, names, rows
         self.notes: list[str] = []
+        self.styles_shown: dict[str, dict[int, str | None]] = {}
+        """How each column writes numbers or dates. Kept, since every other column may ask."""
 
     @abstractmethod
     def cells(self, position: int) -> list[Cell]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from falcc_db.files.categories import learn_categories, match_categories
 from falcc_db.files.dates import SHORT_YEAR
-from falcc_db.files.file import EXACT_INTEGERS, Cell, File, Typed, as_text
+from falcc_db.files.file import EXACT_INTEGERS, File, Typed, as_text
 from falcc_db.files.notation import Notation, plain, trim
 from falcc_db.files.values import TRUTHS, ValueReader, date_styles, number_styles, present
 from falcc_db.schema.columns import Column, Kind
@@ -40,7 +40,7 @@ def read_as(file: File, position: int, column: Column) -> Typed | None:
 def read_feature(file: File, position: int) -> Typed | None:
     if file.scan:
         return None
-    kind = _kind_of(file.cells(position), file.notation)
+    kind = _kind_of(file, position)
     return learn_categories(file, position) if kind == "text" else _read(file, position, kind)
 
 
@@ -50,7 +50,7 @@ def read_label(file: File, position: int, *, is_text: bool) -> Typed | None:
         return None
     cells = file.cells(position)
     found = {_label_key(text) for text in present(cells, file.notation).values()}
-    kind = "text" if is_text or file.scan else _kind_of(cells, file.notation)
+    kind = "text" if is_text or file.scan else _kind_of(file, position)
     if kind == "text":
         # Beside one other value, None or - can only be the second outcome.
         return learn_categories(file, position, _label_key, trusting=len(found) == 1)
@@ -72,9 +72,9 @@ def _read(file: File, position: int, kind: Kind) -> Typed:
     return {"number": reader.numbers, "date": reader.dates, "boolean": reader.booleans}[kind]()
 
 
-def _kind_of(cells: list[Cell], notation: Notation) -> Kind:
+def _kind_of(file: File, position: int) -> Kind:
     """The kind of most cells. The rest are then reported, and never make the column text."""
-    counts = Counter(cells)
+    counts, notation = Counter(file.cells(position)), file.notation
     found = present(counts, notation)
     if not found:
         return "number" if set(counts) <= {None, ""} else "text"
@@ -89,9 +89,12 @@ def _kind_of(cells: list[Cell], notation: Notation) -> Kind:
     if is_mostly(lambda text: text.lower() in TRUTHS):
         return "boolean"
     if is_mostly(_ANY_NUMBER.reads):
-        has_codes = any(map(_CODE.fullmatch, found.values()))
-        has_fractions = any("." in text or "," in text for text in map(found.get, common) if text)
-        return "text" if has_codes and not has_fractions else "number"
+        code = next(filter(_CODE.fullmatch, found.values()), None)
+        if not code or any(mark in found[cell] for cell in common for mark in ".,"):
+            return "number"
+        name = trim(file.names[position])
+        file.notes.append(f"Read {name} as text, since it has codes such as {code}.")
+        return "text"
     if is_mostly(lambda text: dates.reads(text) or SHORT_YEAR.fullmatch(text)):
         return "date"
     return "text"

@@ -16,6 +16,7 @@ ADDED = [
     f"falcc_{part}" for part in ("prediction", "region", "group", "model", "status", "version")
 ]
 _OF_EARLIER_SCORING = re.compile(f"{'|'.join(ADDED)}|falcc__.*", re.IGNORECASE)
+_POSITION = "falcc_position_in_source"
 _SCORED = "temp.falcc__scored"
 
 
@@ -30,10 +31,11 @@ class Result:
     def count(self) -> int:
         return self.engine.rows(f"SELECT count(*) FROM {_SCORED}")[0][0]
 
-    def undecided(self) -> dict[str, int]:
-        """How many rows got no decision, by their status, commonest first."""
+    def remarks(self, *, decided: bool) -> dict[str, int]:
+        """How many rows with a decision, or with none, have each status but ok; commonest first."""
         found = self.engine.rows(
-            f"SELECT falcc_status, count(*) FROM {_SCORED} WHERE falcc_prediction IS NULL "
+            f"SELECT falcc_status, count(*) FROM {_SCORED} "
+            f"WHERE falcc_status <> 'ok' AND (falcc_prediction IS NOT NULL) = {decided} "
             "GROUP BY 1 ORDER BY 2 DESC, 1"
         )
         return dict(found)
@@ -41,7 +43,7 @@ class Result:
 
 @contextmanager
 def scored_table(
-    engine: DuckDBEngine, table: str, names: Names, columns: str = "* EXCLUDE (falcc_position)"
+    engine: DuckDBEngine, table: str, names: Names, columns: str = f"* EXCLUDE ({_POSITION})"
 ) -> Iterator[Result]:
     """The rows stay in DuckDB, which spills to disk what does not fit in memory.
 
@@ -49,12 +51,12 @@ def scored_table(
     """
     engine.execute(
         "CREATE TEMP VIEW falcc__numbered AS "
-        f"SELECT *, row_number() OVER () AS falcc_position FROM {engine.source(table)}"
+        f"SELECT *, row_number() OVER () AS {_POSITION} FROM {engine.source(table)}"
     )
     try:
         engine.execute(
             f"CREATE TEMP TABLE {_SCORED} AS SELECT {columns} "
-            f"FROM {engine.own(names.of('score'))}('falcc__numbered') ORDER BY falcc_position"
+            f"FROM {engine.own(names.of('score'))}('falcc__numbered') ORDER BY {_POSITION}"
         )
         yield Result(engine, _SCORED, [column.name for column in engine.describe(_SCORED)])
     finally:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,6 +29,7 @@ _ANSWERS = {
 }
 _DOTTED_DATE = re.compile(r"\d\d?\. ?\d\d?\. ?\d{4}")
 EVIDENCE_ROWS = 1_000
+DOUBTS_PER_SIGN = 20
 
 
 @dataclass(frozen=True)
@@ -87,11 +89,13 @@ class ValueReader:
         self._file, self._position, self._or_else = file, position, or_else
         self._cells = file.cells(position)
         self.texts = present(self._cells, file.notation)
+        self._joined = "".join(self.texts.values())
 
     def numbers(self) -> Typed:
         typed = {c: _as_float(c) for c in self.texts if isinstance(c, int | float | Decimal)}
         self._require_one_currency()
-        presumed = "--decimal ." if self._file.presumes_point else None
+        is_plain = self._file.presumes_point and "," not in self._joined
+        presumed = "--decimal ." if is_plain else None
         values = self._settle(number_styles(self._file.notation), typed, presumed)
         return Typed(np.array(list(map(values.get, self._cells)), float), "DOUBLE")
 
@@ -117,30 +121,35 @@ class ValueReader:
         if not fitting:
             raise self._unreadable(styles, spelled)
         values, *rivals = fitting.values()
-        if rivals and rivals[0] != values:
+        if rivals:
+            pairs = zip(spelled, values, rivals[0], strict=True)
+            doubtful = next((cell for cell, one, other in pairs if one != other), None)
+        else:
+            doubtful = _thinly_settled(styles, spelled)
+        if doubtful is not None:
             signs = self._styles_elsewhere(styles) | ({presumed} if presumed else set())
-            if len(signs) != 1:
-                cell, *meanings = next(
-                    each
-                    for each in zip(spelled, values, rivals[0], strict=True)
-                    if each[1] != each[2]
+            if len(signs) != 1 or not signs <= fitting.keys():
+                meanings = _either(
+                    as_text(read(spelled[doubtful])).removesuffix(".0")
+                    for read in styles.readers.values()
                 )
-                first, second = (as_text(meaning).removesuffix(".0") for meaning in meanings)
                 raise self._fault(
-                    cell, f"which may be {first} or {second}. Say which: {_either(fitting)}"
+                    doubtful, f"which may be {meanings}. Say which: {_either(styles.readers)}"
                 )
             values = fitting[signs.pop()]
         return typed | dict(zip(spelled, values, strict=True))
 
     def _styles_elsewhere(self, styles: Styles) -> set[str]:
         """The styles that the file's other columns can only be read in."""
-        file, signs = self._file, set()
-        for position in range(len(file.names)):
-            if file.declared_kind(position) is None:
-                found = present(file.cells(position)[:EVIDENCE_ROWS], file.notation)
-                fitting = styles.fitting([t for cell, t in found.items() if isinstance(cell, str)])
-                signs |= set(fitting) if len(fitting) == 1 else set()
-        return signs
+        file = self._file
+        if styles.noun not in file.styles_shown:
+            file.styles_shown[styles.noun] = {
+                position: _only_style(styles, file.cells(position)[:EVIDENCE_ROWS], file.notation)
+                for position in range(len(file.names))
+                if file.declared_kind(position) is None
+            }
+        by_column = file.styles_shown[styles.noun].items()
+        return {style for position, style in by_column if style and position != self._position}
 
     def _unreadable(self, styles: Styles, spelled: dict[Cell, str]) -> DataError:
         for cell, text in spelled.items():
@@ -167,16 +176,21 @@ class ValueReader:
                 "which names no century. Write years in full, or give a format such as "
                 "--date-format %d/%m/%y, which reads years as 1969 to 2068."
             )
+        if styles.noun == "date" and text.replace(".", "", 1).isdecimal():
+            return (
+                "which is a number, not a date. If it is a spreadsheet's count of days, "
+                "format the column as dates there."
+            )
         under = f" under {_either(styles.readers)}" if len(styles.readers) == 1 else ""
         fix = {
             "number": f"which is not a number{under}. Correct it",
-            "date": f"which is not a date{under}. Write it as 2024-01-31, or give --date-format",
+            "date": f"which is not a date{under}. Write it as 2024-01-31, give --date-format",
             "boolean": "which is not true or false. Correct it",
         }[styles.noun]
         return f"{fix}, or give --missing {shlex.quote(text[:40])} if it marks a missing value."
 
     def _require_one_currency(self) -> None:
-        symbols = list(dict.fromkeys(re.findall(CURRENCY, "".join(self.texts.values()))))
+        symbols = list(dict.fromkeys(re.findall(CURRENCY, self._joined)))
         if len(symbols) > 1:
             cell = next(cell for cell, text in self.texts.items() if symbols[1] in text)
             raise self._fault(cell, f"but also amounts in {symbols[0]}. Convert to one currency.")
@@ -195,6 +209,27 @@ class ValueReader:
 
     def _fault(self, cell: Cell, problem: str) -> DataError:
         return self._file.fault(self._position, cell, problem)
+
+
+def _only_style(styles: Styles, cells: list[Cell], notation: Notation) -> str | None:
+    spelled = {c: text for c, text in present(cells, notation).items() if isinstance(c, str)}
+    fitting = styles.fitting(list(spelled.values()))
+    return min(fitting) if len(fitting) == 1 and not _thinly_settled(styles, spelled) else None
+
+
+def _thinly_settled(styles: Styles, spelled: dict[Cell, str]) -> Cell:
+    """A cell with two meanings, if the cells that rule one out are so few that they may be typos.
+
+    One 12,5 must not turn a thousand amounts like 1,234 into fractions.
+    """
+    doubtful, deciding = [], 0
+    for cell, text in islice(spelled.items(), EVIDENCE_ROWS):
+        meanings = {read(text) for read in styles.readers.values()}
+        if None in meanings:
+            deciding += 1
+        elif len(meanings) > 1:
+            doubtful.append(cell)
+    return doubtful[0] if len(doubtful) > DOUBTS_PER_SIGN * max(deciding, 1) else None
 
 
 def _either(options: Iterable[str]) -> str:

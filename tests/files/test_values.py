@@ -1,0 +1,252 @@
+"""One column, as people spell its values."""
+
+from datetime import datetime
+
+import duckdb
+import pytest
+
+from falcc_db import DataError, OptionError
+from falcc_db.cli.sources import scoring_source
+from falcc_db.database.duckdb_engine import DuckDBEngine
+from falcc_db.files import read_file
+from falcc_db.schema.columns import Column
+from tests.support import as_list
+
+NUMBER, DATE, BOOLEAN = (Column("x", kind, typical=50) for kind in ("number", "date", "boolean"))
+JANUARY_31, FEBRUARY_1 = datetime(2024, 1, 31), datetime(2024, 2, 1)
+
+
+def text(*categories, **more):
+    return Column("x", "text", categories=categories, **more)
+
+
+@pytest.fixture(scope="module")
+def engine():
+    with duckdb.connect() as conn:
+        yield DuckDBEngine(conn)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(cells, separator=";", beside="1"):
+        rows = [("y", "x"), *((beside, cell) for cell in cells)]
+        lines = [separator.join(f'"{cell}"' for cell in row) for row in rows]
+        (tmp_path / "a.csv").write_text("\n".join(lines), encoding="utf-8")
+        return tmp_path / "a.csv"
+
+    return save
+
+
+@pytest.fixture
+def scored(engine, saved):
+    def read(column, cells, separator=";", beside="1", **notation):
+        path = saved(cells, separator, beside)
+        with scoring_source(engine, str(path), [column], **notation) as table:
+            return as_list(engine.frame(f"SELECT x FROM {engine.source(table)}").x)
+
+    return read
+
+
+@pytest.fixture
+def learned(saved):
+    return lambda cells, **options: as_list(read_file(saved(cells), label="y", **options).x)
+
+
+@pytest.mark.parametrize(
+    ("cell", "number"),
+    [
+        ("12,5", 12.5),
+        ("0,237", 0.237),
+        (" +7 ", 7),
+        (".5", 0.5),
+        ("1.5E+3", 1500),
+        ("1,234.5", 1234.5),
+        ("1.234,5", 1234.5),
+        ("1,234,567", 1234567),
+        ("12,34,567", 1234567),
+        ("1\u00a0234,5", 1234.5),
+        ("1\u2019234.5", 1234.5),
+        ("\uff11\uff12", 12),
+        ("−3", -3),
+        ("($1,234.50)", -1234.5),
+        ("-1.234,50 €", -1234.5),
+        ("-Infinity", float("-inf")),
+        *[(gap, None) for gap in ("", " ", "NA", "n/a", "NaN", "NULL", "None", "-", "?", "#N/A")],
+    ],
+)
+def test_spellings_of_a_number(scored, cell, number):
+    assert scored(NUMBER, [cell]) == [number]
+
+
+@pytest.mark.parametrize(
+    "cell", ["about 5", "#DIV/0!", "1,2,3", "12 34", "1_000", "10²", "--5", "5-", "0x10", "true"]
+)
+def test_a_stray_among_numbers_is_reported_when_scoring_and_training(scored, learned, cell):
+    for read in (lambda cells: scored(NUMBER, cells), learned):
+        with pytest.raises(DataError, match=r"line 4: the column 'x' holds .* not a number"):
+            read(["1", "2", cell, "4"])
+
+
+def test_a_stray_can_be_declared_missing_or_the_column_text(learned):
+    cells = ["1", "2", "3+", "-999"]
+    assert learned(cells, missing=["3+", "-999"]) == [1, 2, None, None]
+    assert learned(cells, text="X") == cells
+    assert learned(cells, exclude="x") == cells
+
+
+def test_a_late_fraction_is_kept(scored, learned):
+    cells = [*map(str, range(50_000)), "2.6"]
+    assert scored(NUMBER, cells)[-1] == learned(cells)[-1] == 2.6
+
+
+@pytest.mark.parametrize(("cell", "separator"), [("1.234", ";"), ("1,234", "\t"), ("1,234", ",")])
+def test_an_open_decimal_mark_is_asked_for(scored, cell, separator):
+    with pytest.raises(DataError, match=r"line 2: .* may be .* --decimal \. or --decimal ,"):
+        scored(NUMBER, [cell], separator)
+    assert scored(NUMBER, [cell], separator, decimal=cell[1]) == [1.234]
+    assert scored(NUMBER, [cell], separator, decimal=".,".replace(cell[1], "")) == [1234]
+
+
+def test_the_file_can_settle_the_decimal_mark(scored):
+    assert scored(NUMBER, ["1.234"], ",") == [1.234]
+    assert scored(NUMBER, ["1.234", "7,5"]) == [1234, 7.5]
+    assert scored(NUMBER, ["1.234"], beside="0,5") == [1234]
+    with pytest.raises(DataError, match="--decimal"):
+        scored(NUMBER, ["1.234"], ",", beside="1,2")
+
+
+def test_one_typo_does_not_settle_the_decimal_mark(scored):
+    with pytest.raises(DataError, match=r"may be 1100 or 1\.1"):
+        scored(NUMBER, [*(f"1,{n}" for n in range(100, 200)), "12,5"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["1.5", "2,5"], r"line 3: .*'2,5', but line 2 has '1\.5'"),
+        (["$5", "€6"], "one currency"),
+        (["5%"], "--percent fraction or --percent points"),
+    ],
+)
+def test_numbers_that_disagree_or_lack_a_scale_are_refused(scored, cells, message):
+    with pytest.raises(DataError, match=message):
+        scored(NUMBER, cells)
+
+
+def test_percentages_are_read_as_asked(scored):
+    assert scored(NUMBER, ["23.7%"], percent="fraction") == [0.237]
+    assert scored(NUMBER, ["23,7 %"], percent="points") == [23.7]
+
+
+@pytest.mark.parametrize(
+    ("cell", "moment"),
+    [
+        *[
+            (cell, JANUARY_31)
+            for cell in ("2024-01-31", "2024/1/31", "31/01/2024", "1/31/2024", "31-JAN-2024")
+        ],
+        ("January 31st, 2024", JANUARY_31),
+        ("01.02.2024", FEBRUARY_1),
+        ("1 Feb 2024", FEBRUARY_1),
+        ("1/31/2024 12:05 AM", datetime(2024, 1, 31, 0, 5)),
+        ("31.01.2024 13:05:09", datetime(2024, 1, 31, 13, 5, 9)),
+        ("2024-02-01T01:30:00+02:00", datetime(2024, 1, 31, 23, 30)),
+        ("1500-01-01", datetime(1500, 1, 1)),
+    ],
+)
+def test_spellings_of_a_date(scored, learned, cell, moment):
+    assert scored(DATE, [cell, "n/a"]) == learned([cell, ""]) == [moment, None]
+
+
+def test_an_open_date_order_is_asked_for(scored):
+    with pytest.raises(DataError, match=r"2024-02-01 or 2024-01-02\. Say which: --day-first or"):
+        scored(DATE, ["01/02/2024"])
+    assert scored(DATE, ["01/02/2024"], day_first=True) == [FEBRUARY_1]
+    assert scored(DATE, ["02/01/2024"], day_first=False) == [FEBRUARY_1]
+    assert scored(DATE, ["01/02/2024", "31/01/2024"]) == [FEBRUARY_1, JANUARY_31]
+    assert scored(DATE, ["01/02/24"], date_format="%d/%m/%y") == [FEBRUARY_1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["31/01/2024", "01/31/2024"], "dates in one way"),
+        (["31/01/24"], "no century"),
+        (["45322"], "count of days"),
+        (["2024-02-30"], "not a date"),
+    ],
+)
+def test_doubtful_dates_are_refused(scored, cells, message):
+    with pytest.raises(DataError, match=message):
+        scored(DATE, cells)
+
+
+def test_booleans(scored, learned):
+    assert scored(BOOLEAN, ["TRUE", "no", " Y", "0", ""]) == [True, False, True, False, None]
+    assert scored(Column("x", "number"), ["True", "False"]) == [1, 0]
+    assert learned(["TRUE", "false"]) == [True, False]
+    with pytest.raises(DataError, match="not true or false"):
+        scored(BOOLEAN, ["maybe"])
+
+
+@pytest.mark.parametrize("cells", [["F", "F"], ["yes", "no"], ["01234", "80331"], ["A1", "B", "7"]])
+def test_text_stays_text(scored, learned, cells):
+    assert scored(text(), cells) == learned(cells) == cells
+
+
+def test_spellings_of_a_category(scored, learned):
+    forms = ["Ärztin", " Ärztin\0", "A\u0308rztin", "Ä\uff52ztin"]
+    assert scored(text("Ärztin"), [*forms, "ÄRZTIN"]) == ["Ärztin"] * 5
+    assert learned(forms) == ["Ärztin"] * 4
+    assert scored(text("a", "A", "+1 year"), ["A", "a", "'+1 year"]) == ["A", "a", "+1 year"]
+
+
+def test_what_the_model_knows_is_never_a_gap(scored):
+    known = ["NA", "None", "n/a", ""]
+    assert scored(text(*known), known) == known
+    assert scored(text("DE"), ["", "n/a", "NULL", "NaN"]) == [None] * 4
+
+
+@pytest.mark.parametrize("cell", ["NA", "None", "Nan", "-"])
+def test_a_gap_that_may_be_a_category_is_asked_about(scored, learned, cell):
+    for read in (lambda cells, **options: scored(text("DE"), cells, **options), learned):
+        with pytest.raises(DataError, match=f"line 3: .* --missing {cell} or --literal {cell}"):
+            read(["DE", cell])
+        assert read(["DE", cell], missing=[cell]) == ["DE", None]
+        assert read(["DE", cell], literal=[cell]) == ["DE", cell]
+
+
+def test_an_empty_cell_is_asked_about_where_the_model_knows_both_kinds(scored):
+    with pytest.raises(DataError, match="empty text from a missing value"):
+        scored(text("", has_gaps=True), [""])
+    assert scored(text("", has_gaps=True), [""], literal=[""]) == [""]
+
+
+def test_a_code_that_lost_its_zero_is_noticed(scored):
+    assert scored(text("01234"), ["1234.0"]) == ["01234"]
+    assert scored(text("01234"), ["1234"], literal=["1234"]) == ["1234"]
+    with pytest.raises(DataError, match="'1234', where the model knows '01234'"):
+        scored(text("01234"), ["1234"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [
+        (["Yes", "yes ", "yes", " NO", "n/a"], ["yes", "yes", "yes", "NO", None]),
+        (["TRUE", "true", "False"], [True, True, False]),
+        (["1", "1.0", "0"], [1, 1, 0]),
+        (["0.5", "1"], [0.5, 1.0]),
+        (["+", "-"], ["+", "-"]),
+    ],
+)
+def test_labels(saved, cells, labels):
+    found = as_list(read_file(saved(cells), label="x").x)
+    assert (found, type(found[0])) == (labels, type(labels[0]))
+
+
+@pytest.mark.parametrize(
+    "options", [{"decimal": ";"}, {"percent": "%"}, {"missing": "NA", "literal": "na"}]
+)
+def test_senseless_options_are_refused(learned, options):
+    with pytest.raises(OptionError):
+        learned(["1"], **options)
