@@ -8,7 +8,7 @@ from falcc_db import limits
 from falcc_db.compiler.inputs import Inputs, first_known
 from falcc_db.compiler.passes import DECISION_PASSES, SCORE_PASSES, run_passes
 from falcc_db.compiler.placement import by_group, point_sql, region_sql
-from falcc_db.compiler.scores import Paths, score_sql
+from falcc_db.compiler.scores import score_sql
 from falcc_db.model.model import Model
 from falcc_exporters.dialect import Constant
 from falcc_exporters.scorer import splits
@@ -38,16 +38,12 @@ class Decision:
         model = self.model
         read = inputs.trusted if self._strict else inputs.cleaned
         numbers = {column.name: read(column) for column in model.columns if column.kind != "text"}
-
-        def scores(paths: Paths) -> list[str]:
-            return [score_sql(s, model.columns, inputs, numbers, paths) for s in model.scorers]
-
+        scores = [score_sql(scorer, model.columns, inputs, numbers) for scorer in model.scorers]
         region = region_sql(model.regions, point_sql(model, inputs, numbers), inputs.dialect)
-        if len(model.scorers) == 1 < len(model.regions) and _count_splits(model) <= SMALL_SCORER:
-            when_clear = self._when_clear(scores("quick")[0], inputs)
-            decision = first_known([when_clear, self._by_map(scores("general"), region, inputs)])
-        else:
-            decision = self._by_map(scores("both"), region, inputs)
+        decision = self._by_map(scores, region, inputs)
+        if len(scores) == 1 < len(model.regions) and _count_splits(model) <= SMALL_SCORER:
+            score = score_sql(model.scorers[0], model.columns, inputs, numbers, only_exact=True)
+            decision = first_known([self._when_clear(score, inputs), decision])
         if not self._strict:
             return decision
         # An unknown sensitive value needs no check of its own: its group is NULL.

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 import pandas as pd
 
@@ -11,21 +10,20 @@ from falcc_db.schema.columns import Column
 from falcc_exporters.expression import Operand, ScorerWriter, add_up
 from falcc_exporters.scorer import Scorer, Tree
 
-Paths = Literal["quick", "general", "both"]
-
 
 def score_sql(
     scorer: Scorer,
     columns: Sequence[Column],
     inputs: Inputs,
     operands: Mapping[str, Operand],
-    paths: Paths = "both",
+    *,
+    only_exact: bool = False,
 ) -> str:
     """`operands` covers every number column, and any text column that is already cleaned.
 
     Trees that read one text column alone become a look-up. Other trees that read text are written
-    twice: a quick path for exact spellings, and a general one that cleans the text first. With the
-    quick path alone, a row that needs cleaning scores NULL.
+    twice: a quick path for exact spellings, and a general one that cleans the text first. With
+    `only_exact`, a row that needs cleaning scores NULL.
     """
     by_name = {column.name: column for column in columns}
     writer = ScorerWriter(scorer, inputs.dialect)
@@ -42,7 +40,7 @@ def score_sql(
     if ready:
         addends.append(writer.trees(ready, operands))
     if waiting:
-        addends.append(_with_text(waiting, columns, inputs, operands, writer, paths))
+        addends.append(_with_text(waiting, columns, inputs, operands, writer, only_exact))
     parts = [add_up(addends)] if addends else []
     if scorer.terms:
         parts.append(writer.terms(scorer.terms, operands))
@@ -62,7 +60,7 @@ def _with_text(
     inputs: Inputs,
     operands: Mapping[str, Operand],
     writer: ScorerWriter,
-    paths: Paths,
+    only_exact: bool,
 ) -> str:
     names = Scorer(tuple(trees)).columns
     read = [column for column in columns if column.name in names]
@@ -75,9 +73,7 @@ def _with_text(
         return writer.trees(trees, {c.name: Operand(sql, c.has_gaps) for c, sql in pairs})
 
     general = "NULL"
-    if paths != "quick":
+    if not only_exact:
         general = inputs.dialect.let([cleaned[column.name].sql for column in read], on_cleaned)
-    if paths == "general":
-        return general
     is_exact = all_of([inputs.is_plain(column) for column in text])
     return f"CASE WHEN {is_exact} THEN {writer.trees(trees, exact)} ELSE {general} END"
