@@ -47,7 +47,7 @@ def predict(source: str, db: str, name: str, output: Path | None, **options: Any
     with connected(db, "read") as engine:
         registry = Registry(engine, names)
         version = registry.serving().version
-        path = file_named(engine, source)
+        path = file_named(engine, source, notation)
         if output:
             require_writable(output, [Path(db), *([path] if path else _behind_views(engine))])
         scoring: AbstractContextManager[Result]

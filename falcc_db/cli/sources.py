@@ -10,7 +10,7 @@ import click
 
 from falcc_db.database.duckdb_engine import DuckDBEngine
 from falcc_db.database.engine import Engine
-from falcc_db.errors import DatabaseError, DataError
+from falcc_db.errors import DatabaseError, DataError, OptionError
 from falcc_db.files.file import File
 from falcc_db.files.loading import FORMATS, for_scoring, loaded, open_table, with_the_rest
 from falcc_db.files.notation import Notation
@@ -57,7 +57,7 @@ def pop_notation(options: dict[str, Any]) -> Notation:
     return Notation(**{name: options.pop(name) for name in names})
 
 
-def file_named(engine: Engine, source: str) -> Path | None:
+def file_named(engine: Engine, source: str, notation: Notation) -> Path | None:
     """The file that SOURCE names, or None for a table or view."""
     path = Path(source)
     try:
@@ -77,6 +77,11 @@ def file_named(engine: Engine, source: str) -> Path | None:
             f"{source} is both a file and a table. Give ./{source} for the one, "
             f"or '{table}' for the other."
         )
+    if notation != Notation():
+        raise OptionError(
+            f"{source} is a table or view, so the options for reading a file would have no effect. "
+            "Leave them out."
+        )
     return None
 
 
@@ -94,13 +99,14 @@ def scoring_source(
     A file becomes a temporary table, in which `columns` have the model's names and types, and the
     rest are as they were written. `notation` takes the values of `file_options`.
     """
-    path = file_named(engine, source)
+    settled = Notation(**notation)
+    path = file_named(engine, source, settled)
     if path is None:
         yield source
         return
     if not isinstance(engine, DuckDBEngine):
         raise DatabaseError(f"Only DuckDB can query a file. Load {path} into a table first.")
-    file = open_table(path, Notation(**notation), [column.name for column in columns])
+    file = open_table(path, settled, [column.name for column in columns])
     with loaded(engine, LOADED, file, with_the_rest(file, for_scoring(file, columns))):
         echo_notes(file)
         yield LOADED

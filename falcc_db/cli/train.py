@@ -79,7 +79,7 @@ def train(source: str, db: str, name: str, **options: Any) -> None:
     if options["max_rate_shift"].lower() == "none":
         options["max_rate_shift"] = None
     with connected(db, "create") as engine:
-        if path := file_named(engine, source):
+        if path := file_named(engine, source, notation):
             model = _train_on_file(Registry(engine, Names(name)), path, notation, options)
         else:
             with showing_progress():

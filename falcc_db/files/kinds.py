@@ -10,13 +10,13 @@ import numpy as np
 
 from falcc_db.files.categories import learn_categories, match_categories
 from falcc_db.files.dates import SHORT_YEAR
-from falcc_db.files.file import EXACT_INTEGERS, File, Typed, as_text
+from falcc_db.files.file import EXACT_INTEGERS, File, Typed
 from falcc_db.files.notation import Notation, plain, trim
 from falcc_db.files.values import TRUTHS, ValueReader, date_styles, number_styles, present
 from falcc_db.schema.columns import Column, Kind
 
 COMMONEST = 500
-_CODE = re.compile(r"0[0-9]+")
+_CODE = re.compile(r"\s*0[0-9]+\s*")
 _ANY_NUMBER = number_styles(Notation(percent="points"))
 
 
@@ -75,22 +75,22 @@ def _read(file: File, position: int, kind: Kind) -> Typed:
 def _kind_of(file: File, position: int) -> Kind:
     """The kind of most cells. The rest are then reported, and never make the column text."""
     counts, notation = Counter(file.cells(position)), file.notation
-    found = present(counts, notation)
-    if not found:
+    common = present((cell for cell, _ in counts.most_common(COMMONEST)), notation)
+    if not common:
         return "number" if set(counts) <= {None, ""} else "text"
-    common = [cell for cell, _ in counts.most_common(COMMONEST) if cell in found]
     dates = date_styles(replace(notation, day_first=None))
 
     def is_mostly(fits: Callable[[str], object]) -> bool:
-        fitting = [cell for cell in common if fits(trim(as_text(cell)))]
+        fitting = [cell for cell, text in common.items() if fits(text)]
         rows, all_rows = (sum(counts[cell] for cell in each) for each in (fitting, common))
         return 2 * len(fitting) > len(common) or 2 * rows > all_rows
 
     if is_mostly(lambda text: text.lower() in TRUTHS):
         return "boolean"
     if is_mostly(_ANY_NUMBER.reads):
-        code = next(filter(_CODE.fullmatch, found.values()), None)
-        if not code or any(mark in found[cell] for cell in common for mark in ".,"):
+        codes = (cell for cell in counts if isinstance(cell, str) and _CODE.fullmatch(cell))
+        has_fractions = any(mark in text for text in common.values() for mark in ".,")
+        if has_fractions or not (code := trim(next(codes, ""))):
             return "number"
         name = trim(file.names[position])
         file.notes.append(f"Read {name} as text, since it has codes such as {code}.")

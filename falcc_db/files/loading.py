@@ -62,12 +62,13 @@ def for_scoring(file: File, columns: Sequence[Column]) -> Loadable:
 def with_the_rest(file: File, typed: Loadable) -> Loadable:
     """Add the file's other named columns as they were written, all in the file's order."""
     taken = {position for position, _ in typed.values()}
-    rest = {
-        trim(name): (position, file.written(position, keep_types=True))
-        for position, name in enumerate(file.names)
-        if trim(name) and position not in taken
-    }
-    return dict(sorted({**rest, **typed}.items(), key=lambda item: item[1][0]))
+    columns = dict(typed)
+    for position, name in enumerate(map(trim, file.names)):
+        if name and position not in taken:
+            while name in columns:
+                name += f"_{position + 1}"
+            columns[name] = position, file.written(position, keep_types=True)
+    return dict(sorted(columns.items(), key=lambda item: item[1][0]))
 
 
 def for_training(file: File, label: str, exclude: Collection[str] = ()) -> Loadable:

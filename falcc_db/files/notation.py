@@ -48,8 +48,8 @@ class Notation:
 
     def __post_init__(self) -> None:
         for option in ("missing", "literal", "text"):
-            if isinstance(value := getattr(self, option), str):
-                object.__setattr__(self, option, [value])
+            given = getattr(self, option)
+            object.__setattr__(self, option, (given,) if isinstance(given, str) else tuple(given))
         if self.decimal not in (None, ".", ","):
             raise OptionError(f"{self.decimal!r} is no decimal mark. Give '.' or ','.")
         if self.percent not in (None, "fraction", "points"):
@@ -78,4 +78,5 @@ class Notation:
             return False
         if lower in self.declared_gaps or lower in SURE_GAPS or text in _AS_PROGRAMS_WRITE:
             return True
-        return None
+        # Python writes a gap as None. In any other case it is the ordinary word.
+        return False if lower == "none" and text != "None" else None

@@ -41,6 +41,8 @@ class NumberReader:
         if not dressed or not digits or (dressed["sign"] and dressed["late_sign"]):
             return None
         exponent = dressed["exponent"] or ""
+        if exponent and digits["whole"] and not digits["whole"].isdigit():
+            return None  # Nobody groups the digits before an exponent, so 7.693E3 is not in doubt.
         if dressed["percent"]:
             if exponent or not self._percent:
                 return None

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import openpyxl
+from openpyxl.utils import column_index_from_string
 from openpyxl.utils.escape import unescape
 
 from falcc_db.errors import DataError, FalccError, OptionError
@@ -16,6 +17,7 @@ from falcc_db.files.file import Cell, Grid
 from falcc_db.files.layout import HEADER_WITHIN, Row, find_header, lay_out
 from falcc_db.files.notation import Notation, name_key
 
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+)([0-9]+):\1([0-9]+)"')
 _ZERO_PADDED = re.compile("00+")
 
 
@@ -26,12 +28,14 @@ def read_workbook(path: Path, notation: Notation, wanted: Collection[str]) -> Gr
         for number, cells in _numbered(sheet):
             rows.append((number, [_value(cell) for cell in cells]))
             unsaved |= {cell.coordinate for cell in cells if _may_lack_result(cell)}
+        merged = _merged_downwards(sheet)
         title, has_others = sheet.title, len(book.worksheets) > 1
     if unsaved:
         _require_results(path, title, unsaved)
     width = max((len(cells) for _, cells in rows), default=0)
     for _, cells in rows:
         cells += [""] * (width - len(cells))
+    _fill_merged(dict(rows), merged)
     grid = lay_out(path, notation, iter(rows), find_header(rows, wanted), is_sheet=True)
     if has_others and notation.sheet is None:
         grid.notes.insert(0, f"Read the sheet {title!r}.")
@@ -80,6 +84,27 @@ def _choose_sheet(path: Path, book: Any, name: str | None, wanted: Collection[st
 def _top(sheet: Any) -> list[Row]:
     rows = islice(_numbered(sheet), HEADER_WITHIN)
     return [(number, [_value(cell) for cell in cells]) for number, cells in rows]
+
+
+def _merged_downwards(sheet: Any) -> list[tuple[int, int, int]]:
+    """The column, top and bottom of each cell that spans rows. Only the top one holds the value.
+
+    openpyxl lists these only for a sheet that it holds in memory, at many times the file's size.
+    """
+    with sheet._get_source() as source:
+        found = _MERGED.findall(source.read())
+    return [
+        (column_index_from_string(column.decode()) - 1, int(top), int(bottom))
+        for column, top, bottom in found
+    ]
+
+
+def _fill_merged(rows: dict[int, list[Cell]], merged: list[tuple[int, int, int]]) -> None:
+    last = max(rows, default=0)
+    for column, top, bottom in merged:
+        for number in range(top + 1, min(bottom, last) + 1):
+            if number in rows and column < len(rows.get(top, [])):
+                rows[number][column] = rows[top][column]
 
 
 def _value(cell: Any) -> Cell:

@@ -237,6 +237,7 @@ def test_a_text_too_long_for_a_sheet_is_not_cut(run, own_db, tmp_path):
         (["nobody.csv"], "There is no file nobody.csv"),
         (["nobody"], "There is no table or view 'nobody'"),
         (["history"], "both a file and a table"),
+        (["main.history", "--missing", "NA"], "would have no effect"),
         (["main.history", "--output", "out.pdf"], "must end in"),
         (["main.history", "--output", "nowhere/out.csv"], "no folder nowhere"),
     ],

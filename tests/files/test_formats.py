@@ -176,6 +176,11 @@ def test_two_sheets_with_the_columns_need_a_choice(workbook):
     assert table(path, sheet="new") == ROWS
 
 
+def test_a_merged_cell_holds_for_each_of_its_rows(workbook):
+    path = workbook(lambda book: book["Data"].merge_cells("B2:B3"), Data=ROWS)
+    assert [row[1] for row in table(path)] == ["name", "Änn", "Änn"]
+
+
 def test_a_code_reads_as_the_sheet_shows_it(workbook):
     def pad(book):
         book["Data"]["A2"].number_format = "00000"

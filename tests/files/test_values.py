@@ -59,7 +59,7 @@ def learned(saved):
         ("0,237", 0.237),
         (" +7 ", 7),
         (".5", 0.5),
-        ("1.5E+3", 1500),
+        ("7.693E+03", 7693),
         ("1,234.5", 1234.5),
         ("1.234,5", 1234.5),
         ("1,234,567", 1234567),
@@ -189,7 +189,9 @@ def test_booleans(scored, learned):
         scored(BOOLEAN, ["maybe"])
 
 
-@pytest.mark.parametrize("cells", [["F", "F"], ["yes", "no"], ["01234", "80331"], ["A1", "B", "7"]])
+@pytest.mark.parametrize(
+    "cells", [["F", "F"], ["yes", "no"], ["none", "bank"], ["01234", "80331"], ["A1", "B", "7"]]
+)
 def test_text_stays_text(scored, learned, cells):
     assert scored(text(), cells) == learned(cells) == cells
 
