@@ -117,7 +117,8 @@ class Audit:
     def subject(self) -> str:
         model = f"version {self.version} of {self.name}"
         audited = model if self.decision is None else f"the column {self.decision}"
-        return f"Decisions of {audited} on {self.people:,} rows of {self.table}"
+        rows = "1 row" if self.people == 1 else f"{self.people:,} rows"
+        return f"Decisions of {audited} on {rows} of {self.table}"
 
     def html(self) -> str:
         """The report, as one page that needs no other file."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from falcc_db import limits
 from falcc_db.compiler.counts import counts_sql
 from falcc_db.compiler.decision import Decision
 from falcc_db.compiler.inputs import CleanedInputs, Inputs
@@ -46,13 +47,16 @@ def statements(model: Model, names: Names, version: int, schema: str = "main") -
         _table(names.of(part), COLUMNS[part], rows)
         for part, rows in model_rows(model, version).items()
     ]
-    return [
-        *tables,
-        _predict_macro(model, names),
-        _score_macro(model, names, version, schema),
-        _explain_macro(model, names),
-        _audit_macro(model, names, version),
-    ]
+    made = [*tables, _predict_macro(model, names), _score_macro(model, names, version, schema)]
+    # These repeat the trees, which must not keep a model that can score from being deployed.
+    for part, macro in {
+        "audit": _audit_macro(model, names, version),
+        "explain": _explain_macro(model, names),
+    }.items():
+        fits = sum(len(each.encode()) for each in (*made, macro)) <= limits.MAX_SQL_BYTES - 1_000
+        too_large = f"This model is too large for {names.of(part)}. Call falcc_db.{part} in Python."
+        made.append(macro if fits else _refusing_macro(names.of(part), too_large))
+    return made
 
 
 def script(model: Model, names: Names, version: int) -> str:
@@ -159,6 +163,10 @@ def _well_typed(columns: Sequence[Column]) -> str:
     return f"CASE WHEN FALSE THEN NULL {type_checks(columns, row_inputs(ROW))} ELSE TRUE END"
 
 
+def _refusing_macro(name: str, why: str) -> str:
+    return fill("duckdb/refusal.sql", name=DIALECT.identifier(name), why=DIALECT.text(why))
+
+
 def _union_over(count: int, body: Callable[[str], str]) -> str:
     each = f"lambda falcc__each: {body('falcc__each')}"
     return f"list_aggregate(list_transform(range({count}), {each}), 'bit_or')"
@@ -166,10 +174,8 @@ def _union_over(count: int, body: Callable[[str], str]) -> str:
 
 def _explain_macro(model: Model, names: Names) -> str:
     """Like the audit it calls no other macro: after ATTACH, that could be another model's."""
-    name = DIALECT.identifier(names.of("explain"))
     if model.baseline is None:
-        refusal = f"SELECT error({DIALECT.text(NO_BASELINE)}) AS falcc_prediction"
-        return f"CREATE OR REPLACE MACRO {name}(falcc_source) AS TABLE {refusal}"
+        return _refusing_macro(names.of("explain"), NO_BASELINE)
     question = DIALECT.text(ask_favorable(model, f"{names.of('explain')}(…, favorable := VALUE)"))
     favorable = f"COALESCE({favorable_sql(model, 'favorable')}, error({question}))"
     reasons = Reasons(model, DIALECT, _union_over)
@@ -183,7 +189,7 @@ def _explain_macro(model: Model, names: Names) -> str:
     )
     return fill(
         "duckdb/explain.sql",
-        explain=name,
+        explain=DIALECT.identifier(names.of("explain")),
         prediction=label_sql(model.label, reasons.judging.decision),
         reasons=", ".join(REASON_COLUMNS),
         rows=rows,

@@ -9,7 +9,7 @@ from falcc_db.schema.columns import Column
 MOST_TRAITS = 3
 NOTABLE, EXTREME = 0.3, 1.5
 """Standard deviations between a centroid and the average person."""
-NEARLY_ALL = 0.9
+NEARLY_ALL = 0.97
 
 
 def describe_regions(model: Model) -> list[str]:
@@ -52,6 +52,7 @@ def _trait(column: Column, axis: Axis, step: int) -> str:
     if share >= NEARLY_ALL:
         return f"{column.name} is {value}"
     others = ["false"] if axis.category is None else [c for c in column.categories if c != value]
-    if share <= 1 - NEARLY_ALL and step < 0 and len(others) == 1 and not column.has_gaps:
-        return f"{column.name} is {others[0]}"
+    if share <= 1 - NEARLY_ALL and step < 0:
+        is_either = len(others) == 1 and not column.has_gaps
+        return f"{column.name} is {others[0] if is_either else f'not {value}'}"
     return f"{column.name} is {'more' if step > 0 else 'less'} often {value}"

@@ -116,24 +116,28 @@ falcc__quantiles AS (
     FROM falcc__tails
 ),
 
--- Wilson's intervals: one for the rate alone, and a wider one that the ratios are built from.
+-- A rate alone gets Wilson's interval.
 falcc__intervals AS (
     SELECT
         *,
         (selected + z * z / 2) / (n + z * z) AS centre,
         z * SQRT(selected * (1 - rate) + z * z / 4) / (n + z * z) AS reach,
-        (selected + w * w / 2) / (n + w * w) - rate AS wide_shift,
-        w * SQRT(selected * (1 - rate) + w * w / 4) / (n + w * w) AS wide_reach
+        (selected + w * w / 2) / (n + w * w) AS wide_centre
     FROM falcc__quantiles
 ),
 
+-- Ratios are built from Agresti and Coull's, widened by half a person. With Wilson's, one approval
+-- in a group of ten would raise false alarms in regions where few are approved.
 falcc__sides AS (
     SELECT
         region, place, group_key, group_name, decided, rate,
-        GREATEST(rate * rate - POWER(wide_reach - wide_shift, 2), 0) AS below,
-        rate * rate - POWER(wide_reach + wide_shift, 2) AS above
-    FROM falcc__intervals
-    WHERE is_compared
+        rate * rate - POWER(rate - GREATEST(wide_centre - wide_reach, 0), 2) AS below,
+        rate * rate - POWER(LEAST(wide_centre + wide_reach, 1) - rate, 2) AS above
+    FROM (
+        SELECT *, w * SQRT(wide_centre * (1 - wide_centre) / (n + w * w)) + 0.5 / n AS wide_reach
+        FROM falcc__intervals
+        WHERE is_compared
+    ) AS widened
 ),
 
 -- The limits of a ratio come from those of its two rates, by the method of variance estimates
@@ -143,10 +147,10 @@ falcc__ratios AS (
         a.region,
         a.place,
         a.group_key,
-        LEAST(1, MIN(CASE WHEN a.rate = 0 THEN 0 ELSE a.below / (
+        LEAST(1, MIN(CASE WHEN a.below <= 0 THEN 0 ELSE a.below / (
             a.rate * b.rate + SQRT(GREATEST(POWER(a.rate * b.rate, 2) - a.below * b.above, 0))
         ) END)) AS low,
-        LEAST(1, MIN(CASE WHEN b.rate = 0 THEN 1 ELSE (
+        LEAST(1, MIN(CASE WHEN b.below <= 0 THEN 1 ELSE (
             a.rate * b.rate + SQRT(GREATEST(POWER(a.rate * b.rate, 2) - a.above * b.below, 0))
         ) / b.below END)) AS high
     FROM falcc__sides AS a
