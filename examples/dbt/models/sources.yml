@@ -1,0 +1,5 @@
+sources:
+  - name: bank
+    schema: main
+    tables:
+      - name: applicants

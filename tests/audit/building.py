@@ -1,0 +1,59 @@
+"""Models that are built by hand, so that the right reasons are known without training."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from falcc_db import FalccClassifier
+from falcc_db.compiler.tables import Names
+from falcc_db.database.engines import engine_for
+from falcc_db.database.registry import Registry
+from falcc_db.model.groups import Groups
+from falcc_db.model.model import Member, Model
+from falcc_db.model.regions import Regions
+from falcc_db.schema.columns import Column
+from falcc_db.schema.label import Label
+from falcc_db.schema.reading import read_rows
+from falcc_db.training.baseline import measure_baseline
+from falcc_db.training.sample import Sample
+from falcc_exporters.scorer import Scorer, Term
+from tests.support import loan_model
+
+SEX = Groups((Column("sex", "text", categories=("F", "M"), sensitive=True),), (("F",), ("M",)))
+DEBT_ALONE = Scorer((5.0,), (Term("debt", -1.0),))
+
+
+def serve(conn, model):
+    """Deploy without the check against Python, which takes most of the time and is tested apart."""
+    registry = Registry(engine_for(conn), Names())
+    version = registry.add(model.record)
+    for statement in registry.engine.statements(model.model_, registry.names, version):
+        conn.execute(statement)
+    registry.mark_serving(version, is_rollback=False)
+
+
+def people(rows=400, seed=0):
+    random = np.random.default_rng(seed)
+    numbers = {name: random.integers(0, 10, rows).astype(float) for name in ("debt", "pay", "age")}
+    return pd.DataFrame({"sex": random.choice(["F", "M"], rows), **numbers})
+
+
+def built(*scorers, history=None, **parts):
+    """By default one region, in which everyone is approved if the first scorer is above 0."""
+    history = people() if history is None else history
+    defaults = {
+        "label": Label("approved", "INTEGER", ("0", "1")),
+        "features": tuple(Column(name, "number") for name in history if name != "sex"),
+        "groups": SEX,
+        "regions": Regions((), ((),), (len(history),)),
+        "pool": (Member(0, 0.0, ""),),
+        "model_map": ((0, 0, 0),),
+        "favorable": 1,
+    }
+    model = Model(scorers=scorers, **defaults | parts)
+    rows, ones = read_rows(history, model.features + model.groups.columns), np.ones(len(history))
+    groups = model.groups.assign(rows)
+    sample = Sample(model.label, model.features, model.groups, rows, ones, groups, ones)
+    model = replace(model, baseline=measure_baseline(model, sample, model.judge(rows)))
+    return FalccClassifier.from_record(replace(loan_model().record, model=model))

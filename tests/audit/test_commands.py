@@ -1,0 +1,90 @@
+"""falcc-db audit, compare and view."""
+
+import shutil
+
+import duckdb
+import pytest
+from click.testing import CliRunner
+
+import falcc_db
+from falcc_db.cli import main
+from falcc_db.datasets import make_loans
+from tests.support import loan_model
+
+ROWS = make_loans(6000, seed=1).assign(
+    unfair=lambda table: table.approved & ((table.sex == "M") | (table.id % 2 == 0)),
+    born=lambda table: 1970 + table.id % 2 * 20,
+)
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    path = tmp_path_factory.mktemp("commands") / "loans.duckdb"
+    with duckdb.connect(path) as conn:
+        conn.from_df(ROWS).create("t")
+        conn.execute("CREATE VIEW few AS FROM t LIMIT 8")
+        falcc_db.deploy(conn, loan_model(blind=True))
+        falcc_db.deploy(conn, loan_model())
+    return path
+
+
+@pytest.fixture
+def run(original, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(original, "loans.duckdb")
+    return lambda line: CliRunner().invoke(main, [*line.split(), "--db", "loans.duckdb"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "verdict", "status"),
+    [
+        ("t --decision unfair", "FAIL", 0),
+        ("t --decision unfair --threshold 0.8", "FAIL", 3),
+        ("t --sensitive sex --threshold 0.8", "PASS", 0),
+        ("few --threshold 0.8", "TOO LITTLE DATA", 4),
+    ],
+)
+def test_only_a_threshold_sets_the_exit_status(run, arguments, verdict, status):
+    result = run(f"audit {arguments}")
+    assert result.stdout.splitlines()[0].endswith(f": {verdict}")
+    assert result.exit_code == status
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows.parquet"])
+def test_a_file_is_audited_as_its_table_is(run, name):
+    duckdb.from_df(ROWS).query("rows", f"COPY rows TO '{name}'")
+    options = "--outcome approved --decision unfair --sensitive sex --sensitive born"
+    of_file = run(f"audit {name} {options}").stdout
+    assert "1990" in of_file
+    assert of_file.replace(f"rows of {name}:", "rows of t:") == run(f"audit t {options}").stdout
+
+
+def test_control_characters_do_not_reach_the_terminal(run):
+    ROWS.assign(origin=ROWS.race + "\x1b[2J").to_parquet("rows.parquet")
+    printed = run("audit rows.parquet --sensitive origin").stdout
+    assert "White\\x1b[2J" in printed
+
+
+def test_the_report_never_replaces_an_input(run, tmp_path):
+    (tmp_path / "soft.html").symlink_to("loans.duckdb")
+    (tmp_path / "hard.html").hardlink_to("loans.duckdb")
+    before = (tmp_path / "loans.duckdb").read_bytes()
+    for name in ("loans.duckdb", "soft.html", "hard.html", "nowhere/report.html"):
+        assert run(f"audit t --html {name}").exit_code == 1
+    assert run("audit few --html report.html").exit_code == 0
+    assert "Verdict: too little data" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert (tmp_path / "loans.duckdb").read_bytes() == before
+
+
+def test_compare(run):
+    lost = (loan_model(blind=True).predict(ROWS) & ~loan_model().predict(ROWS)).sum()
+    lines = run("compare t --old 1").stdout.splitlines()
+    assert lines[0].startswith("From version 1 to 2")
+    assert next(line for line in lines if "(everyone)" in line).split()[3] == f"{lost:,}"
+
+
+def test_view(run):
+    assert run("view t explained --reasons").exit_code == 0
+    with duckdb.connect("loans.duckdb") as conn:
+        ((explained,),) = conn.sql("SELECT count(falcc_reason_1) FROM explained").fetchall()
+    assert explained == (~loan_model().predict(ROWS)).sum()

@@ -1,0 +1,125 @@
+"""The stored baseline, drift from it, and two versions side by side."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import falcc_db
+from falcc_db.auditing import drift
+from falcc_db.compiler.tables import Names
+from falcc_db.database.engines import engine_for
+from falcc_db.database.registry import Registry
+from falcc_db.datasets import make_loans
+from falcc_db.model.model import Member
+from falcc_db.schema.label import Label
+from tests.audit.building import DEBT_ALONE, built, people, serve
+from tests.support import loan_model, loans
+
+
+def drift_of(conn, rows):
+    serve(conn, loan_model())
+    conn.from_df(rows).create("t")
+    return falcc_db.audit(conn, "t")
+
+
+def test_the_training_rows_fall_into_the_bins_that_were_stored(conn, monkeypatch):
+    monkeypatch.setattr(drift, "COLUMNS_PER_SCAN", 3)
+    found = drift_of(conn, loans()[0])
+    assert found.shares.now.to_numpy() == pytest.approx(found.shares.in_training.to_numpy())
+    assert set(found.drift.subject) >= {"abstentions", "regions", "groups", "income", "job", "sex"}
+
+
+def test_new_people_of_the_same_kind_are_stable(conn):
+    assert set(drift_of(conn, make_loans(3000, seed=5)).drift.verdict) == {"stable"}
+
+
+def test_each_kind_of_drift_is_found(conn):
+    rows = make_loans(4000, seed=5)
+    rows["income"] *= 0.5
+    rows.loc[:1999, "job"] = "pilot"
+    rows.loc[:399, "debt_ratio"] = np.nan
+    rows.loc[:2999, "sex"] = "M"
+    found = drift_of(conn, rows)
+    moved = found.drift.set_index("subject")
+    assert set(moved.index[moved.verdict == "stable"]) <= {"years_employed", "race", "area"}
+    assert moved.loc["job", ["most_moved", "in_training", "now"]].tolist() == ["(other)", 0, 0.5]
+    assert moved.loc["abstentions", "now"] == 0.1
+    before, after = (
+        np.array(loan_model().model_.baseline.groups[:-1]),
+        rows.groupby(["sex", "race"]),
+    )
+    after = after.size().to_numpy() / len(rows)
+    index = np.sum((after - before) * np.log(after / before))
+    assert moved.stability_index["groups"] == pytest.approx(index)
+    assert "Changed since training" in str(found)
+
+
+def test_a_few_rows_are_too_little_to_tell_drift(conn):
+    assert set(drift_of(conn, make_loans(20)).drift.verdict) == {"too little data"}
+
+
+def test_the_baseline_holds_nobodys_value_and_no_share_of_a_few():
+    history = people(103).assign(debt=np.random.default_rng(0).normal(5, 2, 103))
+    history.loc[:2, "sex"] = "X"
+    baseline = built(DEBT_ALONE, history=history, on_unknown="decide").model_.baseline
+    debt = baseline.columns[0]
+    assert len(debt.edges) >= 7
+    assert not {*debt.edges, *baseline.benchmarks[0].scorers[0].terms} & set(history.debt)
+    shares = [*baseline.groups, *(share for each in baseline.columns for share in each.shares)]
+    assert min(filter(None, shares)) * len(history) >= 10 - 1e-6
+
+
+@pytest.mark.parametrize("part", ["regions", "columns", "benchmarks"])
+def test_a_damaged_baseline_is_refused(tmp_path, part):
+    stored = json.loads(loan_model().record.to_json())
+    stored["model"]["baseline"][part].pop()
+    (tmp_path / "model.json").write_text(json.dumps(stored))
+    with pytest.raises(falcc_db.ModelFileError, match="baseline"):
+        falcc_db.load(tmp_path / "model.json")
+
+
+def store(conn, model):
+    Registry(engine_for(conn), Names()).add(model.record)
+
+
+def test_flips_by_group_and_region_equal_pythons(conn):
+    old, new, rows = loan_model(), loan_model(blind=True), make_loans(2000, seed=6)
+    rows.loc[:9, "sex"] = None
+    conn.from_df(rows).create("t")
+    serve(conn, old)
+    store(conn, new)
+    flips = falcc_db.compare(conn, "t")
+    before, after = old.decide(rows), new.decide(rows)
+    expected = pd.DataFrame(
+        {
+            "gained": ~before.falcc_prediction & after.falcc_prediction,
+            "lost": before.falcc_prediction & ~after.falcc_prediction,
+        }
+    )
+    expected = expected.groupby([before.falcc_region, rows.sex]).sum()
+    found = flips[flips.attribute == "sex"].set_index(["region", "group_name"])
+    assert found.loc[expected.index, ["gained", "lost"]].to_numpy().tolist() == (
+        expected.to_numpy().tolist()
+    )
+    everyone = flips.iloc[0]
+    assert everyone.gained == expected.gained.sum() > 0
+    assert (everyone.newly_decided, everyone.newly_undecided) == (10, 0)
+    assert everyone.new_rate == pytest.approx(after.falcc_prediction.mean())
+    assert falcc_db.audit(conn, "t", version=2).rates.rate[0] == pytest.approx(everyone.new_rate)
+
+
+def test_comparing_needs_two_versions_with_one_meaning(conn):
+    conn.from_df(people()).create("t")
+    serve(conn, built(DEBT_ALONE))
+    with pytest.raises(falcc_db.OptionError, match="Both versions are 1"):
+        falcc_db.compare(conn, "t")
+    store(conn, built(DEBT_ALONE, favorable=None, pool=(Member(0, 1.0, ""),)))
+    assert falcc_db.compare(conn, "t").lost[0] == (people().debt == 4).sum()
+    store(conn, built(DEBT_ALONE, favorable=0))
+    with pytest.raises(falcc_db.OptionError, match="favourable value"):
+        falcc_db.compare(conn, "t")
+    store(conn, built(DEBT_ALONE, label=Label("approved", "VARCHAR", ("no", "yes"))))
+    with pytest.raises(falcc_db.OptionError, match="not a value of the label"):
+        falcc_db.compare(conn, "t")

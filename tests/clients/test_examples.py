@@ -1,0 +1,94 @@
+"""The examples run, each in the client that it is written for. .ci/install-clients gets those."""
+
+import contextlib
+import io
+import json
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+
+import duckdb
+import pandas as pd
+import pytest
+
+import falcc_db
+from tests.support import ROOT, as_list, unavailable
+
+EXAMPLES = ROOT / "examples"
+CLIENTS = ROOT / ".venv" / "clients"
+
+
+def installed(path):
+    if not (CLIENTS / path).exists():
+        unavailable(f"{path} is not installed: run .ci/install-clients")
+    return CLIENTS / path
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def worked(tmp_path_factory):
+    """The folder that the worked example leaves, and what it prints."""
+    folder = tmp_path_factory.mktemp("example") / "loans"
+    with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(io.StringIO()) as out:
+        patch.setattr(sys, "argv", ["loans.py", str(folder)])
+        runpy.run_path(str(EXAMPLES / "loans.py"))
+    return folder, out.getvalue()
+
+
+@pytest.fixture
+def database(worked, tmp_path):
+    return shutil.copy(worked[0] / "loans.duckdb", tmp_path)
+
+
+def in_python(database):
+    """The model, and the applicants with its decisions."""
+    with duckdb.connect(database, read_only=True) as conn:
+        model, rows = falcc_db.load_version(conn), conn.sql("FROM applicants ORDER BY id").df()
+    return model, rows.assign(decision=model.predict(rows))
+
+
+def test_worked_example(worked):
+    folder, printed = worked
+    assert "rows of history: FAIL" in printed
+    assert "rows of applicants: FAIL" not in printed
+    assert "Changed since training: income" in printed
+    assert "Verdict: fail" in (folder / "before.html").read_text(encoding="utf-8")
+
+
+def test_sqlalchemy(database):
+    printed = run(installed("bin/python"), EXAMPLES / "sqlalchemy" / "query.py", database)
+    approved = in_python(database)[1].groupby("sex").decision.sum()
+    assert printed.splitlines() == [
+        f"approved F: {approved['F']}",
+        f"approved M: {approved['M']}",
+        "verdict F: pass",
+        "verdict M: pass",
+    ]
+
+
+def test_dbt(database, tmp_path):
+    project = shutil.copytree(EXAMPLES / "dbt", tmp_path / "project")
+    environment = os.environ | {"LOANS_DB": database, "DO_NOT_TRACK": "1"}
+    assert "PASS=2 " in run(installed("bin/dbt"), "build", cwd=project, env=environment)
+    expected = in_python(database)[1].decision
+    fairness_test = project / "target" / "compiled" / "loans" / "tests" / "decisions_are_fair.sql"
+    with duckdb.connect(database) as conn:
+        assert conn.sql("FROM decisions ORDER BY id").df().falcc_prediction.equals(expected)
+        conn.execute("UPDATE decisions SET falcc_prediction = false WHERE sex = 'F' AND id % 2 = 0")
+        assert set(conn.sql(fairness_test.read_text()).df().group_name) == {"F"}
+
+
+def test_node(database, tmp_path):
+    (tmp_path / "node_modules").symlink_to(installed("node/node_modules"))
+    script = shutil.copy(EXAMPLES / "node" / "decide.mjs", tmp_path)
+    answer = json.loads(run("node", script, database))
+    expected = falcc_db.explain(in_python(database)[0], pd.DataFrame([answer["applicant"]]))
+    assert answer["decision"] == {name: as_list(expected[name])[0] for name in expected}
+    assert answer["decision"]["falcc_reason_1"] == "debt_ratio"
