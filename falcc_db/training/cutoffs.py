@@ -55,8 +55,18 @@ def _smooth_rungs(
 ) -> list[int]:
     design, ridges = descent.offset_design(blocks.region_of, blocks.group_of, blocks.shape)
     base = scores * ladder.slope + ladder.shift
-    start = np.zeros(len(ridges))
-    weights = descent.descend(objective, design, ridges, start, base)
+    weights = descent.descend(objective, design, ridges, np.zeros(len(ridges)), base)
     every_region, every_group = np.indices(blocks.shape).reshape(2, -1)
     offsets = descent.offset_design(every_region, every_group, blocks.shape)[0] @ weights
+    offsets += _shift_into_bounds(objective, base + design @ weights)
     return np.round(-offsets * RUNGS_PER_LOGIT).astype(int).tolist()
+
+
+def _shift_into_bounds(objective: Objective, scores: Floats) -> float:
+    """The least shift of all scores alike that brings the rate of hard decisions within bounds."""
+    sample = objective.cells.sample
+    rate = sample.mean(scores > 0)
+    allowed = float(np.clip(rate, *objective.goal.rate_bounds))
+    if allowed == rate:
+        return 0.0
+    return -float(np.quantile(scores, 1 - allowed, weights=sample.weights, method="inverted_cdf"))

@@ -11,9 +11,9 @@ from falcc_db.training.sample import Sample
 from falcc_db.training.telling import Survey
 from falcc_exporters.scorer import Floats, Indices
 
-PARTITION_SIZES = (2, 4, 4, 8, 8, 16, 16, 32)
+PARTITION_SIZES = (2, 3, 4, 6, 8, 12, 16, 24) * 2
 NEIGHBOURHOOD_SIZES = (32, 64, 128)
-WHOLE_SHARE = 1 / 3
+WHOLE_SHARE = 0.4
 REGION_SHARE = 0.1
 MOST_SHIFTED = 0.75
 

@@ -36,7 +36,7 @@ ROUNDS = 3
 TREES_PER_ROUND = 4
 LEARNING_RATE = 0.5
 WILD = 20.0
-NUMBER_RIDGE = 10.0
+NUMBER_RIDGE = 5.0
 CATEGORY_RIDGE = 2.0
 NUMBER_PRICE, TEXT_PRICE, TREE_PRICE = 1e-5, 1e-4, 2e-5
 """The loss that a part must save to be worth its time in SQL."""

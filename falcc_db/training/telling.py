@@ -9,7 +9,7 @@ from falcc_db.training.objective import Goal
 from falcc_db.training.sample import Sample
 from falcc_exporters.scorer import Floats, Indices
 
-TELLING_AXES = 8
+TELLING_AXES = 10
 BAND_EDGES = (0, 0.25, 0.5, 0.75)
 
 
