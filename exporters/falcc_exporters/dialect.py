@@ -1,10 +1,12 @@
 """How an engine spells the few things that scoring needs. Arguments and results are SQL text."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar, TypeAlias
 
 from sqlglot import exp
+
+from falcc_exporters.scorer import pairwise
 
 Constant: TypeAlias = bool | int | float | str | None
 
@@ -14,6 +16,26 @@ class Dialect(ABC):
     """The engine's name in sqlglot."""
     double_type: ClassVar[str] = "DOUBLE"
     text_type: ClassVar[str] = "VARCHAR"
+    type_names: ClassVar[Mapping[str, str]] = {}
+    """Where they differ from DuckDB's, by which models and tables state their types."""
+    fence: ClassVar[str] = ""
+    """What ends a subquery whose columns must not be computed again wherever they are read."""
+
+    def type(self, name: str) -> str:
+        return self.type_names.get(name, name)
+
+    def columns(self, types: Mapping[str, str]) -> str:
+        """As CREATE TABLE lists them."""
+        return ", ".join(f"{self.identifier(name)} {self.type(t)}" for name, t in types.items())
+
+    def type_of(self, values: Sequence[Constant]) -> str:
+        """DuckDB's name for the narrowest type that holds all the values."""
+        if any(isinstance(value, str) for value in values):
+            return "VARCHAR"
+        if any(isinstance(value, float) for value in values):
+            return "DOUBLE"
+        is_small = all(abs(value) < 2**31 for value in values if isinstance(value, int))
+        return "INTEGER" if is_small else "BIGINT"
 
     def identifier(self, name: str) -> str:
         return exp.to_identifier(name, quoted=True).sql(self.name)
@@ -39,8 +61,21 @@ class Dialect(ABC):
         return f"CAST({value} AS {self.double_type})"
 
     def as_number(self, value: str) -> str:
-        """A column of numbers or booleans as doubles."""
+        """A column of numbers as doubles."""
         return self.as_double(value)
+
+    def as_long_number(self, value: str) -> str:
+        """The same, for decimals that may have more digits than a double."""
+        return self.as_number(value)
+
+    def as_flag(self, value: str) -> str:
+        """The same, for a column that may hold booleans."""
+        return self.as_number(value)
+
+    def scaled(self, value: str, origin: float, weight: float) -> str:
+        """`(value - origin) * weight`, rounded at each step as IEEE 754 has it."""
+        moved = f"({value} - {self.double(origin)})" if origin else value
+        return f"{moved} * {self.double(weight)}"
 
     def among(self, value: str, values: Sequence[Constant]) -> str:
         return f"{value} IN ({self.literals(values)})" if values else "FALSE"
@@ -61,9 +96,25 @@ class Dialect(ABC):
         """The result at `index`, from 0. A NULL index gives NULL."""
         return self.match_once(index, range(len(results)), results)
 
-    @abstractmethod
     def choose(self, index: str, expressions: Sequence[str]) -> str:
-        """The expression at `index`, from 0, with the index computed once."""
+        """The expression at `index`, from 0."""
+        branches = (f"WHEN {number} THEN {sql}" for number, sql in enumerate(expressions))
+        return f"CASE {index} {' '.join(branches)} END"
+
+    def let(self, values: Sequence[str], body: Callable[[Sequence[str]], str]) -> str:
+        """`body` of the values, which are computed once each if the engine has a way to."""
+        return body(values)
+
+    def least_form(
+        self, point: Sequence[str], slopes: Sequence[Sequence[int]], offsets: Sequence[int]
+    ) -> str:
+        """The least of `slopes[i] · point + offsets[i]`, as a BIGINT. All are whole numbers."""
+
+        def form(row: Sequence[int], offset: int) -> str:
+            products = [f"{x} * {self.double(s)}" for x, s in zip(point, row, strict=True) if s]
+            return add_up([*products, self.double(offset)])
+
+        return f"CAST(LEAST({', '.join(map(form, slopes, offsets))}) AS BIGINT)"
 
     @abstractmethod
     def as_text(self, value: str) -> str:
@@ -77,12 +128,7 @@ class Dialect(ABC):
     def fold(self, text: str, spaces: str) -> str:
         """Strip the characters in `spaces` from both ends, and lower ASCII letters only."""
 
-    @abstractmethod
-    def let(self, values: Sequence[str], body: Callable[[Sequence[str]], str]) -> str:
-        """`body`, given names for the values, which are computed once each."""
 
-    @abstractmethod
-    def least_form(
-        self, point: Sequence[str], slopes: Sequence[Sequence[int]], offsets: Sequence[int]
-    ) -> str:
-        """The least of `slopes[i] · point + offsets[i]`, as a BIGINT. All are whole numbers."""
+def add_up(addends: Sequence[str]) -> str:
+    """A sum in the same order as `Scorer.score` adds its terms."""
+    return pairwise(addends, lambda left, right: f"({left} + {right})")

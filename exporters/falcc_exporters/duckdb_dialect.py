@@ -17,6 +17,10 @@ class DuckDBDialect(Dialect):
     def as_double(self, value: str) -> str:
         return f"{value}::DOUBLE"
 
+    def as_long_number(self, value: str) -> str:
+        # Not every version converts a long decimal to the nearest double, but all do so for text.
+        return self.as_double(self.as_text(value))
+
     def as_text(self, value: str) -> str:
         return f'({value}::VARCHAR COLLATE "C")'
 
@@ -67,6 +71,7 @@ class DuckDBDialect(Dialect):
         return f"{self.list(results)}[{index} + 1]"
 
     def choose(self, index: str, expressions: Sequence[str]) -> str:
+        # CASE computes its index again for each branch.
         return f"[{', '.join(expressions)}][{index} + 1]"
 
     def let(self, values: Sequence[str], body: Callable[[Sequence[str]], str]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import ErrorLevel, exp
 
-from falcc_exporters.dialect import Dialect
+from falcc_exporters.dialect import Dialect, add_up
 from falcc_exporters.scorer import (
     AtMost,
     Condition,
@@ -15,8 +15,9 @@ from falcc_exporters.scorer import (
     Tree,
     largest_sum,
     leaves,
-    pairwise,
 )
+
+__all__ = ["Operand", "ScorerWriter", "add_up"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Operand:
 
     sql: str
     has_gaps: bool
+    codes: tuple[str | float | None, ...] = ()
+    """If given, the SQL is instead an index into these values, among which None is a gap."""
 
 
 class ScorerWriter:
@@ -43,7 +46,7 @@ class ScorerWriter:
         return add_up([self._generate(self._tree(tree, operands)) for tree in trees])
 
     def terms(self, terms: Sequence[Term], operands: Mapping[str, Operand]) -> str:
-        return add_up([self._generate(self._term(term, operands[term.column])) for term in terms])
+        return add_up([self._term(term, operands[term.column]) for term in terms])
 
     def _generate(self, expression: exp.Expr) -> str:
         return expression.sql(self._dialect.name, copy=False, unsupported_level=ErrorLevel.RAISE)
@@ -65,6 +68,10 @@ class ScorerWriter:
         test: exp.Expr
         if isinstance(condition, AtMost):
             test = exp.LTE(this=exp.Var(this=operand.sql), expression=self._double(condition.limit))
+        elif operand.codes:
+            passing = {*condition.values, *([None] if condition.missing else [])}
+            codes = [code for code, value in enumerate(operand.codes) if value in passing]
+            return exp.Var(this=self._dialect.among(operand.sql, codes))
         else:
             test = exp.Var(this=self._dialect.among(operand.sql, condition.values))
         if not (condition.missing and operand.has_gaps):
@@ -72,15 +79,8 @@ class ScorerWriter:
         is_gap = exp.Is(this=exp.Var(this=operand.sql), expression=exp.Null())
         return exp.Or(this=test, expression=is_gap)
 
-    def _term(self, term: Term, operand: Operand) -> exp.Expr:
-        value: exp.Expr = exp.Var(this=operand.sql)
+    def _term(self, term: Term, operand: Operand) -> str:
+        value = operand.sql
         if operand.has_gaps:
-            value = exp.Coalesce(this=value, expressions=[self._double(term.fill)])
-        if term.origin:
-            value = exp.Paren(this=exp.Sub(this=value, expression=self._double(term.origin)))
-        return exp.Mul(this=value, expression=self._double(term.weight))
-
-
-def add_up(addends: Sequence[str]) -> str:
-    """A sum in the same order as `Scorer.score` adds its terms."""
-    return pairwise(addends, lambda left, right: f"({left} + {right})")
+            value = f"COALESCE({value}, {self._dialect.double(term.fill)})"
+        return self._dialect.scaled(value, term.origin, term.weight)

@@ -1,18 +1,23 @@
 """The options that say which database and model a command works on."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 import click
 
 from falcc_db.compiler.tables import DEFAULT_NAME
-from falcc_db.database.duckdb_engine import DuckDBEngine, open_file
+from falcc_db.database.duckdb_engine import open_file
 from falcc_db.database.engine import Engine
-from falcc_db.errors import DatabaseError
+from falcc_db.database.engines import engine_for
+from falcc_db.database.urls import is_postgres_url, names_a_server, without_password
+from falcc_db.errors import DatabaseError, OptionError
 
-db_option = click.option("--db", required=True, metavar="FILE", help="The DuckDB database.")
+Command = TypeVar("Command", bound=Callable[..., Any])
+Mode = Literal["read", "write", "create"]
+_SCHEMA = "falcc_db.schema"
+
 name_option = click.option(
     "--name",
     default=DEFAULT_NAME,
@@ -21,8 +26,59 @@ name_option = click.option(
 )
 
 
+def db_option(command: Command) -> Command:
+    """--db, which the command passes to `connected`, and --schema, which that finds by itself."""
+
+    def remember(context: click.Context, _: click.Parameter, schema: str | None) -> None:
+        context.meta[_SCHEMA] = schema
+
+    db = click.option(
+        "--db", required=True, metavar="FILE|URL", help="A DuckDB file, or a postgresql:// URL."
+    )
+    schema = click.option(
+        "--schema",
+        metavar="NAME",
+        callback=remember,
+        expose_value=False,
+        help="The PostgreSQL schema that holds the model.  [default: the current one]",
+    )
+    return db(schema(command))
+
+
+def _schema() -> str | None:
+    context = click.get_current_context(silent=True)
+    return context.meta.get(_SCHEMA) if context else None
+
+
+def db_arguments(db: str) -> list[str]:
+    """The options that lead another command to the same database, fit to be shown."""
+    schema = _schema()
+    return ["--db", without_password(db), *(["--schema", schema] if schema else [])]
+
+
+def connected(db: str, mode: Mode) -> AbstractContextManager[Engine]:
+    if is_postgres_url(db):
+        return _to_postgres(db, mode)
+    if names_a_server(db):
+        # It is not repeated, since it may hold a password.
+        raise OptionError("--db takes a DuckDB file, or a URL that starts with postgresql://.")
+    return _to_file(db, mode)
+
+
 @contextmanager
-def connected(db: str, mode: Literal["read", "write", "create"]) -> Iterator[Engine]:
+def _to_postgres(url: str, mode: Mode) -> Iterator[Engine]:
+    try:
+        from falcc_db.database.postgres_engine import open_url
+    except ImportError as error:
+        raise DatabaseError(
+            f"PostgreSQL needs psycopg ({error}). Install falcc-db with the extra [postgres]."
+        ) from error
+    with open_url(url, read_only=mode == "read") as conn:
+        yield engine_for(conn, _schema())
+
+
+@contextmanager
+def _to_file(db: str, mode: Mode) -> Iterator[Engine]:
     """A file that this call created is removed again if the block fails."""
     path = Path(db)
     is_new = not path.exists()
@@ -32,7 +88,7 @@ def connected(db: str, mode: Literal["read", "write", "create"]) -> Iterator[Eng
     conn = open_file(str(path.absolute()), read_only=mode == "read")
     try:
         with conn:
-            yield DuckDBEngine(conn)
+            yield engine_for(conn, _schema())
     except Exception:
         if is_new:
             path.unlink(missing_ok=True)

@@ -62,8 +62,14 @@ def rollback(db: str, name: str, version: int | None) -> None:
 @name_option
 @click.option("--dialect", type=click.Choice(list(SCRIPTS)), default="duckdb", show_default=True)
 @click.option("--version", type=int, help="[default: the serving one, or else the newest]")
-def sql(db: str, name: str, dialect: str, version: int | None) -> None:
+@click.option(
+    "--target-schema",
+    metavar="NAME",
+    help="Where the script installs the model.  [default: public, or in Spark default]",
+)
+def sql(db: str, name: str, dialect: str, version: int | None, target_schema: str | None) -> None:
     """Print a deployment as a script, to review or to run without Python."""
     with connected(db, "read") as engine:
-        # As bytes, so that neither the locale nor a line-end translation changes a text in it.
-        click.echo(script(engine, dialect, name=name, version=version).encode(), nl=False)
+        text = script(engine, dialect, name=name, version=version, target_schema=target_schema)
+    # As bytes, so that neither the locale nor a line-end translation changes a text in it.
+    click.echo(text.encode(), nl=False)

@@ -24,11 +24,9 @@ class Inputs:
             return dialect.as_text(value)
         if column.kind == "date":
             return dialect.as_days(value)
-        return (
-            dialect.as_double(dialect.as_text(value))
-            if column.long_digits
-            else (dialect.as_number(value))
-        )
+        if column.kind == "boolean":
+            return dialect.as_flag(value)
+        return dialect.as_long_number(value) if column.long_digits else dialect.as_number(value)
 
     def trusted(self, column: Column) -> Operand:
         """The value, for a row where `is_plain` holds."""
@@ -63,6 +61,10 @@ class Inputs:
         if column.kind == "text":
             return f"{self.reference(column.name)} IS NULL"
         return f"COALESCE({self.raw(column)} = {self._nan}, TRUE)"
+
+    def is_given(self, column: Column) -> str:
+        """Whether a text column has a value."""
+        return f"{self.reference(column.name)} IS NOT NULL"
 
     def lookup(
         self, column: Column, results: Sequence[Constant], other: Constant, gap: Constant
@@ -108,9 +110,7 @@ class Inputs:
     def has_basis(self, columns: Sequence[Column]) -> str:
         """Whether no ordinary column of these makes the model abstain. NULL stands for no."""
         checks = [
-            f"{self.reference(column.name)} IS NOT NULL"
-            if column.kind == "text"
-            else self.is_plain(column)
+            self.is_given(column) if column.kind == "text" else self.is_plain(column)
             for column in columns
             if column.kind != "text" or not column.has_gaps
         ]
@@ -140,6 +140,42 @@ class CleanedInputs(Inputs):
         if gap == other:
             return found
         return f"CASE WHEN {value} IS NULL THEN {dialect.literal(gap)} ELSE {found} END"
+
+
+class CodedInputs(Inputs):
+    """Columns that an earlier step has read with `code`, so that no text is compared twice."""
+
+    @staticmethod
+    def code(column: Column, inputs: Inputs) -> str:
+        """A number as it is, or the position of a text among the categories, other and gap."""
+        if column.kind != "text":
+            return inputs.trusted(column).sql
+        known = len(column.categories)
+        return inputs.lookup(column, range(known), other=known, gap=known + 1)
+
+    def raw(self, column: Column) -> str:
+        return self.reference(column.name)
+
+    def trusted(self, column: Column) -> Operand:
+        if column.kind != "text":
+            return Operand(self.raw(column), column.has_gaps)
+        gap = None if column.has_gaps else column.other
+        return Operand(self.raw(column), False, (*column.categories, column.other, gap))
+
+    def is_gap(self, column: Column) -> str:
+        if column.kind != "text":
+            return super().is_gap(column)
+        return f"{self.raw(column)} > {len(column.categories)}"
+
+    def lookup(
+        self, column: Column, results: Sequence[Constant], other: Constant, gap: Constant
+    ) -> str:
+        if column.kind != "text":
+            return super().lookup(column, results, other, gap)
+        return self.dialect.pick(self.raw(column), [*results, other, gap])
+
+    def is_given(self, column: Column) -> str:
+        return f"{self.raw(column)} <= {len(column.categories)}"
 
 
 def first_known(expressions: Sequence[str]) -> str:

@@ -30,7 +30,7 @@ def point_sql(model: Model, inputs: Inputs, numbers: Mapping[str, Operand]) -> l
 def _number_coordinate(axis: Axis, operand: Operand, dialect: Dialect) -> str:
     origin = dialect.double(axis.origin)
     value = f"COALESCE({operand.sql}, {origin})" if operand.has_gaps else operand.sql
-    steps = f"({value} - {origin}) * {dialect.double(axis.scale)}"
+    steps = dialect.scaled(value, axis.origin, axis.scale)
     return f"FLOOR(LEAST(GREATEST({steps}, {-axis.reach}), {axis.reach}))"
 
 

@@ -24,14 +24,14 @@ class Deployment:
     name: str
     version: int
     sql_bytes: int
-    rows_per_second: float
-    """Measured on made-up rows, on one core."""
+    rows_per_second: float | None
+    """Measured on made-up rows, on one core; but not in Spark."""
 
     def __str__(self) -> str:
-        return printable(
-            f"Version {self.version} of {self.name} is serving: {self.sql_bytes / 1000:,.0f} kB of "
-            f"SQL, scoring {float(f'{self.rows_per_second:.2g}'):,.0f} rows a second on one core."
-        )
+        facts = f"{self.sql_bytes / 1000:,.0f} kB of SQL"
+        if speed := self.rows_per_second:
+            facts += f", scoring {float(f'{speed:.2g}'):,.0f} rows a second on one core"
+        return printable(f"Version {self.version} of {self.name} is serving: {facts}.")
 
 
 def deploy(
@@ -40,15 +40,17 @@ def deploy(
     *,
     name: str = DEFAULT_NAME,
     version: int | None = None,
+    schema: str | None = None,
 ) -> Deployment:
     """Make a model the one that `falcc_predict` serves, or change nothing.
 
     That is `model`, which is stored as a version if it is not one yet; or the stored `version`; or
-    else the newest version, unless a rollback has passed over it.
+    else the newest version, unless a rollback has passed over it. In PostgreSQL and Spark, `schema`
+    is where the model lives, if not in the connection's current one.
     """
     if model is not None and (version is not None or not isinstance(model, FalccClassifier)):
         raise OptionError("Give deploy a fitted FalccClassifier, or version=NUMBER, or neither.")
-    registry = Registry(engine_for(conn), Names(name))
+    registry = Registry(engine_for(conn, schema), Names(name))
     with registry.engine.transaction():
         registry.engine.require_free(registry.names)
         if model is not None:
@@ -60,9 +62,11 @@ def deploy(
         return _install(registry, version, is_rollback=False)
 
 
-def rollback(conn: Any, *, name: str = DEFAULT_NAME, version: int | None = None) -> Deployment:
+def rollback(
+    conn: Any, *, name: str = DEFAULT_NAME, version: int | None = None, schema: str | None = None
+) -> Deployment:
     """Serve again the version that the serving one replaced, or the given `version`."""
-    registry = Registry(engine_for(conn), Names(name))
+    registry = Registry(engine_for(conn, schema), Names(name))
     with registry.engine.transaction():
         registry.engine.require_free(registry.names)
         serving = registry.serving()
@@ -75,32 +79,44 @@ def rollback(conn: Any, *, name: str = DEFAULT_NAME, version: int | None = None)
         return _install(registry, version, is_rollback=True)
 
 
-def versions(conn: Any, *, name: str = DEFAULT_NAME) -> pd.DataFrame:
+def versions(conn: Any, *, name: str = DEFAULT_NAME, schema: str | None = None) -> pd.DataFrame:
     """The stored versions, oldest first, with their held-out figures."""
-    return Registry(engine_for(conn), Names(name)).listing()
+    return Registry(engine_for(conn, schema), Names(name)).listing()
 
 
 def load_version(
-    conn: Any, version: int | None = None, *, name: str = DEFAULT_NAME
+    conn: Any, version: int | None = None, *, name: str = DEFAULT_NAME, schema: str | None = None
 ) -> FalccClassifier:
     """A stored version as a fitted classifier; by default the serving one."""
-    registry = Registry(engine_for(conn), Names(name))
+    registry = Registry(engine_for(conn, schema), Names(name))
     chosen = registry.serving().version if version is None else version
     return FalccClassifier.from_record(registry.load(chosen))
 
 
 def script(
-    conn: Any, dialect: str = "duckdb", *, name: str = DEFAULT_NAME, version: int | None = None
+    conn: Any,
+    dialect: str = "duckdb",
+    *,
+    name: str = DEFAULT_NAME,
+    version: int | None = None,
+    schema: str | None = None,
+    target_schema: str | None = None,
 ) -> str:
-    """A version's deployment as SQL text: by default the serving one's, or else the newest's."""
+    """A version's deployment as SQL text: by default the serving one's, or else the newest's.
+
+    A script for PostgreSQL or Spark installs it in `target_schema`, or in `public` or `default`.
+    """
+    if dialect == "duckdb" and target_schema is not None:
+        raise OptionError("A script for DuckDB installs in the schema main. Leave the schema out.")
     if dialect not in SCRIPTS:
         raise OptionError(f"There is no dialect {dialect!r}. Choose from {', '.join(SCRIPTS)}.")
-    registry = Registry(engine_for(conn), Names(name))
+    registry = Registry(engine_for(conn, schema), Names(name))
     if version is None:
         version = max(registry.require_entries(), key=lambda e: (e.serving, e.version)).version
     model = registry.load(version).model
     require_compilable(model)
-    return SCRIPTS[dialect](model, registry.names, version)
+    target = () if target_schema is None else (target_schema,)
+    return SCRIPTS[dialect](model, registry.names, version, *target)
 
 
 def _install(registry: Registry, version: int, *, is_rollback: bool) -> Deployment:

@@ -11,14 +11,13 @@ import pandas as pd
 
 from falcc_db.compiler import duckdb_script
 from falcc_db.compiler.tables import Names
-from falcc_db.database.engine import Engine, Probed, SourceColumn
+from falcc_db.database.engine import Engine, Probed, SourceColumn, rows_per_second
 from falcc_db.errors import DatabaseError, DataError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Kind, ascii_lower
 
 OLDEST_STORAGE = "v1.4.0"
 """Typed macro parameters need this format, and every DuckDB since then opens it."""
-TIMED_COPIES = 64
 
 
 class DuckDBEngine(Engine):
@@ -153,8 +152,6 @@ class DuckDBEngine(Engine):
         return Probed(scored, {names.of("predict") + form: forms[form] for form in forms}, speed)
 
     def _rows_per_second(self, predict: str, probes: list[int]) -> float:
-        """Time copies of some probe rows, less the time that planning the query takes."""
-
         def seconds(copies: int) -> float:
             chosen = self.dialect.among("falcc_probe", probes)
             query = f"SELECT probe.* FROM falcc__probes AS probe, range({copies}) WHERE {chosen}"
@@ -163,8 +160,7 @@ class DuckDBEngine(Engine):
                 self.rows(f"SELECT count({predict}(*)) FROM falcc__timed")
                 return time.perf_counter() - start
 
-        once, many = seconds(1), seconds(TIMED_COPIES)
-        return len(probes) * TIMED_COPIES / max(many - once, many / 4)
+        return rows_per_second(len(probes), seconds)
 
     @contextmanager
     def _registered(self, name: str, frame: pd.DataFrame) -> Iterator[None]:

@@ -1,7 +1,7 @@
 """What falcc_db needs of a database engine. A dialect spells SQL; an engine runs it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -13,6 +13,8 @@ from falcc_db.errors import DatabaseError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import RESERVED_PREFIX, Kind
 from falcc_exporters.dialect import Constant, Dialect
+
+TIMED_COPIES = 64
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,33 @@ class Probed:
     """The columns that `falcc_score` adds."""
     predictions: Mapping[str, pd.Series]
     """The decisions of each other call form, by its name."""
-    rows_per_second: float
+    rows_per_second: float | None
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A stored version's place in the history of deployments."""
+
+    version: int
+    serving: bool
+    served_after: int | None
+    """The version that this one replaced, which a rollback returns to."""
+    rolled_back: bool
+    """A rollback passed over it, so a bare deploy does not choose it."""
+
+
+def rows_per_second(rows: int, seconds: Callable[[int], float]) -> float:
+    """`seconds` times a number of copies of the rows. The time of planning is taken off."""
+    once, many = seconds(1), seconds(TIMED_COPIES)
+    return rows * TIMED_COPIES / max(many - once, many / 4)
 
 
 class Engine(ABC):
     """Its methods raise DatabaseError, never the driver's own errors."""
 
     dialect: ClassVar[Dialect]
+    row_number: ClassVar[str] = "ROW_NUMBER() OVER ()"
+    """SQL for a number that tells the rows of a query apart, and rises in their order."""
 
     @abstractmethod
     def execute(self, sql: str) -> None: ...
@@ -88,16 +110,26 @@ class Engine(ABC):
     def probe(self, rows: pd.DataFrame, names: Names) -> Probed:
         """Score the rows in every call form. The gaps of odd rows go in as NaN, not as NULL."""
 
-    def create_table(self, name: str, columns: Mapping[str, str], key: str = "") -> None:
-        quote = self.dialect.identifier
-        parts = [f"{quote(column)} {kind}" for column, kind in columns.items()]
-        parts += [f"PRIMARY KEY ({quote(key)})"] if key else []
-        self.execute(f"CREATE TABLE IF NOT EXISTS {self.own(name)} ({', '.join(parts)})")
+    def append(self, names: Names, part: str, rows: Sequence[Mapping[str, Constant]]) -> None:
+        """Add rows to the table `versions` or `alternatives`, which is made if need be."""
+        dialect, table = self.dialect, self.own(names.of(part))
+        key = ', PRIMARY KEY ("version")' if part == "versions" else ""
+        self.execute(f"CREATE TABLE IF NOT EXISTS {table} ({dialect.columns(COLUMNS[part])}{key})")
+        header = ", ".join(map(dialect.identifier, rows[0]))
+        values = ", ".join(f"({dialect.literals(list(row.values()))})" for row in rows)
+        self.execute(f"INSERT INTO {table} ({header}) VALUES {values}")
 
-    def insert(self, name: str, columns: Iterable[str], rows: Sequence[Sequence[Constant]]) -> None:
-        header = ", ".join(map(self.dialect.identifier, columns))
-        values = ", ".join(f"({self.dialect.literals(row)})" for row in rows)
-        self.execute(f"INSERT INTO {self.own(name)} ({header}) VALUES {values}")
+    def serve(self, names: Names, standings: Sequence[Standing]) -> None:
+        """The last step of a deployment, which records what now serves."""
+        dialect = self.dialect
+        serving = dialect.among("version", [s.version for s in standings if s.serving])
+        passed = dialect.among("version", [s.version for s in standings if s.rolled_back])
+        after = {s.version: s.served_after for s in standings if s.served_after is not None}
+        self.execute(
+            f"UPDATE {self.own(names.of('versions'))} SET serving = ({serving}), "
+            f"rolled_back = ({passed}), "
+            f"served_after = {dialect.match('version', list(after), list(after.values()))}"
+        )
 
     def is_ours(self, names: Names, part: str) -> bool | None:
         """None if there is no such table. Ours stays ours with a column added or dropped."""

@@ -79,6 +79,17 @@ def _numbers(
     return pd.Series(microseconds.astype("datetime64[us]"))
 
 
+def as_texts(rows: pd.DataFrame) -> list[list[str | None]]:
+    """Each column as texts that an engine reads back exactly. Odd rows' gaps in numbers are NaN."""
+
+    def text(position: int, value: object) -> str | None:
+        if not pd.isna(value):
+            return str(value)
+        return "NaN" if isinstance(value, float) and position % 2 else None
+
+    return [[text(n, value) for n, value in enumerate(rows[name].tolist())] for name in rows]
+
+
 def first_difference(model: Model, rows: pd.DataFrame, probed: Probed) -> str | None:
     """The first column or call form in which SQL differs from Python. Decisions come as text."""
     label, expected = model.label, model.decide(rows)

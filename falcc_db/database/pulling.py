@@ -66,7 +66,7 @@ def pull_table(
 
 def _has_long_digits(column: SourceColumn) -> bool:
     scale = re.fullmatch(r"DECIMAL\(\d+,(\d+)\)", column.type)
-    return scale is not None and int(scale[1]) > LONG_SCALE
+    return column.type == "DECIMAL" or (scale is not None and int(scale[1]) > LONG_SCALE)
 
 
 class _Reader:
@@ -101,7 +101,11 @@ class _Reader:
             f"SELECT DISTINCT {text} FROM {self._source} WHERE NOT {is_gap} ORDER BY 1 LIMIT 6"
         )
         values = require_two_values(column.name, [value for (value,) in found])
-        label = Label(column.name, column.type, values, column.levels)
+        sql_type = column.type
+        if sql_type == "DECIMAL":
+            # PostgreSQL's numeric may have any scale, but other engines need one.
+            sql_type = f"DECIMAL(38,{max(len(value.partition('.')[2]) for value in values)})"
+        label = Label(column.name, sql_type, values, column.levels)
         if label.classes[0] > label.classes[1]:
             label = replace(label, values=(values[1], values[0]))
         return label, f"COALESCE({dialect.match(text, label.values, [0, 1])}, -1) AS falcc_outcome"
@@ -126,6 +130,7 @@ class _Reader:
         sql = fill(
             "sample.sql",
             rows=rows,
+            row_number=engine.row_number,
             keys=", ".join(keys),
             same_group=" AND ".join(f"numbered.{k} IS NOT DISTINCT FROM chances.{k}" for k in keys),
             share=engine.dialect.double(share),

@@ -3,12 +3,12 @@
 import datetime
 import hashlib
 import json
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, fields
 
 import pandas as pd
 
 from falcc_db.compiler.tables import COLUMNS, Names
-from falcc_db.database.engine import Engine
+from falcc_db.database.engine import Engine, Standing
 from falcc_db.errors import DatabaseError, ModelFileError
 from falcc_db.model.record import Record, parse_record
 from falcc_exporters.dialect import Constant
@@ -17,13 +17,7 @@ LISTED = ("version", "serving", "stored_at", "accuracy", "global_bias", "local_b
 
 
 @dataclass(frozen=True)
-class Entry:
-    version: int
-    serving: bool
-    served_after: int | None
-    """The version that this one replaced, which a rollback returns to."""
-    rolled_back: bool
-    """A rollback passed over it, so a bare deploy does not choose it."""
+class Entry(Standing):
     checksum: str
 
 
@@ -38,7 +32,7 @@ class Registry:
         """Oldest first."""
         if not self.engine.is_ours(self.names, "versions"):
             return []
-        columns = ", ".join(Entry.__annotations__)
+        columns = ", ".join(field.name for field in fields(Entry))
         found = self.engine.rows(f"SELECT {columns} FROM {self._table} ORDER BY version")
         return [Entry(*row) for row in found]
 
@@ -95,9 +89,6 @@ class Registry:
 
     def add(self, record: Record) -> int:
         engine, summary, text = self.engine, record.summary, record.to_json()
-        versions, alternatives = self.names.of("versions"), self.names.of("alternatives")
-        engine.create_table(versions, COLUMNS["versions"], key="version")
-        engine.create_table(alternatives, COLUMNS["alternatives"])
         version = 1 + max((entry.version for entry in self.entries()), default=0)
         row: dict[str, Constant] = {
             "version": version,
@@ -113,29 +104,34 @@ class Registry:
             "checksum": _checksum(text),
             "model": text,
         }
-        engine.insert(versions, row, [list(row.values())])
+        engine.append(self.names, "versions", [row])
         tried = (summary.model, *summary.alternatives, summary.unconstrained, summary.constant)
-        engine.insert(
-            alternatives,
-            COLUMNS["alternatives"],
-            [(version, f.name, f is summary.model, *astuple(f)[1:]) for f in tried],
+        figures: list[tuple[Constant, ...]] = [
+            (version, f.name, f is summary.model, *astuple(f)[1:]) for f in tried
+        ]
+        engine.append(
+            self.names,
+            "alternatives",
+            [dict(zip(COLUMNS["alternatives"], each, strict=True)) for each in figures],
         )
         return version
 
     def mark_serving(self, version: int, *, is_rollback: bool) -> None:
         entries = self.entries()
         replaced = next((entry.version for entry in entries if entry.serving), None)
-        is_chosen = f"version = {version}"
-        changes = [f"serving = ({is_chosen})"]
-        if is_rollback:
-            changes.append(f"rolled_back = (version > {version})")
-        else:
-            changes.append(f"rolled_back = (rolled_back AND NOT {is_chosen})")
-            if replaced not in (None, version):
-                changes.append(
-                    f"served_after = CASE WHEN {is_chosen} THEN {replaced} ELSE served_after END"
+
+        def standing(entry: Entry) -> Standing:
+            is_chosen = entry.version == version
+            if is_rollback:
+                return Standing(
+                    entry.version, is_chosen, entry.served_after, entry.version > version
                 )
-        self.engine.execute(f"UPDATE {self._table} SET {', '.join(changes)}")
+            after = (
+                replaced if is_chosen and replaced not in (None, version) else entry.served_after
+            )
+            return Standing(entry.version, is_chosen, after, entry.rolled_back and not is_chosen)
+
+        self.engine.serve(self.names, [standing(entry) for entry in entries])
 
 
 def _checksum(text: str) -> str:

@@ -25,20 +25,22 @@ def train(
     label: str,
     sensitive: Sequence[str] | str,
     name: str = DEFAULT_NAME,
+    schema: str | None = None,
     max_rows: int | None = None,
     **options: Any,
 ) -> FalccClassifier:
     """Train on a table or view, store the model as a new version, and return it.
 
     It serves once it is deployed. `options` are those of FalccClassifier. A table of over
-    `max_rows` rows is sampled inside the database; the default suits the table's width.
+    `max_rows` rows is sampled inside the database; the default suits the table's width. In
+    PostgreSQL and Spark, `schema` is where to store the model, if not in the current one.
     """
     require_known(options)
     if max_rows is not None and max_rows < limits.MIN_ROWS:
         raise OptionError(f"max_rows={max_rows} is too few. Give at least {limits.MIN_ROWS}.")
     classifier = FalccClassifier(sensitive, **options)
     checked = classifier.checked_options()
-    registry = Registry(engine_for(conn), Names(name))
+    registry = Registry(engine_for(conn, schema), Names(name))
     registry.engine.require_writable()
     registry.engine.require_free(registry.names)
     progress.info("Reading the rows")

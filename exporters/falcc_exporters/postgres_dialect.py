@@ -1,0 +1,96 @@
+"""PostgreSQL's spelling, from version 14 on."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from falcc_exporters.dialect import Constant, Dialect
+from falcc_exporters.limits import last_passing
+
+SHORT_CASE = 16
+"""Past this many keys, a search in a JSON object beats trying them in turn."""
+
+
+class PostgresDialect(Dialect):
+    """A type that is no keyword is named with its schema, since a temporary table could hide it."""
+
+    name = "postgres"
+    double_type = "FLOAT"
+    text_type = "pg_catalog.text"
+    fence = " OFFSET 0"
+    type_names: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(["TINYINT", "UTINYINT"], "SMALLINT"),
+        **dict.fromkeys(["UBIGINT", "HUGEINT"], "NUMERIC"),
+        **dict.fromkeys(["VARCHAR", "ENUM"], text_type),
+        "USMALLINT": "INTEGER",
+        "UINTEGER": "BIGINT",
+        "FLOAT": "REAL",
+        "DOUBLE": "DOUBLE PRECISION",
+        "DATE": "pg_catalog.date",
+        "UUID": "pg_catalog.uuid",
+        "VARCHAR[]": f"{text_type}[]",
+    }
+
+    def text(self, value: str) -> str:
+        """The same text whatever standard_conforming_strings is, with no raw control character."""
+        quoted = value.replace("'", "''")
+        if value.isprintable() and "\\" not in value:
+            return f"'{quoted}'"
+        escaped = (c if c.isprintable() and c != "\\" else f"\\U{ord(c):08x}" for c in quoted)
+        return f"E'{''.join(escaped)}'"
+
+    def as_double(self, value: str) -> str:
+        return f"{value}::{self.double_type}"
+
+    def as_flag(self, value: str) -> str:
+        # No cast leads from a boolean to a double, and one through integer would round a number.
+        text = self.as_text(value)
+        return f"CASE {text} WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {self.as_double(text)} END"
+
+    def as_text(self, value: str) -> str:
+        return f'({value}::{self.text_type} COLLATE pg_catalog."C")'
+
+    def as_days(self, value: str) -> str:
+        microseconds = self.as_double(f"(EXTRACT(EPOCH FROM {value}) * 1000000)")
+        return f"({microseconds} / {self.double(86_400e6)})"
+
+    def fold(self, text: str, spaces: str) -> str:
+        return f'btrim(lower({text} COLLATE pg_catalog."C"), {self.text(spaces)})'
+
+    def scaled(self, value: str, origin: float, weight: float) -> str:
+        """PostgreSQL raises an error where a product of two nonzero numbers rounds to zero."""
+        product = super().scaled(value, origin, weight)
+        least_distance = max(math.ulp(origin) / 2, math.ulp(0))
+        if weight == 0 or least_distance * weight != 0:
+            return product
+        vanishing = last_passing(lambda x: x * abs(weight) <= 0, math.ulp(0) / abs(weight)) or 0.0
+        distance = f"{value} - {self.double(origin)}" if origin else value
+        return f"CASE WHEN abs({distance}) <= {self.double(vanishing)} THEN 0 ELSE {product} END"
+
+    def match(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
+        if len(keys) <= SHORT_CASE or not all(isinstance(key, str) for key in keys):
+            found = super().match(value, keys, results)
+            # A CASE of nothing but NULLs would be text.
+            return found if any(result is not None for result in results) else "NULL"
+        positions = json.dumps({key: n for n, key in enumerate(keys)}, ensure_ascii=False)
+        return self.pick(
+            f"({self.text(positions)}::pg_catalog.jsonb ->> {value})::INTEGER", results
+        )
+
+    def pick(self, index: str, results: Sequence[Constant]) -> str:
+        if all(result is None for result in results):
+            return "NULL"
+        return f"({self.array(results, first=0)})[{index}]"
+
+    def array(self, values: Sequence[Constant], first: int = 1) -> str:
+        """As one literal, which is parsed once however long it is."""
+
+        def element(value: Constant) -> str:
+            if not isinstance(value, str):
+                return "NULL" if value is None else str(value)
+            return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+        bounds = "" if first == 1 else f"[{first}:{first + len(values) - 1}]="
+        elements = self.text(f"{bounds}{{{','.join(map(element, values))}}}")
+        return f"{elements}::{self.type(self.type_of(values))}[]"

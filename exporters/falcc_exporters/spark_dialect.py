@@ -1,0 +1,92 @@
+"""Spark's spelling, from version 4.1 on."""
+
+import json
+import math
+import string
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from falcc_exporters.dialect import Constant, Dialect
+
+SHORT_CASE = 16
+"""Past this many keys, a CASE is more code than the JVM will compile."""
+
+
+class SparkDialect(Dialect):
+    name = "spark"
+    text_type = "STRING"
+    type_names: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(["UBIGINT", "HUGEINT"], "DECIMAL(38,0)"),
+        **dict.fromkeys(["VARCHAR", "ENUM", "UUID"], "STRING"),
+        "UTINYINT": "SMALLINT",
+        "USMALLINT": "INTEGER",
+        "UINTEGER": "BIGINT",
+        "TIMESTAMP": "TIMESTAMP_NTZ",
+        "VARCHAR[]": "ARRAY<STRING>",
+        "INTEGER[]": "ARRAY<INTEGER>",
+    }
+
+    def identifier(self, name: str) -> str:
+        """Spark replaces ${x} even between backticks, where nothing can be escaped."""
+        quoted = "`" + name.replace("`", "``") + "`"
+        is_plain = name.isprintable() and not set(name) & set("$;\\")
+        return quoted if is_plain else f"IDENTIFIER({self.text(quoted)})"
+
+    def text(self, value: str) -> str:
+        """$ could start a variable, and spark-sql splits a script without quite parsing it."""
+        escaped = (c if c.isprintable() and c not in "$;'\\" else _escaped(c) for c in value)
+        return f"'{''.join(escaped)}'"
+
+    def double(self, value: float) -> str:
+        return f"{float(value)!r}D" if math.isfinite(value) else super().double(value)
+
+    def as_text(self, value: str) -> str:
+        return f"CAST({value} AS STRING)"
+
+    def as_days(self, value: str) -> str:
+        return f"({self.as_double(self.as_microseconds(value))} / {self.double(86_400e6)})"
+
+    def as_microseconds(self, value: str) -> str:
+        """Casting between the two kinds of timestamp would bring in the session's time zone."""
+        elapsed = f"CAST({value} AS TIMESTAMP_NTZ) - TIMESTAMP_NTZ '1970-01-01'"
+        return (
+            f"CASE WHEN typeof({value}) = 'timestamp' THEN "
+            f"unix_micros(CAST({value} AS TIMESTAMP_LTZ))"
+            f" ELSE CAST(CAST({elapsed} AS DECIMAL(20,6)) * 1000000 AS BIGINT) END"
+        )
+
+    def fold(self, text: str, spaces: str) -> str:
+        upper, lower = string.ascii_uppercase, string.ascii_lowercase
+        return f"btrim(translate({text}, '{upper}', '{lower}'), {self.text(spaces)})"
+
+    def match(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
+        if len(keys) <= SHORT_CASE:
+            return super().match(value, keys, results)
+        return self.match_once(value, keys, results)
+
+    def match_once(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
+        # CASE computes its value again for each branch.
+        if not keys:
+            return "NULL"
+        return self.pick(f"array_position({self.array(keys)}, {value})", [None, *results])
+
+    def pick(self, index: str, results: Sequence[Constant]) -> str:
+        if all(result is None for result in results):
+            return "NULL"
+        # In ANSI mode, the code for array[index] can read a NULL index as -1.
+        return f"get({self.array(results)}, CAST({index} AS INTEGER))"
+
+    def array(self, values: Sequence[Constant]) -> str:
+        if len(values) <= SHORT_CASE:
+            return f"array({self.literals(values)})"
+        return self.from_json(values, f"ARRAY<{self.type(self.type_of(values))}>")
+
+    def from_json(self, value: object, sql_type: str) -> str:
+        """A constant as one node of the plan, however large it is."""
+        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        return f"from_json({self.text(text)}, {self.text(sql_type)})"
+
+
+def _escaped(character: str) -> str:
+    code = ord(character)
+    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"

@@ -1,0 +1,64 @@
+"""Scoring a Spark DataFrame."""
+
+import re
+from typing import Any
+
+from falcc_db.compiler.explaining import explaining
+from falcc_db.compiler.judging import ROW
+from falcc_db.compiler.programs import scoring
+from falcc_db.compiler.spark_programs import DIALECT, as_columns, projections, union_over
+from falcc_db.compiler.spark_script import typed_results
+from falcc_db.compiler.tables import DEFAULT_NAME, Names
+from falcc_db.database.engines import engine_for
+from falcc_db.database.registry import Registry
+from falcc_db.errors import OptionError
+from falcc_db.model.model import Model
+from falcc_db.model.reasons import ask_favorable, favorable_index
+from falcc_db.schema.reading import find_name
+
+
+def score(
+    rows: Any,
+    *,
+    reasons: bool = False,
+    favorable: object = None,
+    name: str = DEFAULT_NAME,
+    schema: str | None = None,
+) -> Any:
+    """A Spark DataFrame with the columns of `falcc_score`, or with `reasons` of `falcc_explain`.
+
+    It keeps the version that serves at this call. Its plan has no shuffle and runs no Python.
+    """
+    if "sparkSession" not in dir(type(rows)):
+        raise OptionError(
+            f"Give score a Spark DataFrame, not {type(rows).__name__}. "
+            "For a pandas one, call the classifier's decide."
+        )
+    registry = Registry(engine_for(rows.sparkSession, schema), Names(name))
+    version = registry.serving().version
+    model = registry.load(version).model
+    return scored(rows, model, version, reasons=reasons, favorable=favorable)
+
+
+def scored(
+    rows: Any, model: Model, version: int, *, reasons: bool = False, favorable: object = None
+) -> Any:
+    for column in model.columns:
+        find_name(column.name, rows.columns)
+    if reasons:
+        good = favorable_index(model, favorable)
+        if good is None:
+            raise OptionError(ask_favorable(model, "favorable=VALUE"))
+        program = explaining(model, DIALECT, union_over, DIALECT.text(model.label.values[good]))
+    else:
+        program = scoring(model, DIALECT, version)
+    condition, steps = projections(program, model.columns)
+    results = typed_results(program, model, "explain" if reasons else "score")
+    # The results of an earlier scoring give way to the new ones.
+    replaced = re.compile("|".join([*results, "falcc__.*"]), re.IGNORECASE)
+    rows = rows.drop(*filter(replaced.fullmatch, rows.columns)).alias(ROW).where(condition)
+    for step in steps:
+        rows = rows.selectExpr("*", *(f"{sql} AS {name}" for name, sql in step.items()))
+    return rows.selectExpr("*", as_columns(results)).drop(
+        *(name for step in steps for name in step)
+    )

@@ -1,0 +1,4 @@
+-- Who may score is decided by the grants on the functions below, which last across versions.
+GRANT EXECUTE ON FUNCTION
+    $functions
+TO PUBLIC;

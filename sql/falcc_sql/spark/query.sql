@@ -1,0 +1,4 @@
+SELECT
+    * EXCEPT ($steps),
+    $results
+FROM ($rows) AS falcc__scored;

@@ -1,0 +1,67 @@
+"""Models that are trained once, in DuckDB, and rows to try them on in every engine."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import duckdb
+
+import falcc_db
+from falcc_db.datasets import make_loans
+from falcc_db.schema.columns import Column
+from falcc_exporters.scorer import AtMost, Scorer, Split
+from tests.sql.random_tables import MAKERS, NAMES, RandomTable
+from tests.sql.test_faults import by_hand
+from tests.sql.test_parity import POOLS
+from tests.support import with_model
+
+LOAN_TYPES = {
+    "id": "BIGINT",
+    **dict.fromkeys(["sex", "race", "area", "job"], "VARCHAR"),
+    **dict.fromkeys(["income", "debt_ratio", "years_employed"], "DOUBLE"),
+    "approved": "BOOLEAN",
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    table: RandomTable
+    options: dict
+    model: falcc_db.FalccClassifier
+    applicants: dict
+
+
+def _trained(table, options):
+    with duckdb.connect() as conn:
+        table.create_history(conn)
+        model = falcc_db.train(conn, "history", label="label", sensitive=table.sensitive, **options)
+    return Case(table, options, model, table.applicants())
+
+
+@cache
+def random_case(pool, seed):
+    options = {
+        "n_regions": 1 + seed % 4,
+        "on_unknown": "decide" if seed % 3 == 1 else "abstain",
+        "blind": seed % 5 == 2,
+    }
+    return _trained(RandomTable(seed), options | POOLS[pool])
+
+
+@cache
+def every_type():
+    """One model that reads every awkward name and every type, and has an awkward label."""
+    table = RandomTable(5)
+    rows, free = len(table.labels), [name for name in NAMES if name not in table.types]
+    kinds = [kind for kind in MAKERS if kind not in table.types.values()]
+    for name, kind in zip(free, [*kinds, *MAKERS], strict=False):
+        table.types[name], table.columns[name] = kind, MAKERS[kind](table.random, rows)
+    return _trained(table, {"n_regions": 3, "pool": POOLS["own"]["pool"]})
+
+
+def always(answer):
+    model = by_hand(Scorer.of([Split(AtMost("income", 0), *[1.0 if answer else -1.0] * 2)])).model_
+    return with_model(replace(model, features=(Column("income", "number"),)))
+
+
+def load_loans(database, rows=300, table="applicants"):
+    return database.load(table, LOAN_TYPES, make_loans(rows, seed=1).to_dict("list"))

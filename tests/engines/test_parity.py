@@ -1,0 +1,166 @@
+"""Every engine answers as Python does, in every call form."""
+
+import datetime
+from dataclasses import fields, replace
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+from click.testing import CliRunner
+
+import falcc_db
+from falcc_db.cli import main
+from falcc_db.compiler.tables import Names
+from falcc_db.database.engines import engine_for
+from falcc_db.database.pulling import pull_table
+from falcc_db.database.registry import Registry
+from falcc_db.database.spark_frames import scored
+from falcc_db.model.regions import Axis, Regions
+from falcc_db.schema.columns import Column
+from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, Term
+from tests.engines.cases import every_type, load_loans, random_case
+from tests.engines.databases import POSITION, DuckDB, Spark, assert_answers, spark_sql
+from tests.sql.test_faults import by_hand
+from tests.sql.test_parity import POOLS
+from tests.support import ADDED, loan_model, with_model
+
+CASES = [("auto", seed) for seed in range(8)] + [(p, 12 + n) for n, p in enumerate([*POOLS][1:])]
+
+
+def assert_decides_alike(database, model, types, columns):
+    """A deployment to Spark takes seconds, so there the same program runs on a DataFrame."""
+    frame = database.load("people", types, columns)
+    if isinstance(database, Spark):
+        rows = scored(database.conn.table("people"), model.model_, version=1)
+        assert_answers(rows.select(POSITION, *ADDED).collect(), ADDED, model, frame, "DataFrame")
+    else:
+        falcc_db.deploy(database.conn, model)
+        database.assert_parity(model, "people", frame)
+    return model.decide(frame).falcc_prediction.tolist()
+
+
+def test_training_deploying_and_scoring_with_every_awkward_name_and_value(database):
+    case = every_type()
+    table, types = case.table, case.table.types | {"label": case.table.label_type}
+    database.load("history", types, table.columns | {"label": table.labels})
+    model = falcc_db.train(
+        database.conn,
+        "history",
+        label="label",
+        sensitive=table.sensitive,
+        exclude=[POSITION],
+        **case.options,
+    )
+    assert {column.name for column in model.model_.columns} == set(table.types)
+    falcc_db.deploy(database.conn)
+    database.assert_parity(model, "people", database.load("people", types, case.applicants))
+
+
+@pytest.mark.parametrize(("pool", "seed"), CASES)
+def test_a_model_trained_in_duckdb_on_a_random_table(database, pool, seed):
+    case = random_case(pool, seed)
+    assert_decides_alike(database, case.model, case.table.types, case.applicants)
+
+
+def test_products_that_underflow_and_numbers_on_the_edge(database):
+    terms = [Term("x", 0.25), Term("x", 1e-30, origin=1e-300)]
+    regions = Regions((Axis("x", 0, 1e-3),), ((-1,), (0,)), (10, 10))
+    model = by_hand(Scorer.of([], terms), regions, cutoffs=(-1, 0))
+    values = [5e-324, 1e-323, 1.5e-323, -5e-324, 1e-300, 0.0, -0.0, -4.0, 3e38, 1e308, np.nan]
+    answers = assert_decides_alike(database, model, {"x": "DOUBLE"}, {"x": values})
+    assert answers[:3] == [False, False, True]
+
+
+def test_thousands_of_categories(database):
+    jobs = tuple(f"Job \\{number}\"'" for number in range(3000))
+    trees = [Split(OneOf("x", jobs[::3]), 1.0, -1.0)]
+    model = by_hand(Scorer.of(trees)).model_
+    model = with_model(replace(model, features=(Column("x", "text", categories=jobs),)))
+    values = [jobs[0], jobs[1], jobs[2997].upper(), "new", None]
+    answers = assert_decides_alike(database, model, {"x": "VARCHAR"}, {"x": values})
+    assert answers == [True, False, True, False, pd.NA]
+
+
+def test_1200_stumps_and_30_regions(database):
+    names, random = [f"x{number}" for number in range(200)], np.random.default_rng(0)
+    stumps = [Split(AtMost(name, random.normal()), random.normal(), 0.0) for name in names * 6]
+    regions = Regions((Axis("x0", 0, 10),), tuple((n - 15,) for n in range(30)), (10,) * 30)
+    model = by_hand(Scorer.of(stumps), regions, cutoffs=range(-60, 0, 2)).model_
+    model = with_model(replace(model, features=tuple(Column(name, "number") for name in names)))
+    columns = {name: random.normal(size=30).tolist() for name in names}
+    answers = assert_decides_alike(database, model, dict.fromkeys(names, "DOUBLE"), columns)
+    assert set(answers) == {False, True}
+
+
+def test_a_time_with_a_zone_is_an_instant(database):
+    noon = datetime.datetime(2020, 1, 1, 12, tzinfo=datetime.UTC)
+    model = by_hand(Scorer.of([Split(AtMost("x", 18262.5), -1.0, 1.0)]), kind="date")
+    if isinstance(database, Spark):
+        types = {"x": "TIMESTAMP_LTZ"}
+    else:
+        types = {"x": "TIMESTAMPTZ"}
+        database.conn.execute("SET TimeZone = 'Asia/Tokyo'")
+    values = [noon, noon + datetime.timedelta(microseconds=1)]
+    assert assert_decides_alike(database, model, types, {"x": values}) == [False, True]
+
+
+def test_an_audit_of_a_stored_version_gives_the_same_figures(database):
+    def audited(where):
+        registry = Registry(engine_for(where.conn), Names())
+        with registry.engine.transaction():
+            registry.add(loan_model().record)
+        load_loans(where, 600)
+        return falcc_db.audit(where.conn, "applicants", outcome="approved")
+
+    with duckdb.connect() as other:
+        expected, found = audited(DuckDB(other)), audited(database)
+    for field in fields(expected)[:3]:
+        pd.testing.assert_frame_equal(getattr(found, field.name), getattr(expected, field.name))
+
+
+def test_a_large_table_is_sampled_where_it_is(database):
+    load_loans(database, 3000, "history")
+    options = falcc_db.FalccClassifier("sex", exclude=["id", POSITION]).checked_options()
+    pulled = pull_table(engine_for(database.conn), "history", "approved", options, max_rows=600)
+    assert len(pulled.frame) == pytest.approx(600, rel=0.15)
+    assert pulled.weights.sum() == pytest.approx(3000, rel=0.15)
+
+
+def printed_script(folder, dialect):
+    every_type().model.save(folder / "model.json")
+    runner, db = CliRunner(), ["--db", str(folder / "models.duckdb")]
+    assert (
+        runner.invoke(main, ["deploy", *db, "--model", str(folder / "model.json")]).exit_code == 0
+    )
+    (folder / "deploy.sql").write_bytes(
+        runner.invoke(main, ["sql", *db, "--dialect", dialect]).stdout_bytes
+    )
+    return folder / "deploy.sql"
+
+
+@pytest.mark.parametrize("engine", ["duck", "postgres"])
+def test_the_printed_script_runs_on_an_empty_database(request, engine, tmp_path):
+    database, case = request.getfixturevalue(engine), every_type()
+    database.run_script(printed_script(tmp_path, database.dialect))
+    frame = database.load("people", case.table.types, case.applicants)
+    database.assert_parity(case.model, "people", frame)
+
+
+@pytest.mark.xdist_group("spark")
+def test_the_printed_script_runs_in_spark_sql(spark, tmp_path):
+    case = every_type()
+    frame = spark.load("people", case.table.types, case.applicants)
+    spark.conn.table("people").write.parquet(str(tmp_path / "people"))
+    spark_sql(
+        tmp_path,
+        printed_script(tmp_path, "spark").read_text(encoding="utf-8"),
+        f"CREATE TEMP VIEW people USING parquet OPTIONS (path '{tmp_path}/people');",
+        "DECLARE scoring STRING; SET VAR scoring = (SELECT query FROM falcc_query);",
+        "EXECUTE IMMEDIATE 'CREATE TEMP VIEW scored AS ' || scoring USING 'people' AS source;",
+        f"INSERT OVERWRITE DIRECTORY '{tmp_path}/answers' USING parquet",
+        f"SELECT {POSITION}, {', '.join(ADDED)}, falcc_predict({Spark.ROW}) AS p FROM scored;",
+    )
+    answers = [tuple(row.values()) for row in pq.read_table(tmp_path / "answers").to_pylist()]
+    assert_answers(answers, [*ADDED, "falcc_prediction"], case.model, frame, "spark-sql")

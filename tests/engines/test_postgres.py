@@ -1,0 +1,269 @@
+"""What PostgreSQL's users rely on, beyond the same answers."""
+
+import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from decimal import Decimal
+
+import pytest
+
+import falcc_db
+from falcc_db.database.checking import check
+from falcc_db.database.engines import engine_for
+from falcc_db.schema.columns import Column
+from falcc_db.schema.label import Label
+from falcc_exporters.scorer import AtMost, Scorer, Split
+from tests.engines.cases import always, load_loans
+from tests.sql.test_faults import by_hand
+from tests.support import ROOT, loan_model, loans, require_module, with_model
+
+psycopg = require_module("psycopg")
+PREDICTIONS = "SELECT falcc_predict(a) FROM applicants a ORDER BY id"
+IN_PARALLEL = (
+    "SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0"
+)
+
+
+@pytest.fixture
+def db(postgres):
+    postgres.frame = load_loans(postgres)
+    falcc_db.deploy(postgres.conn, loan_model())
+    return postgres
+
+
+def column(conn, sql):
+    return [value for (value,) in conn.execute(sql).fetchall()]
+
+
+def expected(db, model=None):
+    return (model or loan_model()).predict(db.frame).tolist()
+
+
+def as_reader(db):
+    return psycopg.connect(db.url.replace("owner", "reader"), autocommit=True)
+
+
+def test_the_call_is_one_small_node_of_a_parallel_plan(db):
+    db.conn.execute(IN_PARALLEL)
+    plan = "\n".join(column(db.conn, "EXPLAIN (ANALYZE, VERBOSE) " + PREDICTIONS[:-12]))
+    assert re.search(r"Parallel Seq Scan.*\n *Output: falcc__predict_1_\w+\(a\.\*\)\n", plan)
+    assert column(db.conn, PREDICTIONS) == expected(db)
+
+
+def test_a_reader_sees_one_version_in_each_statement_during_redeploys(db):
+    for answer in (False, True):
+        falcc_db.deploy(db.conn, always(answer))
+    query = (
+        "SELECT DISTINCT falcc_version, falcc_prediction, falcc_predict(a) "
+        "FROM applicants a, falcc_score(a)"
+    )
+    seen, is_done = set(), threading.Event()
+
+    def read(settings):
+        with psycopg.connect(db.url, autocommit=True) as conn:
+            conn.execute(settings)
+            while not is_done.is_set():
+                seen.add(tuple(conn.execute(query).fetchall()))
+
+    with ThreadPoolExecutor() as pool:
+        readers = [pool.submit(read, settings) for settings in (IN_PARALLEL, "SET jit = off")]
+        try:
+            for version in (2, 3) * 5:
+                falcc_db.deploy(db.conn, version=version)
+        finally:
+            is_done.set()
+        for reader in readers:
+            reader.result()
+    assert seen == {((2, False, False),), ((3, True, True),)}
+
+
+def test_a_statement_that_is_under_way_keeps_its_version(db):
+    with psycopg.connect(db.url) as conn, conn.cursor("slow") as cursor:
+        cursor.execute("SELECT falcc_predict(a) FROM applicants a")
+        answers = cursor.fetchmany(100)
+        falcc_db.deploy(db.conn, always(False))
+        assert not any(column(conn, PREDICTIONS))
+        assert [answer for (answer,) in answers + cursor.fetchall()] == expected(db)
+
+
+def test_two_deployments_at_once_take_turns(db):
+    def deploy(answer):
+        with psycopg.connect(db.url) as conn:
+            return falcc_db.deploy(conn, always(answer)).version
+
+    with ThreadPoolExecutor() as pool:
+        assert sorted(pool.map(deploy, (False, True))) == [2, 3]
+    check(db.conn)
+
+
+def test_views_and_grants_last_through_deploy_and_rollback(db):
+    db.conn.execute(
+        "CREATE VIEW scored AS SELECT id, s.*, (SELECT max(version) FROM falcc_pool) AS tables "
+        "FROM applicants a, falcc_score(a) s;"
+        "REVOKE EXECUTE ON FUNCTION falcc_score, falcc_predict FROM PUBLIC;"
+        "ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC;"
+        "GRANT EXECUTE ON FUNCTION falcc_score TO reader;"
+        "GRANT SELECT ON scored, applicants, falcc_pool TO reader"
+    )
+    versions = "SELECT DISTINCT falcc_version, tables, version FROM scored, falcc_pool"
+    with as_reader(db) as reader:
+        falcc_db.deploy(db.conn, always(True))
+        assert reader.execute(versions).fetchall() == [(2, 2, 2)]
+        falcc_db.rollback(db.conn)
+        assert reader.execute(versions).fetchall() == [(1, 1, 1)]
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            reader.execute(PREDICTIONS)
+
+
+def test_a_label_of_another_type_keeps_grants_and_is_refused_under_a_view(db):
+    worded = with_model(replace(always(True).model_, label=Label("y", "VARCHAR", ("no", "yes"))))
+    db.conn.execute(
+        f"CREATE VIEW decided AS {PREDICTIONS}; GRANT SELECT ON applicants TO reader;"
+        "REVOKE EXECUTE ON FUNCTION falcc_score, falcc_predict FROM PUBLIC;"
+        "GRANT EXECUTE ON FUNCTION falcc_predict TO reader"
+    )
+    with pytest.raises(falcc_db.DatabaseError, match=r"(?s)views depend on.*Drop them"):
+        falcc_db.deploy(db.conn, worded)
+    assert column(db.conn, "SELECT * FROM decided") == expected(db)
+    assert falcc_db.versions(db.conn).version.tolist() == [1]
+    db.conn.execute("DROP VIEW decided")
+    falcc_db.deploy(db.conn, worded)
+    with as_reader(db) as reader:
+        assert set(column(reader, PREDICTIONS)) == {"yes"}
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            reader.execute("SELECT falcc_score(a) FROM applicants a")
+
+
+def test_a_chosen_schema_and_a_search_path_that_redefines_operators(db):
+    db.conn.execute(
+        'CREATE SCHEMA "Risk $falcc$"; CREATE SCHEMA odd; CREATE TEMP TABLE text (falcc_pool int);'
+        "CREATE FUNCTION odd.never(float8, float8) RETURNS boolean RETURN FALSE;"
+        "CREATE OPERATOR odd.<= (LEFTARG = float8, RIGHTARG = float8, FUNCTION = odd.never)"
+    )
+    model = loan_model(on_unknown="decide")
+    for path in ("odd, pg_catalog", "''", "odd, pg_catalog"):
+        db.conn.execute(f"SET search_path = {path}")
+        falcc_db.deploy(db.conn, model, schema="Risk $falcc$")
+        query = 'SELECT "Risk $falcc$".falcc_predict(a) FROM public.applicants a ORDER BY id'
+        assert column(db.conn, query) == expected(db, model)
+    with pytest.raises(falcc_db.DatabaseError, match="no schema 'nowhere'"):
+        falcc_db.deploy(db.conn, model, schema="nowhere")
+
+
+def test_the_callers_transaction_and_settings_stay_theirs(db):
+    with psycopg.connect(db.url, row_factory=psycopg.rows.dict_row) as conn:
+        falcc_db.deploy(conn, always(True))
+        assert conn.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
+        conn.execute("DELETE FROM applicants WHERE id > 1")
+        settings = conn.execute("SELECT name, setting FROM pg_settings").fetchall()
+        falcc_db.deploy(conn, always(False))
+        with pytest.raises(falcc_db.DatabaseError, match="no version 9"):
+            falcc_db.deploy(conn, version=9)
+        assert conn.execute("SELECT name, setting FROM pg_settings").fetchall() == settings
+        assert conn.execute(PREDICTIONS).fetchall() == [{"falcc_predict": False}]
+        conn.rollback()
+    assert column(db.conn, PREDICTIONS) == [True] * 300
+
+
+def test_a_table_or_function_of_the_users_is_left_alone(postgres):
+    postgres.conn.execute(
+        "CREATE TABLE falcc_pool AS SELECT 1 AS lanes;"
+        "CREATE FUNCTION falcc_score(goals int) RETURNS int RETURN goals"
+    )
+    with pytest.raises(falcc_db.DatabaseError, match="falcc_pool, falcc_score already exists"):
+        falcc_db.deploy(postgres.conn, loan_model())
+    assert postgres.rows("SELECT falcc_score(lanes) FROM falcc_pool") == [(1,)]
+
+
+@pytest.mark.parametrize("function", ["falcc_predict", "falcc_score", "falcc_explain"])
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("DROP income", 'no field "income"'),
+        ("ALTER income TYPE text", "'income' held numbers.*Cast.*text"),
+        ("ALTER job TYPE int USING 1234", "'job' held text.*Cast.*integer"),
+    ],
+)
+def test_a_missing_column_or_a_wrong_type_is_named(db, function, change, message):
+    db.conn.execute(f"ALTER TABLE applicants {change}")
+    with pytest.raises(psycopg.Error, match=message):
+        db.rows(f"SELECT {function}(a) FROM applicants a")
+
+
+def test_a_subquery_binds_by_name_and_an_unnamed_row_is_refused(db):
+    columns = "race::char(9), sex, years_employed, job, debt_ratio::numeric, income, id"
+    query = f"SELECT falcc_predict(a) FROM (SELECT {columns} FROM applicants) a ORDER BY id"
+    assert column(db.conn, query) == expected(db)
+    with pytest.raises(psycopg.Error, match='no field "job"'):
+        db.rows("SELECT falcc_predict(ROW('nurse'::text, 1.0, 0.1, 9.0, 'F'::text, 'White'::text))")
+
+
+def test_domains_and_values_that_only_postgresql_has(postgres):
+    falcc_db.deploy(postgres.conn, by_hand(Scorer.of([Split(AtMost("x", 0.1), -1.0, 1.0)])))
+    falcc_db.deploy(postgres.conn, by_hand(Scorer.of([1.0]), kind="date"), name="dated")
+    postgres.conn.execute(
+        "CREATE DOMAIN amount AS numeric; CREATE TABLE t (x amount); CREATE TABLE r (x real);"
+        "INSERT INTO t VALUES ('NaN'), ('Infinity'), (0.1); INSERT INTO r VALUES (0.1);"
+        "CREATE TABLE d AS SELECT DATE 'infinity' AS x"
+    )
+    assert postgres.rows("SELECT falcc_prediction, falcc_status FROM t, falcc_score(t)") == [
+        (None, "x: missing"),
+        (None, "x: infinite"),
+        (False, "ok"),
+    ]
+    assert postgres.rows("SELECT falcc_predict(r) FROM r") == [(True,)]
+    assert postgres.rows("SELECT (dated_score(d)).falcc_status FROM d") == [("x: infinite",)]
+
+
+def test_a_numeric_label_keeps_its_digits_in_another_engine(postgres, duck):
+    frame = load_loans(postgres)
+    postgres.conn.execute(
+        "ALTER TABLE applicants ALTER approved TYPE numeric USING approved::int * 0.12345"
+    )
+    model = falcc_db.train(
+        postgres.conn,
+        "Applicants",
+        label="approved",
+        sensitive="sex",
+        exclude=["id", "row_in_test"],
+    )
+    falcc_db.deploy(duck.conn, model)
+    load_loans(duck)
+    assert column(duck.conn, PREDICTIONS) == model.predict(frame).tolist()
+    assert set(column(duck.conn, PREDICTIONS)) == {0, Decimal("0.12345")}
+
+
+def test_names_that_postgresql_would_confuse_are_refused(postgres):
+    columns = tuple(Column("x" * 63 + end, "number") for end in "ab")
+    columns += always(True).model_.features
+    with pytest.raises(falcc_db.DatabaseError, match="only 63 bytes"):
+        falcc_db.deploy(postgres.conn, with_model(replace(always(True).model_, features=columns)))
+
+
+def test_reasons_ask_for_the_favourable_value_and_refuse_another(db):
+    explain = "SELECT falcc_explain(a{}) FROM applicants a"
+    assert db.rows(explain.format("")) == db.rows(explain.format(", 1"))
+    for given, message in [(", false", "trained with 'true'"), (", 'yes'::text", "must be")]:
+        with pytest.raises(psycopg.DataError, match=message):
+            db.rows(explain.format(given))
+    falcc_db.deploy(db.conn, falcc_db.FalccClassifier("sex").fit(*loans(300)))
+    with pytest.raises(psycopg.DataError, match="is good for the person"):
+        db.rows(explain.format(""))
+
+
+def test_the_trigger_and_the_role_in_the_docs(db):
+    page = (ROOT / "docs" / "engines.md").read_text(encoding="utf-8")
+    db.conn.execute("CREATE SCHEMA risk")
+    falcc_db.deploy(db.conn, loan_model(), schema="risk")
+    for heading in ("Scoring on insert", "A role that can only score"):
+        example = re.search(f"### {heading}.*?```sql\n(.*?)```", page, re.DOTALL)[1]
+        db.conn.execute(example.replace("analyst", "reader"))
+    inserted = db.rows("INSERT INTO applicants SELECT * FROM applicants RETURNING decision")
+    assert [decision for (decision,) in inserted] == expected(db)
+    with as_reader(db) as reader:
+        reader.execute("SET default_transaction_read_only = on")
+        assert column(reader, "SELECT risk.falcc_predict(a) FROM applicants a") == expected(db) * 2
+        check(engine_for(reader, "risk"))
+        with pytest.raises(falcc_db.DatabaseError, match="read-only"):
+            falcc_db.deploy(reader, schema="risk")

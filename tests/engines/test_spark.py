@@ -1,0 +1,107 @@
+"""What Spark's users rely on, beyond the same answers. A deployment is slow, so few are made."""
+
+import pytest
+
+import falcc_db
+from falcc_db.database.checking import check
+from falcc_db.database.spark_engine import SparkEngine
+from falcc_db.database.spark_frames import score
+from tests.engines.cases import always, load_loans
+from tests.engines.databases import EXPLAINED, POSITION, Spark, assert_answers
+from tests.support import ADDED, loan_model, require_module
+
+errors = require_module("pyspark.errors")
+pytestmark = pytest.mark.xdist_group("spark")
+SCORE = f"falcc_score({Spark.ROW})"
+
+
+@pytest.fixture(scope="module")
+def db(cluster):
+    """Its model is in a schema that is not the current one."""
+    database = Spark(cluster.newSession())
+    database.conn.sql("CREATE SCHEMA risk")
+    database.frame = load_loans(database)
+    falcc_db.deploy(database.conn, loan_model(), schema="risk")
+    return database
+
+
+def test_a_data_frame_is_scored_and_explained_by_name(db):
+    people = db.conn.table("applicants")
+    people = people.toDF(*map(str.upper, people.columns)).select(*people.columns[::-1])
+    scored = score(people, schema="risk")
+    explained = score(scored, reasons=True, schema="risk")
+    assert scored.columns == [*people.columns, *ADDED, "falcc_version"]
+    for rows, columns in ((scored, ADDED), (explained, EXPLAINED)):
+        answers = rows.select(POSITION, *columns).collect()
+        assert_answers(answers, columns, loan_model(), db.frame, "DataFrame")
+
+
+def test_scoring_needs_no_shuffle_and_no_python_and_a_filter_does_not_repeat_it(db, tmp_path):
+    db.conn.table("applicants").write.parquet(str(tmp_path / "people"))
+    people = db.conn.read.parquet(str(tmp_path / "people"))
+    approved = score(people, schema="risk").where("falcc_prediction AND id > 7")
+    plans = [
+        rows._jdf.queryExecution().executedPlan().toString()
+        for rows in (approved, people.selectExpr(f"risk.{SCORE}"))
+    ]
+    for plan in plans:
+        assert not any(word in plan for word in ("Exchange", "Python", "Subquery", "Join"))
+    assert "GreaterThan(id,7)" in plans[0]
+    assert all(len(line) < 200 for line in plans[0].splitlines() if " Filter " in line)
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("struct(*)", "cannot cast"),
+        ("income", "INVALID_VARIANT_CAST"),
+        ("to_variant_object(struct(* EXCEPT (income)))", "'income' is missing"),
+        ("to_variant_object(struct(* EXCEPT (job), 1234 AS job))", "'job' held text.*BIGINT"),
+    ],
+)
+def test_a_function_refuses_a_row_that_it_cannot_read_by_name(db, row, message):
+    with pytest.raises(errors.PySparkException, match=message):
+        db.rows(f"SELECT risk.falcc_predict({row}) FROM applicants")
+
+
+def test_a_data_frame_that_lacks_a_column_or_has_a_wrong_type_is_refused(db):
+    people = db.conn.table("applicants")
+    with pytest.raises(falcc_db.DataError, match="'income' is missing"):
+        score(people.drop("income"), schema="risk")
+    with pytest.raises(errors.PySparkException, match=r"'job' held text.*bigint"):
+        score(people.withColumn("job", people.id), schema="risk").collect()
+
+
+def test_only_the_last_statement_of_a_deployment_changes_an_answer(spark, monkeypatch):
+    conn, execute = spark.conn, SparkEngine.execute
+    query = "SELECT falcc_predict(parse_json('{\"INCOME\": 1}')), version FROM falcc_pool"
+    falcc_db.deploy(conn, always(False))
+    elsewhere = Spark(conn.newSession())
+    elsewhere.conn.sql(f"USE {conn.catalog.currentDatabase()}")
+    assert elsewhere.rows(query) == [(False, 1)]
+
+    def failing_at_the_switch(engine, sql):
+        if "FUNCTION" in sql:
+            assert spark.rows(query) == [(False, 1)]
+        if sql.startswith("ALTER VIEW"):
+            raise ConnectionError
+        execute(engine, sql)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(SparkEngine, "execute", failing_at_the_switch)
+        with pytest.raises(ConnectionError):
+            falcc_db.deploy(conn, always(True))
+    assert spark.rows(query) == [(False, 1)]
+    assert falcc_db.versions(elsewhere.conn).serving.tolist() == [True, False]
+
+    falcc_db.deploy(conn)
+    assert spark.rows(query) == [(True, 2)]
+    with pytest.raises(errors.PySparkException, match="REFRESH FUNCTION falcc_predict"):
+        elsewhere.rows(query)
+    elsewhere.conn.sql("REFRESH FUNCTION falcc_predict")
+    assert elsewhere.rows(query) == [(True, 2)]
+
+    falcc_db.rollback(conn)
+    assert spark.rows(query) == elsewhere.rows(query) == [(False, 1)]
+    assert falcc_db.versions(conn).rolled_back.tolist() == [False, True]
+    check(conn)
