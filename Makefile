@@ -9,7 +9,7 @@ demo: $(INSTALLED)
 	$(BIN)/falcc-db demo
 
 test: lint
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadgroup
 
 lint: $(INSTALLED_DEV)
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ from falcc_db.auditing.audit import audit
 from falcc_db.auditing.comparison import compare
 from falcc_db.auditing.explaining import explain
 from falcc_db.auditing.result import Audit
+from falcc_db.database.checking import check
 from falcc_db.database.deployment import (
     Deployment,
     deploy,
@@ -37,6 +38,7 @@ __all__ = [
     "ModelFileError",
     "OptionError",
     "audit",
+    "check",
     "compare",
     "create_view",
     "deploy",

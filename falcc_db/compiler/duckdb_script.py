@@ -41,13 +41,19 @@ TYPES = {
 """The types that each kind of column accepts, as patterns."""
 
 
-def statements(model: Model, names: Names, version: int, schema: str = "main") -> list[str]:
-    """`schema` is where they will run, which the macros need in order to find the tables."""
+def statements(
+    model: Model, names: Names, version: int, schema: str = "main", *, old_storage: bool = False
+) -> list[str]:
+    """`schema` is where they will run, which the macros need in order to find the tables.
+
+    `old_storage` is for a file in a format from before DuckDB 1.4, which DuckDB 1 still creates.
+    """
     tables = [
         _table(names.of(part), COLUMNS[part], rows)
         for part, rows in model_rows(model, version).items()
     ]
-    made = [*tables, _predict_macro(model, names), _score_macro(model, names, version, schema)]
+    predict = _predict_macro(model, names, old_storage)
+    made = [*tables, predict, _score_macro(model, names, version, schema)]
     # These repeat the trees, which must not keep a model that can score from being deployed.
     for part, macro in {
         "audit": _audit_macro(model, names, version),
@@ -108,11 +114,11 @@ def label_sql(label: Label, decision: str) -> str:
     return DIALECT.choose(decision, [f"CAST({DIALECT.text(v)} AS {kind})" for v in label.values])
 
 
-def _predict_macro(model: Model, names: Names) -> str:
+def _predict_macro(model: Model, names: Names, old_storage: bool) -> str:
     decision, of_row, of_query = Decision(model), row_inputs("falcc_row"), row_inputs()
     name = names.of("predict")
     return fill(
-        "duckdb/predict.sql",
+        "duckdb/predict_untyped.sql" if old_storage else "duckdb/predict.sql",
         predict=DIALECT.identifier(name),
         misuse=DIALECT.text(f"Call {name}(*), or pass one whole row: {name}(a) FROM applicants a"),
         row_type_checks=type_checks(model.columns, of_row),

@@ -123,7 +123,10 @@ class DuckDBEngine(Engine):
         }
 
     def statements(self, model: Model, names: Names, version: int) -> list[str]:
-        return duckdb_script.statements(model, names, version, self._schema)
+        in_use = f"database_name = {self.dialect.text(self._database)}"
+        ((tags,),) = self.rows(f"SELECT tags FROM duckdb_databases() WHERE {in_use}")
+        is_old = re.match(r"v0\.|v1\.[0-3]\.", tags.get("storage_version", "")) is not None
+        return duckdb_script.statements(model, names, version, self._schema, old_storage=is_old)
 
     def probe(self, rows: pd.DataFrame, names: Names) -> Probed:
         predict, score = (self.own(names.of(part)) for part in ("predict", "score"))

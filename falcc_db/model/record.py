@@ -1,9 +1,12 @@
 """A trained model as versioned JSON, with its options, summary and library versions."""
 
+import hashlib
+import json
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic import ConfigDict, JsonValue, TypeAdapter, with_config
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from falcc_db import limits
 from falcc_db.errors import ModelFileError
@@ -24,12 +27,19 @@ class Record:
     model: Model
 
     def to_json(self) -> str:
-        text = _RECORD.dump_json(self)
+        text = to_json(with_checksum(_RECORD.dump_python(self, mode="json")))
         require_storable(len(text))
         return text.decode()
 
 
 _RECORD = TypeAdapter(Record)
+
+
+def with_checksum(stored: dict[str, Any]) -> dict[str, Any]:
+    """One changed digit would still be a valid model. The checksum ignores only the layout."""
+    content = {key: value for key, value in stored.items() if key != "checksum"}
+    canonical = json.dumps(content, sort_keys=True).encode()
+    return content | {"checksum": hashlib.sha256(canonical).hexdigest()}
 
 
 def require_storable(size: int) -> None:
@@ -44,6 +54,8 @@ def parse_record(text: str | bytes, origin: str) -> Record:
         stored = from_json(text)
         found = stored.get("format") if isinstance(stored, dict) else None
         if found == FORMAT:
+            if with_checksum(stored)["checksum"] != stored.pop("checksum", None):
+                raise ValueError("it was changed after it was saved")
             record = _RECORD.validate_python(stored)
             check_model(record.model)
             return record

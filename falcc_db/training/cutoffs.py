@@ -11,9 +11,9 @@ from falcc_db.training.objective import Objective
 from falcc_db.training.selection import Blocks, ModelMap, ScoredPool, as_model_map, improve
 from falcc_exporters.scorer import Floats
 
-RUNGS_PER_LOGIT = 32
+RUNGS_PER_LOGIT = 64
 # The rungs tried on either side of the smooth optimum: close together at first, then far.
-RUNGS = (0, *(side * step for step in (1, 2, 4, 7, 11, 16, 24, 36, 64, 128) for side in (-1, 1)))
+RUNGS = (0, *(side * step for step in (1, 3, 7, 13, 21, 32, 48, 72, 128, 256) for side in (-1, 1)))
 
 
 @dataclass(frozen=True)

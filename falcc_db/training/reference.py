@@ -20,9 +20,8 @@ from falcc_db.training.sample import Sample
 from falcc_db.training.space import number_axes
 from falcc_exporters.scorer import Floats, Indices
 
-FOLDS = 3
-REPEATED_ROWS = 6_000
-MOST_REPEATS = 3
+FOLDS = (3, 8)
+FOLDED_ROWS = 20_000
 MAX_BOOSTED_CATEGORIES = 250
 LINEAR_RIDGE = 20.0
 # About one standard deviation of a common category, so that the ridge treats both kinds alike.
@@ -54,13 +53,12 @@ class Reference:
             booster.fit(for_trees[rows], outcomes, weights if np.ptp(weights) else None)
             return booster, fit_logistic(for_line[rows], outcomes, weights, LINEAR_RIDGE)
 
-        # On few rows, the luck of one set of folds would be a large part of each probability.
-        repeats = int(np.clip(REPEATED_ROWS // len(sample), 1, MOST_REPEATS))
-        folds = [fold for n in range(repeats) for fold in sample.folds(FOLDS, seed + n)]
+        # Few rows afford more folds, and need them: each fit then misses fewer of the rows.
+        folds = sample.folds(int(np.clip(FOLDED_ROWS // len(sample), *FOLDS)), seed)
         self._models = in_parallel(fit_fold, folds)
-        margins = np.zeros((len(sample), 2))
+        margins = np.empty((len(sample), 2))
         for models, (_, rows) in zip(self._models, folds, strict=True):
-            margins[rows] += _margins(models, for_trees[rows], for_line[rows]) / repeats
+            margins[rows] = _margins(models, for_trees[rows], for_line[rows])
         self._blend = fit_logistic(margins, sample.outcomes, sample.weights, ridge=1.0)
         self.out_of_fold: Floats = expit(_apply(self._blend, margins))
 

@@ -15,7 +15,6 @@ import pytest
 
 import falcc_db
 from falcc_db import DatabaseError, ModelFileError
-from falcc_db.database.checking import check
 from falcc_db.database.duckdb_engine import DuckDBEngine, open_file
 from falcc_db.datasets import make_loans
 from tests.support import decisions, loan_model, serving, snapshot
@@ -240,15 +239,15 @@ def test_a_read_only_or_locked_database_says_what_to_do(tmp_path):
 )
 def test_damage_is_reported_and_a_new_deploy_repairs_it(conn, damage):
     prepare(conn)
-    check(conn)
+    falcc_db.check(conn)
     conn.execute(damage)
     with pytest.raises(DatabaseError, match=r"(?s)is damaged.*Deploy again"):
-        check(conn)
+        falcc_db.check(conn)
     if "falcc_predict" not in damage:
         with pytest.raises(duckdb.Error, match=r"were edited|does not (exist|have)"):
             conn.sql("FROM falcc_score('applicants')").fetchall()
     falcc_db.deploy(conn)
-    check(conn)
+    falcc_db.check(conn)
     assert_one_whole_version(conn)
 
 

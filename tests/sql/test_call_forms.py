@@ -4,7 +4,8 @@ import duckdb
 import pytest
 
 import falcc_db
-from tests.support import ADDED, loan_model
+from falcc_db.datasets import make_loans
+from tests.support import ADDED, assert_parity, loan_model
 
 
 @pytest.fixture
@@ -78,3 +79,17 @@ def test_blind_scoring_never_mentions_a_sensitive_column(deployed):
         "WHERE function_name IN ('falcc_predict', 'falcc_score', 'falcc_explain')",
     )
     assert not any(name in body for body in bodies for name in ("sex", "race"))
+
+
+def test_a_file_in_the_format_that_duckdb_1_creates(tmp_path):
+    frame = make_loans(300, seed=1)
+    settings = {"storage_compatibility_version": "v1.0.0"}
+    with duckdb.connect(tmp_path / "old.duckdb", config=settings) as conn:
+        conn.from_df(frame).create("applicants")
+        falcc_db.deploy(conn, loan_model())
+    with duckdb.connect(tmp_path / "old.duckdb", read_only=True) as conn:
+        assert_parity(conn, loan_model(), "applicants", frame)
+        beside_others = (
+            "SELECT falcc_predict(b) FROM applicants, (SELECT a FROM applicants a LIMIT 1) AS t(b)"
+        )
+        assert column(conn, beside_others) == loan_model().predict(frame[:1]).tolist() * 300

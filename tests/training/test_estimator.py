@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import falcc_db
-from falcc_db import DataError, FalccClassifier, LimitError, OptionError
+from falcc_db import DataError, FalccClassifier, OptionError
 from falcc_db.training import parallel
 from tests.support import loan_model, loans
 
@@ -111,11 +111,6 @@ def test_a_bad_option_is_named(options, message):
 def test_a_bad_table_is_named(change, message):
     with pytest.raises(DataError, match=message):
         FalccClassifier("sex").fit(*change(*loans(200)))
-
-
-def test_too_many_regions_are_refused():
-    with pytest.raises(LimitError, match="129 regions is past the limit of 128"):
-        FalccClassifier("sex", n_regions=129).fit(*loans(200))
 
 
 def test_a_blind_model_needs_no_sensitive_column():

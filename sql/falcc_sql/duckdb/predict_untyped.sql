@@ -1,0 +1,12 @@
+-- predict.sql for a file format that cannot store typed parameters. Without them, two overloads
+-- would both match a call with one row, so one macro serves both forms and both must bind.
+CREATE OR REPLACE MACRO $predict(falcc_row := NULL, falcc_untyped := 1) AS CASE
+    WHEN abs(falcc_untyped) IS DISTINCT FROM 1 THEN error($misuse)
+    WHEN typeof(falcc_row) = typeof(NULL) THEN CASE
+        WHEN FALSE THEN NULL
+        $type_checks
+        ELSE $decision
+    END
+    $row_type_checks
+    ELSE $row_decision
+END;
