@@ -12,6 +12,8 @@ from tempfile import TemporaryDirectory
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` if the block ends well."""
     path = path.resolve()
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"There is no folder {path.parent} to write {path.name} in.")
     with TemporaryDirectory(dir=path.parent, prefix=".falcc-") as folder:
         scratch = Path(folder) / path.name
         yield scratch

@@ -16,8 +16,8 @@ MEANINGS = {
     "{threshold} overall, and no region is shown to fall below that.",
     "fail": "At least one group has an impact ratio below {threshold}, by more than chance "
     "explains.",
-    "inconclusive": "No impact ratio is shown to be below {threshold}, but these rows are too few "
-    "to show that every group reaches it.",
+    "inconclusive": "No impact ratio is shown to be below {threshold}, but too few of these rows "
+    "have a decision to show that every group reaches it.",
     "too little data": f"A comparison needs two groups with {MIN_PEOPLE} decisions each, and a "
     "favourable decision among them. This is not a pass.",
 }

@@ -1,6 +1,7 @@
 """falcc-db demo"""
 
 import shlex
+import sys
 from pathlib import Path
 
 import click
@@ -61,5 +62,5 @@ def demo(db: Path | None) -> None:
         echo_table(conn.sql(RATES).df())
     click.echo(
         f"\nOpen {db} in any DuckDB client, or try:\n"
-        f"  falcc-db predict applicants --db {shlex.quote(str(db))}"
+        f"  {shlex.join([sys.argv[0], 'audit', 'applicants', '--db', str(db)])}"
     )

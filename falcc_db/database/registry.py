@@ -105,7 +105,13 @@ class Registry:
             "model": text,
         }
         engine.append(self.names, "versions", [row])
-        tried = (summary.model, *summary.alternatives, summary.unconstrained, summary.constant)
+        tried = (
+            summary.model,
+            *summary.alternatives,
+            *summary.originals,
+            summary.unconstrained,
+            summary.constant,
+        )
         figures: list[tuple[Constant, ...]] = [
             (version, f.name, f is summary.model, *astuple(f)[1:]) for f in tried
         ]

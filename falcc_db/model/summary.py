@@ -36,6 +36,8 @@ class Summary:
     model: Figures
     unconstrained: Figures
     constant: Figures
+    originals: tuple[Figures, ...]
+    """The user's own models, before FALCC."""
     alternatives: tuple[Figures, ...]
     groups: tuple[GroupRates, ...]
     notes: tuple[str, ...]
@@ -43,7 +45,7 @@ class Summary:
     def __str__(self) -> str:
         compared = [
             [f.name, *map(_percent, (f.accuracy, f.recall, f.global_bias, f.local_bias))]
-            for f in (self.model, self.unconstrained, self.constant)
+            for f in (self.model, *self.originals, self.unconstrained, self.constant)
         ]
         rates = [
             [g.group, f"{g.people:,}", *map(_percent, g.rates or (None, None))] for g in self.groups

@@ -1,5 +1,6 @@
 """Read a data frame as a model does, and find the values that it has no basis for."""
 
+import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -67,7 +68,11 @@ def find_name(name: str, names: Iterable[str]) -> str:
         raise DataError(f"{len(matches)} columns are named {name!r}. Rename all but one.")
     if not matches:
         shown = ", ".join(names[:30]) + (", …" if len(names) > 30 else "")
-        raise DataError(f"The column {name!r} is missing. Add or rename it. The rows have: {shown}")
+        close = difflib.get_close_matches(name, names, n=1, cutoff=0.8)
+        fix = f"Did you mean {close[0]!r}?" if close else "Add or rename it."
+        if "," in name and {part.strip() for part in name.split(",")} <= set(names):
+            fix = "Give several columns one by one: in a list, or by repeating the flag."
+        raise DataError(f"The column {name!r} is missing. {fix} The rows have: {shown}")
     return matches[0]
 
 

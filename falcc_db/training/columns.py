@@ -1,5 +1,6 @@
 """Work out what each column of a training table is, and whether it can be learned from."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -25,6 +26,7 @@ from falcc_exporters.scorer import Floats, Indices
 COUNTER_SPAN = 10
 MIN_SHARED_TEXT = 0.05
 DISTINCT_SPELLING_P = 1e-4
+_AMOUNT = re.compile(r"\W*\d[\d\s.,]*\W*")
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def describe_column(
             raise DataError(
                 f"The column {name!r} mixes text with other values. Convert it to one type."
             )
-        raise Unusable("not numbers, text, booleans or dates")
+        raise Unusable("not numbers, text, booleans or dates: convert it to use it")
     column = Column(
         name, kind, name in facts.gaps or bool(series.isna().any()), sensitive=sensitive
     )
@@ -133,7 +135,9 @@ def _describe_text(
                 by_spelling.setdefault(spelling, code)
     kept = [code for code in totals if column.sensitive or totals[code] >= limits.MIN_PEOPLE]
     if not required and sum(totals[code] for code in kept) < MIN_SHARED_TEXT * people.sum():
-        raise Unusable("near-unique text")
+        looks_numeric = sum(bool(_AMOUNT.fullmatch(text)) for text in texts) > 0.9 * len(texts)
+        hint = ": if it holds amounts, convert it to numbers" if looks_numeric else ""
+        raise Unusable(f"near-unique text{hint}")
     if any("\0" in texts[code] for code in kept):
         raise DataError(f"The column {column.name!r} holds NUL characters. Remove them.")
     note = None

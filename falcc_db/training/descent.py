@@ -10,11 +10,10 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from falcc_db.training.matrices import indicators
-from falcc_db.training.objective import Objective
+from falcc_db.training.objective import TEMPERATURE, Objective
 from falcc_db.training.sample import Sample
 from falcc_exporters.scorer import Floats, Indices
 
-TEMPERATURE = 0.07
 STEPS = 20
 REGION_RIDGE = 15.0
 """How strongly a region's cut-off is drawn towards its group's cut-off elsewhere."""

@@ -16,6 +16,8 @@ MOST_REGIONS = 16
 ROWS_PER_REGION_AND_GROUP = 50
 MIN_ROWS_FOR_RATIO = 30
 MIN_ROWS_FOR_RATE = 10
+CHANCE = 1.645
+"""Standard errors that chance passes one time in twenty."""
 
 
 class Holdout:
@@ -58,6 +60,16 @@ class Holdout:
         )
         accuracy = float(1 - metrics.ERROR_RATE.of(everyone))
         return Figures(name, accuracy, *(None if np.isnan(x) else float(x) for x in measured))
+
+    def refutes(self, model: Model, floor: float) -> bool:
+        """Whether some group's favourable rate is below `floor` times another's beyond chance."""
+        counts = self._counts(self.decisions(model)).sum(axis=0)[:-1]
+        rates = metrics.DECISION_RATES[model.favorable or 0].of(counts)
+        variances = rates * (1 - rates) / np.maximum(self.people[:-1], 1)
+        shortfalls = floor * rates - rates[:, None]
+        errors = np.sqrt(floor**2 * variances + variances[:, None])
+        is_checked = self.people[:-1] >= MIN_ROWS_FOR_RATIO
+        return bool((shortfalls > CHANCE * errors)[np.ix_(is_checked, is_checked)].any())
 
     def group_rates(self, decisions: Floats) -> tuple[GroupRates, ...]:
         rates = metrics.POSITIVE_RATE.of(self._counts(decisions).sum(axis=0)).tolist()

@@ -139,7 +139,7 @@ def _find_groups(
     sizes = np.bincount(positions)
     smallest = min(limits.MIN_GROUP, usable.sum() // 4)
     assessed = [key for key, size in zip(keys, sizes, strict=True) if size >= smallest]
-    fix = "Use fewer sensitive columns, or combine their values into fewer."
+    fix = "Use fewer sensitive columns, or combine their values into fewer, such as bands of age."
     if not assessed:
         raise DataError(f"No sensitive group has {smallest} people, so none can be assessed. {fix}")
     limits.require_at_most(len(assessed), limits.MAX_GROUPS, "sensitive groups", fix)
@@ -153,6 +153,7 @@ def _find_groups(
         notes.append(
             f"Groups too small to assess, and decided by the neutral rule: {small:,}, "
             f"with {sizes[sizes < smallest].sum():,} people in all."
+            + (f" {fix}" if sizes[sizes < smallest].sum() > 0.1 * sizes.sum() else "")
         )
     if len(assessed) == 1:
         notes.append("Only one group can be assessed, so there is no bias to measure or reduce.")

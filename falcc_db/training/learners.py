@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
+from falcc_db.errors import OptionError
 from falcc_db.model.model import Member, Model
 from falcc_db.model.regions import Axis, Regions, coordinates
 from falcc_db.training import descent, space
@@ -14,7 +15,7 @@ from falcc_db.training.clustering import draw_regions, with_neighbours
 from falcc_db.training.combinations import choose_combinations
 from falcc_db.training.cutoffs import Ladder, choose_cutoffs
 from falcc_db.training.intake import resolve_names
-from falcc_db.training.objective import Cells, Goal, Objective
+from falcc_db.training.objective import TEMPERATURE, Cells, Goal, Objective
 from falcc_db.training.options import PAPER_POOLS, Options, estimator_name
 from falcc_db.training.own_pools import OwnPool
 from falcc_db.training.paper_pools import diverse_trees
@@ -44,6 +45,10 @@ class Learner(ABC):
     @abstractmethod
     def select(self, goal: Goal) -> Model:
         """A model for `goal` from the pool that `learn` last used. It is quick."""
+
+    def originals(self) -> dict[str, Model]:
+        """The user's own models as they were given, by name."""
+        return {}
 
     def _rate_bounds(self) -> tuple[float, float]:
         if self.options.max_rate_shift is None:
@@ -190,23 +195,41 @@ class OwnPoolLearner(CutoffLearner):
         scores = np.array([scores for _, scores in scored])
         self.ladders, chances = [], []
         for number, estimator in enumerate(own.estimators):
-            slope, shift = _log_odds_line(scores[number], sample)
+            name = estimator_name(estimator)
+            slope, shift = _log_odds_line(scores[number], sample, name)
             chances.append(expit(slope * scores[number] + shift))
             # Near a cut-off, the gain 2p - 1 is half the log-odds.
-            scale = 0.5 / descent.TEMPERATURE
-            name = estimator_name(estimator)
+            scale = 0.5 / TEMPERATURE
             self.ladders.append(Ladder(number, name, scale * slope, scale * shift))
         self._lay_out(np.mean(chances, axis=0), sample.outcomes)
         self.pool = ScoredPool([scorer for scorer, _ in scored], scores[:, self.rows])
 
     learn = CutoffLearner.select
 
+    def originals(self) -> dict[str, Model]:
+        regions, groups = self.blocks.shape
+        return {
+            f"{each.name} as given": self._assemble(
+                self.pool.scorers,
+                [[Member(each.scorer, 0.0, each.name)] * groups] * regions,
+                self.goal,
+            )
+            for each in self.ladders
+        }
 
-def _log_odds_line(scores: Floats, sample: Sample) -> tuple[float, float]:
+
+def _log_odds_line(scores: Floats, sample: Sample, name: str) -> tuple[float, float]:
     """The slope and shift that turn scores into log-odds. A higher score never lowers them."""
     centre, spread = scores.mean(), scores.std() or 1.0
     standard = ((scores - centre) / spread)[:, None]
     shift, slope = fit_logistic(standard, sample.outcomes, sample.weights, ridge=1.0)
+    # Four standard errors below zero. A model with no skill at all is weak, but not a mistake.
+    if slope < -4 / np.sqrt(len(sample) * np.var(sample.outcomes)):
+        raise OptionError(
+            f"{name} says {sample.label.values[1]!r} for the people whose label is "
+            f"{sample.label.values[0]!r}, and the reverse. Give the label with the meaning that "
+            "it had when that model was fitted."
+        )
     slope = max(slope, 0.05) / spread
     return float(slope), float(shift - slope * centre)
 

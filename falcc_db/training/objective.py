@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from falcc_db import metrics
 from falcc_db.metrics import Metric, Rate
@@ -15,6 +16,8 @@ from falcc_db.training.matrices import indicators
 from falcc_db.training.sample import Sample
 from falcc_exporters.scorer import Floats, Indices
 
+TEMPERATURE = 0.07
+"""How softly a gain in accuracy turns into a decision."""
 MAX_BIAS_WEIGHT = 20.0
 SMOOTHING = 0.004
 """Gaps much smaller than this are not worth closing. It also rounds the corner of |gap|."""
@@ -70,6 +73,7 @@ class Cells:
             ]
         )
         self.totals = self.tally(np.ones(len(sample)))
+        self.usual = self.tally(expit((outcomes - 0.5) / TEMPERATURE))
 
     def tally(self, decisions: Floats) -> Floats:
         return (self.members.T @ (decisions[:, None] * self.outcomes)).reshape(*self.shape, 2)
@@ -101,6 +105,7 @@ class Objective:
     def __init__(self, cells: Cells, goal: Goal, chosen: Indices | slice = slice(None)) -> None:
         self.cells, self.goal = cells, goal
         self._totals, self._people = cells.totals[chosen], cells.people[chosen]
+        self._usual = cells.usual[chosen]
         self._weights = cells.weights[chosen][:, None]
         self._sizes = self._totals.sum(axis=-1)
         self._everyone = self._sizes[0].sum()
@@ -160,18 +165,22 @@ class Objective:
         is_compared[:, -1] = False
         weights = self._weights * is_compared / np.maximum(is_compared.sum(axis=1)[:, None], 1)
         rarity = 1 / np.maximum(counted, 1) - 1 / np.maximum(counted.sum(axis=1)[:, None], 1)
-        noise = self.cells.caution * rarity
+        # At the rate that accuracy alone would give. At the model's own, noise would count as a
+        # bias that approving almost nobody removes.
+        usual_above, usual_below = (
+            part.sum(axis=-1, keepdims=True) for part in linear.parts(self._usual)
+        )
+        usual = usual_above / (usual_below + TINY)
+        noise = self.cells.caution * rarity * np.maximum(usual * (1 - usual), 0)
 
         above, below = linear.parts(tallies)
         below_all = below.sum(axis=-1, keepdims=True) + TINY
         overall = above.sum(axis=-1, keepdims=True) / below_all
         gaps = (above - overall * below) / (below + TINY)
-        variance = np.maximum(overall * (1 - overall), 0)
-        spread = np.sqrt(gaps**2 + noise * variance + SMOOTHING**2)
+        spread = np.sqrt(gaps**2 + noise + SMOOTHING**2)
 
         by_above = weights * gaps / spread / (below + TINY)
-        by_overall = weights * noise * (0.5 - overall) / spread - by_above * below
-        by_overall = by_overall.sum(axis=-1, keepdims=True) / below_all
+        by_overall = -(by_above * below).sum(axis=-1, keepdims=True) / below_all
         by_below = -by_above * (overall + gaps) - by_overall * overall
         slopes = (by_above + by_overall)[..., None] * linear.above_slope
         slopes += by_below[..., None] * linear.below_slope

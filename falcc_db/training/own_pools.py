@@ -13,8 +13,10 @@ from sklearn.utils.validation import has_fit_parameter
 from falcc_db.errors import OptionError
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
+from falcc_db.schema.reading import find_name, kind_of
 from falcc_db.training.adafair import AdaFairClassifier
 from falcc_db.training.encoding import export_for, make_encoder, plain_frame
+from falcc_db.training.intake import Table, resolve_names
 from falcc_db.training.options import Options, estimator_name
 from falcc_db.training.parallel import in_parallel
 from falcc_db.training.sample import Sample
@@ -30,14 +32,16 @@ LIBRARY_ROUNDING = 1e-4
 class OwnPool:
     estimators: Sequence[Any]
     names: list[str]
-    """The table's columns, which an estimator that was fitted on an array reads in order."""
+    sensitive: list[str]
 
     @classmethod
-    def of(cls, options: Options, names: list[str], label: Label) -> "OwnPool":
+    def of(cls, options: Options, table: Table) -> "OwnPool":
         """Refuse whatever cannot be exported exactly, before any training."""
+        names = table.names(options.exclude)
+        sensitive = resolve_names(options.sensitive, list(table.frame))
         if options.pool == "adafair":
-            return cls([_adafair(options, label)], names)
-        pool = cls([] if isinstance(options.pool, str) else options.pool, names)
+            return cls([_adafair(options, table.label)], names, sensitive)
+        pool = cls([] if isinstance(options.pool, str) else options.pool, names, sensitive)
         try:
             for estimator in pool.estimators:
                 check_exportable(estimator)
@@ -53,12 +57,26 @@ class OwnPool:
         """What the fitted estimators read, once their exports have matched them on some rows."""
         return {name for each in self.fitted for name in self._checked(each, frame).columns}
 
+    def _given(self, estimator: Any) -> list[str]:
+        """One that was fitted on an array reads all columns in order, or all the ordinary ones."""
+        ordinary = [name for name in self.names if name not in self.sensitive]
+        return (
+            ordinary
+            if estimator.n_features_in_ == len(ordinary) and not input_columns(estimator)
+            else self.names
+        )
+
     def _checked(self, estimator: Any, frame: pd.DataFrame) -> Scorer:
         name, named = estimator_name(estimator), input_columns(estimator, self.names)
+        for column in named or ():
+            find_name(column, frame.columns)
         try:
-            scorer = export(estimator, self.names)
-            rows = frame[named or self.names].replace([np.inf, -np.inf], np.nan).dropna()
-            rows = rows.head(CHECKED_ROWS)
+            scorer = export(estimator, self._given(estimator))
+            rows = frame[named or self._given(estimator)].replace([np.inf, -np.inf], np.nan)
+            rows = rows.dropna().head(CHECKED_ROWS)
+            if not isinstance(estimator, Pipeline):
+                # Only as categories can text have reached a classifier with no encoder before it.
+                rows = rows.astype({c: "category" for c in rows if kind_of(rows[c]) == "text"})
             if not len(rows):
                 return scorer
             answers = estimator.predict(rows if named else rows.to_numpy())
@@ -77,7 +95,7 @@ class OwnPool:
         """One estimator's scorer, and scores from fits that did not see the row they score."""
         estimator = self.estimators[number]
         if is_fitted(estimator):
-            scorer = export_for(estimator, sample, self.names)
+            scorer = export_for(estimator, sample, self._given(estimator))
             for column in sample.groups.columns:
                 if options.blind and column.name in scorer.columns:
                     raise OptionError(

@@ -15,7 +15,7 @@ from falcc_db.schema.columns import LARGEST, Column
 from falcc_db.training import descent
 from falcc_db.training.bins import BINS, Bins, TextBins, bin_column
 from falcc_db.training.matrices import indicators
-from falcc_db.training.objective import Objective
+from falcc_db.training.objective import TEMPERATURE, Objective
 from falcc_db.training.sample import Sample
 from falcc_db.training.space import number_axes
 from falcc_db.training.trees import LEAF_RIDGE, LEAVES, grow_tree
@@ -107,7 +107,7 @@ class _Scorecard:
             if price is None:
                 return np.inf
             lost = weights[span] @ np.linalg.solve(inverse[span, span], weights[span]) / 2
-            return float(lost * descent.TEMPERATURE / len(sample) / price)
+            return float(lost * TEMPERATURE / len(sample) / price)
 
         while worth(weakest := min(spans, key=worth)) < 1:
             span = spans.pop(weakest)
@@ -139,7 +139,7 @@ def fit_scorecard(objective: Objective, offsets: sparse.csr_array, ridges: Float
         *(_text_part(bins) for bins in columns if isinstance(bins, TextBins)),
     ]
     card = _Scorecard(objective, parts)
-    card.start_from((targets - 0.5) / descent.TEMPERATURE)
+    card.start_from((targets - 0.5) / TEMPERATURE)
     card.refit()
     for _ in range(ROUNDS):
         card.add_trees(columns)

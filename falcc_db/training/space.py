@@ -68,7 +68,7 @@ def proxy_weights(
     """The paper's section 3.4. It changes the regions only; the pool still sees every column."""
     if proxy == "none" or not axes:
         return np.ones(len(axes))
-    strengths = np.array([_correlations(axis, sample) for axis in axes])
+    strengths = np.array([correlations(axis, sample) for axis in axes])
     strengths[[axis.column in exempt for axis in axes]] = 0
     if proxy == "reweigh":
         return (1 - strengths).mean(axis=1)
@@ -79,7 +79,7 @@ def proxy_weights(
     return np.array([axis.column not in removed for axis in axes], float)
 
 
-def _correlations(axis: Axis, sample: Sample) -> list[float]:
+def correlations(axis: Axis, sample: Sample) -> list[float]:
     """For each sensitive column, the strongest |r| with an indicator of one of its values."""
     numbers = np.nan_to_num(axis.read(sample.values) - axis.origin)
     centred = numbers - sample.mean(numbers)

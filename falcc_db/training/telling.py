@@ -63,7 +63,7 @@ def _hidden_share(sample: Sample, parts: Indices, chances: Floats, goal: Goal, s
     def local_and_hidden(group_of: Indices) -> tuple[float, float]:
         cells = parts * shape[1] + group_of
         counts = metrics.tally(
-            1.0 * (chances > 0.5), chances, cells, np.prod(shape), sample.weights
+            (chances > 0.5).astype(float), chances, cells, shape[0] * shape[1], sample.weights
         )
         counts = counts.reshape(*shape, 4)[:, :-1]
         local = metrics.local_bias(counts, goal.metric, goal.favorable)

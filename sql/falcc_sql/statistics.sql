@@ -65,6 +65,7 @@ falcc__pooled AS (
         place,
         COUNT(*) AS compared,
         MAX(rate) AS highest,
+        MAX(1e0 * decided / people) AS most_decided,
         1e0 * SUM(selected) / SUM(decided) AS all_rate,
         1e0 * SUM(tp) / NULLIF(SUM(tp + fn), 0) AS all_tpr,
         1e0 * SUM(fp) / NULLIF(SUM(fp + tn), 0) AS all_fpr,
@@ -192,7 +193,8 @@ SELECT
         WHEN stated IS NULL THEN 'favorable value needed'
         WHEN low IS NULL THEN 'too little data'
         WHEN high < bar THEN 'fail'
-        WHEN low >= bar THEN 'pass'
+        -- Giving a group no decision more often than the others can harm it as much as declining.
+        WHEN low * decided / people / most_decided >= bar THEN 'pass'
         ELSE 'inconclusive'
     END AS verdict,
     $good_value AS rate_of,

@@ -236,3 +236,19 @@ def test_regions_are_described_in_the_datas_terms():
         "near the average (3)",
         "near the average (4)",
     ]
+
+
+def test_a_group_that_mostly_gets_no_decision_does_not_pass(conn):
+    table = make_loans(4000, seed=3)
+    falcc_db.deploy(conn, loan_model(sensitive=("sex",)))
+    conn.register("whole", table)
+    conn.register(
+        "t", table.assign(income=table.income.mask((table.sex == "F") & (table.id % 2 > 0)))
+    )
+    assert falcc_db.audit(conn, "whole").verdict == "pass"
+    found = falcc_db.audit(conn, "t")
+    assert found.verdict == "inconclusive"
+    assert found.overall.set_index("group_name").verdict[["F", "M"]].tolist() == [
+        "inconclusive",
+        "pass",
+    ]

@@ -126,7 +126,9 @@ def test_the_rate_bound_also_holds_the_papers_combinations():
         .mean()
         for shift in (0.05, None)
     )
-    assert held > 0.85 * unconstrained(X, y, X).mean() > free
+    usual = unconstrained(X, y, X).mean()
+    assert abs(held - usual) < 0.1 * usual
+    assert abs(held - usual) < abs(free - usual)
 
 
 @pytest.mark.parametrize(("favorable", "blind"), [(True, False), (False, False), (True, True)])
@@ -174,3 +176,22 @@ def test_the_objective_has_the_slopes_that_it_claims(metric):
     scores = X.skill.to_numpy() + X.tenure.to_numpy()
     measured = approx_fprime(scores, lambda scores: descent.soft_loss(objective, scores)[0], 1e-6)
     assert descent.soft_loss(objective, scores)[1] == pytest.approx(measured, rel=1e-3, abs=1e-3)
+
+
+def test_chance_in_small_held_out_groups_does_not_fail_a_floor_that_holds():
+    X, y = loans(2000)
+    options = {"favorable": True, "blind": True, "min_impact_ratio": 0.9}
+    model = FalccClassifier(["sex", "race"], **options).fit(X, y)
+    assert model.summary_.model.impact_ratio < 0.9
+    assert "no more than chance explains" in str(model.summary_)
+    fresh, _ = loans(40_000, seed=1)
+    rates = fresh.assign(yes=model.predict(fresh)).groupby(["sex", "race"]).yes.mean()
+    assert rates.min() / rates.max() > 0.9
+
+
+def test_a_blind_model_says_when_it_reads_a_copy_of_the_attribute():
+    X, y = skewed(600, 0)
+    model = FalccClassifier("sex", blind=True).fit(
+        X.assign(title=X.sex.map({"F": "Ms", "M": "Mr"})), y
+    )
+    assert "reads title, which all but gives away sex" in str(model.summary_)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from lightgbm import LGBMClassifier
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -9,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from falcc_db import AdaFairClassifier, FalccClassifier, OptionError, deploy
+from falcc_db import AdaFairClassifier, FalccClassifier, OptionError, deploy, train
 from falcc_db.training import fitting
 from tests.support import assert_parity, loans
 
@@ -62,7 +63,7 @@ def test_a_model_that_was_fitted_on_an_array_reads_the_columns_in_order():
     ],
 )
 def test_what_cannot_be_exported_is_refused_before_training(estimator, name, monkeypatch):
-    monkeypatch.delattr(fitting, "make_learner")
+    monkeypatch.delattr(fitting, "take_in")
     with pytest.raises(OptionError, match=name):
         FalccClassifier("sex", pool=[LogisticRegression(), estimator]).fit(*loans(200))
 
@@ -74,7 +75,7 @@ def test_a_fitted_model_that_does_not_fit_the_job_is_refused():
         FalccClassifier("sex", pool=[theirs], blind=True).fit(X, y)
     with pytest.raises(OptionError, match=r"fitted on the classes \[False, True\]"):
         FalccClassifier("sex", pool=[theirs]).fit(X, np.where(y, "yes", "no"))
-    with pytest.raises(OptionError, match="cannot be used on these rows.*job"):
+    with pytest.raises(ValueError, match="'job' is missing"):
         FalccClassifier("sex", pool=[theirs]).fit(X.drop(columns="job"), y)
 
 
@@ -89,3 +90,28 @@ def test_the_summary_warns_of_a_model_that_has_seen_the_rows():
     X, y = loans(600)
     theirs = team_model(RandomForestClassifier(10, random_state=0)).fit(X, y)
     assert "trained on these rows" in str(FalccClassifier("sex", pool=[theirs]).fit(X, y).summary_)
+
+
+def test_a_model_of_the_opposite_meaning_is_refused():
+    X, y = loans(600)
+    default_risk = team_model(LogisticRegression()).fit(X, ~y)
+    with pytest.raises(OptionError, match="says 'true' for the people whose label is 'false'"):
+        FalccClassifier("sex", pool=[default_risk]).fit(X, y)
+
+
+def test_an_array_may_have_lacked_the_sensitive_column_and_the_summary_shows_the_original():
+    X, y = loans(1500)
+    theirs = DecisionTreeClassifier(max_depth=3).fit(X[["debt_ratio", "income"]].to_numpy(), y)
+    model = FalccClassifier("sex", pool=[theirs]).fit(X[["sex", "debt_ratio", "income"]], y)
+    (original,) = model.summary_.originals
+    assert original.accuracy > 0.65
+    assert "DecisionTreeClassifier as given" in str(model.summary_)
+
+
+def test_a_model_with_category_columns_trains_from_a_table(conn):
+    X, y = loans(600)
+    inputs = X[["income", "debt_ratio", "job"]].astype({"job": "category"})
+    theirs = LGBMClassifier(n_estimators=5, n_jobs=1, verbose=-1).fit(inputs, y)
+    conn.from_df(X.assign(approved=y)).create("history")
+    model = train(conn, "history", label="approved", sensitive="sex", pool=[theirs])
+    assert model.score(X, y) > 0.7
