@@ -13,6 +13,7 @@ from falcc_db.database.deployment import (
     script,
     versions,
 )
+from falcc_db.database.spark_frames import score
 from falcc_db.database.training import train
 from falcc_db.database.views import create_view
 from falcc_db.errors import (
@@ -46,6 +47,7 @@ __all__ = [
     "load",
     "load_version",
     "rollback",
+    "score",
     "script",
     "train",
     "versions",

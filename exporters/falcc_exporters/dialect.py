@@ -40,6 +40,10 @@ class Dialect(ABC):
     def identifier(self, name: str) -> str:
         return exp.to_identifier(name, quoted=True).sql(self.name)
 
+    def field(self, row: str, name: str) -> str:
+        """A column of the table or struct that the SQL `row` names."""
+        return f"{row}.{self.identifier(name)}"
+
     def text(self, value: str) -> str:
         return exp.Literal.string(value).sql(self.name)
 

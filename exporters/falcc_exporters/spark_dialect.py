@@ -27,14 +27,21 @@ class SparkDialect(Dialect):
     }
 
     def identifier(self, name: str) -> str:
+        return self._path("", name)
+
+    def field(self, row: str, name: str) -> str:
+        return self._path(f"{row}.", name)
+
+    def _path(self, prefix: str, name: str) -> str:
         """Spark replaces ${x} even between backticks, where nothing can be escaped."""
-        quoted = "`" + name.replace("`", "``") + "`"
-        is_plain = name.isprintable() and not set(name) & set("$;\\")
-        return quoted if is_plain else f"IDENTIFIER({self.text(quoted)})"
+        path = prefix + "`" + name.replace("`", "``") + "`"
+        is_plain = name.isprintable() and not set(name) & set("$;'\"\\")
+        return path if is_plain else f"IDENTIFIER({self.text(path)})"
 
     def text(self, value: str) -> str:
-        """$ could start a variable, and spark-sql splits a script without quite parsing it."""
-        escaped = (c if c.isprintable() and c not in "$;'\\" else _escaped(c) for c in value)
+        """$ could start a variable. And spark-sql reads a script in the locale's encoding, and
+        splits it without quite parsing it."""
+        escaped = (c if " " <= c <= "~" and c not in "$;'\\" else _escaped(c) for c in value)
         return f"'{''.join(escaped)}'"
 
     def double(self, value: float) -> str:

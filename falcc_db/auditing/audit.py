@@ -37,6 +37,7 @@ def audit(
     threshold: float = FOUR_FIFTHS,
     confidence: float = CONFIDENCE,
     name: str = DEFAULT_NAME,
+    schema: str | None = None,
     version: int | None = None,
 ) -> Audit:
     """Measure how the model treats the groups of a table or view, overall and in each region.
@@ -48,11 +49,12 @@ def audit(
         favorable: The label value that is good for the person, if training was not told.
         threshold: The lowest acceptable impact ratio.
         confidence: Of the intervals, and of all the verdicts together.
+        schema: In PostgreSQL and Spark, where the model is, if not in the current schema.
         version: A stored version, deployed or not. By default the serving one.
     """
     if not (0 < threshold <= 1 and 0 < confidence < 1):
         raise OptionError(OUT_OF_RANGE)
-    registry = Registry(engine_for(conn), Names(name))
+    registry = Registry(engine_for(conn, schema), Names(name))
     version = chosen_version(registry, version)
     record, source = registry.load(version), Source(registry.engine, table)
     model = record.model

@@ -33,13 +33,14 @@ def compare(
     sensitive: Sequence[str] | str | None = None,
     favorable: object = None,
     name: str = DEFAULT_NAME,
+    schema: str | None = None,
 ) -> pd.DataFrame:
     """How many people gain and lose the favourable decision, by group and by the old regions.
 
     By default the serving version is the old one, and the newest is the new one. Neither needs to
     be deployed, and nothing is written.
     """
-    registry = Registry(engine_for(conn), Names(name))
+    registry = Registry(engine_for(conn, schema), Names(name))
     old, new = compared_versions(registry, old, new)
     models = [registry.load(version).model for version in (old, new)]
     source = Source(registry.engine, table)

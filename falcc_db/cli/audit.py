@@ -13,7 +13,7 @@ import falcc_db
 from falcc_db.auditing import wording
 from falcc_db.auditing.comparison import compared_versions
 from falcc_db.auditing.counting import chosen_version
-from falcc_db.cli.connection import connected, db_option, name_option
+from falcc_db.cli.connection import connected, db_files, db_option, name_option
 from falcc_db.cli.sources import file_options, scoring_source
 from falcc_db.compiler.statistics import CONFIDENCE, EVERYONE, FOUR_FIFTHS
 from falcc_db.compiler.tables import Names
@@ -81,7 +81,7 @@ def audit(
     failure, and 4 if the rows show neither.
     """
     if html:
-        _require_report_path(html, [Path(db), Path(source)])
+        _require_report_path(html, [*db_files(db), Path(source)])
     with connected(db, "read") as engine:
         registry = Registry(engine, Names(name))
         version = chosen_version(registry, version)

@@ -56,6 +56,11 @@ def db_arguments(db: str) -> list[str]:
     return ["--db", without_password(db), *(["--schema", schema] if schema else [])]
 
 
+def db_files(db: str) -> list[Path]:
+    """The file that an output must not replace. An error about a URL as a path would show it."""
+    return [] if names_a_server(db) else [Path(db)]
+
+
 def connected(db: str, mode: Mode) -> AbstractContextManager[Engine]:
     if is_postgres_url(db):
         return _to_postgres(db, mode)

@@ -7,17 +7,16 @@ from contextlib import AbstractContextManager
 from glob import iglob
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 
-from falcc_db.cli.connection import connected, db_option, name_option
+from falcc_db.cli.connection import connected, db_files, db_option, name_option
 from falcc_db.cli.sources import echo_notes, file_named, file_options, pop_notation
 from falcc_db.compiler.tables import Names
 from falcc_db.database.duckdb_engine import DuckDBEngine
 from falcc_db.database.engine import Engine
 from falcc_db.database.registry import Registry
-from falcc_db.errors import DatabaseError
 from falcc_db.files.loading import open_table
 from falcc_db.files.scoring import Result, scored_file, scored_table
 from falcc_db.files.writing import keeps_types, require_writable, write_file, write_stream
@@ -49,7 +48,7 @@ def predict(source: str, db: str, name: str, output: Path | None, **options: Any
         version = registry.serving().version
         path = file_named(engine, source, notation)
         if output:
-            require_writable(output, [Path(db), *([path] if path else _behind_views(engine))])
+            require_writable(output, [*db_files(db), *([path] if path else _behind_views(engine))])
         scoring: AbstractContextManager[Result]
         if path:
             model = registry.load(version).model
@@ -67,9 +66,12 @@ def predict(source: str, db: str, name: str, output: Path | None, **options: Any
 
 
 def _in_the_database(engine: Engine, table: str, names: Names) -> AbstractContextManager[Result]:
-    if not isinstance(engine, DuckDBEngine):
-        raise DatabaseError(f"Score {table} with SQL in this database, or export it to a file.")
-    return scored_table(engine, table, names)
+    if isinstance(engine, DuckDBEngine):
+        return scored_table(engine, table, names)
+    # It needs psycopg, which is optional. --db names no other kind of database.
+    from falcc_db.files.postgres import scored_in_postgres
+
+    return scored_in_postgres(cast("Any", engine), table, names)
 
 
 def _behind_views(engine: Engine) -> Iterator[Path]:

@@ -8,7 +8,7 @@ from typing import Any, get_args
 import click
 
 import falcc_db
-from falcc_db.cli.connection import connected, db_option, name_option
+from falcc_db.cli.connection import connected, db_arguments, db_option, name_option
 from falcc_db.cli.sources import echo_notes, file_named, file_options, pop_notation
 from falcc_db.cli.terminal import showing_progress
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
@@ -85,7 +85,8 @@ def train(source: str, db: str, name: str, **options: Any) -> None:
             with showing_progress():
                 model = falcc_db.train(engine, source, name=name, **options)
         version = falcc_db.versions(engine, name=name).version.max()
-    deploy = ["falcc-db", "deploy", "--db", db, *([] if name == DEFAULT_NAME else ["--name", name])]
+    deploy = ["falcc-db", "deploy", *db_arguments(db)]
+    deploy += [] if name == DEFAULT_NAME else ["--name", name]
     click.echo(
         f"{model.summary_}\n\nStored as version {version}. To serve it: {shlex.join(deploy)}"
     )

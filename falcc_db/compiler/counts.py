@@ -49,7 +49,7 @@ def counts_sql(
         "counts.sql",
         results=", ".join(f"{sql} AS {name}" for name, sql in (keys | values).items()),
         keys=", ".join([*keys.values(), *given]),
-        rows=nest(steps, source, where=where),
+        rows=nest(steps, source, where=where, fence=dialect.fence),
     )
 
 

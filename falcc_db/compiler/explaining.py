@@ -27,7 +27,7 @@ def explaining(model: Model, dialect: Dialect, union_over: UnionOver, given: str
         return _refusing(TOO_LARGE, dialect)
     judging = reasons.judging
     types = {name: "BIGINT" for step in steps for name in step}
-    types |= {name: "DOUBLE" for name in types if name.startswith("falcc__score_")}
+    types |= dict.fromkeys([*judging.point, *reasons.scores], "DOUBLE")
     types |= dict.fromkeys([judging.decides, judging.is_placed, DECLINED], "BOOLEAN")
     for column in model.columns:
         types[judging.operands[column.name].sql] = "VARCHAR" if column.kind == "text" else "DOUBLE"

@@ -24,10 +24,12 @@ ROW = "falcc_row"
 
 
 def source_inputs(dialect: Dialect) -> Inputs:
-    return Inputs(dialect, lambda name: f"{ROW}.{dialect.identifier(name)}")
+    return Inputs(dialect, lambda name: dialect.field(ROW, name))
 
 
-def nest(steps: Sequence[Step], source: str, *, kept: str = "", where: str = "TRUE") -> str:
+def nest(
+    steps: Sequence[Step], source: str, *, kept: str = "", where: str = "TRUE", fence: str = ""
+) -> str:
     """A query for all that the steps name, and for `kept` of the source's own columns."""
 
     def listed(before: str, step: Step) -> str:
@@ -35,25 +37,26 @@ def nest(steps: Sequence[Step], source: str, *, kept: str = "", where: str = "TR
 
     query = f"SELECT {listed(kept, steps[0])}\nFROM {source} AS {ROW} WHERE {where}"
     for step in filter(None, steps[1:]):
-        query = f"SELECT {listed('*', step)}\nFROM ({query}) AS falcc__step"
+        query = f"SELECT {listed('*', step)}\nFROM ({query}{fence}) AS falcc__step"
     return query
 
 
 class Judging:
-    """Each text attribute is the name of a column that `reading`, `placing` or `deciding` makes."""
+    """Each text attribute is the name of a column that one of the steps makes."""
 
     def __init__(self, model: Model, dialect: Dialect, prefix: str = "falcc__") -> None:
         self.model, self.dialect = model, dialect
         self.group, self.region = f"{prefix}group", f"{prefix}region"
         self.decides, self.decision = f"{prefix}decides", f"{prefix}decision"
         self.is_placed = f"{prefix}is_placed"
+        self.point = [f"{prefix}point_{number}" for number in range(len(model.regions.axes))]
         self._faults = [f"{prefix}fault_{number}" for number in range(len(model.columns))]
         values = {column.name: f"{prefix}value_{n}" for n, column in enumerate(model.columns)}
         self.operands = {c.name: Operand(values[c.name], c.has_gaps) for c in model.columns}
 
     def steps(self) -> list[Step]:
         scores = [self.score(each) for each in run_passes(self.model, SCORE_PASSES).scorers]
-        return [self.reading(), self.placing(), self.deciding(scores)]
+        return [self.reading(), self.locating(), self.placing(), self.deciding(scores)]
 
     def reading(self) -> Step:
         inputs, groups = source_inputs(self.dialect), self.model.scoring_groups
@@ -63,10 +66,14 @@ class Judging:
             step[self.operands[column.name].sql] = inputs.cleaned(column).sql
         return step
 
-    def placing(self) -> Step:
+    def locating(self) -> Step:
         point = point_sql(self.model, self._cleaned, self.operands)
+        return dict(zip(self.point, point, strict=True))
+
+    def placing(self) -> Step:
+        nearest = region_sql(self.model.regions, self.point, self.dialect)
         return {
-            self.region: f"CAST({region_sql(self.model.regions, point, self.dialect)} AS INTEGER)",
+            self.region: f"CAST({nearest} AS INTEGER)",
             self.decides: decides_sql(self.model, self._faults),
             self.is_placed: decides_sql(self.model, self._faults[: len(self.model.features)]),
         }

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from falcc_db.compiler.explaining import EXPLAINED, explaining
 from falcc_db.compiler.judging import source_inputs
@@ -183,23 +183,37 @@ class _Writer:
 
 
 def _body(program: Program, row_type: str | None = None) -> str:
-    lines = ["DECLARE", *(f"    {name} {DIALECT.type(t)};" for name, t in program.types.items())]
-    lines.append("BEGIN")
-    if program.refusals:
-        messages = "".join(f"\n            WHEN {c} THEN {m}" for c, m in program.refusals.items())
-        lines += [
-            "    IF (" + "\n        OR ".join(program.refusals) + ") THEN",
-            f"        RAISE data_exception USING MESSAGE = CASE{messages}\n        END;",
-            "    END IF;",
-        ]
-    for step in program.steps:
-        if isinstance(step, Exit):
-            lines.append(f"    IF ({step.condition}) THEN RETURN {step.prediction}; END IF;")
-        else:
-            lines += [f"    {name} := {sql};" for name, sql in step.items()]
     results = ",\n        ".join(program.results.values())
-    lines += [f"    RETURN {f'ROW({results})::{row_type}' if row_type else results};", "END"]
-    return _quoted("\n".join(lines))
+    lines = [f"    RETURN {f'ROW({results})::{row_type}' if row_type else results};"]
+    declared: list[str] = []
+
+    def as_block() -> list[str]:
+        return ["DECLARE", *declared, "BEGIN", *lines, "END;"] if declared else lines
+
+    # Each exit is followed by a block, so that a row which leaves sets up no later variable.
+    for step in reversed(program.steps):
+        if isinstance(step, Exit):
+            lines = [
+                f"    IF ({step.condition}) THEN RETURN {step.prediction}; END IF;",
+                *as_block(),
+            ]
+            declared = []
+        else:
+            lines[:0] = (f"    {name} := {sql};" for name, sql in step.items())
+            declared[:0] = (f"    {name} {DIALECT.type(program.types[name])};" for name in step)
+    return _quoted("\n".join(["BEGIN", *_raising(program.refusals), *as_block(), "END"]))
+
+
+def _raising(refusals: Mapping[str, str]) -> list[str]:
+    if not refusals:
+        return []
+    return [
+        "    IF (" + "\n        OR ".join(refusals) + ") THEN",
+        "        RAISE data_exception USING MESSAGE = CASE",
+        *(f"            WHEN {when} THEN {message}" for when, message in refusals.items()),
+        "        END;",
+        "    END IF;",
+    ]
 
 
 def _union_over(count: int, body: Callable[[str], str]) -> str:

@@ -120,6 +120,12 @@ class _Writer:
     def __init__(self, model: Model, dialect: Dialect, *, strict: bool) -> None:
         self._model, self._dialect, self.program = model, dialect, Program()
         columns, groups, row = model.columns, model.scoring_groups, source_inputs(dialect)
+        if strict:
+            # Where only the group reads a sensitive column, its code would be one more step.
+            scored = {name for scorer in model.scorers for name in scorer.columns}
+            placed = {axis.column for axis in model.regions.axes}
+            if (scored | placed).isdisjoint(column.name for column in groups.columns):
+                columns = model.features
         codes = self.program.let_all(
             "given",
             ["INTEGER" if column.kind == "text" else "DOUBLE" for column in columns],
@@ -128,7 +134,8 @@ class _Writer:
         by_name = {column.name: code for column, code in zip(columns, codes, strict=True)}
         self.inputs = CodedInputs(dialect, by_name.__getitem__)
         self._operands = {column.name: self.inputs.trusted(column) for column in columns}
-        group = by_group(groups, range(groups.neutral + 1), self.inputs, strict=strict)
+        of_group = self.inputs if columns == model.columns else row
+        group = by_group(groups, range(groups.neutral + 1), of_group, strict=strict)
         self.group = self._block = self.program.let("group", "INTEGER", group)
         if strict:
             has_basis = f"{self.inputs.has_basis(model.features)} AND {self.group} IS NOT NULL"

@@ -30,7 +30,7 @@ class Reasons:
         self._model, self._dialect, self._union_over = model, dialect, union_over
         self.judging = Judging(model, dialect)
         self._parts = [ScorerParts(self.judging, n) for n in range(len(model.scorers))]
-        self._scores = [f"falcc__score_{number}" for number in range(len(model.scorers))]
+        self.scores = [f"falcc__score_{number}" for number in range(len(model.scorers))]
         self._goods = (0, 1) if model.favorable is None else (model.favorable,)
 
     def steps(self, favorable: str) -> list[Step]:
@@ -40,9 +40,10 @@ class Reasons:
         points = self._points()
         return [
             {**judging.reading(), FAVORABLE: favorable},
+            judging.locating(),
             {**judging.placing(), **leaves},
-            {name: part.score() for name, part in zip(self._scores, self._parts, strict=True)},
-            judging.deciding(self._scores),
+            {name: part.score() for name, part in zip(self.scores, self._parts, strict=True)},
+            judging.deciding(self.scores),
             {DECLINED: f"{judging.decision} <> {FAVORABLE}"},
             {**points, **self._turning()},
             {"falcc__costliest": _greatest(["1", *points])},
@@ -81,7 +82,7 @@ class Reasons:
             own, moved = self.judging, self.judging.as_group(group)
             scores = [
                 moved.score(scorer) if scorer.columns.intersection(names) else known
-                for scorer, known in zip(model.scorers, self._scores, strict=True)
+                for scorer, known in zip(model.scorers, self.scores, strict=True)
             ]
             differs = [
                 f"CASE WHEN {own.operands[name].sql} IS DISTINCT FROM {moved.operands[name].sql}"

@@ -13,7 +13,14 @@ from falcc_db.schema.columns import Column
 from falcc_db.schema.reading import EXPECTED
 from falcc_exporters.spark_dialect import SparkDialect
 
-DIALECT = SparkDialect()
+
+class _InFunction(SparkDialect):
+    def field(self, row: str, name: str) -> str:
+        """IDENTIFIER cannot name a field of a lambda's parameter."""
+        return f"{row}[{self.text(name)}]"
+
+
+DIALECT, IN_FUNCTION = SparkDialect(), _InFunction()
 VARIANT = "falcc_variant"
 _NUMBER_TYPES = ("tinyint", "smallint", "int", "bigint", "float", "double", "decimal", "boolean")
 TYPES = {
@@ -45,7 +52,7 @@ def projections(program: Program, columns: Sequence[Column]) -> tuple[str, list[
 
 
 def function_body(program: Program, columns: Sequence[Column], result: str) -> str:
-    """`result` is SQL over the program's values, and the row is the parameter `falcc_variant`."""
+    """For a program in the dialect IN_FUNCTION. The row is the parameter `falcc_variant`."""
     fields = {f"falcc__field_{n}": _field(column.name) for n, column in enumerate(columns)}
     row = {c.name: _typed(c, field) for c, field in zip(columns, fields, strict=True)}
     reading: list[Step] = [

@@ -1,11 +1,12 @@
 """The statements that deploy a model to Spark, which has no transactions.
 
-One view says which release serves, and holds its tables. Every statement but the last leaves that
+One view says which release serves, and gives its tables. Every statement but the last leaves that
 view alone, and so changes no answer. The last one alters it.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from falcc_db.compiler.explaining import EXPLAINED, explaining
 from falcc_db.compiler.judging import nest
@@ -13,6 +14,7 @@ from falcc_db.compiler.programs import PREDICTION, SCORED, Program, predicting, 
 from falcc_db.compiler.release import FORMS, Release
 from falcc_db.compiler.spark_programs import (
     DIALECT,
+    IN_FUNCTION,
     VARIANT,
     as_columns,
     function_body,
@@ -20,16 +22,13 @@ from falcc_db.compiler.spark_programs import (
     struct,
     union_over,
 )
-from falcc_db.compiler.tables import COLUMNS, MODEL_TABLES, Cell, Names, model_rows
+from falcc_db.compiler.tables import COLUMNS, MODEL_TABLES, Names, model_rows
 from falcc_db.model.model import Model
 from falcc_sql import fill
 
 SERVING = "_serving"
-STANDINGS = {
-    column: COLUMNS["versions"][column]
-    for column in ("version", "serving", "served_after", "rolled_back")
-}
-_HELD = {"standings": STANDINGS} | {part: COLUMNS[part] for part in MODEL_TABLES}
+Standings: TypeAlias = Sequence[Sequence[int | None]]
+"""Each stored version's `version`, `serving`, `served_after` and `rolled_back`."""
 _ADDED = {"predict": {}, "score": SCORED, "explain": EXPLAINED}
 
 
@@ -45,18 +44,27 @@ def own(schema: str, names: Names, part: str) -> str:
 
 def serving_view(schema: str, names: Names) -> str:
     """What makes the view if there is none, with nothing serving."""
-    return f"CREATE VIEW IF NOT EXISTS {own(schema, names, SERVING)} AS {_state({}, {})}"
+    state = _state(None, None, [], f"CAST(NULL AS {_held_type()})")
+    return f"CREATE VIEW IF NOT EXISTS {own(schema, names, SERVING)} AS\n{state}"
 
 
-def _state(texts: Mapping[str, str], tables: Mapping[str, Sequence[Sequence[Cell]]]) -> str:
-    columns = [
-        f"CAST({DIALECT.literal(texts.get(name))} AS STRING) AS {name}"
-        for name in ("tag", "prediction_type", "query")
-    ]
-    for part, types in _HELD.items():
-        rows = [dict(zip(types, row, strict=True)) for row in tables.get(part, [])]
-        columns.append(f"{DIALECT.from_json(rows, f'ARRAY<{_struct_type(types)}>')} AS {part}")
-    return "SELECT\n    " + ",\n    ".join(columns)
+def _state(tag: str | None, prediction_type: str | None, standings: Standings, held: str) -> str:
+    numbers = [[None if cell is None else int(cell) for cell in row] for row in standings]
+    return fill(
+        "spark/serving.sql",
+        tag=DIALECT.literal(tag),
+        prediction_type=DIALECT.literal(prediction_type),
+        standings=DIALECT.from_json(numbers, "ARRAY<ARRAY<INTEGER>>"),
+        held=held,
+    )
+
+
+def _table_type(part: str) -> str:
+    return f"ARRAY<{_struct_type(COLUMNS[part])}>"
+
+
+def _held_type() -> str:
+    return _struct_type({"query": "VARCHAR", **{part: _table_type(part) for part in MODEL_TABLES}})
 
 
 def _struct_type(types: Mapping[str, str]) -> str:
@@ -86,9 +94,9 @@ class Writer:
         """The release's own functions, which nothing calls yet."""
         model = self.release.model
         programs = {
-            "predict": predicting(model, DIALECT),
-            "score": scoring(model, DIALECT, self.release.version),
-            "explain": explaining(model, DIALECT, union_over, "falcc_favorable"),
+            "predict": predicting(model, IN_FUNCTION),
+            "score": scoring(model, IN_FUNCTION, self.release.version),
+            "explain": explaining(model, IN_FUNCTION, union_over, "falcc_favorable"),
         }
         made = []
         for form, program in programs.items():
@@ -96,14 +104,24 @@ class Writer:
             result = struct(results) if _ADDED[form] else results[PREDICTION]
             body = function_body(program, model.columns, result)
             made.append(self._function(self.versioned(form), form, body))
-        return made
+        return [*made, self._holder()]
 
-    def switching(self, previous: str | None, standings: Sequence[Sequence[Cell]]) -> list[str]:
+    def _holder(self) -> str:
+        """A metastore may limit a view's text to 32,700 characters, but not a function's."""
+        held = {"query": DIALECT.text(self.query())}
+        for part, rows in model_rows(self.release.model, self.release.version).items():
+            named = [dict(zip(COLUMNS[part], row, strict=True)) for row in rows]
+            held[part] = DIALECT.from_json(named, _table_type(part))
+        header = f"CREATE OR REPLACE FUNCTION {self.versioned('tables')}()"
+        return f"{header}\nRETURNS {_held_type()}\nRETURN {struct(held)}"
+
+    def switching(self, previous: str | None, standings: Standings) -> list[str]:
         """`previous` is the tag of the release that is to serve until the last of these."""
         release, serving = self.release, self._own(SERVING)
-        views = {part: f"inline({part})" for part in MODEL_TABLES} | {"query": "query"}
-        texts = {"tag": release.tag, "prediction_type": self.prediction_type, "query": self.query()}
-        tables = {"standings": standings, **model_rows(release.model, release.version)}
+        views = {part: f"inline(held.{part})" for part in MODEL_TABLES} | {"query": "held.query"}
+        state = _state(
+            release.tag, self.prediction_type, standings, f"{self.versioned('tables')}()"
+        )
         return [
             serving_view(release.schema, release.names),
             *(
@@ -111,7 +129,7 @@ class Writer:
                 for part, columns in views.items()
             ),
             *(self._dispatcher(form, previous) for form in FORMS),
-            f"ALTER VIEW {serving} AS {_state(texts, tables)}",
+            f"ALTER VIEW {serving} AS\n{state}",
         ]
 
     def query(self, source: str = "IDENTIFIER(:source)") -> str:
@@ -140,7 +158,7 @@ class Writer:
             ),
             stale=DIALECT.text(
                 f"{name} does not know the serving version. If another session has deployed one, "
-                f"run REFRESH FUNCTION {name}. Otherwise deploy again."
+                "open a new session. Otherwise deploy again."
             ),
         )
         return self._function(self._own(form), form, body)

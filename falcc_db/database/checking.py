@@ -9,9 +9,9 @@ from falcc_db.database.registry import Registry
 from falcc_db.errors import DatabaseError
 
 
-def check(conn: Any, *, name: str = DEFAULT_NAME) -> None:
-    """Raise unless the deployed tables and macros answer as the serving version does."""
-    registry = Registry(engine_for(conn), Names(name))
+def check(conn: Any, *, name: str = DEFAULT_NAME, schema: str | None = None) -> None:
+    """Raise unless the deployed tables and functions answer as the serving version does."""
+    registry = Registry(engine_for(conn, schema), Names(name))
     engine, names, version = registry.engine, registry.names, registry.serving().version
     model = registry.load(version).model
     problem = None

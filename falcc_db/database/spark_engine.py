@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple
+from dataclasses import astuple, fields
 from typing import Any
 
 import pandas as pd
@@ -15,7 +15,7 @@ from falcc_db.compiler import spark_script
 from falcc_db.compiler.programs import SCORED
 from falcc_db.compiler.release import FORMS, Release
 from falcc_db.compiler.spark_programs import DIALECT, TYPES
-from falcc_db.compiler.spark_script import SERVING, STANDINGS, Writer
+from falcc_db.compiler.spark_script import SERVING, Writer
 from falcc_db.compiler.tables import COLUMNS, Names
 from falcc_db.database.engine import Engine, Probed, SourceColumn, Standing
 from falcc_db.database.probes import as_texts
@@ -27,6 +27,7 @@ from falcc_sql import fill
 
 OLDEST_VERSION = (4, 1)
 STORED = "_stored"
+_CHANGING = {field.name for field in fields(Standing)} - {"version"}
 _TYPE_NAMES = {
     "int": "INTEGER",
     "timestamp": "TIMESTAMP WITH TIME ZONE",
@@ -125,7 +126,7 @@ class SparkEngine(Engine):
         table, types = self.own(names.of(part)), COLUMNS[part]
         if part == "versions":
             table = self.own(names.of(STORED))
-            types = {c: t for c, t in types.items() if c == "version" or c not in STANDINGS}
+            types = {c: t for c, t in types.items() if c not in _CHANGING}
         self.execute(f"CREATE TABLE IF NOT EXISTS {table} ({DIALECT.columns(types)})")
         if part == "versions":
             self.execute(spark_script.serving_view(self._schema, names))
@@ -146,18 +147,18 @@ class SparkEngine(Engine):
     def serve(self, names: Names, standings: Sequence[Standing]) -> None:
         if self._staged is None:
             raise DatabaseError("No version is staged. Call falcc_db.deploy.")
-        serving = self.own(names.of(SERVING))
+        staged, serving = self._staged, self.own(names.of(SERVING))
+        self.execute(spark_script.serving_view(self._schema, names))
         ((previous, its_type),) = self.rows(f"SELECT tag, prediction_type FROM {serving}")
-        if its_type not in (None, self._staged.prediction_type):
+        if its_type not in (None, staged.prediction_type):
             if self.functions(names)[names.of("predict")]:
                 raise DatabaseError(
                     f"The serving version decides in {its_type}, and this one in "
-                    f"{self._staged.prediction_type}, which Spark cannot switch between in one "
+                    f"{staged.prediction_type}, which Spark cannot switch between in one "
                     f"step. Use another name, or first DROP FUNCTION {names.of('predict')}."
                 )
             previous = None
         with translated_errors():
-            staged = self._staged
             is_intact = previous and all(
                 self.spark.catalog.functionExists(staged.versioned(f, previous)) for f in FORMS
             )

@@ -15,9 +15,9 @@ from falcc_db.model.model import Model
 ADDED = [
     f"falcc_{part}" for part in ("prediction", "region", "group", "model", "status", "version")
 ]
-_OF_EARLIER_SCORING = re.compile(f"{'|'.join(ADDED)}|falcc__.*", re.IGNORECASE)
+OF_EARLIER_SCORING = re.compile(f"{'|'.join(ADDED)}|falcc__.*", re.IGNORECASE)
 _POSITION = "falcc_position_in_source"
-_SCORED = "temp.falcc__scored"
+SCORED_TABLE = "temp.falcc__scored"
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,12 @@ class Result:
     """The columns' names, which in a file may be empty or repeated as they cannot be in SQL."""
 
     def count(self) -> int:
-        return self.engine.rows(f"SELECT count(*) FROM {_SCORED}")[0][0]
+        return self.engine.rows(f"SELECT count(*) FROM {SCORED_TABLE}")[0][0]
 
     def remarks(self, *, decided: bool) -> dict[str, int]:
         """How many rows with a decision, or with none, have each status but ok; commonest first."""
         found = self.engine.rows(
-            f"SELECT falcc_status, count(*) FROM {_SCORED} "
+            f"SELECT falcc_status, count(*) FROM {SCORED_TABLE} "
             f"WHERE falcc_status <> 'ok' AND (falcc_prediction IS NOT NULL) = {decided} "
             "GROUP BY 1 ORDER BY 2 DESC, 1"
         )
@@ -55,12 +55,14 @@ def scored_table(
     )
     try:
         engine.execute(
-            f"CREATE TEMP TABLE {_SCORED} AS SELECT {columns} "
+            f"CREATE TEMP TABLE {SCORED_TABLE} AS SELECT {columns} "
             f"FROM {engine.own(names.of('score'))}('falcc__numbered') ORDER BY {_POSITION}"
         )
-        yield Result(engine, _SCORED, [column.name for column in engine.describe(_SCORED)])
+        yield Result(
+            engine, SCORED_TABLE, [column.name for column in engine.describe(SCORED_TABLE)]
+        )
     finally:
-        engine.execute(f"DROP VIEW temp.falcc__numbered; DROP TABLE IF EXISTS {_SCORED}")
+        engine.execute(f"DROP VIEW temp.falcc__numbered; DROP TABLE IF EXISTS {SCORED_TABLE}")
 
 
 @contextmanager
@@ -72,7 +74,7 @@ def scored_file(
     header = {
         position: name
         for position, name in enumerate(file.names)
-        if not _OF_EARLIER_SCORING.fullmatch(trim(name))
+        if not OF_EARLIER_SCORING.fullmatch(trim(name))
     }
     written = {f"w{n}": (n, file.written(n, keep_types=keep_types)) for n in header}
     with private_engine() as engine:

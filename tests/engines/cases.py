@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import duckdb
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
 
 import falcc_db
 from falcc_db.datasets import make_loans
@@ -55,7 +57,8 @@ def every_type():
     kinds = [kind for kind in MAKERS if kind not in table.types.values()]
     for name, kind in zip(free, [*kinds, *MAKERS], strict=False):
         table.types[name], table.columns[name] = kind, MAKERS[kind](table.random, rows)
-    return _trained(table, {"n_regions": 3, "pool": POOLS["own"]["pool"]})
+    pool = [HistGradientBoostingClassifier(max_iter=6, max_depth=2), LogisticRegression()]
+    return _trained(table, {"n_regions": 2, "pool": pool})
 
 
 def always(answer):

@@ -169,7 +169,7 @@ def spark_sql(folder, *scripts):
     finished = subprocess.run(
         [client, "--master=local[1]", *settings, "-f", "all.sql"],
         cwd=folder,
-        env={**os.environ, **SPARK_ENVIRONMENT, "LC_ALL": "C.UTF-8"},
+        env={**os.environ, **SPARK_ENVIRONMENT, "LC_ALL": "C"},
         capture_output=True,
         text=True,
     )

@@ -10,7 +10,6 @@ import pytest
 
 import falcc_db
 from falcc_db.database.checking import check
-from falcc_db.database.engines import engine_for
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_exporters.scorer import AtMost, Scorer, Split
@@ -192,10 +191,10 @@ def test_a_missing_column_or_a_wrong_type_is_named(db, function, change, message
 
 
 def test_a_subquery_binds_by_name_and_an_unnamed_row_is_refused(db):
-    columns = "race::char(9), sex, years_employed, job, debt_ratio::numeric, income, id"
+    columns = "race::char(9), sex, area, years_employed, job, debt_ratio::numeric, income, id"
     query = f"SELECT falcc_predict(a) FROM (SELECT {columns} FROM applicants) a ORDER BY id"
     assert column(db.conn, query) == expected(db)
-    with pytest.raises(psycopg.Error, match='no field "job"'):
+    with pytest.raises(psycopg.Error, match="has no field"):
         db.rows("SELECT falcc_predict(ROW('nurse'::text, 1.0, 0.1, 9.0, 'F'::text, 'White'::text))")
 
 
@@ -264,6 +263,6 @@ def test_the_trigger_and_the_role_in_the_docs(db):
     with as_reader(db) as reader:
         reader.execute("SET default_transaction_read_only = on")
         assert column(reader, "SELECT risk.falcc_predict(a) FROM applicants a") == expected(db) * 2
-        check(engine_for(reader, "risk"))
+        check(reader, schema="risk")
         with pytest.raises(falcc_db.DatabaseError, match="read-only"):
             falcc_db.deploy(reader, schema="risk")

@@ -3,14 +3,14 @@
 import pytest
 
 import falcc_db
+from falcc_db import score
 from falcc_db.database.checking import check
-from falcc_db.database.spark_engine import SparkEngine
-from falcc_db.database.spark_frames import score
 from tests.engines.cases import always, load_loans
 from tests.engines.databases import EXPLAINED, POSITION, Spark, assert_answers
 from tests.support import ADDED, loan_model, require_module
 
 errors = require_module("pyspark.errors")
+SparkEngine = require_module("falcc_db.database.spark_engine").SparkEngine
 pytestmark = pytest.mark.xdist_group("spark")
 SCORE = f"falcc_score({Spark.ROW})"
 
@@ -96,10 +96,9 @@ def test_only_the_last_statement_of_a_deployment_changes_an_answer(spark, monkey
 
     falcc_db.deploy(conn)
     assert spark.rows(query) == [(True, 2)]
-    with pytest.raises(errors.PySparkException, match="REFRESH FUNCTION falcc_predict"):
+    with pytest.raises(errors.PySparkException, match="open a new session"):
         elsewhere.rows(query)
-    elsewhere.conn.sql("REFRESH FUNCTION falcc_predict")
-    assert elsewhere.rows(query) == [(True, 2)]
+    assert elsewhere.rows("SELECT version FROM falcc_pool") == [(2,)]
 
     falcc_db.rollback(conn)
     assert spark.rows(query) == elsewhere.rows(query) == [(False, 1)]

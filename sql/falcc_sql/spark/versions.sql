@@ -2,10 +2,10 @@
 CREATE VIEW IF NOT EXISTS $versions AS
 SELECT
     version,
-    COALESCE(standing.serving, FALSE) AS serving,
+    standing[1] <=> 1 AS serving,
     stored_at, accuracy, global_bias, local_bias,
-    standing.served_after,
-    COALESCE(standing.rolled_back, FALSE) AS rolled_back,
+    standing[2] AS served_after,
+    standing[3] <=> 1 AS rolled_back,
     options, summary, libraries, checksum, model
 FROM $stored
-LEFT JOIN (SELECT inline(standings) FROM $serving) AS standing USING (version);
+LEFT JOIN (SELECT explode(standings) AS standing FROM $serving) ON standing[0] = version;
