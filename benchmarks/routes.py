@@ -115,13 +115,14 @@ def with_udf(job: Job) -> Route:
     booster = job.boosted_by_xgboost()
     booster.set_param("nthread", 1)
 
-    def decide(*columns: Any) -> Any:
-        inputs = np.column_stack([column.to_numpy() for column in columns])
+    def decide(rows: Any) -> Any:
+        inputs = np.column_stack([column.to_numpy() for column in rows.flatten()])
         return pa.array(job.decide(inputs, booster.inplace_predict(inputs)))
 
-    types: list[Any] = ["FLOAT"] * len(job.encoded)
-    job.conn.create_function("decide", decide, types, "BOOLEAN", type="arrow")
-    return lambda: job.store(f"SELECT decide({', '.join(job.encoded)}) FROM applicants")
+    row = duckdb.struct_type({f"x{n}": duckdb.dtype("FLOAT") for n in range(len(job.encoded))})
+    job.conn.create_function("decide", decide, [row], duckdb.dtype("BOOLEAN"), type="arrow")
+    fields = ", ".join(f"x{n} := {value}" for n, value in enumerate(job.encoded))
+    return lambda: job.store(f"SELECT decide(struct_pack({fields})) FROM applicants")
 
 
 def with_orbital(job: Job) -> Route:
