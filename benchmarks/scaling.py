@@ -67,13 +67,14 @@ def large_tables(data: Path) -> Iterator[str]:
         conn.execute("SET memory_limit = '1GB'; SET temp_directory = ''")
         for form, query in {
             "falcc_predict": "SELECT sum(falcc_predict(*)) FROM applicants",
-            "falcc_score": "SELECT sum(falcc_prediction), max(falcc_status) FROM falcc_score('applicants')",
+            "falcc_score": "SELECT max(COLUMNS('falcc_')) FROM falcc_score('applicants')",
         }.items():
             seconds = []
             for path in (small, large):
                 conn.read_parquet(str(path)).create_view("applicants")
                 seconds.append(best_seconds(lambda q=query: conn.execute(q).fetchall(), attempts=2))
-            yield f"{form} on 20 million rows: {seconds[1]:.1f} s, {seconds[1] / seconds[0]:.1f} times 2 million"
+            few, many = seconds
+            yield f"{form} on 20 million rows: {many:.1f} s, {many / few:.1f} times 2 million"
         taken, peak = in_new_process(train_on_parquet, large)
         yield f"train on 20 million rows: {taken:.0f} s, in {peak:,.0f} MB"
 

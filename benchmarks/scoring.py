@@ -20,7 +20,7 @@ def time_route(route: str, path: Path, data: Path, table: str, accuracy: float) 
     X, y, _ = read_table(data, table)
     with duckdb.connect() as conn:
         conn.execute(f"ATTACH '{path}' AS stored (READ_ONLY); COPY FROM DATABASE stored TO memory")
-        conn.execute("DETACH stored")
+        conn.execute("DETACH stored; SET enable_progress_bar = false")
         run = ROUTES[route](Job(conn, X, y, accuracy))
         before = peak_megabytes()
         return {"seconds": best_seconds(run), "added peak MB": peak_megabytes() - before}

@@ -107,6 +107,5 @@ def _train_on_file(
         named[option] = [file.spelling_of(name) for name in options[option]]
     with private_engine() as engine, loaded(engine, "history", file, columns), showing_progress():
         model = falcc_db.train(engine, "history", **named)
-    with registry.engine.transaction():
-        registry.add(model.record)
+    registry.store(model.record)
     return model

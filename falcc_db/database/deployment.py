@@ -74,7 +74,7 @@ def rollback(
         if version is None:
             raise DatabaseError(
                 f"Version {serving.version} of {name!r} replaced no other, so there is none to "
-                "roll back to. Name a version."
+                "roll back to. Name a stored version, or train a new one."
             )
         return _install(registry, version, is_rollback=True)
 

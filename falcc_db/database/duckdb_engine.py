@@ -63,7 +63,7 @@ class DuckDBEngine(Engine):
                 self.conn.execute("ROLLBACK")
             raise
 
-    def source(self, table: str) -> str:
+    def _find_source(self, table: str) -> str:
         listed = self.rows(
             "SELECT table_catalog, table_schema, table_name, "
             "table_catalog = 'temp' OR in_search_path(table_catalog, table_schema) "

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from falcc_db.compiler.tables import COLUMNS, MODEL_TABLES, Names
-from falcc_db.errors import DatabaseError
+from falcc_db.errors import DatabaseError, DataError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import RESERVED_PREFIX, Kind
 from falcc_exporters.dialect import Constant, Dialect
@@ -79,9 +79,17 @@ class Engine(ABC):
     def require_writable(self) -> None:
         """Raise now what `transaction` would raise later, before long work is done in vain."""
 
-    @abstractmethod
     def source(self, table: str) -> str:
         """SQL that names the user's table or view."""
+        if not isinstance(table, str):
+            raise DataError(
+                f"Expected the name of a table, but got {type(table).__name__}. Register a data "
+                "frame with the connection first, and give that name."
+            )
+        return self._find_source(table)
+
+    @abstractmethod
+    def _find_source(self, table: str) -> str: ...
 
     @abstractmethod
     def describe(self, source: str) -> list[SourceColumn]: ...

@@ -113,7 +113,7 @@ class PostgresEngine(Engine):
                 f"SELECT set_config('search_path', {self.dialect.text(search_path)}, TRUE)"
             )
 
-    def source(self, table: str) -> str:
+    def _find_source(self, table: str) -> str:
         listed = self.rows(fill("postgres/tables.sql"))
         quote, by_spelling = self.dialect.identifier, {}
         for schema, name, is_near in listed:

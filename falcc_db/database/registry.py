@@ -13,6 +13,7 @@ from falcc_db.errors import DatabaseError, ModelFileError
 from falcc_db.model.record import Record, parse_record
 from falcc_exporters.dialect import Constant
 
+STORING_ATTEMPTS = 3
 LISTED = ("version", "serving", "stored_at", "accuracy", "global_bias", "local_bias", "rolled_back")
 
 
@@ -86,6 +87,17 @@ class Registry:
     def _text(self, version: int) -> str:
         ((text,),) = self.engine.rows(f"SELECT model FROM {self._table} WHERE version = {version}")
         return text or ""
+
+    def store(self, record: Record) -> None:
+        """Add a version in a transaction of its own, even if another takes its number first."""
+        for attempts_left in reversed(range(STORING_ATTEMPTS)):
+            try:
+                with self.engine.transaction():
+                    self.add(record)
+                return
+            except DatabaseError:
+                if not attempts_left:
+                    raise
 
     def add(self, record: Record) -> int:
         engine, summary, text = self.engine, record.summary, record.to_json()

@@ -79,7 +79,7 @@ class SparkEngine(Engine):
         finally:
             self._staged = None
 
-    def source(self, table: str) -> str:
+    def _find_source(self, table: str) -> str:
         parts = [quoted.replace("``", "`") or bare for quoted, bare in _NAME_PART.findall(table)]
         source = ".".join(map(DIALECT.identifier, parts))
         if parts and self._exists(source):

@@ -9,11 +9,9 @@ from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.engines import engine_for
 from falcc_db.database.pulling import pull_table
 from falcc_db.database.registry import Registry
-from falcc_db.errors import DatabaseError, OptionError
+from falcc_db.errors import OptionError
 from falcc_db.training.estimator import FalccClassifier
 from falcc_db.training.options import require_known
-
-STORING_ATTEMPTS = 3
 
 progress = logging.getLogger("falcc_db")
 
@@ -46,13 +44,5 @@ def train(
     progress.info("Reading the rows")
     pulled = pull_table(registry.engine, table, label, checked, max_rows)
     classifier.fit_table(pulled)
-    # Another connection may take the same version number first, and that must not lose this model.
-    for attempts_left in reversed(range(STORING_ATTEMPTS)):
-        try:
-            with registry.engine.transaction():
-                registry.add(classifier.record)
-            break
-        except DatabaseError:
-            if not attempts_left:
-                raise
+    registry.store(classifier.record)
     return classifier

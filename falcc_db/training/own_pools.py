@@ -115,9 +115,9 @@ class OwnPool:
 
 
 def _adafair(options: Options, label: Label) -> AdaFairClassifier:
-    if options.metric in ("demographic_parity", "equal_opportunity"):
-        favorable = 1 if options.favorable is None else label.index_of(options.favorable)
-        return AdaFairClassifier(metric=options.metric, favorable=favorable)
+    """Parity is left to the cut-offs: AdaFair's own way to it can end in a useless score."""
+    if options.metric == "equal_opportunity":
+        return AdaFairClassifier(metric=options.metric, favorable=label.index_of(options.favorable))
     return AdaFairClassifier()
 
 

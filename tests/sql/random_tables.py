@@ -9,7 +9,8 @@ import pandas as pd
 NAMES = ["order", "default payment", 'a"b', "Größe", "x.y", "${x}", "o'k", "a\\b", "r", "u", "v",
          "--", "$score", "%s", "?", "region", "model", "version", "1", "a`b"]  # fmt: skip
 TEXTS = ["a:b", "a.b", "O'Neil", "Ärztin", "${x}", "a\\b", "İZMİR", "ΟΔΟΣ", "", "NULL", "(other)",
-         "a|b", "x'); DROP TABLE t; --", "line\nbreak", "01234", "😀", "Straße", "[1, 2]"]  # fmt: skip
+         "a|b", "x'); DROP TABLE t; --", "line\nbreak", "01234", "😀", "Straße",
+         "[1, 2]"]  # fmt: skip
 ENUM = "ENUM('low', 'it''s mid', 'high')"
 DAY = datetime.datetime(2020, 1, 1)
 MAKERS = {
