@@ -165,7 +165,8 @@ ENGINES = {"postgres": postgres, "spark": spark}
 @click.command()
 @click.argument("engines", nargs=-1, type=click.Choice(list(ENGINES)))
 @click.option("--rows", default=2_000_000, show_default=True)
-def main(engines: tuple[str, ...], rows: int) -> None:
+@click.option("--skip", multiple=True, metavar="ROUTE", help="Leave a slow route out. Repeatable.")
+def main(engines: tuple[str, ...], rows: int, skip: tuple[str, ...]) -> None:
     history = make_loans()
     classifier = falcc_db.FalccClassifier(["sex", "race"], exclude=["id"])
     classifier.fit(history.drop(columns="approved"), history.approved)
@@ -179,7 +180,11 @@ def main(engines: tuple[str, ...], rows: int) -> None:
     for engine in engines or ENGINES:
         with ENGINES[engine](classifier, applicants) as jobs:
             for job, routes in jobs.items():
-                timed = {name: best_seconds(partial(checked, r)) for name, r in routes.items()}
+                timed = {
+                    name: best_seconds(partial(checked, r))
+                    for name, r in routes.items()
+                    if name not in skip
+                }
                 seconds = pd.Series(timed)
                 figures = {
                     "rows a second": (rows / seconds).round(-4).astype(int),
