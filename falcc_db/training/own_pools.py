@@ -21,6 +21,7 @@ from falcc_db.training.options import Options, estimator_name
 from falcc_db.training.parallel import in_parallel
 from falcc_db.training.sample import Sample
 from falcc_exporters.export import ExportError, check_exportable, export, input_columns, is_fitted
+from falcc_exporters.preprocessing import steps_of
 from falcc_exporters.scorer import Floats, Scorer
 
 FOLDS = 3
@@ -60,11 +61,8 @@ class OwnPool:
     def _given(self, estimator: Any) -> list[str]:
         """One that was fitted on an array reads all columns in order, or all the ordinary ones."""
         ordinary = [name for name in self.names if name not in self.sensitive]
-        return (
-            ordinary
-            if estimator.n_features_in_ == len(ordinary) and not input_columns(estimator)
-            else self.names
-        )
+        lacks_sensitive = steps_of(estimator)[0].n_features_in_ == len(ordinary)
+        return ordinary if lacks_sensitive and not input_columns(estimator) else self.names
 
     def _checked(self, estimator: Any, frame: pd.DataFrame) -> Scorer:
         name, named = estimator_name(estimator), input_columns(estimator, self.names)

@@ -252,6 +252,10 @@ def boundary_rows(scorer, frame):
     values = {name: frame[name].to_numpy()[[row for row, _, _ in changes]] for name in frame}
     for position, (_, column, value) in enumerate(changes):
         values[column][position] = value
+    for name in frame.select_dtypes("category"):
+        values[name] = pd.Series(values[name]).where(
+            pd.Series(values[name]).isin(frame[name].cat.categories)
+        )
     return pd.DataFrame(values).astype(frame.dtypes)
 
 
