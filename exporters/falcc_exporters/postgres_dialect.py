@@ -83,14 +83,17 @@ class PostgresDialect(Dialect):
             return "NULL"
         return f"({self.array(results, first=0)})[{index}]"
 
-    def array(self, values: Sequence[Constant], first: int = 1) -> str:
-        """As one literal, which is parsed once however long it is."""
+    def array(self, values: Sequence[Constant], first: int = 1, shape: Sequence[int] = ()) -> str:
+        """As one literal, which is parsed once however long it is. `shape` makes several sides."""
 
         def element(value: Constant) -> str:
             if not isinstance(value, str):
                 return "NULL" if value is None else str(value)
             return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
-        bounds = "" if first == 1 else f"[{first}:{first + len(values) - 1}]="
-        elements = self.text(f"{bounds}{{{','.join(map(element, values))}}}")
+        shape, parts = shape or [len(values)], list(map(element, values))
+        for size in reversed(shape[1:]):
+            parts = [f"{{{','.join(parts[n : n + size])}}}" for n in range(0, len(parts), size)]
+        bounds = "".join(f"[{first}:{first + size - 1}]" for size in shape) + "="
+        elements = self.text(f"{bounds * (first != 1)}{{{','.join(parts)}}}")
         return f"{elements}::{self.type(self.type_of(values))}[]"

@@ -28,10 +28,14 @@ class Inputs:
             return dialect.as_flag(value)
         return dialect.as_long_number(value) if column.long_digits else dialect.as_number(value)
 
+    def as_it_is(self, column: Column) -> Operand:
+        """The value, for a row where `is_plain` holds and no gap is a NaN."""
+        return Operand(self.raw(column), column.has_gaps)
+
     def trusted(self, column: Column) -> Operand:
         """The value, for a row where `is_plain` holds."""
         if column.kind == "text" or not column.has_gaps:
-            return Operand(self.raw(column), column.has_gaps)
+            return self.as_it_is(column)
         return Operand(f"NULLIF({self.raw(column)}, {self._nan})", has_gaps=True)
 
     def cleaned(self, column: Column) -> Operand:
@@ -63,7 +67,7 @@ class Inputs:
         return f"COALESCE({self.raw(column)} = {self._nan}, TRUE)"
 
     def is_given(self, column: Column) -> str:
-        """Whether a text column has a value."""
+        """Whether the value is not NULL."""
         return f"{self.reference(column.name)} IS NOT NULL"
 
     def lookup(

@@ -1,23 +1,30 @@
 """The statements that deploy a model to PostgreSQL: three tables and its functions."""
 
-import itertools
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 
 from falcc_db.compiler.explaining import EXPLAINED, explaining
 from falcc_db.compiler.judging import source_inputs
+from falcc_db.compiler.postgres_programs import DIALECT, function_body, quoted, union_over
+from falcc_db.compiler.postgres_shortcut import shortcut_sql
 from falcc_db.compiler.programs import PREDICTION, SCORED, Exit, Program, predicting, scoring
 from falcc_db.compiler.release import Release
 from falcc_db.compiler.tables import COLUMNS, Cell, Names, model_rows
 from falcc_db.errors import DatabaseError
 from falcc_db.model.model import Model
+from falcc_db.schema.columns import Column
 from falcc_db.schema.reading import EXPECTED
-from falcc_exporters.postgres_dialect import PostgresDialect
 from falcc_sql import fill
 
-DIALECT = PostgresDialect()
 NAME_BYTES = 63
 ROW = "falcc_row anyelement"
+INLINED = "LANGUAGE sql STABLE"
+PROCEDURAL = "LANGUAGE plpgsql STABLE"
+"""PL/pgSQL plans each expression once per connection. A large SQL function would be compiled by the
+JIT in every query if it were inlined, and run many times slower if it were not."""
+HELPERS = ("has_type", "is_plain_path", "is_table")
+"""Functions that all versions share."""
 PINNING = "SET LOCAL search_path = pg_catalog, pg_temp"
 TAKING_TURNS = f"SELECT pg_catalog.pg_advisory_xact_lock({int.from_bytes(b'falcc_db')})"
 _NUMBER_TYPES = ("int2", "int4", "int8", "float4", "float8", "numeric")
@@ -28,6 +35,19 @@ TYPES = {
     "text": ("text", "varchar", "bpchar", "name", "citext", "uuid", "anyenum"),
 }
 """The types that each kind of column accepts, itself or under a domain."""
+_INPUTS = source_inputs(DIALECT)
+
+
+@dataclass(frozen=True)
+class _Function:
+    purpose: str
+    returned: str
+    traits: str
+    body: str
+    parameters: str = ROW
+
+    def sql(self, name: str) -> str:
+        return fill("postgres/function.sql", name=name, **asdict(self))
 
 
 def statements(model: Model, names: Names, version: int, schema: str) -> list[str]:
@@ -74,10 +94,12 @@ class _Writer:
             self._own(f"_scored_{stem}"),
             self._own(f"_explained_{stem}"),
         )
-        self._has_type, self._is_plain_path = self._own("_has_type"), self._own("_is_plain_path")
 
     def _own(self, part: str) -> str:
         return f"{self._release.schema}.{DIALECT.identifier(self._release.names.of(part))}"
+
+    def _helper(self, part: str) -> str:
+        return self._own(f"_{part}")
 
     def _versioned(self, form: str) -> str:
         return self._own(f"_{form}_{self._release.tag}")
@@ -99,8 +121,7 @@ class _Writer:
         decision = re.sub(r"\(.*\)", "", self._prediction_type)
         row_types = {self._scored: SCORED, self._explained: EXPLAINED}
         return [
-            fill("postgres/has_type.sql", name=self._has_type),
-            fill("postgres/is_plain_path.sql", name=self._is_plain_path),
+            *(fill(f"postgres/{part}.sql", name=self._helper(part)) for part in HELPERS),
             *(
                 _block(
                     "postgres/row_type.sql",
@@ -113,42 +134,105 @@ class _Writer:
         ]
 
     def functions(self) -> list[str]:
+        """The release's own, which nothing calls until the switch."""
         model, mistyped = self._model, self._mistyped()
         score = scoring(model, DIALECT, self._release.version)
-        explain = explaining(model, DIALECT, _union_over, DIALECT.as_text("falcc_favorable"))
+        explain = explaining(model, DIALECT, union_over, DIALECT.as_text("falcc_favorable"))
         score.refusals |= mistyped
         explain.refusals |= mistyped
-        predict, to_score = predicting(model, DIALECT), self._versioned("score")
-        # Setting search_path for each row would cost as much as the rest of the decision.
-        unusual = "\n        OR ".join([f"NOT {self._is_plain_path}()", *mistyped])
-        predict.steps.insert(0, Exit(unusual, f"({to_score}(falcc_row)).{PREDICTION}"))
         pinned = "SET search_path = pg_catalog, pg_temp"
-        headers = {
-            "predict": f"({ROW}) RETURNS {self._prediction_type} COST 100",
-            "score": f"({ROW}) RETURNS {self._scored} COST 500 {pinned}",
-            "explain": f"({ROW}, falcc_favorable {DIALECT.text_type}) "
-            f"RETURNS {self._explained} COST 2000 {pinned}",
-        }
-        bodies = [_body(predict), _body(score, self._scored), _body(explain, self._explained)]
-        inner = [*map(self._versioned, headers), self._has_type, self._is_plain_path]
-        return [
-            *(
-                fill("postgres/version.sql", name=self._versioned(form), header=header, body=body)
-                for (form, header), body in zip(headers.items(), bodies, strict=True)
+        made = {
+            "score": _Function(
+                "The decision, with the region, group and status.",
+                self._scored,
+                f"{PROCEDURAL} COST 500 {pinned}",
+                function_body(score, self._scored),
             ),
+            "explain": _Function(
+                "The decision, with its reasons.",
+                self._explained,
+                f"{PROCEDURAL} COST 2000 {pinned}",
+                function_body(explain, self._explained),
+                f"{ROW}, falcc_favorable {DIALECT.text_type}",
+            ),
+            **self._predicting(),
+        }
+        inner = [*map(self._versioned, made), *map(self._helper, HELPERS)]
+        return [
+            *(function.sql(self._versioned(part)) for part, function in made.items()),
             fill("postgres/grant.sql", functions=",\n    ".join(inner)),
         ]
 
+    def _predicting(self) -> dict[str, _Function]:
+        """`predict`, and the functions that it calls."""
+        returned, traits = self._prediction_type, f"{PROCEDURAL} COST 100"
+
+        def call(part: str, row: str = "falcc_row") -> str:
+            return f"{self._versioned(part)}({row})"
+
+        # Setting search_path for each row would cost as much as the rest of the decision.
+        is_plain_path = f"{self._helper('is_plain_path')}()"
+        unusual = "\n        OR ".join([f"NOT {is_plain_path}", *self._mistyped()])
+        safely = Exit(unusual, f"({call('score')}).{PREDICTION}")
+        program = predicting(self._model, DIALECT)
+        program.steps.insert(0, safely)
+        whole = _Function("The decision for any row.", returned, traits, function_body(program))
+        shortcut = shortcut_sql(self._model)
+        if shortcut is None:
+            return {"predict": whole}
+
+        decision = f"COALESCE({shortcut},\n{call('whole')})"
+        fits = fill(
+            "postgres/fits.sql",
+            is_table=self._helper("is_table"),
+            columns=", ".join(_INPUTS.reference(column.name) for column in self._model.columns),
+            is_usual="\n        AND ".join(
+                [is_plain_path, *map(self._has_right_type, self._model.columns)]
+            ),
+        )
+        return {
+            "whole": whole,
+            "quick": _Function(
+                "The decision, by a shortcut that answers for most rows.",
+                returned,
+                traits,
+                function_body(Program([safely], results={PREDICTION: decision})),
+            ),
+            "inline": _Function(
+                "The same, for the planner to put in the query. That saves a call for each row.",
+                returned,
+                INLINED,
+                quoted(f"SELECT {decision}"),
+            ),
+            "fits": _Function(
+                "Whether to do so. Its argument is a constant, so it runs once, in planning.",
+                "BOOLEAN",
+                "LANGUAGE plpgsql IMMUTABLE",
+                quoted(fits),
+            ),
+            "predict": _Function(
+                "Planning leaves one branch of this.",
+                returned,
+                INLINED,
+                quoted(
+                    f"SELECT CASE WHEN {call('fits', _null_like('falcc_row'))}\n"
+                    f"THEN {call('inline')} ELSE {call('quick')} END"
+                ),
+            ),
+        }
+
+    def _has_right_type(self, column: Column) -> str:
+        value = _null_like(_INPUTS.reference(column.name))
+        types = DIALECT.text(f"{{{','.join(TYPES[column.kind])}}}")
+        return f"{self._helper('has_type')}({value}, {types})"
+
     def _mistyped(self) -> dict[str, str]:
-        """A NULL of the column's type is a constant, so planning removes each check that passes."""
         refusals = {}
         for column in self._model.columns:
-            value = source_inputs(DIALECT).reference(column.name)
-            types = DIALECT.text(f"{{{','.join(TYPES[column.kind])}}}")
-            fits = f"{self._has_type}(CASE WHEN FALSE THEN {value} END, {types})"
+            value = _INPUTS.reference(column.name)
             held = f"The column {column.name!r} held {EXPECTED[column.kind]} in training."
             message = f"{DIALECT.text(f'{held} Cast it to that, from ')} || pg_typeof({value})"
-            refusals[f"NOT {fits} AND {value} IS NOT NULL"] = message
+            refusals[f"NOT {self._has_right_type(column)} AND {value} IS NOT NULL"] = message
         return refusals
 
     def switch(self) -> list[str]:
@@ -170,55 +254,21 @@ class _Writer:
         return [
             _block("postgres/retype.sql", wanted=wanted),
             *(
-                fill(
-                    "postgres/switch.sql",
-                    name=self._own(form),
-                    parameters=parameters,
-                    returned=returned,
-                    body=_quoted(f"SELECT {self._versioned(form)}({arguments})"),
-                )
+                _Function(
+                    "Planning inlines this, so a statement keeps its version to the end.",
+                    returned,
+                    INLINED,
+                    quoted(f"SELECT {self._versioned(form)}({arguments})"),
+                    parameters,
+                ).sql(self._own(form))
                 for form, (parameters, _, arguments, returned) in forms.items()
             ),
         ]
 
 
-def _body(program: Program, row_type: str | None = None) -> str:
-    results = ",\n        ".join(program.results.values())
-    lines = [f"    RETURN {f'ROW({results})::{row_type}' if row_type else results};"]
-    declared: list[str] = []
-
-    def as_block() -> list[str]:
-        return ["DECLARE", *declared, "BEGIN", *lines, "END;"] if declared else lines
-
-    # Each exit is followed by a block, so that a row which leaves sets up no later variable.
-    for step in reversed(program.steps):
-        if isinstance(step, Exit):
-            lines = [
-                f"    IF ({step.condition}) THEN RETURN {step.prediction}; END IF;",
-                *as_block(),
-            ]
-            declared = []
-        else:
-            lines[:0] = (f"    {name} := {sql};" for name, sql in step.items())
-            declared[:0] = (f"    {name} {DIALECT.type(program.types[name])};" for name in step)
-    return _quoted("\n".join(["BEGIN", *_raising(program.refusals), *as_block(), "END"]))
-
-
-def _raising(refusals: Mapping[str, str]) -> list[str]:
-    if not refusals:
-        return []
-    return [
-        "    IF (" + "\n        OR ".join(refusals) + ") THEN",
-        "        RAISE data_exception USING MESSAGE = CASE",
-        *(f"            WHEN {when} THEN {message}" for when, message in refusals.items()),
-        "        END;",
-        "    END IF;",
-    ]
-
-
-def _union_over(count: int, body: Callable[[str], str]) -> str:
-    numbers = f"generate_series(0, {count - 1}) AS falcc__each"
-    return f"(SELECT bit_or({body('falcc__each')}) FROM {numbers})"
+def _null_like(value: str) -> str:
+    """A constant of the value's type, so that a check of that type runs in planning alone."""
+    return f"CASE WHEN FALSE THEN {value} END"
 
 
 def _cell(value: Cell) -> str:
@@ -228,11 +278,4 @@ def _cell(value: Cell) -> str:
 
 
 def _block(path: str, **parts: str) -> str:
-    return f"DO {_quoted(fill(path, **parts))}"
-
-
-def _quoted(code: str) -> str:
-    """Between marks that none of the user's names and values contains."""
-    marks = (f"$falcc{'_' * length}$" for length in itertools.count())
-    mark = next(mark for mark in marks if mark not in code)
-    return f"{mark}\n{code}\n{mark}"
+    return f"DO {quoted(fill(path, **parts))}"

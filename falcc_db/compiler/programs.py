@@ -60,10 +60,13 @@ class Program:
         return names
 
 
+def label_values(label: Label, dialect: Dialect) -> list[str]:
+    return [f"CAST({dialect.text(v)} AS {dialect.type(label.type)})" for v in label.values]
+
+
 def label_sql(label: Label, decision: str, dialect: Dialect) -> str:
     """A decision of 0, 1 or NULL as the label's value."""
-    values = [f"CAST({dialect.text(v)} AS {dialect.type(label.type)})" for v in label.values]
-    return dialect.choose(decision, values)
+    return dialect.choose(decision, label_values(label, dialect))
 
 
 def predicting(model: Model, dialect: Dialect) -> Program:

@@ -18,12 +18,13 @@ def score_sql(
     operands: Mapping[str, Operand],
     *,
     only_exact: bool = False,
+    summed: Sequence[str] = (),
 ) -> str:
     """`operands` covers every number column, and any text column that is already cleaned.
 
     Trees that read one text column alone become a look-up. Other trees that read text are written
     twice: a quick path for exact spellings, and a general one that cleans the text first. With
-    `only_exact`, a row that needs cleaning scores NULL.
+    `only_exact`, a row that needs cleaning scores NULL. `summed` is SQL for further trees.
     """
     by_name = {column.name: column for column in columns}
     writer = ScorerWriter(scorer, inputs.dialect)
@@ -37,6 +38,7 @@ def score_sql(
         else:
             (ready if read <= operands.keys() else waiting).append(tree)
     addends = [_lookup(by_name[name], trees, inputs, writer) for name, trees in lookups.items()]
+    addends += summed
     if ready:
         addends.append(writer.trees(ready, operands))
     if waiting:

@@ -20,7 +20,7 @@ def check(conn: Any, *, name: str = DEFAULT_NAME, schema: str | None = None) -> 
     else:
         rows = probe_rows(model)
         try:
-            differing = first_difference(model, rows, engine.probe(rows, names))
+            differing = first_difference(model, rows, engine.probe(rows, names, deploying=False))
             problem = differing and f"{differing} does not answer as the stored model does"
         except DatabaseError as error:
             problem = str(error).rstrip(".")

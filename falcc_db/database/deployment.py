@@ -132,7 +132,7 @@ def _install(registry: Registry, version: int, *, is_rollback: bool) -> Deployme
         engine.execute(statement)
     progress.info("Checking the SQL against Python")
     rows = probe_rows(model)
-    probed = engine.probe(rows, names)
+    probed = engine.probe(rows, names, deploying=True)
     if differing := first_difference(model, rows, probed):
         raise DatabaseError(
             f"The database does not compute {differing} as Python does, so nothing was deployed. "

@@ -46,9 +46,12 @@ class DuckDBEngine(Engine):
                 "The connection is inside a transaction, which was left as it is. "
                 "Commit it or roll it back, then try again."
             )
-        in_use = f"database_name = {self.dialect.text(self._database)}"
-        if self.rows(f"SELECT readonly FROM duckdb_databases() WHERE {in_use}") == [(True,)]:
+        if self._about_database("readonly"):
             raise DatabaseError("The database is open read-only. Open it for writing.")
+
+    def _about_database(self, column: str) -> Any:
+        in_use = f"database_name = {self.dialect.text(self._database)}"
+        return self.rows(f"SELECT {column} FROM duckdb_databases() WHERE {in_use}")[0][0]
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -123,12 +126,11 @@ class DuckDBEngine(Engine):
         }
 
     def statements(self, model: Model, names: Names, version: int) -> list[str]:
-        in_use = f"database_name = {self.dialect.text(self._database)}"
-        ((tags,),) = self.rows(f"SELECT tags FROM duckdb_databases() WHERE {in_use}")
-        is_old = re.match(r"v0\.|v1\.[0-3]\.", tags.get("storage_version", "")) is not None
+        storage = self._about_database("tags").get("storage_version", "")
+        is_old = re.match(r"v0\.|v1\.[0-3]\.", storage) is not None
         return duckdb_script.statements(model, names, version, self._schema, old_storage=is_old)
 
-    def probe(self, rows: pd.DataFrame, names: Names) -> Probed:
+    def probe(self, rows: pd.DataFrame, names: Names, *, deploying: bool) -> Probed:
         predict, score = (self.own(names.of(part)) for part in ("predict", "score"))
         columns = [
             f"coalesce({name}, CASE WHEN falcc_probe % 2 = 1 THEN 'NaN'::DOUBLE END) AS {name}"
@@ -151,7 +153,7 @@ class DuckDBEngine(Engine):
                 "FROM falcc__probes AS falcc__row ORDER BY falcc_probe"
             )
             ordinary = scored.falcc_probe[scored.falcc_status == "ok"].tolist() or [0]
-            speed = self._rows_per_second(predict, ordinary)
+            speed = self._rows_per_second(predict, ordinary) if deploying else None
         return Probed(scored, {names.of("predict") + form: forms[form] for form in forms}, speed)
 
     def _rows_per_second(self, predict: str, probes: list[int]) -> float:

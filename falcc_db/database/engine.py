@@ -115,8 +115,11 @@ class Engine(ABC):
         """What installs the model as the serving one."""
 
     @abstractmethod
-    def probe(self, rows: pd.DataFrame, names: Names) -> Probed:
-        """Score the rows in every call form. The gaps of odd rows go in as NaN, not as NULL."""
+    def probe(self, rows: pd.DataFrame, names: Names, *, deploying: bool) -> Probed:
+        """Score the rows in every call form. The gaps of odd rows go in as NaN, not as NULL.
+
+        Only when `deploying` may it need the right to write, and does it measure the speed.
+        """
 
     def append(self, names: Names, part: str, rows: Sequence[Mapping[str, Constant]]) -> None:
         """Add rows to the table `versions` or `alternatives`, which is made if need be."""

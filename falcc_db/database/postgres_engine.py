@@ -12,6 +12,7 @@ import psycopg
 from psycopg.rows import tuple_row
 
 from falcc_db.compiler import postgres_script
+from falcc_db.compiler.postgres_programs import DIALECT
 from falcc_db.compiler.programs import SCORED
 from falcc_db.compiler.release import FORMS
 from falcc_db.compiler.tables import Names
@@ -49,7 +50,7 @@ _PROBE_TYPES = {"f": "FLOAT", "M": "TIMESTAMP", "O": "TEXT"}
 class PostgresEngine(Engine):
     """It leaves the connection's settings and its transaction, if it is in one, as they were."""
 
-    dialect = postgres_script.DIALECT
+    dialect = DIALECT
 
     def __init__(self, conn: psycopg.Connection[Any], schema: str | None = None) -> None:
         self.conn = conn
@@ -156,7 +157,7 @@ class PostgresEngine(Engine):
     def statements(self, model: Model, names: Names, version: int) -> list[str]:
         return postgres_script.statements(model, names, version, self._schema)
 
-    def probe(self, rows: pd.DataFrame, names: Names) -> Probed:
+    def probe(self, rows: pd.DataFrame, names: Names, *, deploying: bool) -> Probed:
         """From arrays, so that a role which may only read can check a deployment."""
         predict, score = (self.own(names.of(form)) for form in ("predict", "score"))
         arrays = [
@@ -173,20 +174,38 @@ class PostgresEngine(Engine):
                 f"{predict}(falcc__row)::TEXT AS predicted "
                 f"FROM {probes}, {score}(falcc__row) AS scored ORDER BY falcc_probe"
             )
-            ordinary = scored.index[scored.falcc_status == "ok"].tolist() or [0]
-            chosen = f"falcc_probe = ANY ({self.dialect.array(ordinary)})"
+            predictions = {names.of("predict"): scored.predicted}
+            if not deploying:
+                return Probed(scored, predictions, rows_per_second=None)
+            with self._as_table(probes, names) as table:
+                predictions[f"{names.of('predict')} on a table"] = self.frame(
+                    f"SELECT {predict}(falcc__row)::TEXT AS text FROM {table} ORDER BY falcc_probe"
+                ).text
+                ordinary = scored.index[scored.falcc_status == "ok"].tolist() or [0]
+                return Probed(scored, predictions, self._rows_per_second(predict, table, ordinary))
 
-            def seconds(copies: int) -> float:
-                query = (
-                    f"SELECT count({predict}(falcc__row)) "
-                    f"FROM {probes}, generate_series(1, {copies}) WHERE {chosen}"
-                )
-                start = time.perf_counter()
-                self.rows(query)
-                return time.perf_counter() - start
+    def _rows_per_second(self, predict: str, source: str, probes: list[int]) -> float:
+        def seconds(copies: int) -> float:
+            query = (
+                f"SELECT count({predict}(falcc__row)) FROM {source}, generate_series(1, {copies}) "
+                f"WHERE falcc_probe = ANY ({self.dialect.array(probes)})"
+            )
+            start = time.perf_counter()
+            self.rows(query)
+            return time.perf_counter() - start
 
-            speed = rows_per_second(len(ordinary), seconds)
-        return Probed(scored, {names.of("predict"): scored.predicted}, speed)
+        return rows_per_second(len(probes), seconds)
+
+    @contextmanager
+    def _as_table(self, probes: str, names: Names) -> Iterator[str]:
+        """A table's rows take a route of their own. The table is gone when the block ends."""
+        table, source = self.own(names.of("_probes")), probes
+        with self.reading():
+            # Rows that no table can hold, as with a column named xmin, never take that route.
+            with suppress(DatabaseError), self.conn.transaction():
+                self.execute(f"CREATE TABLE {table} AS SELECT * FROM {probes}")
+                source = f"{table} AS falcc__row"
+            yield source
 
     @contextmanager
     def _forgetting_row_types(self) -> Iterator[None]:

@@ -166,7 +166,7 @@ class SparkEngine(Engine):
         for statement in staged.switching(previous if is_intact else None, rows):
             self.execute(statement)
 
-    def probe(self, rows: pd.DataFrame, names: Names) -> Probed:
+    def probe(self, rows: pd.DataFrame, names: Names, *, deploying: bool) -> Probed:
         probes = _probes_sql(rows)
         if self._staged is None:
             predict, score = (self.own(names.of(form)) for form in ("predict", "score"))

@@ -107,9 +107,11 @@ class Postgres(Database):
                 copy.write_row(row)
 
     def forms(self, table, favorable):
+        self.conn.execute(f"DROP VIEW IF EXISTS viewed; CREATE VIEW viewed AS TABLE {table}")
         explain = f"falcc_explain(a, {standard_text(favorable)}::text)"
         return [
             (ADDED[:1], f"SELECT {POSITION}, falcc_predict(a) FROM {table} a"),
+            (ADDED[:1], f"SELECT {POSITION}, falcc_predict(a) FROM viewed a"),
             (ADDED, f"{selecting(ADDED)} FROM {table} a, falcc_score(a)"),
             (EXPLAINED, f"{selecting(EXPLAINED)} FROM {table} a, {explain}"),
         ]

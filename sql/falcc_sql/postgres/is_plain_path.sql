@@ -11,6 +11,6 @@ RETURN NOT EXISTS (
 ) AND NOT EXISTS (
     SELECT FROM pg_proc
     WHERE oid >= 16384
-        AND proname IN ('abs', 'btrim', 'floor', 'lower')
+        AND proname IN ('abs', 'btrim', 'floor', 'lower', 'width_bucket')
         AND pg_function_is_visible(oid)
 );
