@@ -5,7 +5,9 @@ from typing import Any
 
 import duckdb
 
-from falcc_db.compiler import duckdb_script, postgres_script, spark_script
+from falcc_db.compiler import duckdb_script
+from falcc_db.compiler.postgres import script as postgres_script
+from falcc_db.compiler.spark import script as spark_script
 from falcc_db.database.duckdb_engine import DuckDBEngine
 from falcc_db.database.engine import Engine
 from falcc_db.errors import DatabaseError, OptionError

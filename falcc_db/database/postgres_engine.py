@@ -11,8 +11,9 @@ import pandas as pd
 import psycopg
 from psycopg.rows import tuple_row
 
-from falcc_db.compiler import postgres_script
-from falcc_db.compiler.postgres_programs import DIALECT
+from falcc_db.compiler.postgres import script as postgres_script
+from falcc_db.compiler.postgres.functions import TYPES
+from falcc_db.compiler.postgres.programs import DIALECT
 from falcc_db.compiler.programs import SCORED
 from falcc_db.compiler.release import FORMS
 from falcc_db.compiler.tables import Names
@@ -221,7 +222,7 @@ class PostgresEngine(Engine):
 
 def _kind_of(base: str) -> Kind | None:
     kinds: tuple[Kind, ...] = ("number", "boolean", "date", "text")
-    return next((kind for kind in kinds if base in postgres_script.TYPES[kind]), None)
+    return next((kind for kind in kinds if base in TYPES[kind]), None)
 
 
 def _type_name(base: str, in_full: str) -> str:

@@ -11,11 +11,11 @@ from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
-from falcc_db.compiler import spark_script
 from falcc_db.compiler.programs import SCORED
 from falcc_db.compiler.release import FORMS, Release
-from falcc_db.compiler.spark_programs import DIALECT, TYPES
-from falcc_db.compiler.spark_script import SERVING, Writer
+from falcc_db.compiler.spark import script as spark_script
+from falcc_db.compiler.spark.programs import DIALECT, TYPES
+from falcc_db.compiler.spark.script import SERVING, Writer
 from falcc_db.compiler.tables import COLUMNS, Names
 from falcc_db.database.engine import Engine, Probed, SourceColumn, Standing
 from falcc_db.database.probes import as_texts

@@ -6,8 +6,8 @@ from typing import Any
 from falcc_db.compiler.explaining import explaining
 from falcc_db.compiler.judging import ROW
 from falcc_db.compiler.programs import scoring
-from falcc_db.compiler.spark_programs import DIALECT, as_columns, projections, union_over
-from falcc_db.compiler.spark_script import typed_results
+from falcc_db.compiler.spark.programs import DIALECT, as_columns, projections, union_over
+from falcc_db.compiler.spark.script import typed_results
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.engines import engine_for
 from falcc_db.database.registry import Registry

@@ -1,4 +1,4 @@
--- Who may score is decided by the grants on the functions below, which last across versions.
+-- Who may score is decided by the grants on the users' functions, which last across versions.
 GRANT EXECUTE ON FUNCTION
     $functions
 TO PUBLIC;

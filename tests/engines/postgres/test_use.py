@@ -1,7 +1,6 @@
 """What PostgreSQL's users rely on, beyond the same answers."""
 
 import re
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from decimal import Decimal
@@ -14,76 +13,15 @@ from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_exporters.scorer import AtMost, Scorer, Split
 from tests.engines.cases import always, load_loans
+from tests.engines.postgres.support import PREDICTIONS, column, expected
 from tests.sql.test_faults import by_hand
 from tests.support import ROOT, loan_model, loans, require_module, with_model
 
 psycopg = require_module("psycopg")
-PREDICTIONS = "SELECT falcc_predict(a) FROM applicants a ORDER BY id"
-IN_PARALLEL = (
-    "SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0"
-)
-
-
-@pytest.fixture
-def db(postgres):
-    postgres.frame = load_loans(postgres)
-    falcc_db.deploy(postgres.conn, loan_model())
-    return postgres
-
-
-def column(conn, sql):
-    return [value for (value,) in conn.execute(sql).fetchall()]
-
-
-def expected(db, model=None):
-    return (model or loan_model()).predict(db.frame).tolist()
 
 
 def as_reader(db):
     return psycopg.connect(db.url.replace("owner", "reader"), autocommit=True)
-
-
-def test_the_call_is_one_small_node_of_a_parallel_plan(db):
-    db.conn.execute(IN_PARALLEL)
-    plan = "\n".join(column(db.conn, "EXPLAIN (ANALYZE, VERBOSE) " + PREDICTIONS[:-12]))
-    assert re.search(r"Parallel Seq Scan.*\n *Output: falcc__predict_1_\w+\(a\.\*\)\n", plan)
-    assert column(db.conn, PREDICTIONS) == expected(db)
-
-
-def test_a_reader_sees_one_version_in_each_statement_during_redeploys(db):
-    for answer in (False, True):
-        falcc_db.deploy(db.conn, always(answer))
-    query = (
-        "SELECT DISTINCT falcc_version, falcc_prediction, falcc_predict(a) "
-        "FROM applicants a, falcc_score(a)"
-    )
-    seen, is_done = set(), threading.Event()
-
-    def read(settings):
-        with psycopg.connect(db.url, autocommit=True) as conn:
-            conn.execute(settings)
-            while not is_done.is_set():
-                seen.add(tuple(conn.execute(query).fetchall()))
-
-    with ThreadPoolExecutor() as pool:
-        readers = [pool.submit(read, settings) for settings in (IN_PARALLEL, "SET jit = off")]
-        try:
-            for version in (2, 3) * 5:
-                falcc_db.deploy(db.conn, version=version)
-        finally:
-            is_done.set()
-        for reader in readers:
-            reader.result()
-    assert seen == {((2, False, False),), ((3, True, True),)}
-
-
-def test_a_statement_that_is_under_way_keeps_its_version(db):
-    with psycopg.connect(db.url) as conn, conn.cursor("slow") as cursor:
-        cursor.execute("SELECT falcc_predict(a) FROM applicants a")
-        answers = cursor.fetchmany(100)
-        falcc_db.deploy(db.conn, always(False))
-        assert not any(column(conn, PREDICTIONS))
-        assert [answer for (answer,) in answers + cursor.fetchall()] == expected(db)
 
 
 def test_two_deployments_at_once_take_turns(db):
@@ -163,6 +101,15 @@ def test_the_callers_transaction_and_settings_stay_theirs(db):
         assert conn.execute(PREDICTIONS).fetchall() == [{"falcc_predict": False}]
         conn.rollback()
     assert column(db.conn, PREDICTIONS) == [True] * 300
+
+
+def test_a_database_that_publishes_every_table(postgres, server):
+    with psycopg.connect(server("postgres", "postgres"), autocommit=True) as admin:
+        admin.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+        try:
+            assert [falcc_db.deploy(postgres.conn, always(a)).version for a in (0, 1)] == [1, 2]
+        finally:
+            admin.execute("DROP PUBLICATION everything")
 
 
 def test_a_table_or_function_of_the_users_is_left_alone(postgres):

@@ -10,11 +10,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from falcc_db.compiler.grids import Grid, Side, tabulate
 from falcc_db.compiler.inputs import all_of
 from falcc_db.compiler.judging import source_inputs
 from falcc_db.compiler.passes import DECISION_PASSES, SCORE_PASSES, run_passes
-from falcc_db.compiler.postgres_programs import DIALECT
+from falcc_db.compiler.postgres.grids import Grid, Side, tabulate
+from falcc_db.compiler.postgres.programs import DIALECT
 from falcc_db.compiler.programs import label_values
 from falcc_db.compiler.scores import score_sql
 from falcc_db.model.model import Model

@@ -34,7 +34,7 @@ def function_body(program: Program, row_type: str | None = None) -> str:
         else:
             lines[:0] = (f"    {name} := {sql};" for name, sql in step.items())
             declared[:0] = (f"    {name} {DIALECT.type(program.types[name])};" for name in step)
-    return quoted("\n".join(["BEGIN", *_raising(program.refusals), *as_block(), "END"]))
+    return "\n".join(["BEGIN", *_raising(program.refusals), *as_block(), "END"])
 
 
 def _raising(refusals: Mapping[str, str]) -> list[str]:

@@ -12,7 +12,7 @@ from falcc_db.compiler.explaining import EXPLAINED, explaining
 from falcc_db.compiler.judging import nest
 from falcc_db.compiler.programs import PREDICTION, SCORED, Program, predicting, scoring
 from falcc_db.compiler.release import FORMS, Release
-from falcc_db.compiler.spark_programs import (
+from falcc_db.compiler.spark.programs import (
     DIALECT,
     IN_FUNCTION,
     VARIANT,

@@ -1,0 +1,1 @@
+"""A model as PostgreSQL's functions and tables."""

@@ -1,0 +1,1 @@
+"""A model as Spark's functions, views and projections."""
