@@ -6,7 +6,7 @@ from typing import Any
 from falcc_db.compiler.explaining import explaining
 from falcc_db.compiler.judging import ROW
 from falcc_db.compiler.programs import scoring
-from falcc_db.compiler.spark.programs import DIALECT, as_columns, projections, union_over
+from falcc_db.compiler.spark.programs import DIALECT, RESULTS, projections, union_over
 from falcc_db.compiler.spark.script import typed_results
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.engines import engine_for
@@ -52,13 +52,11 @@ def scored(
         program = explaining(model, DIALECT, union_over, DIALECT.text(model.label.values[good]))
     else:
         program = scoring(model, DIALECT, version)
-    condition, steps = projections(program, model.columns)
     results = typed_results(program, model, "explain" if reasons else "score")
+    made = projections(program, model.columns, results)
     # The results of an earlier scoring give way to the new ones.
     replaced = re.compile("|".join([*results, "falcc__.*"]), re.IGNORECASE)
-    rows = rows.drop(*filter(replaced.fullmatch, rows.columns)).alias(ROW).where(condition)
-    for step in steps:
+    rows = rows.drop(*filter(replaced.fullmatch, rows.columns)).alias(ROW).where(made.condition)
+    for step in made.steps:
         rows = rows.selectExpr("*", *(f"{sql} AS {name}" for name, sql in step.items()))
-    return rows.selectExpr("*", as_columns(results)).drop(
-        *(name for step in steps for name in step)
-    )
+    return rows.selectExpr("*", f"{RESULTS}.*").drop(*made.names)

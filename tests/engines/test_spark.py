@@ -1,5 +1,7 @@
 """What Spark's users rely on, beyond the same answers. A deployment is slow, so few are made."""
 
+import re
+
 import pytest
 
 import falcc_db
@@ -12,6 +14,7 @@ from tests.support import ADDED, loan_model, require_module
 errors = require_module("pyspark.errors")
 SparkEngine = require_module("falcc_db.database.spark_engine").SparkEngine
 pytestmark = pytest.mark.xdist_group("spark")
+HUGE_METHOD = 8_000
 SCORE = f"falcc_score({Spark.ROW})"
 
 
@@ -48,6 +51,15 @@ def test_scoring_needs_no_shuffle_and_no_python_and_a_filter_does_not_repeat_it(
         assert not any(word in plan for word in ("Exchange", "Python", "Subquery", "Join"))
     assert "GreaterThan(id,7)" in plans[0]
     assert all(len(line) < 200 for line in plans[0].splitlines() if " Filter " in line)
+
+
+@pytest.mark.parametrize("reasons", [False, True])
+def test_no_generated_method_is_too_large_for_the_jvm_to_compile(db, reasons):
+    scored = score(db.conn.table("applicants"), reasons=reasons, schema="risk")
+    scored.collect()
+    explain = db.conn._jvm.PythonSQLUtils.explainString
+    sizes = re.findall(r"maxMethodCodeSize:(\d+)", explain(scored._jdf.queryExecution(), "codegen"))
+    assert 0 < max(map(int, sizes)) < HUGE_METHOD / 2
 
 
 @pytest.mark.parametrize(

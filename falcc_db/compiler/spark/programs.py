@@ -6,6 +6,7 @@ fields have names. Projections read the columns directly, and are many times fas
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from falcc_db.compiler.judging import ROW, Step, source_inputs
 from falcc_db.compiler.programs import Exit, Program
@@ -21,7 +22,7 @@ class _InFunction(SparkDialect):
 
 
 DIALECT, IN_FUNCTION = SparkDialect(), _InFunction()
-VARIANT = "falcc_variant"
+VARIANT, RESULTS = "falcc_variant", "falcc__results"
 _NUMBER_TYPES = ("tinyint", "smallint", "int", "bigint", "float", "double", "decimal", "boolean")
 TYPES = {
     "boolean": _NUMBER_TYPES,
@@ -39,16 +40,44 @@ def union_over(count: int, body: Callable[[str], str]) -> str:
     return f"aggregate(sequence(0, {count - 1}), 0L, {step})"
 
 
-def projections(program: Program, columns: Sequence[Column]) -> tuple[str, list[Step]]:
-    """A condition that raises the program's refusals, and its steps. It must have no exit."""
+@dataclass(frozen=True)
+class Projections:
+    condition: str
+    """It raises the program's refusals."""
+    steps: list[Step]
+    """The last one makes the struct RESULTS."""
+
+    @property
+    def names(self) -> list[str]:
+        return [name for step in self.steps for name in step]
+
+
+def projections(
+    program: Program, columns: Sequence[Column], results: Mapping[str, str]
+) -> Projections:
+    """For a program with no exit."""
     refusals = dict(program.refusals)
     for column in columns:
         value = source_inputs(DIALECT).reference(column.name)
         found = f"regexp_extract(typeof({value}), '^[a-z_]+', 0)"
         mistyped = f"NOT {DIALECT.among(found, TYPES[column.kind])} AND {value} IS NOT NULL"
         refusals[mistyped] = _mistyped(column, f"typeof({value})")
+    held = {name: f"falcc__result_{number}" for number, name in enumerate(results)}
     steps = [step for step in program.steps if not isinstance(step, Exit)]
-    return _unless_refused(refusals, "TRUE"), steps
+    steps.append(dict(zip(held.values(), results.values(), strict=True)))
+    # Spark would copy a plain projection into a filter on it, each step as often as it is read.
+    gathering = {RESULTS: f"explode(array({struct(held)}))"}
+    return Projections(_unless_refused(refusals, "TRUE"), [*map(_unfused, steps), gathering])
+
+
+def _unfused(step: Step) -> Step:
+    """Keep Spark from fusing the step with its neighbours into one Java method.
+
+    The JVM never compiles a method of over 8,000 bytes, and runs it several times slower. A step
+    that holds an expression with no generated code is compiled alone, as many small methods.
+    """
+    name, sql = next(iter(step.items()))
+    return {**step, name: f"CASE WHEN size(array_sort(array(0))) = 1 THEN {sql} END"}
 
 
 def function_body(program: Program, columns: Sequence[Column], result: str) -> str:
@@ -66,11 +95,6 @@ def function_body(program: Program, columns: Sequence[Column], result: str) -> s
 
 def struct(fields: Mapping[str, str]) -> str:
     return f"named_struct({', '.join(f'{DIALECT.text(k)}, {v}' for k, v in fields.items())})"
-
-
-def as_columns(results: Mapping[str, str]) -> str:
-    """Spark would copy a plain projection into a filter on it, each step as often as it is read."""
-    return f"inline(array({struct(results)}))"
 
 
 def _nested(steps: Sequence[Step | Exit], result: str) -> str:

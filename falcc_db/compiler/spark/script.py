@@ -15,8 +15,8 @@ from falcc_db.compiler.release import FORMS, Release
 from falcc_db.compiler.spark.programs import (
     DIALECT,
     IN_FUNCTION,
+    RESULTS,
     VARIANT,
-    as_columns,
     function_body,
     projections,
     struct,
@@ -136,13 +136,12 @@ class Writer:
         """The source's columns, and those of `falcc_score`."""
         model = self.release.model
         program = scoring(model, DIALECT, self.release.version)
-        condition, steps = projections(program, model.columns)
-        results = typed_results(program, model, "score")
+        made = projections(program, model.columns, typed_results(program, model, "score"))
         return fill(
             "spark/query.sql",
-            steps=", ".join(name for step in steps for name in step),
-            results=as_columns(results),
-            rows=nest(steps, source, kept="*", where=condition),
+            steps=", ".join(made.names),
+            results=RESULTS,
+            rows=nest(made.steps, source, kept="*", where=made.condition),
         )
 
     def _dispatcher(self, form: str, previous: str | None) -> str:

@@ -1,4 +1,4 @@
 SELECT
     * EXCEPT ($steps),
-    $results
+    $results.*
 FROM ($rows) AS falcc__scored;
