@@ -109,6 +109,10 @@ class Dialect(ABC):
         """`body` of the values, which are computed once each if the engine has a way to."""
         return body(values)
 
+    def apart(self, value: str) -> str:
+        """The same value, written so that the engine compiles the SELECT that has it on its own."""
+        return value
+
     def least_form(
         self, point: Sequence[str], slopes: Sequence[Sequence[int]], offsets: Sequence[int]
     ) -> str:

@@ -66,6 +66,11 @@ class SparkDialect(Dialect):
         upper, lower = string.ascii_uppercase, string.ascii_lowercase
         return f"btrim(translate({text}, '{upper}', '{lower}'), {self.text(spaces)})"
 
+    def apart(self, value: str) -> str:
+        """Spark fuses nested SELECTs into one Java method, and past 8,000 bytes the JVM leaves a
+        method uncompiled. It has no generated code for array_sort, and so makes many small ones."""
+        return f"CASE WHEN size(array_sort(array(0))) = 1 THEN {value} END"
+
     def match(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
         if len(keys) <= SHORT_CASE:
             return super().match(value, keys, results)

@@ -106,7 +106,8 @@ def _of_columns(
         wanted.insert(0, (number, "groups", "groups", groups.names, baseline.groups))
     for start in range(0, len(wanted), COLUMNS_PER_SCAN):
         chunk = {f"falcc__{n}": w for n, w in enumerate(wanted[start : start + COLUMNS_PER_SCAN])}
-        sql = histograms_sql({name: each[0] for name, each in chunk.items()}, source.sql)
+        binned = {name: each[0] for name, each in chunk.items()}
+        sql = histograms_sql(binned, source.sql, inputs.dialect)
         counts = source.engine.frame(sql)
         for name, (_, kind, subject, bins, shares) in chunk.items():
             yield _Histogram(kind, subject, bins, shares, _people(counts, name, len(bins)))

@@ -49,7 +49,7 @@ def counts_sql(
         "counts.sql",
         results=", ".join(f"{sql} AS {name}" for name, sql in (keys | values).items()),
         keys=", ".join([*keys.values(), *given]),
-        rows=nest(steps, source, where=where, fence=dialect.fence),
+        rows=nest(steps, source, dialect, where=where),
     )
 
 
@@ -83,10 +83,11 @@ def bin_sql(column: Column, distribution: Distribution, inputs: Inputs) -> str:
     return f"CASE {' '.join(branches)} WHEN {inputs.is_gap(column)} THEN {gap} ELSE {last} END"
 
 
-def histograms_sql(bins: Mapping[str, str], source: str) -> str:
+def histograms_sql(bins: Mapping[str, str], source: str, dialect: Dialect) -> str:
     """In one scan, the `people` in each bin of each name. A row has NULL for the other names."""
     names, sets = ", ".join(bins), ", ".join(f"({name})" for name in bins)
+    rows = nest([bins], source, dialect)
     return (
-        f"SELECT {names}, COUNT(*) AS people FROM ({nest([bins], source)}) AS falcc__rows "
+        f"SELECT {names}, COUNT(*) AS people FROM ({rows}) AS falcc__rows "
         f"GROUP BY GROUPING SETS ({sets})"
     )

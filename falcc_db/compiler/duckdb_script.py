@@ -5,12 +5,10 @@ from collections.abc import Callable, Sequence
 from falcc_db import limits
 from falcc_db.compiler.counts import counts_sql
 from falcc_db.compiler.decision import Decision
-from falcc_db.compiler.inputs import CleanedInputs, Inputs
-from falcc_db.compiler.judging import ROW, Judging, nest
+from falcc_db.compiler.inputs import Inputs
+from falcc_db.compiler.judging import ROW, Judging, nest, selected
 from falcc_db.compiler.passes import SCORE_PASSES, run_passes
-from falcc_db.compiler.placement import by_group, point_sql
 from falcc_db.compiler.reasons import Reasons
-from falcc_db.compiler.scores import score_sql
 from falcc_db.compiler.statistics import (
     CONFIDENCE,
     FOUR_FIFTHS,
@@ -26,7 +24,6 @@ from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_db.schema.reading import EXPECTED
 from falcc_exporters.duckdb_dialect import DuckDBDialect
-from falcc_exporters.expression import Operand
 from falcc_sql import fill
 
 DIALECT = DuckDBDialect()
@@ -129,17 +126,9 @@ def _predict_macro(model: Model, names: Names, old_storage: bool) -> str:
 
 
 def _score_macro(model: Model, names: Names, version: int, schema: str) -> str:
-    inputs, groups = row_inputs("falcc_row"), model.scoring_groups
-    faults = [f"falcc__fault_{number}" for number in range(len(model.columns))]
-    values = {column.name: f"falcc__value_{n}" for n, column in enumerate(model.columns)}
-    cleaned = CleanedInputs(DIALECT, values.__getitem__)
-    operands = {c.name: Operand(values[c.name], c.has_gaps) for c in model.columns}
-    readings = [
-        f"{inputs.fault(column)} AS {fault}, {inputs.cleaned(column).sql} AS {values[column.name]},"
-        for column, fault in zip(model.columns, faults, strict=True)
-    ]
+    judging = Judging(model, DIALECT)
     scorers = [
-        f"WHEN {number} THEN {score_sql(scorer, model.columns, cleaned, operands)}"
+        f"WHEN {number} THEN {judging.score(scorer)}"
         for number, scorer in enumerate(run_passes(model, SCORE_PASSES).scorers)
     ]
     prefix = "" if schema == "main" else f"{DIALECT.identifier(schema)}."
@@ -153,12 +142,11 @@ def _score_macro(model: Model, names: Names, version: int, schema: str) -> str:
             f"The tables of the model {names.model!r} were edited, or belong to another "
             "database. Deploy again, or USE the database that holds this macro."
         ),
-        type_checks=type_checks(model.columns, inputs),
-        readings="\n        ".join(readings),
-        group=by_group(groups, range(groups.neutral + 1), inputs, strict=False),
-        point=", ".join(point_sql(model, cleaned, operands)),
-        decides=decides_sql(model, faults),
-        status=status_sql(model, faults, "falcc__group", DIALECT),
+        well_typed=_well_typed(model.columns),
+        readings=",\n        ".join(selected(judging.reading(), DIALECT)),
+        point=", ".join(judging.locating().values()),
+        decides=decides_sql(model, judging.faults),
+        status=status_sql(model, judging.faults, judging.group, DIALECT),
         scorers="\n            ".join(scorers),
         prediction=label_sql(model.label, "falcc__decision"),
         version=str(version),
@@ -188,6 +176,7 @@ def _explain_macro(model: Model, names: Names) -> str:
     rows = nest(
         reasons.steps(favorable),
         "query_table(falcc_source)",
+        DIALECT,
         # The results of an earlier scoring give way to the new ones.
         kept="COLUMNS(lambda falcc__name: NOT regexp_full_match("
         "falcc__name, '(?is)falcc_(prediction|reason_[1-4]|_.*)'))",

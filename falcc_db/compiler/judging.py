@@ -27,22 +27,30 @@ def source_inputs(dialect: Dialect) -> Inputs:
     return Inputs(dialect, lambda name: dialect.field(ROW, name))
 
 
+def selected(step: Step, dialect: Dialect) -> list[str]:
+    """The items that the step adds to a SELECT."""
+    return [
+        f"{sql if position else dialect.apart(sql)} AS {name}"
+        for position, (name, sql) in enumerate(step.items())
+    ]
+
+
 def nest(
-    steps: Sequence[Step], source: str, *, kept: str = "", where: str = "TRUE", fence: str = ""
+    steps: Sequence[Step], source: str, dialect: Dialect, *, kept: str = "", where: str = "TRUE"
 ) -> str:
     """A query for all that the steps name, and for `kept` of the source's own columns."""
 
     def listed(before: str, step: Step) -> str:
-        return ",\n    ".join(filter(None, [before, *(f"{v} AS {k}" for k, v in step.items())]))
+        return ",\n    ".join(filter(None, [before, *selected(step, dialect)]))
 
     query = f"SELECT {listed(kept, steps[0])}\nFROM {source} AS {ROW} WHERE {where}"
     for step in filter(None, steps[1:]):
-        query = f"SELECT {listed('*', step)}\nFROM ({query}{fence}) AS falcc__step"
+        query = f"SELECT {listed('*', step)}\nFROM ({query}{dialect.fence}) AS falcc__step"
     return query
 
 
 class Judging:
-    """Each text attribute is the name of a column that one of the steps makes."""
+    """Each text in an attribute is the name of a column that one of the steps makes."""
 
     def __init__(self, model: Model, dialect: Dialect, prefix: str = "falcc__") -> None:
         self.model, self.dialect = model, dialect
@@ -50,7 +58,7 @@ class Judging:
         self.decides, self.decision = f"{prefix}decides", f"{prefix}decision"
         self.is_placed = f"{prefix}is_placed"
         self.point = [f"{prefix}point_{number}" for number in range(len(model.regions.axes))]
-        self._faults = [f"{prefix}fault_{number}" for number in range(len(model.columns))]
+        self.faults = [f"{prefix}fault_{number}" for number in range(len(model.columns))]
         values = {column.name: f"{prefix}value_{n}" for n, column in enumerate(model.columns)}
         self.operands = {c.name: Operand(values[c.name], c.has_gaps) for c in model.columns}
 
@@ -61,21 +69,21 @@ class Judging:
     def reading(self) -> Step:
         inputs, groups = source_inputs(self.dialect), self.model.scoring_groups
         step = {self.group: by_group(groups, range(groups.neutral + 1), inputs, strict=False)}
-        for column, fault in zip(self.model.columns, self._faults, strict=True):
+        for column, fault in zip(self.model.columns, self.faults, strict=True):
             step[fault] = inputs.fault(column)
             step[self.operands[column.name].sql] = inputs.cleaned(column).sql
         return step
 
     def locating(self) -> Step:
-        point = point_sql(self.model, self._cleaned, self.operands)
+        point = point_sql(self.model, self.cleaned, self.operands)
         return dict(zip(self.point, point, strict=True))
 
     def placing(self) -> Step:
         nearest = region_sql(self.model.regions, self.point, self.dialect)
         return {
             self.region: f"CAST({nearest} AS INTEGER)",
-            self.decides: decides_sql(self.model, self._faults),
-            self.is_placed: decides_sql(self.model, self._faults[: len(self.model.features)]),
+            self.decides: decides_sql(self.model, self.faults),
+            self.is_placed: decides_sql(self.model, self.faults[: len(self.model.features)]),
         }
 
     def deciding(self, scores: Sequence[str]) -> Step:
@@ -87,10 +95,10 @@ class Judging:
         return f"CAST({self.by_scorer(scores)} > {cutoff} AS INTEGER)"
 
     def score(self, scorer: Scorer) -> str:
-        return score_sql(scorer, self.model.columns, self._cleaned, self.operands)
+        return score_sql(scorer, self.model.columns, self.cleaned, self.operands)
 
     @property
-    def _cleaned(self) -> Inputs:
+    def cleaned(self) -> Inputs:
         return CleanedInputs(self.dialect, lambda name: self.operands[name].sql)
 
     def as_group(self, group: str) -> Self:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from falcc_db.compiler.explaining import explaining
-from falcc_db.compiler.judging import ROW
+from falcc_db.compiler.judging import ROW, selected
 from falcc_db.compiler.programs import scoring
 from falcc_db.compiler.spark.programs import DIALECT, RESULTS, projections, union_over
 from falcc_db.compiler.spark.script import typed_results
@@ -58,5 +58,5 @@ def scored(
     replaced = re.compile("|".join([*results, "falcc__.*"]), re.IGNORECASE)
     rows = rows.drop(*filter(replaced.fullmatch, rows.columns)).alias(ROW).where(made.condition)
     for step in made.steps:
-        rows = rows.selectExpr("*", *(f"{sql} AS {name}" for name, sql in step.items()))
-    return rows.selectExpr("*", f"{RESULTS}.*").drop(*made.names)
+        rows = rows.selectExpr("*", *selected(step, DIALECT))
+    return rows.selectExpr("*", made.gathering).select("*", f"{RESULTS}.*").drop(*made.names)

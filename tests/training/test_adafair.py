@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,8 +13,7 @@ from falcc_db.errors import DataError, OptionError
 from falcc_db.training.adafair import AdaFairClassifier
 from falcc_exporters.export import check_exportable, export
 from tests.exporters.catalogue import NUMBERS, boundary_rows, example_frame
-
-PAPER_DATA = Path(__file__).resolve().parents[3] / "shared" / "data" / "paper"
+from tests.support import public_file
 
 
 @pytest.fixture
@@ -213,13 +210,12 @@ def test_bad_rows_are_named(change, message):
         AdaFairClassifier().fit(**arguments | change)
 
 
-@pytest.mark.skipif(not PAPER_DATA.is_dir(), reason="the public data sets are not in ../shared")
 @pytest.mark.parametrize(
     ("name", "label", "sensitive"),
     [("adult", "salary", "sex"), ("compas", "Two_yr_Recidivism", "Race")],
 )
 def test_is_fairer_than_adaboost_at_a_similar_balanced_accuracy(name, label, sensitive):
-    X = pd.read_csv(PAPER_DATA / f"{name}.csv").drop(columns="index")
+    X = pd.read_csv(public_file(f"paper/{name}.csv")).drop(columns="index")
     y = X.pop(label).to_numpy()
     X, fresh, y, truth = train_test_split(X, y, test_size=0.5, random_state=0)
     groups = fresh[sensitive].to_numpy()

@@ -45,11 +45,12 @@ class Projections:
     condition: str
     """It raises the program's refusals."""
     steps: list[Step]
-    """The last one makes the struct RESULTS."""
+    gathering: str
+    """The item of a SELECT after the steps, which makes the struct RESULTS."""
 
     @property
     def names(self) -> list[str]:
-        return [name for step in self.steps for name in step]
+        return [RESULTS, *(name for step in self.steps for name in step)]
 
 
 def projections(
@@ -66,18 +67,8 @@ def projections(
     steps = [step for step in program.steps if not isinstance(step, Exit)]
     steps.append(dict(zip(held.values(), results.values(), strict=True)))
     # Spark would copy a plain projection into a filter on it, each step as often as it is read.
-    gathering = {RESULTS: f"explode(array({struct(held)}))"}
-    return Projections(_unless_refused(refusals, "TRUE"), [*map(_unfused, steps), gathering])
-
-
-def _unfused(step: Step) -> Step:
-    """Keep Spark from fusing the step with its neighbours into one Java method.
-
-    The JVM never compiles a method of over 8,000 bytes, and runs it several times slower. A step
-    that holds an expression with no generated code is compiled alone, as many small methods.
-    """
-    name, sql = next(iter(step.items()))
-    return {**step, name: f"CASE WHEN size(array_sort(array(0))) = 1 THEN {sql} END"}
+    gathering = f"explode(array({struct(held)})) AS {RESULTS}"
+    return Projections(_unless_refused(refusals, "TRUE"), steps, gathering)
 
 
 def function_body(program: Program, columns: Sequence[Column], result: str) -> str:

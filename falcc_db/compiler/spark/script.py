@@ -141,7 +141,8 @@ class Writer:
             "spark/query.sql",
             steps=", ".join(made.names),
             results=RESULTS,
-            rows=nest(made.steps, source, kept="*", where=made.condition),
+            gathering=made.gathering,
+            rows=nest(made.steps, source, DIALECT, kept="*", where=made.condition),
         )
 
     def _dispatcher(self, form: str, previous: str | None) -> str:

@@ -34,7 +34,7 @@ falcc__regions AS (
     FROM $centroids
 ),
 
--- Each column's fault (0 for none) and its value, with the neutral rule applied to faults.
+-- The group, and each column's fault (0 for none) and its value, with the neutral rule applied.
 falcc__read AS (
     SELECT
         -- The results of an earlier scoring give way to the new ones.
@@ -42,9 +42,8 @@ falcc__read AS (
             falcc__name, '(?is)falcc_(prediction|region|group|model|status|version|_.*)'
         )),
         $readings
-        $group AS falcc__group
     FROM query_table(falcc_source) AS falcc_row
-    WHERE CASE WHEN FALSE THEN NULL $type_checks ELSE TRUE END
+    WHERE $well_typed
 ),
 
 falcc__located AS (

@@ -1,4 +1,4 @@
 SELECT
     * EXCEPT ($steps),
     $results.*
-FROM ($rows) AS falcc__scored;
+FROM (SELECT *, $gathering FROM ($rows) AS falcc__step) AS falcc__scored;
