@@ -87,9 +87,9 @@ def audit(
         version = chosen_version(registry, version)
         model = registry.load(version).model
         columns = _columns_read([model], sensitive, filter(None, [outcome, decision]))
-        with scoring_source(engine, source, columns, **notation) as table:
+        with scoring_source(registry, [version], source, columns, **notation) as (holder, table):
             found = falcc_db.audit(
-                engine,
+                holder,
                 table,
                 outcome=outcome,
                 decision=decision,
@@ -133,9 +133,9 @@ def compare(
         registry = Registry(engine, Names(name))
         old, new = compared_versions(registry, old, new)
         columns = _columns_read([registry.load(each).model for each in (new, old)], sensitive, [])
-        with scoring_source(engine, source, columns, **notation) as table:
+        with scoring_source(registry, [old, new], source, columns, **notation) as (holder, table):
             flips = falcc_db.compare(
-                engine,
+                holder,
                 table,
                 old=old,
                 new=new,

@@ -73,7 +73,7 @@ def connected(db: str, mode: Mode) -> AbstractContextManager[Engine]:
 @contextmanager
 def _to_postgres(url: str, mode: Mode) -> Iterator[Engine]:
     try:
-        from falcc_db.database.postgres_engine import open_url
+        from falcc_db.database.postgres_login import open_url
     except ImportError as error:
         raise DatabaseError(
             f"PostgreSQL needs psycopg ({error}). Install falcc-db with the extra [postgres]."

@@ -16,8 +16,10 @@ from falcc_db.cli.sources import echo_notes, file_named, file_options, pop_notat
 from falcc_db.compiler.tables import Names
 from falcc_db.database.duckdb_engine import DuckDBEngine
 from falcc_db.database.engine import Engine
+from falcc_db.database.postgres_engine import PostgresEngine
 from falcc_db.database.registry import Registry
 from falcc_db.files.loading import open_table
+from falcc_db.files.postgres import scored_in_postgres
 from falcc_db.files.scoring import Result, scored_file, scored_table
 from falcc_db.files.writing import keeps_types, require_writable, write_file, write_stream
 from falcc_db.model.summary import printable
@@ -66,12 +68,10 @@ def predict(source: str, db: str, name: str, output: Path | None, **options: Any
 
 
 def _in_the_database(engine: Engine, table: str, names: Names) -> AbstractContextManager[Result]:
-    if isinstance(engine, DuckDBEngine):
-        return scored_table(engine, table, names)
-    # It needs psycopg, which is optional. --db names no other kind of database.
-    from falcc_db.files.postgres import scored_in_postgres
-
-    return scored_in_postgres(cast("Any", engine), table, names)
+    if isinstance(engine, PostgresEngine):
+        return scored_in_postgres(engine, table, names)
+    # --db names no other kind of database.
+    return scored_table(cast("DuckDBEngine", engine), table, names)
 
 
 def _behind_views(engine: Engine) -> Iterator[Path]:

@@ -1,6 +1,6 @@
 """SOURCE, which is a table, a view or a file, and the options that say how to read a file."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
@@ -10,9 +10,17 @@ import click
 
 from falcc_db.database.duckdb_engine import DuckDBEngine
 from falcc_db.database.engine import Engine
-from falcc_db.errors import DatabaseError, DataError, OptionError
+from falcc_db.database.registry import Registry
+from falcc_db.errors import DataError, OptionError
 from falcc_db.files.file import File
-from falcc_db.files.loading import FORMATS, for_scoring, loaded, open_table, with_the_rest
+from falcc_db.files.loading import (
+    FORMATS,
+    for_scoring,
+    loaded,
+    open_table,
+    private_engine,
+    with_the_rest,
+)
 from falcc_db.files.notation import Notation
 from falcc_db.model.summary import printable
 from falcc_db.schema.columns import Column
@@ -92,21 +100,35 @@ def echo_notes(file: File) -> None:
 
 @contextmanager
 def scoring_source(
-    engine: Engine, source: str, columns: Sequence[Column], **notation: Any
-) -> Iterator[str]:
-    """Yield a name that `engine.source` resolves to SOURCE's rows.
+    registry: Registry,
+    versions: Iterable[int],
+    source: str,
+    columns: Sequence[Column],
+    **notation: Any,
+) -> Iterator[tuple[Engine, str]]:
+    """Yield an engine that holds the versions, and the name under which it has SOURCE's rows.
 
-    A file becomes a temporary table, in which `columns` have the model's names and types, and the
-    rest are as they were written. `notation` takes the values of `file_options`.
+    A file stays on this machine, whichever database holds the model. `notation` takes the values
+    of `file_options`.
     """
     settled = Notation(**notation)
-    path = file_named(engine, source, settled)
+    path = file_named(registry.engine, source, settled)
     if path is None:
-        yield source
+        yield registry.engine, source
         return
-    if not isinstance(engine, DuckDBEngine):
-        raise DatabaseError(f"Only DuckDB can query a file. Load {path} into a table first.")
-    file = open_table(path, settled, [column.name for column in columns])
+    with private_engine() as engine:
+        for version in versions:
+            Registry(engine, registry.names).add(registry.load(version), version)
+        with file_as_table(engine, path, columns, settled) as table:
+            yield engine, table
+
+
+@contextmanager
+def file_as_table(
+    engine: DuckDBEngine, path: Path, columns: Sequence[Column], notation: Notation
+) -> Iterator[str]:
+    """`columns` get the model's names and types, and the rest are as they were written."""
+    file = open_table(path, notation, [column.name for column in columns])
     with loaded(engine, LOADED, file, with_the_rest(file, for_scoring(file, columns))):
         echo_notes(file)
         yield LOADED

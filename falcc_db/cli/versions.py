@@ -10,7 +10,7 @@ from falcc_db.cli.terminal import echo_table, showing_progress
 from falcc_db.compiler.tables import Names
 from falcc_db.database.checking import check
 from falcc_db.database.deployment import script
-from falcc_db.database.engines import SCRIPTS
+from falcc_db.database.engines import ENGINES
 from falcc_db.database.registry import Registry
 
 
@@ -60,7 +60,7 @@ def rollback(db: str, name: str, version: int | None) -> None:
 @click.command()
 @db_option
 @name_option
-@click.option("--dialect", type=click.Choice(list(SCRIPTS)), default="duckdb", show_default=True)
+@click.option("--dialect", type=click.Choice(list(ENGINES)), default="duckdb", show_default=True)
 @click.option("--version", type=int, help="[default: the serving one, or else the newest]")
 @click.option(
     "--target-schema",

@@ -9,7 +9,7 @@ import pandas as pd
 from falcc_db import limits
 from falcc_db.compiler.decision import require_compilable
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
-from falcc_db.database.engines import SCRIPTS, engine_for
+from falcc_db.database.engines import ENGINES, engine_for
 from falcc_db.database.probes import first_difference, probe_rows
 from falcc_db.database.registry import Registry
 from falcc_db.errors import DatabaseError, OptionError
@@ -108,15 +108,15 @@ def script(
     """
     if dialect == "duckdb" and target_schema is not None:
         raise OptionError("A script for DuckDB installs in the schema main. Leave the schema out.")
-    if dialect not in SCRIPTS:
-        raise OptionError(f"There is no dialect {dialect!r}. Choose from {', '.join(SCRIPTS)}.")
+    if dialect not in ENGINES:
+        raise OptionError(f"There is no dialect {dialect!r}. Choose from {', '.join(ENGINES)}.")
     registry = Registry(engine_for(conn, schema), Names(name))
     if version is None:
         version = max(registry.require_entries(), key=lambda e: (e.serving, e.version)).version
     model = registry.load(version).model
     require_compilable(model)
     target = () if target_schema is None else (target_schema,)
-    return SCRIPTS[dialect](model, registry.names, version, *target)
+    return ENGINES[dialect].script(model, registry.names, version, *target)
 
 
 def _install(registry: Registry, version: int, *, is_rollback: bool) -> Deployment:

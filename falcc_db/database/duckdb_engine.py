@@ -11,8 +11,8 @@ import pandas as pd
 
 from falcc_db.compiler import duckdb_script
 from falcc_db.compiler.tables import Names
-from falcc_db.database.engine import Engine, Probed, SourceColumn, rows_per_second
-from falcc_db.errors import DatabaseError, DataError
+from falcc_db.database.engine import Engine, Probed, SourceColumn, class_name, rows_per_second
+from falcc_db.errors import DatabaseError, DataError, OptionError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Kind, ascii_lower
 
@@ -22,8 +22,12 @@ OLDEST_STORAGE = "v1.4.0"
 
 class DuckDBEngine(Engine):
     dialect = duckdb_script.DIALECT
+    connection_class = class_name(duckdb.DuckDBPyConnection)
+    script = staticmethod(duckdb_script.script)
 
-    def __init__(self, conn: duckdb.DuckDBPyConnection) -> None:
+    def __init__(self, conn: duckdb.DuckDBPyConnection, schema: str | None = None) -> None:
+        if schema is not None:
+            raise OptionError("DuckDB keeps a model in the current schema. Choose that with USE.")
         self.conn = conn
         ((self._database, self._schema),) = self.rows("SELECT current_database(), current_schema()")
 
@@ -186,6 +190,9 @@ class DuckDBEngine(Engine):
             # In a transaction that has failed, the rollback drops it.
             with suppress(duckdb.Error):
                 self.conn.execute(f"DROP TABLE temp.{name}")
+
+
+ENGINE = DuckDBEngine
 
 
 def _kind_of(sql_type: str) -> Kind | None:

@@ -55,12 +55,24 @@ def rows_per_second(rows: int, seconds: Callable[[int], float]) -> float:
     return rows * TIMED_COPIES / max(many - once, many / 4)
 
 
+def class_name(of: type) -> str:
+    """Its package and its own name, by which a connection is known with no driver imported."""
+    return f"{of.__module__.partition('.')[0]}.{of.__name__}"
+
+
 class Engine(ABC):
     """Its methods raise DatabaseError, never the driver's own errors."""
 
     dialect: ClassVar[Dialect]
+    connection_class: ClassVar[str]
+    """As `class_name` gives it."""
+    script: ClassVar["staticmethod[..., str]"]
+    """From a model, its Names, a version and perhaps a schema: a script for the engine's client."""
     row_number: ClassVar[str] = "ROW_NUMBER() OVER ()"
     """SQL for a number that tells the rows of a query apart, and rises in their order."""
+
+    @abstractmethod
+    def __init__(self, conn: Any, schema: str | None = None) -> None: ...
 
     @abstractmethod
     def execute(self, sql: str) -> None: ...

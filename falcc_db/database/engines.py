@@ -1,42 +1,31 @@
-"""Which engine serves a connection. A driver is imported only by those who already use it."""
+"""Which engine serves a connection. Each module here that is named NAME_engine defines one."""
 
-from collections.abc import Callable
+import importlib
+import pkgutil
+from pathlib import Path
 from typing import Any
 
-import duckdb
+from falcc_db.database.engine import Engine, class_name
+from falcc_db.errors import DatabaseError
 
-from falcc_db.compiler import duckdb_script
-from falcc_db.compiler.postgres import script as postgres_script
-from falcc_db.compiler.spark import script as spark_script
-from falcc_db.database.duckdb_engine import DuckDBEngine
-from falcc_db.database.engine import Engine
-from falcc_db.errors import DatabaseError, OptionError
-
-SCRIPTS: dict[str, Callable[..., str]] = {
-    "duckdb": duckdb_script.script,
-    "postgres": postgres_script.script,
-    "spark": spark_script.script,
+ENGINES: dict[str, type[Engine]] = {
+    module.name.removesuffix("_engine"): (
+        importlib.import_module(f"{__package__}.{module.name}").ENGINE
+    )
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)])
+    if module.name.endswith("_engine")
 }
-"""By dialect: a deployment as a script for the engine's own client."""
+"""By dialect. Each module loads without its driver, which a script does not need."""
 
 
 def engine_for(conn: Any, schema: str | None = None) -> Engine:
     """`schema` is where our tables and functions are, if not in the connection's current one."""
     if isinstance(conn, Engine):
         return conn
-    if isinstance(conn, duckdb.DuckDBPyConnection):
-        if schema is not None:
-            raise OptionError("DuckDB keeps a model in the current schema. Choose that with USE.")
-        return DuckDBEngine(conn)
-    classes = {(each.__module__.partition(".")[0], each.__name__) for each in type(conn).__mro__}
-    if ("psycopg", "Connection") in classes:
-        from falcc_db.database.postgres_engine import PostgresEngine
-
-        return PostgresEngine(conn, schema)
-    if ("pyspark", "SparkSession") in classes:
-        from falcc_db.database.spark_engine import SparkEngine
-
-        return SparkEngine(conn, schema)
+    classes = set(map(class_name, type(conn).__mro__))
+    for engine in ENGINES.values():
+        if engine.connection_class in classes:
+            return engine(conn, schema)
     raise DatabaseError(
         f"Expected a database connection, but got {type(conn).__name__}. "
         "Give the result of duckdb.connect(path) or psycopg.connect(url), or a SparkSession."

@@ -1,15 +1,15 @@
 """Running on PostgreSQL, through psycopg 3."""
 
+from __future__ import annotations
+
 import itertools
 import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-import psycopg
-from psycopg.rows import tuple_row
 
 from falcc_db.compiler.postgres import script as postgres_script
 from falcc_db.compiler.postgres.functions import TYPES
@@ -19,11 +19,13 @@ from falcc_db.compiler.release import FORMS
 from falcc_db.compiler.tables import Names
 from falcc_db.database.engine import Engine, Probed, SourceColumn, rows_per_second
 from falcc_db.database.probes import as_texts
-from falcc_db.database.urls import has_stray_at_sign, without_password
 from falcc_db.errors import DatabaseError, DataError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Kind, ascii_lower
 from falcc_sql import fill
+
+if TYPE_CHECKING:
+    import psycopg
 
 OLDEST_VERSION = 14
 SETTINGS = {
@@ -52,6 +54,8 @@ class PostgresEngine(Engine):
     """It leaves the connection's settings and its transaction, if it is in one, as they were."""
 
     dialect = DIALECT
+    connection_class = "psycopg.Connection"
+    script = staticmethod(postgres_script.script)
 
     def __init__(self, conn: psycopg.Connection[Any], schema: str | None = None) -> None:
         self.conn = conn
@@ -66,7 +70,9 @@ class PostgresEngine(Engine):
 
     @contextmanager
     def _cursor(self) -> Iterator[psycopg.Cursor[tuple[Any, ...]]]:
-        with translated_errors(), psycopg.Cursor(self.conn, row_factory=tuple_row) as cursor:
+        from psycopg import Cursor, rows
+
+        with translated_errors(), Cursor(self.conn, row_factory=rows.tuple_row) as cursor:
             yield cursor
 
     def execute(self, sql: str) -> None:
@@ -220,6 +226,9 @@ class PostgresEngine(Engine):
                 cursor.execute("DISCARD PLANS")
 
 
+ENGINE = PostgresEngine
+
+
 def _kind_of(base: str) -> Kind | None:
     kinds: tuple[Kind, ...] = ("number", "boolean", "date", "text")
     return next((kind for kind in kinds if base in TYPES[kind]), None)
@@ -234,26 +243,11 @@ def _type_name(base: str, in_full: str) -> str:
 
 @contextmanager
 def translated_errors() -> Iterator[None]:
+    import psycopg
+
     try:
         yield
     except psycopg.Error as error:
         # Without the context, which would quote the whole statement.
         told = (error.diag.message_primary, error.diag.message_detail, error.diag.message_hint)
         raise DatabaseError("\n".join(filter(None, told)) or str(error)) from error
-
-
-def open_url(url: str, *, read_only: bool) -> psycopg.Connection[Any]:
-    """Its errors never repeat a password, nor do they carry the driver's, which may."""
-    try:
-        if has_stray_at_sign(url):
-            raise psycopg.ProgrammingError
-        conn = psycopg.connect(url, autocommit=True, client_encoding="UTF8")
-    except (psycopg.ProgrammingError, UnicodeError):
-        raise DatabaseError(
-            "Cannot read the URL. Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, and "
-            "percent-encode the password, or put it in PGPASSWORD or ~/.pgpass."
-        ) from None
-    except psycopg.Error as error:
-        raise DatabaseError(f"Cannot connect to {without_password(url)}: {error}") from None
-    conn.read_only = read_only or None
-    return conn

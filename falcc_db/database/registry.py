@@ -99,9 +99,10 @@ class Registry:
                 if not attempts_left:
                     raise
 
-    def add(self, record: Record) -> int:
+    def add(self, record: Record, version: int | None = None) -> int:
+        """By default it gets the next number."""
         engine, summary, text = self.engine, record.summary, record.to_json()
-        version = 1 + max((entry.version for entry in self.entries()), default=0)
+        version = version or 1 + max((entry.version for entry in self.entries()), default=0)
         row: dict[str, Constant] = {
             "version": version,
             "serving": False,

@@ -1,15 +1,14 @@
 """Running on Spark, through a SparkSession."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from py4j.protocol import Py4JError
-from pyspark.errors import PySparkException
-from pyspark.sql import SparkSession
 
 from falcc_db.compiler.programs import SCORED
 from falcc_db.compiler.release import FORMS, Release
@@ -24,6 +23,9 @@ from falcc_db.model.model import Model
 from falcc_db.schema.columns import Kind
 from falcc_exporters.dialect import Constant
 from falcc_sql import fill
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
 OLDEST_VERSION = (4, 1)
 STORED = "_stored"
@@ -40,6 +42,8 @@ _NAME_PART = re.compile(r"`((?:[^`]|``)+)`|([^.`]+)")
 
 class SparkEngine(Engine):
     dialect = DIALECT
+    connection_class = "pyspark.SparkSession"
+    script = staticmethod(spark_script.script)
     # ROW_NUMBER would move every row to one executor.
     row_number = "monotonically_increasing_id()"
 
@@ -188,6 +192,9 @@ class SparkEngine(Engine):
         return Probed(scored, predictions, rows_per_second=None)
 
 
+ENGINE = SparkEngine
+
+
 def _probes_sql(rows: pd.DataFrame) -> str:
     """One constant, so the rows form one partition, keep their order and need no Python worker."""
     texts = [[None, *row] for row in zip(*as_texts(rows), strict=True)] or [[None]] * len(rows)
@@ -208,6 +215,9 @@ def _described(name: str, sql_type: str) -> SourceColumn:
 
 @contextmanager
 def translated_errors() -> Iterator[None]:
+    from py4j.protocol import Py4JError
+    from pyspark.errors import PySparkException
+
     try:
         yield
     except (PySparkException, Py4JError) as error:

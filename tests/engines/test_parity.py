@@ -1,6 +1,8 @@
 """Every engine answers as Python does, in every call form."""
 
 import datetime
+import subprocess
+import sys
 from dataclasses import fields, replace
 
 import duckdb
@@ -138,6 +140,19 @@ def printed_script(folder, dialect):
         runner.invoke(main, ["sql", *db, "--dialect", dialect]).stdout_bytes
     )
     return folder / "deploy.sql"
+
+
+def test_a_script_needs_no_driver(tmp_path):
+    loan_model().save(tmp_path / "model.json")
+    program = (
+        "import sys; sys.modules.update(psycopg=None, pyspark=None, py4j=None)\n"
+        "import duckdb, falcc_db.cli\n"
+        "from falcc_db.database.deployment import script\n"
+        "falcc_db.deploy(conn := duckdb.connect(), falcc_db.load('model.json'))\n"
+        "print(*('falcc_predict' in script(conn, dialect) for dialect in ('postgres', 'spark')))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert printed.split() == ["True", "True"]
 
 
 @pytest.mark.parametrize("engine", ["duck", "postgres"])

@@ -9,7 +9,6 @@ import openpyxl
 import pytest
 
 import falcc_db
-from falcc_db.cli.sources import scoring_source
 from falcc_db.compiler.tables import Names
 from falcc_db.database.duckdb_engine import DuckDBEngine
 from falcc_db.files import read_file, writing
@@ -108,17 +107,6 @@ def test_python_reads_a_file_as_predict_does(db, history, tmp_path):
     model = stored(db)
     frame = read_file(save(history.rename(columns=str.upper), tmp_path / "a.csv"), model)
     assert as_list(model.predict(frame)) == as_list(model.predict(history))
-
-
-def test_a_file_is_lent_to_a_read_only_connection_and_taken_back(db, history, tmp_path):
-    path, columns = save(history, tmp_path / "a.csv"), stored(db).model_.columns
-    with duckdb.connect(db, read_only=True) as conn:
-        engine = DuckDBEngine(conn)
-        before = engine.rows("SHOW ALL TABLES")
-        with scoring_source(engine, str(path), columns) as table:
-            found = engine.rows(f"SELECT falcc_predict(*) FROM {engine.source(table)}")
-        assert found == engine.rows("SELECT falcc_predict(*) FROM history")
-        assert engine.rows("SHOW ALL TABLES") == before
 
 
 def test_rows_keep_their_order_and_those_without_a_decision_are_counted(run, own_db):

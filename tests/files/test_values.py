@@ -6,9 +6,10 @@ import duckdb
 import pytest
 
 from falcc_db import DataError, OptionError
-from falcc_db.cli.sources import scoring_source
+from falcc_db.cli.sources import file_as_table
 from falcc_db.database.duckdb_engine import DuckDBEngine
 from falcc_db.files import read_file
+from falcc_db.files.notation import Notation
 from falcc_db.schema.columns import Column
 from tests.support import as_list
 
@@ -41,7 +42,7 @@ def saved(tmp_path):
 def scored(engine, saved):
     def read(column, cells, separator=";", beside="1", **notation):
         path = saved(cells, separator, beside)
-        with scoring_source(engine, str(path), [column], **notation) as table:
+        with file_as_table(engine, path, [column], Notation(**notation)) as table:
             return as_list(engine.frame(f"SELECT x FROM {engine.source(table)}").x)
 
     return read

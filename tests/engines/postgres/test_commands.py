@@ -42,6 +42,11 @@ def test_every_command_in_a_chosen_schema(postgres, tmp_path):
         assert scored.falcc_prediction.tolist() == model.predict(frame).tolist()
     run("audit", "applicants", *db, "--html", tmp_path / "audit.html")
     assert "sesame" not in (tmp_path / "audit.html").read_text(encoding="utf-8")
+    for command in ("audit", "compare"):
+        of_table, of_file = (
+            run(command, source, *db).stdout for source in ("applicants", tmp_path / "people.csv")
+        )
+        assert of_file.replace("people.csv", "applicants") == of_table
     script = run("sql", *db, "--dialect=postgres", "--target-schema=live").stdout
     assert 'FUNCTION "live"."falcc_predict"' in script
 
