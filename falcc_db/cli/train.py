@@ -96,8 +96,7 @@ def _train_on_file(
     registry: Registry, path: Path, notation: Notation, options: dict[str, Any]
 ) -> falcc_db.FalccClassifier:
     """The file becomes a table in memory, so that it trains as a table of the same rows would."""
-    registry.engine.require_writable()
-    registry.engine.require_free(registry.names)
+    registry.engine.require_storable(registry.names)
     with showing_progress():
         file = open_table(path, notation, [options["label"], *options["sensitive"]])
         columns = for_training(file, options["label"], options["exclude"])

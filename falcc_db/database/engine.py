@@ -89,7 +89,12 @@ class Engine(ABC):
 
     @abstractmethod
     def require_writable(self) -> None:
-        """Raise now what `transaction` would raise later, before long work is done in vain."""
+        """Raise what `transaction` would."""
+
+    def require_storable(self, names: Names) -> None:
+        """Raise now what storing a version would raise later, before training is done in vain."""
+        self.require_writable()
+        self.require_free(names)
 
     def source(self, table: str) -> str:
         """SQL that names the user's table or view."""

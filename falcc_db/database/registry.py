@@ -42,7 +42,7 @@ class Registry:
             return entries
         raise DatabaseError(
             f"This database holds no model named {self.names.model!r}. "
-            "Train one into it first, or check the name."
+            "Train one into it first, or check the name and the schema."
         )
 
     def serving(self) -> Entry:

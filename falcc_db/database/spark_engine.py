@@ -75,6 +75,11 @@ class SparkEngine(Engine):
     def require_writable(self) -> None:
         """Spark cannot be asked. Its catalog refuses the first write, if any."""
 
+    def require_storable(self, names: Names) -> None:
+        super().require_storable(names)
+        for part in ("versions", "alternatives"):
+            self._table_for(names, part)
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """A version that was stored stays so. But no answer changes before `serve` has ended."""
@@ -126,12 +131,27 @@ class SparkEngine(Engine):
 
         return {name: first_parameters(self.own(name)) for name in map(names.of, FORMS)}
 
-    def append(self, names: Names, part: str, rows: Sequence[Mapping[str, Constant]]) -> None:
+    def _table_for(self, names: Names, part: str) -> tuple[str, dict[str, str]]:
+        """The table that stores the part, which is made if need be, and its columns' types."""
         table, types = self.own(names.of(part)), COLUMNS[part]
         if part == "versions":
             table = self.own(names.of(STORED))
             types = {c: t for c, t in types.items() if c not in _CHANGING}
-        self.execute(f"CREATE TABLE IF NOT EXISTS {table} ({DIALECT.columns(types)})")
+        try:
+            self.execute(f"CREATE TABLE IF NOT EXISTS {table} ({DIALECT.columns(types)})")
+        except DatabaseError as error:
+            if "LOCATION_ALREADY_EXISTS" not in str(error):
+                raise
+            raise DatabaseError(
+                f"An earlier session left files of the model {names.model!r}, and this session's "
+                "catalog does not know them. Use the catalog that does, as with "
+                "enableHiveSupport(); or another model name; or delete the model's folders. "
+                f"Spark says: {error}"
+            ) from error
+        return table, types
+
+    def append(self, names: Names, part: str, rows: Sequence[Mapping[str, Constant]]) -> None:
+        table, types = self._table_for(names, part)
         if part == "versions":
             self.execute(spark_script.serving_view(self._schema, names))
             views = {"versions": names.of("versions"), "serving": names.of(SERVING)}

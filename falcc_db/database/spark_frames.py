@@ -6,7 +6,7 @@ from typing import Any
 from falcc_db.compiler.explaining import explaining
 from falcc_db.compiler.judging import ROW, selected
 from falcc_db.compiler.programs import scoring
-from falcc_db.compiler.spark.programs import DIALECT, RESULTS, projections, union_over
+from falcc_db.compiler.spark.programs import ACCEPTED, DIALECT, RESULTS, projections, union_over
 from falcc_db.compiler.spark.script import typed_results
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.engines import engine_for
@@ -56,7 +56,8 @@ def scored(
     made = projections(program, model.columns, results)
     # The results of an earlier scoring give way to the new ones.
     replaced = re.compile("|".join([*results, "falcc__.*"]), re.IGNORECASE)
-    rows = rows.drop(*filter(replaced.fullmatch, rows.columns)).alias(ROW).where(made.condition)
+    rows = rows.drop(*filter(replaced.fullmatch, rows.columns)).alias(ROW)
+    rows = rows.selectExpr("*", f"{made.condition} AS {ACCEPTED}").where(ACCEPTED)
     for step in made.steps:
         rows = rows.selectExpr("*", *selected(step, DIALECT))
     return rows.selectExpr("*", made.gathering).select("*", f"{RESULTS}.*").drop(*made.names)

@@ -67,6 +67,8 @@ def cluster(pyspark):
         "spark.sql.session.timeZone": "America/New_York",
         "spark.scheduler.minRegisteredResourcesRatio": "1",
         "spark.cores.max": "2",
+        # Code that does not compile is otherwise interpreted, with a long trace in the log.
+        "spark.sql.codegen.factoryMode": "CODEGEN_ONLY",
     }
     with spark_session("local-cluster[2,1,1024]", settings) as session:
         session.sparkContext.pythonExec = "false"

@@ -2,6 +2,7 @@
 
 import re
 
+import pyarrow as pa
 import pytest
 
 import falcc_db
@@ -37,6 +38,22 @@ def test_a_data_frame_is_scored_and_explained_by_name(db):
     for rows, columns in ((scored, ADDED), (explained, EXPLAINED)):
         answers = rows.select(POSITION, *columns).collect()
         assert_answers(answers, columns, loan_model(), db.frame, "DataFrame")
+
+
+def test_rows_that_the_driver_holds(db):
+    people = db.conn.createDataFrame(pa.table(db.frame.assign(**{POSITION: db.frame.index})))
+    query = db.conn.table("risk.falcc_query").first().query
+    people.createOrReplaceTempView("held")
+    for rows in (score(people, schema="risk"), db.conn.sql(query, {"source": "held"})):
+        assert_answers(rows.select(POSITION, *ADDED).collect(), ADDED, loan_model(), db.frame, "")
+
+
+def test_files_that_an_earlier_session_left_are_named_before_training(spark):
+    load_loans(spark)
+    folder = spark.conn.catalog.getDatabase(spark.conn.catalog.currentDatabase()).locationUri
+    spark.conn.range(1).write.parquet(f"{folder}/falcc__stored")
+    with pytest.raises(falcc_db.DatabaseError, match=r"(?s)earlier session.*falcc__stored"):
+        falcc_db.train(spark.conn, "applicants", label="no such column", sensitive="sex")
 
 
 def test_scoring_needs_no_shuffle_and_no_python_and_a_filter_does_not_repeat_it(db, tmp_path):

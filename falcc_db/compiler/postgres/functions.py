@@ -13,6 +13,7 @@ from falcc_db.compiler.postgres.objects import (
 from falcc_db.compiler.postgres.programs import DIALECT, function_body, union_over
 from falcc_db.compiler.postgres.shortcut import shortcut_sql
 from falcc_db.compiler.programs import PREDICTION, Exit, Program, predicting, scoring
+from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column
 from falcc_db.schema.reading import EXPECTED
 from falcc_sql import fill
@@ -28,6 +29,8 @@ TYPES = {
 WITH_FAVORABLE = f"{ROW}, falcc_favorable {DIALECT.text_type}"
 ROUTE = "route"
 """If a release has this function, it gives the answers of `predict` faster."""
+INPUT = "input"
+_INPUT_TYPES = {"number": "DOUBLE", "boolean": "BOOLEAN", "date": "DATE", "text": "VARCHAR"}
 _INPUTS = source_inputs(DIALECT)
 
 
@@ -44,13 +47,13 @@ def functions(objects: Objects) -> dict[str, Function]:
             "The decision, with the region, group and status.",
             objects.returned("score"),
             f"{PROCEDURAL} COST 500 {pinned}",
-            function_body(score, objects.returned("score")),
+            function_body(score, _on_nulls(objects, "score"), objects.returned("score")),
         ),
         "explain": Function(
             "The decision, with its reasons.",
             objects.returned("explain"),
             f"{PROCEDURAL} COST 2000 {pinned}",
-            function_body(explain, objects.returned("explain")),
+            function_body(explain, _on_nulls(objects, "explain"), objects.returned("explain")),
             WITH_FAVORABLE,
         ),
         **_predicting(objects),
@@ -69,7 +72,8 @@ def _predicting(objects: Objects) -> dict[str, Function]:
 
     def procedure(purpose: str, program: Program) -> Function:
         program.steps.insert(0, Exit(unusual, f"({call('score')}).{PREDICTION}"))
-        return Function(purpose, returned, f"{PROCEDURAL} COST 100", function_body(program))
+        body = function_body(program, _on_nulls(objects, "predict"))
+        return Function(purpose, returned, f"{PROCEDURAL} COST 100", body)
 
     whole = procedure("The decision for any row.", predicting(model, DIALECT))
     shortcut = shortcut_sql(model)
@@ -103,6 +107,18 @@ def _predicting(objects: Objects) -> dict[str, Function]:
         "fits": Function("Whether it should, for rows of this type.", "BOOLEAN", IN_PLANNING, fits),
         ROUTE: Function("Planning leaves one branch of this.", returned, INLINED, route),
     }
+
+
+def input_fields(model: Model) -> str:
+    """The fields of the release's type INPUT."""
+    return DIALECT.columns({column.name: _INPUT_TYPES[column.kind] for column in model.columns})
+
+
+def _on_nulls(objects: Objects, form: str) -> str:
+    """An outer join's missing row from a subquery has no fields at all, unlike one from a table."""
+    nulls = ", ".join("NULL" for _ in objects.release.model.columns)
+    favorable = ", falcc_favorable" if form == "explain" else ""
+    return f"{objects.versioned(form)}(ROW({nulls})::{objects.versioned(INPUT)}{favorable})"
 
 
 def _has_right_type(objects: Objects, column: Column) -> str:

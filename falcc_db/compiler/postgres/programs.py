@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Mapping
 
+from falcc_db.compiler.judging import ROW
 from falcc_db.compiler.programs import Exit, Program
 from falcc_exporters.postgres_dialect import PostgresDialect
 
@@ -14,8 +15,8 @@ def union_over(count: int, body: Callable[[str], str]) -> str:
     return f"(SELECT bit_or({body('falcc__each')}) FROM {numbers})"
 
 
-def function_body(program: Program, row_type: str | None = None) -> str:
-    """Several results are returned as one value of `row_type`."""
+def function_body(program: Program, for_no_row: str, row_type: str | None = None) -> str:
+    """`for_no_row` answers a NULL in place of the row. Several results are one `row_type`."""
     results = ",\n        ".join(program.results.values())
     lines = [f"    RETURN {f'ROW({results})::{row_type}' if row_type else results};"]
     declared: list[str] = []
@@ -34,7 +35,8 @@ def function_body(program: Program, row_type: str | None = None) -> str:
         else:
             lines[:0] = (f"    {name} := {sql};" for name, sql in step.items())
             declared[:0] = (f"    {name} {DIALECT.type(program.types[name])};" for name in step)
-    return "\n".join(["BEGIN", *_raising(program.refusals), *as_block(), "END"])
+    no_row = f"    IF {ROW} IS NOT DISTINCT FROM NULL THEN RETURN {for_no_row}; END IF;"
+    return "\n".join(["BEGIN", no_row, *_raising(program.refusals), *as_block(), "END"])
 
 
 def _raising(refusals: Mapping[str, str]) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from falcc_db.compiler.explaining import EXPLAINED
-from falcc_db.compiler.postgres.functions import ROUTE, functions
+from falcc_db.compiler.postgres.functions import INPUT, ROUTE, functions, input_fields
 from falcc_db.compiler.postgres.objects import Objects, block, granting
 from falcc_db.compiler.postgres.programs import DIALECT
 from falcc_db.compiler.postgres.switch import switch
@@ -80,14 +80,15 @@ def _tables(objects: Objects) -> list[str]:
 
 
 def _row_types(objects: Objects) -> list[str]:
+    prediction = f"{PREDICTION} {objects.unsized_type}"
+    types = {
+        objects.returned("score"): f"{prediction}, {DIALECT.columns(SCORED)}",
+        objects.returned("explain"): f"{prediction}, {DIALECT.columns(EXPLAINED)}",
+        objects.versioned(INPUT): input_fields(objects.release.model),
+    }
     return [
-        block(
-            "postgres/row_type.sql",
-            name=objects.returned(form),
-            name_as_text=DIALECT.text(objects.returned(form)),
-            fields=f"{PREDICTION} {objects.unsized_type}, {DIALECT.columns(fields)}",
-        )
-        for form, fields in {"score": SCORED, "explain": EXPLAINED}.items()
+        block("postgres/row_type.sql", name=name, name_as_text=DIALECT.text(name), fields=fields)
+        for name, fields in types.items()
     ]
 
 

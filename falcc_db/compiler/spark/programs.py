@@ -22,7 +22,7 @@ class _InFunction(SparkDialect):
 
 
 DIALECT, IN_FUNCTION = SparkDialect(), _InFunction()
-VARIANT, RESULTS = "falcc_variant", "falcc__results"
+VARIANT, ACCEPTED, RESULTS = "falcc_variant", "falcc__accepted", "falcc__results"
 _NUMBER_TYPES = ("tinyint", "smallint", "int", "bigint", "float", "double", "decimal", "boolean")
 TYPES = {
     "boolean": _NUMBER_TYPES,
@@ -43,14 +43,15 @@ def union_over(count: int, body: Callable[[str], str]) -> str:
 @dataclass(frozen=True)
 class Projections:
     condition: str
-    """It raises the program's refusals."""
+    """It raises the program's refusals. Make it the column ACCEPTED, and filter on that: the code
+    that Spark generates for a filter on the driver's own rows does not compile with typeof."""
     steps: list[Step]
     gathering: str
     """The item of a SELECT after the steps, which makes the struct RESULTS."""
 
     @property
     def names(self) -> list[str]:
-        return [RESULTS, *(name for step in self.steps for name in step)]
+        return [ACCEPTED, RESULTS, *(name for step in self.steps for name in step)]
 
 
 def projections(

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from falcc_db.compiler.explaining import EXPLAINED, explaining
-from falcc_db.compiler.judging import nest
+from falcc_db.compiler.judging import ROW, nest
 from falcc_db.compiler.programs import PREDICTION, SCORED, Program, predicting, scoring
 from falcc_db.compiler.release import FORMS, Release
 from falcc_db.compiler.spark.programs import (
+    ACCEPTED,
     DIALECT,
     IN_FUNCTION,
     RESULTS,
@@ -137,12 +138,13 @@ class Writer:
         model = self.release.model
         program = scoring(model, DIALECT, self.release.version)
         made = projections(program, model.columns, typed_results(program, model, "score"))
+        checked = f"(SELECT *, {made.condition} AS {ACCEPTED} FROM {source} AS {ROW})"
         return fill(
             "spark/query.sql",
             steps=", ".join(made.names),
             results=RESULTS,
             gathering=made.gathering,
-            rows=nest(made.steps, source, DIALECT, kept="*", where=made.condition),
+            rows=nest(made.steps, checked, DIALECT, kept="*", where=ACCEPTED),
         )
 
     def _dispatcher(self, form: str, previous: str | None) -> str:

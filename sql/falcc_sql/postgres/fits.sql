@@ -4,7 +4,7 @@ BEGIN
     -- The JIT would compile the shortcut once for each partition.
     IF pg_catalog.current_setting('jit')::BOOLEAN
         AND NOT $is_table(CASE WHEN FALSE THEN falcc_row END, TRUE) THEN RETURN FALSE; END IF;
-    -- A connection remembers the checks above and below. Reading the columns raises if they changed.
+    -- A connection remembers these checks. Reading the columns raises if they have changed since.
     RETURN ROW($columns) IS NULL
         AND $is_usual;
 END

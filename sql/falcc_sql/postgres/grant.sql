@@ -1,4 +1,4 @@
--- Who may score is decided by the grants on the users' functions, which last across versions.
+-- Callers need these in order to run the users' functions. USAGE on the schema decides who can.
 GRANT EXECUTE ON FUNCTION
     $functions
 TO PUBLIC;

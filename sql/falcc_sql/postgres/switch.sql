@@ -31,7 +31,8 @@ BEGIN
         EXECUTE format(
             definition, form.switch, form.parameters, form.returned,
             format(
-                'SELECT %s(%s, %s(%L))', pair, form.arguments, $now_if_serving, NULLIF(earlier, $tag)
+                'SELECT %s(%s, %s(%L))',
+                pair, form.arguments, $now_if_serving, NULLIF(earlier, $tag)
             )
         );
     END LOOP;

@@ -13,9 +13,10 @@ from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_exporters.scorer import AtMost, Scorer, Split
 from tests.engines.cases import always, load_loans
+from tests.engines.databases import EXPLAINED, POSITION, assert_answers
 from tests.engines.postgres.support import PREDICTIONS, column, expected
 from tests.sql.test_faults import by_hand
-from tests.support import ROOT, loan_model, loans, require_module, with_model
+from tests.support import ADDED, ROOT, loan_model, loans, require_module, with_model
 
 psycopg = require_module("psycopg")
 
@@ -137,12 +138,40 @@ def test_a_missing_column_or_a_wrong_type_is_named(db, function, change, message
         db.rows(f"SELECT {function}(a) FROM applicants a")
 
 
+def test_a_changed_copy_of_a_tables_row(db):
+    query = "SELECT falcc_predict(jsonb_populate_record(a, %s)) FROM applicants a ORDER BY id"
+    for income in (50_000, 9_000.5):
+        answers = db.conn.execute(query, [f'{{"income": {income}}}']).fetchall()
+        assert [a for (a,) in answers] == loan_model().predict(
+            db.frame.assign(income=income)
+        ).tolist()
+
+
 def test_a_subquery_binds_by_name_and_an_unnamed_row_is_refused(db):
     columns = "race::char(9), sex, area, years_employed, job, debt_ratio::numeric, income, id"
     query = f"SELECT falcc_predict(a) FROM (SELECT {columns} FROM applicants) a ORDER BY id"
     assert column(db.conn, query) == expected(db)
     with pytest.raises(psycopg.Error, match="has no field"):
         db.rows("SELECT falcc_predict(ROW('nurse'::text, 1.0, 0.1, 9.0, 'F'::text, 'White'::text))")
+
+
+@pytest.mark.parametrize("on_unknown", ["abstain", "decide"])
+@pytest.mark.parametrize("source", ["applicants", "(TABLE applicants)"])
+def test_the_missing_row_of_an_outer_join_is_a_row_of_gaps(db, on_unknown, source):
+    model = loan_model(on_unknown=on_unknown)
+    falcc_db.deploy(db.conn, model)
+    frame = db.frame.reindex([-1, 0, -1]).reset_index(drop=True)
+    joined = (
+        f"unnest('{{-1, 0, -1}}'::int[]) WITH ORDINALITY AS wanted (number, place) "
+        f"LEFT JOIN {source} a ON {POSITION} = number"
+    )
+    for columns, answers, beside in [
+        (ADDED[:1], "falcc_predict(a)", ""),
+        (ADDED, "s.*", ", falcc_score(a) s"),
+        (EXPLAINED, "s.*", ", falcc_explain(a) s"),
+    ]:
+        rows = db.rows(f"SELECT place, {answers} FROM {joined}{beside}")
+        assert_answers(rows, columns, model, frame, answers + beside)
 
 
 def test_domains_and_values_that_only_postgresql_has(postgres):
@@ -213,3 +242,6 @@ def test_the_trigger_and_the_role_in_the_docs(db):
         check(reader, schema="risk")
         with pytest.raises(falcc_db.DatabaseError, match="read-only"):
             falcc_db.deploy(reader, schema="risk")
+        db.conn.execute("REVOKE USAGE ON SCHEMA risk FROM reader")
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            reader.execute("SELECT risk.falcc_predict(a) FROM applicants a")
