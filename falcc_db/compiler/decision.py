@@ -19,11 +19,11 @@ SMALL_SCORER = 150
 
 def require_compilable(model: Model) -> None:
     limits.require_at_most(
-        _count_splits(model), limits.MAX_SPLITS, "tree splits", "Use fewer or shallower trees."
+        count_splits(model), limits.MAX_SPLITS, "tree splits", "Use fewer or shallower trees."
     )
 
 
-def _count_splits(model: Model) -> int:
+def count_splits(model: Model) -> int:
     return sum(1 for scorer in model.scorers for tree in scorer.trees for _ in splits(tree))
 
 
@@ -41,7 +41,7 @@ class Decision:
         scores = [score_sql(scorer, model.columns, inputs, numbers) for scorer in model.scorers]
         region = region_sql(model.regions, point_sql(model, inputs, numbers), inputs.dialect)
         decision = self._by_map(scores, region, inputs)
-        if len(scores) == 1 < len(model.regions) and _count_splits(model) <= SMALL_SCORER:
+        if len(scores) == 1 < len(model.regions) and count_splits(model) <= SMALL_SCORER:
             score = score_sql(model.scorers[0], model.columns, inputs, numbers, only_exact=True)
             decision = first_known([self._when_clear(score, inputs), decision])
         if not self._strict:
@@ -77,7 +77,7 @@ class Decision:
         measured in widths of the band of cut-offs and rounded up: 0 is inside, where NULL results.
         """
         model, dialect = self.model, inputs.dialect
-        cutoffs = np.array([member.cutoff for member in model.pool])[np.array(model.model_map)]
+        cutoffs = model.cutoffs
         # The margin keeps a rounded quotient from reaching -1 for a score inside the band.
         width = max(np.ptp(cutoffs, axis=0).max(), 1e-9) * 1.000001
         above = f"{score} - {self._by_group(cutoffs.max(axis=0).tolist(), inputs)}"

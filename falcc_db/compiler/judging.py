@@ -75,7 +75,7 @@ class Judging:
         return step
 
     def locating(self) -> Step:
-        point = point_sql(self.model, self.cleaned, self.operands)
+        point = point_sql(self.model, self._cleaned, self.operands)
         return dict(zip(self.point, point, strict=True))
 
     def placing(self) -> Step:
@@ -95,10 +95,10 @@ class Judging:
         return f"CAST({self.by_scorer(scores)} > {cutoff} AS INTEGER)"
 
     def score(self, scorer: Scorer) -> str:
-        return score_sql(scorer, self.model.columns, self.cleaned, self.operands)
+        return score_sql(scorer, self.model.columns, self._cleaned, self.operands)
 
     @property
-    def cleaned(self) -> Inputs:
+    def _cleaned(self) -> Inputs:
         return CleanedInputs(self.dialect, lambda name: self.operands[name].sql)
 
     def as_group(self, group: str) -> Self:

@@ -80,7 +80,7 @@ def predicting(model: Model, dialect: Dialect) -> Program:
 
     if len(model.scorers) == 1 < len(model.regions):
         score = program.let("score", "DOUBLE", writer.scores()[0])
-        cutoffs = np.array([member.cutoff for member in model.pool])[np.array(model.model_map)]
+        cutoffs = model.cutoffs
         low, high = (
             dialect.pick(writer.group, f(cutoffs, axis=0).tolist()) for f in (np.min, np.max)
         )

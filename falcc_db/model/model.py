@@ -70,6 +70,11 @@ class Model:
         """Every column that scoring reads."""
         return self.features + self.scoring_groups.columns
 
+    @property
+    def cutoffs(self) -> Floats:
+        """The cut-off for each region and group."""
+        return np.array([member.cutoff for member in self.pool])[np.array(self.model_map)]
+
     def read(self, frame: pd.DataFrame) -> Rows:
         return read_rows(frame, self.columns)
 

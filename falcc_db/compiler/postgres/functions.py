@@ -1,5 +1,7 @@
 """A release's own functions in PostgreSQL, which nothing calls until the switch."""
 
+from collections.abc import Iterable
+
 from falcc_db.compiler.explaining import explaining
 from falcc_db.compiler.judging import source_inputs
 from falcc_db.compiler.postgres.objects import (
@@ -56,11 +58,11 @@ def functions(objects: Objects) -> dict[str, Function]:
             function_body(explain, _on_nulls(objects, "explain"), objects.returned("explain")),
             WITH_FAVORABLE,
         ),
-        **_predicting(objects),
+        **_predicting(objects, mistyped),
     }
 
 
-def _predicting(objects: Objects) -> dict[str, Function]:
+def _predicting(objects: Objects, mistyped: Iterable[str]) -> dict[str, Function]:
     model, returned = objects.release.model, objects.prediction_type
 
     def call(part: str, row: str = "falcc_row") -> str:
@@ -68,7 +70,7 @@ def _predicting(objects: Objects) -> dict[str, Function]:
 
     # Setting search_path for each row would cost as much as the rest of the decision.
     is_plain_path = f"{objects.inner('is_plain_path')}()"
-    unusual = "\n        OR ".join([f"NOT {is_plain_path}", *_mistyped(objects)])
+    unusual = "\n        OR ".join([f"NOT {is_plain_path}", *mistyped])
 
     def procedure(purpose: str, program: Program) -> Function:
         program.steps.insert(0, Exit(unusual, f"({call('score')}).{PREDICTION}"))

@@ -8,8 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
+from falcc_db.compiler.decision import count_splits
 from falcc_db.compiler.inputs import all_of
 from falcc_db.compiler.judging import source_inputs
 from falcc_db.compiler.passes import DECISION_PASSES, SCORE_PASSES, run_passes
@@ -20,7 +19,7 @@ from falcc_db.compiler.scores import score_sql
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import LARGEST, Column, Value
 from falcc_exporters.expression import ScorerWriter
-from falcc_exporters.scorer import Scorer, splits
+from falcc_exporters.scorer import Scorer
 
 MOST_SPLITS = 150
 MOST_BRANCHES = 200
@@ -35,7 +34,7 @@ def shortcut_sql(model: Model) -> str | None:
     """None if the model has several scorers, or the expression would not be small."""
     model = run_passes(model, SCORE_PASSES | DECISION_PASSES)
     scorer, *others = model.scorers
-    if others or sum(1 for tree in scorer.trees for _ in splits(tree)) > MOST_SPLITS:
+    if others or count_splits(model) > MOST_SPLITS:
         return None
     grids, trees = tabulate(scorer.trees, model.columns)
     writer = ScorerWriter(scorer, DIALECT)
@@ -86,8 +85,7 @@ def _position(side: Side) -> str:
 def _band(model: Model) -> str:
     """The bounds that part the scores below all of a group's cut-offs from those above all."""
     groups = model.scoring_groups
-    cutoffs = np.array([member.cutoff for member in model.pool])[np.array(model.model_map)]
-    bands = [_lower_bounds([each.min(), each.max()]) for each in cutoffs.T]
+    bands = [_lower_bounds([each.min(), each.max()]) for each in model.cutoffs.T]
     if not groups.columns:
         return bands[groups.neutral]
     return _by_key(groups.columns, dict(zip(groups.keys, bands, strict=False)))
