@@ -18,7 +18,7 @@ from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.pipeline import make_pipeline
 
 from benchmarks.common import plain_booster
-from falcc_exporters.duckdb_dialect import DuckDBDialect
+from falcc_db.engines.duckdb.dialect import DuckDBDialect
 
 REGIONS = 16
 BATCH_ROWS = 65_536

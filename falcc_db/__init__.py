@@ -24,8 +24,8 @@ from falcc_db.errors import (
     ModelFileError,
     OptionError,
 )
-from falcc_db.training.adafair import AdaFairClassifier
 from falcc_db.training.estimator import FalccClassifier, load
+from falcc_db.training.pools.adafair import AdaFairClassifier
 
 __all__ = [
     "AdaFairClassifier",

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from falcc_exporters.scorer import Floats, Indices
+from falcc_exporters.arrays import Floats, Indices
 
 Metric: TypeAlias = Literal[
     "demographic_parity", "equalized_odds", "equal_opportunity", "treatment_equality", "consistency"

@@ -8,7 +8,7 @@ import pandas as pd
 from benchmarks.paper.methods.base import ACCURACY_WEIGHT
 from benchmarks.paper.runner import OK
 from benchmarks.paper.scoring import BIASES, FIGURES
-from falcc_exporters.scorer import Floats, Mask
+from falcc_exporters.arrays import Floats, Mask
 
 CONFIGURATION = ["set", "metric"]
 TOP = 3

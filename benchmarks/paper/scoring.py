@@ -12,7 +12,7 @@ from benchmarks.paper.splits import split
 from benchmarks.paper.tasks import Task
 from falcc_db import metrics
 from falcc_db.metrics import Metric
-from falcc_exporters.scorer import Indices
+from falcc_exporters.arrays import Indices
 
 NEUTRAL_REGION_COUNTS = (4, 16)
 CONSISTENCY_NEIGHBOURS = 15

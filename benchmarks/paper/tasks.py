@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.errors import DataError
-from falcc_exporters.scorer import Indices
+from falcc_exporters.arrays import Indices
 
 MIN_ROWS = 200
 MIN_GROUP = 40

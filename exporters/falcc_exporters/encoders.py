@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
+from falcc_exporters.arrays import Floats
 from falcc_exporters.errors import ExportError
 from falcc_exporters.features import Coded, Feature, as_categories, as_sparse, encoded, is_nan
-from falcc_exporters.scorer import Floats
 
 UNSEEN = "\x01a category that no encoder has seen"
 

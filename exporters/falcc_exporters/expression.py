@@ -6,16 +6,7 @@ from dataclasses import dataclass
 from sqlglot import ErrorLevel, exp
 
 from falcc_exporters.dialect import Dialect, add_up
-from falcc_exporters.scorer import (
-    AtMost,
-    Condition,
-    Scorer,
-    Split,
-    Term,
-    Tree,
-    largest_sum,
-    leaves,
-)
+from falcc_exporters.scorer import AtMost, Condition, Scorer, Split, Term, Tree, largest_sum, leaves
 
 __all__ = ["Operand", "ScorerWriter", "add_up"]
 

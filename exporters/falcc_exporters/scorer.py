@@ -14,11 +14,9 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Mask: TypeAlias = NDArray[np.bool_]
-Indices: TypeAlias = NDArray[np.intp]
+from falcc_exporters.arrays import Floats, Indices, Mask
+
 T = TypeVar("T")
 
 

@@ -9,7 +9,9 @@ import pandas as pd
 from falcc_db.auditing.counting import Source, chosen_version
 from falcc_db.auditing.drift import measure_drift
 from falcc_db.auditing.result import Audit
-from falcc_db.compiler.statistics import (
+from falcc_db.compiler.tables import DEFAULT_NAME, Names
+from falcc_db.database.registry import Registry
+from falcc_db.engines.duckdb.statistics import (
     CONFIDENCE,
     DIALECT,
     FOUR_FIFTHS,
@@ -17,9 +19,7 @@ from falcc_db.compiler.statistics import (
     Settings,
     statistics_sql,
 )
-from falcc_db.compiler.tables import DEFAULT_NAME, Names
-from falcc_db.database.engines import engine_for
-from falcc_db.database.registry import Registry
+from falcc_db.engines.lookup import engine_for
 from falcc_db.errors import DataError, OptionError
 from falcc_db.model.model import Model
 from falcc_db.model.reasons import favorable_index

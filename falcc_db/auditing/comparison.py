@@ -6,10 +6,16 @@ from typing import Any
 import pandas as pd
 
 from falcc_db.auditing.counting import Source
-from falcc_db.compiler.statistics import EVERYONE, OVERALL, UNKNOWN, attribute_splits, split_name
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
-from falcc_db.database.engines import engine_for
 from falcc_db.database.registry import Registry
+from falcc_db.engines.duckdb.statistics import (
+    EVERYONE,
+    OVERALL,
+    UNKNOWN,
+    attribute_splits,
+    split_name,
+)
+from falcc_db.engines.lookup import engine_for
 from falcc_db.errors import OptionError
 from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.model import Model

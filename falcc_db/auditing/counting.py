@@ -10,8 +10,8 @@ from falcc_db import limits
 from falcc_db.compiler.counts import counts_sql
 from falcc_db.compiler.decision import require_compilable
 from falcc_db.compiler.judging import Judging, source_inputs
-from falcc_db.database.engine import Engine, SourceColumn
 from falcc_db.database.registry import Registry
+from falcc_db.engines.engine import Engine, SourceColumn
 from falcc_db.errors import DataError, OptionError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column, ascii_lower

@@ -17,7 +17,7 @@ from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.model import Model
 from falcc_db.model.record import Record
 from falcc_db.schema.columns import Column
-from falcc_exporters.scorer import Floats
+from falcc_exporters.arrays import Floats
 
 MOVED, MOVED_FAR = 0.1, 0.25
 """The customary marks of the population stability index."""

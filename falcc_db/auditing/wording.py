@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from falcc_db.compiler.statistics import EVERYONE, UNKNOWN
+from falcc_db.engines.duckdb.statistics import EVERYONE, UNKNOWN
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.summary import Summary
 

@@ -15,9 +15,9 @@ from falcc_db.auditing.comparison import compared_versions
 from falcc_db.auditing.counting import chosen_version
 from falcc_db.cli.connection import connected, db_files, db_option, name_option
 from falcc_db.cli.sources import file_options, scoring_source
-from falcc_db.compiler.statistics import CONFIDENCE, EVERYONE, FOUR_FIFTHS
 from falcc_db.compiler.tables import Names
 from falcc_db.database.registry import Registry
+from falcc_db.engines.duckdb.statistics import CONFIDENCE, EVERYONE, FOUR_FIFTHS
 from falcc_db.errors import OptionError
 from falcc_db.model.model import Model
 from falcc_db.model.summary import printable

@@ -8,10 +8,10 @@ from typing import Any, Literal, TypeVar
 import click
 
 from falcc_db.compiler.tables import DEFAULT_NAME
-from falcc_db.database.duckdb_engine import open_file
-from falcc_db.database.engine import Engine
-from falcc_db.database.engines import engine_for
-from falcc_db.database.urls import is_postgres_url, names_a_server, without_password
+from falcc_db.engines.duckdb.engine import open_file
+from falcc_db.engines.engine import Engine
+from falcc_db.engines.lookup import engine_for
+from falcc_db.engines.urls import is_postgres_url, names_a_server, without_password
 from falcc_db.errors import DatabaseError, OptionError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -73,7 +73,7 @@ def connected(db: str, mode: Mode) -> AbstractContextManager[Engine]:
 @contextmanager
 def _to_postgres(url: str, mode: Mode) -> Iterator[Engine]:
     try:
-        from falcc_db.database.postgres_login import open_url
+        from falcc_db.engines.postgres.login import open_url
     except ImportError as error:
         raise DatabaseError(
             f"PostgreSQL needs psycopg ({error}). Install falcc-db with the extra [postgres]."

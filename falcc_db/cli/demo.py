@@ -9,8 +9,8 @@ import click
 import falcc_db
 from falcc_db.atomic import replacing
 from falcc_db.cli.terminal import echo_table, showing_progress
-from falcc_db.database.duckdb_engine import open_file
 from falcc_db.datasets import make_loans
+from falcc_db.engines.duckdb.engine import open_file
 
 HEADLINE = (
     "SELECT id, sex, income, debt_ratio, falcc_predict(*) AS approved FROM applicants LIMIT 5"

@@ -14,10 +14,10 @@ import click
 from falcc_db.cli.connection import connected, db_files, db_option, name_option
 from falcc_db.cli.sources import echo_notes, file_named, file_options, pop_notation
 from falcc_db.compiler.tables import Names
-from falcc_db.database.duckdb_engine import DuckDBEngine
-from falcc_db.database.engine import Engine
-from falcc_db.database.postgres_engine import PostgresEngine
 from falcc_db.database.registry import Registry
+from falcc_db.engines.duckdb.engine import DuckDBEngine
+from falcc_db.engines.engine import Engine
+from falcc_db.engines.postgres.engine import PostgresEngine
 from falcc_db.files.loading import open_table
 from falcc_db.files.postgres import scored_in_postgres
 from falcc_db.files.scoring import Result, scored_file, scored_table

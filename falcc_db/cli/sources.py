@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import click
 
-from falcc_db.database.duckdb_engine import DuckDBEngine
-from falcc_db.database.engine import Engine
 from falcc_db.database.registry import Registry
+from falcc_db.engines.duckdb.engine import DuckDBEngine
+from falcc_db.engines.engine import Engine
 from falcc_db.errors import DataError, OptionError
 from falcc_db.files.file import File
 from falcc_db.files.loading import (

@@ -10,8 +10,8 @@ from falcc_db.cli.terminal import echo_table, showing_progress
 from falcc_db.compiler.tables import Names
 from falcc_db.database.checking import check
 from falcc_db.database.deployment import script
-from falcc_db.database.engines import ENGINES
 from falcc_db.database.registry import Registry
+from falcc_db.engines.lookup import ENGINES
 
 
 @click.command()

@@ -7,13 +7,7 @@ from typing import TypeAlias
 from falcc_db.compiler.judging import Judging, Step
 from falcc_db.compiler.shortfalls import ScorerParts
 from falcc_db.model.model import Model
-from falcc_db.model.reasons import (
-    DECISIVE,
-    MINOR,
-    REASON_COLUMNS,
-    last_resorts,
-    shortfalls_of,
-)
+from falcc_db.model.reasons import DECISIVE, MINOR, REASON_COLUMNS, last_resorts, shortfalls_of
 from falcc_exporters.dialect import Dialect
 from falcc_exporters.expression import add_up
 

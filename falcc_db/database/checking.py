@@ -3,9 +3,9 @@
 from typing import Any
 
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
-from falcc_db.database.engines import engine_for
-from falcc_db.database.probes import first_difference, probe_rows
 from falcc_db.database.registry import Registry
+from falcc_db.engines.lookup import engine_for
+from falcc_db.engines.probes import first_difference, probe_rows
 from falcc_db.errors import DatabaseError
 
 

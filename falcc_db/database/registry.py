@@ -8,7 +8,7 @@ from dataclasses import astuple, dataclass, fields
 import pandas as pd
 
 from falcc_db.compiler.tables import COLUMNS, Names
-from falcc_db.database.engine import Engine, Standing
+from falcc_db.engines.engine import Engine, Standing
 from falcc_db.errors import DatabaseError, ModelFileError
 from falcc_db.model.record import Record, parse_record
 from falcc_exporters.dialect import Constant

@@ -6,11 +6,11 @@ from typing import Any
 from falcc_db.compiler.explaining import explaining
 from falcc_db.compiler.judging import ROW, selected
 from falcc_db.compiler.programs import scoring
-from falcc_db.compiler.spark.programs import ACCEPTED, DIALECT, RESULTS, projections, union_over
-from falcc_db.compiler.spark.script import typed_results
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
-from falcc_db.database.engines import engine_for
 from falcc_db.database.registry import Registry
+from falcc_db.engines.lookup import engine_for
+from falcc_db.engines.spark.programs import ACCEPTED, DIALECT, RESULTS, projections, union_over
+from falcc_db.engines.spark.script import typed_results
 from falcc_db.errors import OptionError
 from falcc_db.model.model import Model
 from falcc_db.model.reasons import ask_favorable, favorable_index

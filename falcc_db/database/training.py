@@ -6,9 +6,9 @@ from typing import Any
 
 from falcc_db import limits
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
-from falcc_db.database.engines import engine_for
-from falcc_db.database.pulling import pull_table
 from falcc_db.database.registry import Registry
+from falcc_db.database.sampling import pull_table
+from falcc_db.engines.lookup import engine_for
 from falcc_db.errors import OptionError
 from falcc_db.training.estimator import FalccClassifier
 from falcc_db.training.options import require_known

@@ -4,10 +4,10 @@ import re
 from typing import Any
 
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
-from falcc_db.database.duckdb_engine import DuckDBEngine
-from falcc_db.database.engine import SourceColumn
-from falcc_db.database.engines import engine_for
 from falcc_db.database.registry import Registry
+from falcc_db.engines.duckdb.engine import DuckDBEngine
+from falcc_db.engines.engine import SourceColumn
+from falcc_db.engines.lookup import engine_for
 from falcc_db.errors import DatabaseError, OptionError
 from falcc_db.model.reasons import ask_favorable, favorable_index
 

@@ -9,7 +9,7 @@ import duckdb
 import pandas as pd
 
 from falcc_db import limits
-from falcc_db.database.duckdb_engine import DuckDBEngine, translated_errors
+from falcc_db.engines.duckdb.engine import DuckDBEngine, translated_errors
 from falcc_db.errors import DataError
 from falcc_db.files.categories import learn_categories
 from falcc_db.files.file import File, Typed

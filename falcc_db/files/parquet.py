@@ -7,7 +7,7 @@ from pathlib import Path
 
 import duckdb
 
-from falcc_db.database.duckdb_engine import DuckDBEngine
+from falcc_db.engines.duckdb.engine import DuckDBEngine
 from falcc_db.errors import DatabaseError, DataError
 from falcc_db.files.file import Cell, File
 from falcc_db.files.notation import Notation

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from falcc_db.compiler.tables import Names
-from falcc_db.database.postgres_engine import PostgresEngine
+from falcc_db.engines.postgres.engine import PostgresEngine
 from falcc_db.files.loading import private_engine
 from falcc_db.files.scoring import OF_EARLIER_SCORING, SCORED_TABLE, Result
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from falcc_db.compiler.tables import Names
-from falcc_db.database.duckdb_engine import DuckDBEngine
+from falcc_db.engines.duckdb.engine import DuckDBEngine
 from falcc_db.files.file import File
 from falcc_db.files.loading import for_scoring, loaded, private_engine
 from falcc_db.files.notation import trim

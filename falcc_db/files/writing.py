@@ -16,8 +16,8 @@ from openpyxl.cell import WriteOnlyCell
 
 from falcc_db import limits
 from falcc_db.atomic import replacing
-from falcc_db.database.duckdb_engine import translated_errors
-from falcc_db.database.engine import SourceColumn
+from falcc_db.engines.duckdb.engine import translated_errors
+from falcc_db.engines.engine import SourceColumn
 from falcc_db.errors import OptionError
 from falcc_db.files.scoring import Result
 from falcc_db.model.summary import printable

@@ -8,7 +8,7 @@ import pandas as pd
 
 from falcc_db.schema.columns import Column, Value
 from falcc_db.schema.reading import Rows
-from falcc_exporters.scorer import Indices
+from falcc_exporters.arrays import Indices
 
 NEUTRAL = "(neutral)"
 

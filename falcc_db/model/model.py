@@ -14,7 +14,8 @@ from falcc_db.model.regions import Regions
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_db.schema.reading import Fault, Rows, find_name, read_rows
-from falcc_exporters.scorer import Floats, Indices, Mask, Scorer
+from falcc_exporters.arrays import Floats, Indices, Mask
+from falcc_exporters.scorer import Scorer
 
 OnUnknown: TypeAlias = Literal["abstain", "decide"]
 

@@ -8,7 +8,7 @@ from falcc_db.model.descriptions import defining_columns
 from falcc_db.model.model import Model, Verdicts
 from falcc_db.model.shortfalls import MOST_POINTS, Shortfalls
 from falcc_db.schema.reading import Rows
-from falcc_exporters.scorer import Indices, Mask
+from falcc_exporters.arrays import Indices, Mask
 
 REASON_COLUMNS = tuple(f"falcc_reason_{rank}" for rank in range(1, 5))
 MINOR = 20

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from falcc_exporters.scorer import Floats, Indices
+from falcc_exporters.arrays import Floats, Indices
 
 STEPS_PER_DEVIATION = 256
 REACH = 4 * STEPS_PER_DEVIATION

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.model.baseline import Averages
-from falcc_exporters.scorer import Columns, Indices, Scorer, Split, Term, Tree, map_leaves
+from falcc_exporters.arrays import Indices
+from falcc_exporters.scorer import Columns, Scorer, Split, Term, Tree, map_leaves
 
 MOST_POINTS = 2**50
 """Where a term's points stop, which leaves room in 64 bits to rank them."""

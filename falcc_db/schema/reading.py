@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from falcc_db.errors import DataError
 from falcc_db.schema.columns import LARGEST, MICROSECONDS_PER_DAY, Column, Kind, ascii_lower, fold
-from falcc_exporters.scorer import Floats, Indices
+from falcc_exporters.arrays import Floats, Indices
 
 _KINDS: dict[str, Kind] = {
     "boolean": "boolean",

@@ -22,10 +22,10 @@ from falcc_db.model.record import Record, parse_record, require_storable
 from falcc_db.model.summary import Summary
 from falcc_db.schema.label import describe_label
 from falcc_db.schema.reading import as_frame
+from falcc_db.training.data.intake import Table
 from falcc_db.training.fitting import fit, trace_tradeoff
-from falcc_db.training.intake import Table
 from falcc_db.training.options import Options, PoolName, Proxy, RegionRule, check_options
-from falcc_exporters.scorer import Floats
+from falcc_exporters.arrays import Floats
 
 TRADEOFF_WEIGHTS = (1.0, 0.85, 0.7, 0.5, 0.3, 0.15)
 

@@ -1,4 +1,4 @@
-"""Training from start to end: a rehearsal that is measured on held-out rows, then the real fit."""
+"""Training from start to end: a validation that is measured on held-out rows, then the real fit."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -11,19 +11,19 @@ import pandas as pd
 from falcc_db.model.model import Model
 from falcc_db.model.record import FORMAT, Record
 from falcc_db.model.summary import Figures, Summary
-from falcc_db.training import cautions
-from falcc_db.training.baseline import measure_baseline
-from falcc_db.training.intake import Table, take_in
+from falcc_db.training.data.intake import Table, take_in
+from falcc_db.training.data.sample import Sample
+from falcc_db.training.evaluation import cautions
+from falcc_db.training.evaluation.baseline import measure_baseline
+from falcc_db.training.evaluation.validation import Validation, held_out_share
 from falcc_db.training.learners import make_learner
-from falcc_db.training.objective import Goal
 from falcc_db.training.options import Options
-from falcc_db.training.own_pools import OwnPool
 from falcc_db.training.parallel import in_parallel
-from falcc_db.training.rehearsal import Rehearsal, held_out_share
-from falcc_db.training.sample import Sample
+from falcc_db.training.pools.own import OwnPool
+from falcc_db.training.selection.objective import Goal
 
 WORTH_A_REFIT = 0.1
-"""With less than this share held out, the rehearsal's model is the final one."""
+"""With less than this share held out, the validation's model is the final one."""
 LIBRARIES = ("falcc-db", "duckdb", "m2cgen", "numpy", "pandas", "scikit-learn", "scipy", "sqlglot")
 
 progress = logging.getLogger("falcc_db")
@@ -33,11 +33,11 @@ def fit(table: Table, options: Options) -> Record:
     sample, own, notes = _prepare(table, options)
     progress.info(f"Training on {len(sample):,} rows and {len(sample.features):,} columns")
 
-    def rehearse() -> tuple[Model, Goal, Summary]:
-        rehearsal = Rehearsal(sample, options, own)
-        model, goal = rehearsal.learn(rehearsal.learner.goal)
+    def validate() -> tuple[Model, Goal, Summary]:
+        validation = Validation(sample, options, own)
+        model, goal = validation.learn(validation.learner.goal)
         progress.info("Measuring the model and its alternatives on held-out rows")
-        return model, goal, rehearsal.summarise(model, goal, len(sample), notes)
+        return model, goal, validation.summarise(model, goal, len(sample), notes)
 
     def learn_from_all() -> Model:
         learner = make_learner(sample, options, own)
@@ -45,7 +45,7 @@ def fit(table: Table, options: Options) -> Record:
 
     # A promised impact ratio must hold for the very model that is deployed: it is not refitted.
     refits = held_out_share(sample) >= WORTH_A_REFIT and not options.min_impact_ratio
-    jobs: list[Callable[[], Any]] = [rehearse, learn_from_all] if refits else [rehearse]
+    jobs: list[Callable[[], Any]] = [validate, learn_from_all] if refits else [validate]
     (model, goal, summary), *refitted = in_parallel(lambda job: job(), jobs)
     model = refitted[0] if refitted else model
     verdicts = model.judge(sample.rows)
@@ -65,9 +65,9 @@ def trace_tradeoff(table: Table, options: Options, weights: Sequence[float]) -> 
     sample, own, _ = _prepare(table, options)
 
     def trace(weights: Sequence[float]) -> list[Figures]:
-        rehearsal = Rehearsal(sample, options, own)
-        goals = (replace(rehearsal.learner.goal, accuracy_weight=weight) for weight in weights)
-        return [rehearsal.measure("", rehearsal.learn(goal)[0]) for goal in goals]
+        validation = Validation(sample, options, own)
+        goals = (replace(validation.learner.goal, accuracy_weight=weight) for weight in weights)
+        return [validation.measure("", validation.learn(goal)[0]) for goal in goals]
 
     (figures,) = in_parallel(trace, [weights])
     curve = pd.DataFrame(map(asdict, figures)).drop(columns="name").astype(float)

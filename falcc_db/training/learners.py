@@ -10,22 +10,24 @@ from scipy.special import expit
 from falcc_db.errors import OptionError
 from falcc_db.model.model import Member, Model
 from falcc_db.model.regions import Axis, Regions, coordinates
-from falcc_db.training import descent, space
-from falcc_db.training.clustering import draw_regions, with_neighbours
-from falcc_db.training.combinations import choose_combinations
-from falcc_db.training.cutoffs import Ladder, choose_cutoffs
-from falcc_db.training.intake import resolve_names
-from falcc_db.training.objective import TEMPERATURE, Cells, Goal, Objective
+from falcc_db.training.data.intake import resolve_names
+from falcc_db.training.data.sample import Sample
 from falcc_db.training.options import PAPER_POOLS, Options, estimator_name
-from falcc_db.training.own_pools import OwnPool
-from falcc_db.training.paper_pools import diverse_trees
-from falcc_db.training.partitions import weighted_partitions
-from falcc_db.training.reference import Reference, fit_logistic
-from falcc_db.training.sample import Sample
-from falcc_db.training.scorecard import POINTS_PER_LOGIT, fit_scorecard
-from falcc_db.training.selection import Blocks, ModelMap, ScoredPool
-from falcc_db.training.telling import survey
-from falcc_exporters.scorer import Floats, Scorer
+from falcc_db.training.pools.own import OwnPool
+from falcc_db.training.pools.paper import diverse_trees
+from falcc_db.training.pools.reference import Reference, fit_logistic
+from falcc_db.training.pools.scorecard import POINTS_PER_LOGIT, fit_scorecard
+from falcc_db.training.regions import space
+from falcc_db.training.regions.clustering import draw_regions, with_neighbours
+from falcc_db.training.regions.partitions import weighted_partitions
+from falcc_db.training.regions.relevance import survey
+from falcc_db.training.selection import descent
+from falcc_db.training.selection.combinations import choose_combinations
+from falcc_db.training.selection.cutoffs import Ladder, choose_cutoffs
+from falcc_db.training.selection.objective import TEMPERATURE, Cells, Goal, Objective
+from falcc_db.training.selection.search import Blocks, ModelMap, ScoredPool
+from falcc_exporters.arrays import Floats
+from falcc_exporters.scorer import Scorer
 
 VALIDATION_SHARE = 35 / 85
 CAUTION = 3.0

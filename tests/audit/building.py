@@ -7,16 +7,16 @@ import pandas as pd
 
 from falcc_db import FalccClassifier
 from falcc_db.compiler.tables import Names
-from falcc_db.database.engines import engine_for
 from falcc_db.database.registry import Registry
+from falcc_db.engines.lookup import engine_for
 from falcc_db.model.groups import Groups
 from falcc_db.model.model import Member, Model
 from falcc_db.model.regions import Regions
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_db.schema.reading import read_rows
-from falcc_db.training.baseline import measure_baseline
-from falcc_db.training.sample import Sample
+from falcc_db.training.data.sample import Sample
+from falcc_db.training.evaluation.baseline import measure_baseline
 from falcc_exporters.scorer import Scorer, Term
 from tests.support import loan_model
 

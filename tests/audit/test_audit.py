@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import falcc_db
-from falcc_db.database.duckdb_engine import open_file
 from falcc_db.datasets import make_loans
+from falcc_db.engines.duckdb.engine import open_file
 from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.groups import Groups
 from falcc_db.model.regions import Axis, Regions

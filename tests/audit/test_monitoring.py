@@ -9,9 +9,9 @@ import pytest
 import falcc_db
 from falcc_db.auditing import drift
 from falcc_db.compiler.tables import Names
-from falcc_db.database.engines import engine_for
 from falcc_db.database.registry import Registry
 from falcc_db.datasets import make_loans
+from falcc_db.engines.lookup import engine_for
 from falcc_db.model.model import Member
 from falcc_db.schema.label import Label
 from tests.audit.building import DEBT_ALONE, built, people, serve

@@ -10,9 +10,9 @@ from sklearn.tree import DecisionTreeRegressor
 
 import falcc_db
 from falcc_db import limits
-from falcc_db.compiler import duckdb_script
 from falcc_db.compiler.tables import Names
-from falcc_db.database.probes import probe_rows
+from falcc_db.engines.duckdb import script as duckdb_script
+from falcc_db.engines.probes import probe_rows
 from falcc_db.model.model import Member
 from falcc_db.model.reasons import NO_COLUMN, REASON_COLUMNS, shortfalls_of
 from falcc_db.model.regions import Axis, Regions

@@ -11,8 +11,8 @@ from sklearn.metrics import accuracy_score
 
 import falcc_db
 from falcc_db import metrics
-from falcc_db.compiler.statistics import Settings, statistics_sql
 from falcc_db.datasets import make_loans
+from falcc_db.engines.duckdb.statistics import Settings, statistics_sql
 from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.regions import Regions
 from tests.audit.building import DEBT_ALONE, built, serve

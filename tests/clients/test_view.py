@@ -4,8 +4,8 @@ import duckdb
 import pytest
 
 import falcc_db
-from falcc_db.database.duckdb_engine import open_file
 from falcc_db.datasets import make_loans
+from falcc_db.engines.duckdb.engine import open_file
 from tests.support import decisions, loan_model
 
 

@@ -15,8 +15,8 @@ import pytest
 
 import falcc_db
 from falcc_db import DatabaseError, ModelFileError
-from falcc_db.database.duckdb_engine import DuckDBEngine, open_file
 from falcc_db.datasets import make_loans
+from falcc_db.engines.duckdb.engine import DuckDBEngine, open_file
 from tests.support import decisions, loan_model, serving, snapshot
 
 OLD, NEW = {"sensitive": ("sex",), "n_regions": 2}, {"sensitive": ("sex",), "blind": True}

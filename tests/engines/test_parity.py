@@ -15,10 +15,10 @@ from click.testing import CliRunner
 import falcc_db
 from falcc_db.cli import main
 from falcc_db.compiler.tables import Names
-from falcc_db.database.engines import engine_for
-from falcc_db.database.pulling import pull_table
 from falcc_db.database.registry import Registry
+from falcc_db.database.sampling import pull_table
 from falcc_db.database.spark_frames import scored
+from falcc_db.engines.lookup import engine_for
 from falcc_db.model.regions import Axis, Regions
 from falcc_db.schema.columns import Column
 from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, Term

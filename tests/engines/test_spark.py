@@ -13,7 +13,7 @@ from tests.engines.databases import EXPLAINED, POSITION, Spark, assert_answers
 from tests.support import ADDED, loan_model, require_module
 
 errors = require_module("pyspark.errors")
-SparkEngine = require_module("falcc_db.database.spark_engine").SparkEngine
+SparkEngine = require_module("falcc_db.engines.spark.engine").SparkEngine
 pytestmark = pytest.mark.xdist_group("spark")
 HUGE_METHOD = 8_000
 SCORE = f"falcc_score({Spark.ROW})"

@@ -8,8 +8,8 @@ from click.testing import CliRunner
 
 import falcc_db
 from falcc_db.cli import main
-from falcc_db.database.duckdb_engine import open_file
 from falcc_db.datasets import make_loans
+from falcc_db.engines.duckdb.engine import open_file
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 
 import falcc_db
 from falcc_db.compiler.tables import Names
-from falcc_db.database.duckdb_engine import DuckDBEngine
+from falcc_db.engines.duckdb.engine import DuckDBEngine
 from falcc_db.files import read_file, writing
 from falcc_db.files.scoring import ADDED, scored_table
 from tests.support import as_list

@@ -7,7 +7,7 @@ import pytest
 
 from falcc_db import DataError, OptionError
 from falcc_db.cli.sources import file_as_table
-from falcc_db.database.duckdb_engine import DuckDBEngine
+from falcc_db.engines.duckdb.engine import DuckDBEngine
 from falcc_db.files import read_file
 from falcc_db.files.notation import Notation
 from falcc_db.schema.columns import Column

@@ -6,7 +6,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
 import falcc_db
-from falcc_db.database.probes import probe_rows
+from falcc_db.engines.probes import probe_rows
 from tests.exporters import catalogue
 from tests.sql.random_tables import RandomTable, create
 from tests.support import assert_parity, public_file

@@ -9,9 +9,10 @@ import pytest
 from sklearn.ensemble import AdaBoostClassifier
 
 from falcc_db import FalccClassifier
-from falcc_db.compiler import decision, duckdb_script
+from falcc_db.compiler import decision
 from falcc_db.compiler.passes import DECISION_PASSES, SCORE_PASSES, drop_idle_regions
-from falcc_db.database.probes import probe_rows
+from falcc_db.engines.duckdb import script as duckdb_script
+from falcc_db.engines.probes import probe_rows
 from falcc_exporters import simplify
 from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, depth, splits
 from tests.support import as_list, loan_model, loans

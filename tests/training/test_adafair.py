@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from falcc_db.errors import DataError, OptionError
-from falcc_db.training.adafair import AdaFairClassifier
+from falcc_db.training.pools.adafair import AdaFairClassifier
 from falcc_exporters.export import check_exportable, export
 from tests.exporters.catalogue import NUMBERS, boundary_rows, example_frame
 from tests.support import public_file

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from falcc_db import FalccClassifier
-from falcc_db.training.columns import TableFacts, Unusable, describe_column
+from falcc_db.training.data.columns import TableFacts, Unusable, describe_column
 from tests.support import loans
 
 RANDOM = np.random.default_rng(0)

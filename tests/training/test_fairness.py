@@ -9,10 +9,10 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.neighbors import NearestNeighbors
 
 from falcc_db import FalccClassifier, OptionError, metrics
-from falcc_db.training import descent
+from falcc_db.training.data.intake import take_in
 from falcc_db.training.estimator import _as_table
-from falcc_db.training.intake import take_in
-from falcc_db.training.objective import Cells, Goal, Objective
+from falcc_db.training.selection import descent
+from falcc_db.training.selection.objective import Cells, Goal, Objective
 from tests.support import loans
 
 

@@ -11,11 +11,11 @@ from falcc_db.model.regions import Axis, Regions, coordinates, nearest
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_db.schema.reading import read_rows
-from falcc_db.training import clustering, space
-from falcc_db.training.combinations import combination_losses, shortlist
-from falcc_db.training.objective import Goal
-from falcc_db.training.paper_pools import diversity
-from falcc_db.training.sample import Sample
+from falcc_db.training.data.sample import Sample
+from falcc_db.training.pools.paper import diversity
+from falcc_db.training.regions import clustering, space
+from falcc_db.training.selection.combinations import combination_losses, shortlist
+from falcc_db.training.selection.objective import Goal
 from falcc_exporters.scorer import Scorer
 from tests.support import assert_parity, with_model
 

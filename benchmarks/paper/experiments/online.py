@@ -21,7 +21,7 @@ from benchmarks.paper.scoring import Trial, trial_of
 from benchmarks.paper.splits import People
 from benchmarks.paper.synthetic import generate
 from benchmarks.paper.tasks import Task
-from falcc_exporters.scorer import Indices
+from falcc_exporters.arrays import Indices
 
 GROUP_COUNTS = (2, 3, 4, 6, 8)
 BATCH = 10_000

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.paper.splits import History, People
 from falcc_db.metrics import Metric
-from falcc_exporters.scorer import Indices
+from falcc_exporters.arrays import Indices
 
 METRICS: tuple[Metric, ...] = ("demographic_parity", "equalized_odds", "treatment_equality")
 ACCURACY_WEIGHT = 0.5

@@ -16,9 +16,9 @@ from benchmarks.paper.methods.base import ACCURACY_WEIGHT, METRICS, Method, Pool
 from benchmarks.paper.splits import History, Labelled, People
 from falcc_db import metrics
 from falcc_db.metrics import Metric
-from falcc_db.training.combinations import combination_losses, shortlist
-from falcc_db.training.objective import Goal
-from falcc_exporters.scorer import Floats, Indices
+from falcc_db.training.selection.combinations import combination_losses, shortlist
+from falcc_db.training.selection.objective import Goal
+from falcc_exporters.arrays import Floats, Indices
 
 NEIGHBOURS_PER_GROUP = 15
 PREFILTERED = 20

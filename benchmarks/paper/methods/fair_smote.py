@@ -11,7 +11,7 @@ from sklearn.neighbors import NearestNeighbors
 from benchmarks.paper.methods.base import Method
 from benchmarks.paper.splits import History, Labelled, People
 from falcc_db.metrics import Metric
-from falcc_exporters.scorer import Floats, Indices, Mask
+from falcc_exporters.arrays import Floats, Indices, Mask
 
 MUTATION = 0.8
 

@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks.paper.methods.base import Method
 from benchmarks.paper.splits import History, People
 from falcc_db.metrics import Metric, divide
-from falcc_exporters.scorer import Indices, Mask
+from falcc_exporters.arrays import Indices, Mask
 
 NEIGHBOURS = 30
 ROUNDS = 6

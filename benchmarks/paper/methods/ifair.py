@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.paper.methods.base import Method
 from benchmarks.paper.splits import History, People
 from falcc_db.metrics import Metric
-from falcc_exporters.scorer import Floats, Indices
+from falcc_exporters.arrays import Floats, Indices
 
 PROTOTYPES = 2
 RECONSTRUCTION_WEIGHT = 0.01

@@ -8,8 +8,8 @@ import pandas as pd
 from benchmarks.paper.methods.base import METRICS, Method
 from benchmarks.paper.splits import History, People
 from falcc_db.metrics import Metric
-from falcc_db.training.adafair import AdaFairClassifier
-from falcc_exporters.scorer import Floats, Indices
+from falcc_db.training.pools.adafair import AdaFairClassifier
+from falcc_exporters.arrays import Floats, Indices
 
 LFR_ROWS = 5_000
 """AIF360 estimates slopes from 5,000 evaluations of the loss, each over every row."""

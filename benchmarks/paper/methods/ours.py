@@ -15,16 +15,16 @@ from falcc_db.model.model import Member
 from falcc_db.model.regions import Regions
 from falcc_db.schema.label import describe_label
 from falcc_db.schema.reading import Rows, read_rows
-from falcc_db.training import space
-from falcc_db.training.clustering import draw_regions, with_neighbours
-from falcc_db.training.combinations import choose_combinations
-from falcc_db.training.intake import Table, take_in
+from falcc_db.training.data.intake import Table, take_in
+from falcc_db.training.data.sample import Sample
 from falcc_db.training.learners import VALIDATION_SHARE, PaperLearner
-from falcc_db.training.objective import Cells, Goal
 from falcc_db.training.options import Options, Proxy
-from falcc_db.training.sample import Sample
-from falcc_db.training.selection import Blocks, ScoredPool
-from falcc_exporters.scorer import Indices
+from falcc_db.training.regions import space
+from falcc_db.training.regions.clustering import draw_regions, with_neighbours
+from falcc_db.training.selection.combinations import choose_combinations
+from falcc_db.training.selection.objective import Cells, Goal
+from falcc_db.training.selection.search import Blocks, ScoredPool
+from falcc_exporters.arrays import Indices
 
 RECIPE: dict[str, Any] = {
     "pool": "adaboost",

@@ -16,7 +16,7 @@ from benchmarks.paper.methods.fair_smote import FairSmote
 from benchmarks.paper.methods.fax import Fax
 from benchmarks.paper.methods.libraries import Lfr
 from benchmarks.paper.splits import History, Labelled, People
-from falcc_exporters.scorer import Indices
+from falcc_exporters.arrays import Indices
 
 QUADRATIC_SVM_ROWS = 5_000
 

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 import falcc_db
 from falcc_db.cli import main
-from falcc_db.database.urls import without_password
+from falcc_db.engines.urls import without_password
 from tests.engines.cases import every_type, load_loans
 from tests.engines.databases import POSITION
 from tests.support import ADDED, as_list, loan_model

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import falcc_db
-from falcc_db.compiler.postgres.grids import tabulate
-from falcc_db.compiler.postgres.shortcut import shortcut_sql
-from falcc_db.database.probes import probe_rows
+from falcc_db.engines.postgres.grids import tabulate
+from falcc_db.engines.postgres.shortcut import shortcut_sql
+from falcc_db.engines.probes import probe_rows
 from falcc_db.model.regions import Axis, Regions
 from falcc_db.schema.columns import Column
 from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, Term

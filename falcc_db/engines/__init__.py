@@ -1,0 +1,1 @@
+"""One folder for each database engine, with all that is particular to it."""

@@ -1,0 +1,1 @@
+"""A model as DuckDB's macros and tables."""

@@ -1,0 +1,225 @@
+"""Running on DuckDB."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import duckdb
+import pandas as pd
+
+from falcc_db.compiler.tables import Names
+from falcc_db.engines.duckdb import script as duckdb_script
+from falcc_db.engines.engine import Engine, Probed, SourceColumn, class_name, rows_per_second
+from falcc_db.errors import DatabaseError, DataError, OptionError
+from falcc_db.model.model import Model
+from falcc_db.schema.columns import Kind, ascii_lower
+
+OLDEST_STORAGE = "v1.4.0"
+"""Typed macro parameters need this format, and every DuckDB since then opens it."""
+
+
+class DuckDBEngine(Engine):
+    dialect = duckdb_script.DIALECT
+    connection_class = class_name(duckdb.DuckDBPyConnection)
+    script = staticmethod(duckdb_script.script)
+
+    def __init__(self, conn: duckdb.DuckDBPyConnection, schema: str | None = None) -> None:
+        if schema is not None:
+            raise OptionError("DuckDB keeps a model in the current schema. Choose that with USE.")
+        self.conn = conn
+        ((self._database, self._schema),) = self.rows("SELECT current_database(), current_schema()")
+
+    def execute(self, sql: str) -> None:
+        with translated_errors():
+            self.conn.execute(sql)
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        with translated_errors():
+            return self.conn.execute(sql).fetchall()
+
+    def frame(self, sql: str) -> pd.DataFrame:
+        with translated_errors():
+            return self.conn.execute(sql).df()
+
+    def require_writable(self) -> None:
+        # A second BEGIN would abort the caller's transaction, and DuckDB has no savepoints.
+        if self.rows("SELECT txid_current()") == self.rows("SELECT txid_current()"):
+            raise DatabaseError(
+                "The connection is inside a transaction, which was left as it is. "
+                "Commit it or roll it back, then try again."
+            )
+        if self._about_database("readonly"):
+            raise DatabaseError("The database is open read-only. Open it for writing.")
+
+    def _about_database(self, column: str) -> Any:
+        in_use = f"database_name = {self.dialect.text(self._database)}"
+        return self.rows(f"SELECT {column} FROM duckdb_databases() WHERE {in_use}")[0][0]
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.require_writable()
+        try:
+            self.execute("BEGIN")
+            yield
+            self.execute("COMMIT")
+        except BaseException:
+            # A failed COMMIT has rolled back already.
+            with suppress(duckdb.Error):
+                self.conn.execute("ROLLBACK")
+            raise
+
+    def _find_source(self, table: str) -> str:
+        listed = self.rows(
+            "SELECT table_catalog, table_schema, table_name, "
+            "table_catalog = 'temp' OR in_search_path(table_catalog, table_schema) "
+            "FROM information_schema.tables ORDER BY table_catalog <> 'temp', "
+            "table_catalog <> current_database(), table_schema <> current_schema(), 1, 2, 3"
+        )
+        for database, schema, name, is_near in listed:
+            paths = [(database, schema, name), *([(name,)] if is_near else [])]
+            paths += [(schema, name)] if database == self._database else []
+            paths += [(database, name)] if schema == "main" else []
+            spellings = {".".join(map(q, path)) for path in paths for q in (str, self._quoted)}
+            if ascii_lower(table) in map(ascii_lower, spellings):
+                return ".".join(map(self._quoted, paths[0]))
+        near = ", ".join(name for _, _, name, is_near in listed[:30] if is_near) or "none"
+        raise DataError(f"There is no table or view {table!r}. The database has: {near}.")
+
+    def describe(self, source: str) -> list[SourceColumn]:
+        with translated_errors():
+            relation = self.conn.sql(f"SELECT * FROM {source}")
+        return [
+            SourceColumn(name, "ENUM", "text", tuple(dict(kind.children)["values"]))  # type: ignore[arg-type]
+            if kind.id == "enum"
+            else SourceColumn(name, str(kind), _kind_of(str(kind)))
+            for name, kind in zip(relation.columns, relation.types, strict=True)
+        ]
+
+    def seeded_fraction(self, row_number: str, seed: int) -> str:
+        return f"hash(hash({row_number}) // 2 + {seed}) / 18446744073709551616"
+
+    def own(self, name: str) -> str:
+        return ".".join(map(self._quoted, (self._database, self._schema, name)))
+
+    def _quoted(self, name: str) -> str:
+        return self.dialect.identifier(name)
+
+    def _here(self, column: str, names: list[str]) -> str:
+        text = self.dialect.text
+        return (
+            f"database_name = {text(self._database)} AND schema_name = {text(self._schema)} "
+            f"AND lower({column}) IN ({', '.join(f'lower({text(name)})' for name in names)})"
+        )
+
+    def columns_of(self, name: str) -> list[str] | None:
+        here = self._here("table_name", [name])
+        found = self.rows(
+            f"SELECT column_name FROM duckdb_columns() WHERE {here} ORDER BY column_index"
+        )
+        return [column for (column,) in found] or None
+
+    def functions(self, names: Names) -> dict[str, list[str]]:
+        wanted = [names.of(part) for part in duckdb_script.MACROS]
+        here = self._here("function_name", wanted)
+        found = self.rows(f"SELECT function_name, parameters FROM duckdb_functions() WHERE {here}")
+        return {
+            name: ["".join(parameters[:1]) for n, parameters in found if ascii_lower(n) == name]
+            for name in wanted
+        }
+
+    def statements(self, model: Model, names: Names, version: int) -> list[str]:
+        storage = self._about_database("tags").get("storage_version", "")
+        is_old = re.match(r"v0\.|v1\.[0-3]\.", storage) is not None
+        return duckdb_script.statements(model, names, version, self._schema, old_storage=is_old)
+
+    def probe(self, rows: pd.DataFrame, names: Names, *, deploying: bool) -> Probed:
+        predict, score = (self.own(names.of(part)) for part in ("predict", "score"))
+        columns = [
+            f"coalesce({name}, CASE WHEN falcc_probe % 2 = 1 THEN 'NaN'::DOUBLE END) AS {name}"
+            if dtype == "float64"
+            else name
+            for name, dtype in zip(map(self._quoted, rows.columns), rows.dtypes, strict=True)
+        ]
+        with (
+            self._registered("falcc__frame", rows.assign(falcc_probe=range(len(rows)))),
+            self._scratch(
+                "falcc__probes", f"SELECT {', '.join([*columns, 'falcc_probe'])} FROM falcc__frame"
+            ),
+        ):
+            scored = self.frame(
+                "SELECT * REPLACE (falcc_prediction::VARCHAR AS falcc_prediction) "
+                f"FROM {score}('falcc__probes') ORDER BY falcc_probe"
+            )
+            forms = self.frame(
+                f'SELECT {predict}(*)::VARCHAR AS "(*)", {predict}(falcc__row)::VARCHAR AS "(row)" '
+                "FROM falcc__probes AS falcc__row ORDER BY falcc_probe"
+            )
+            ordinary = scored.falcc_probe[scored.falcc_status == "ok"].tolist() or [0]
+            speed = self._rows_per_second(predict, ordinary) if deploying else None
+        return Probed(scored, {names.of("predict") + form: forms[form] for form in forms}, speed)
+
+    def _rows_per_second(self, predict: str, probes: list[int]) -> float:
+        def seconds(copies: int) -> float:
+            chosen = self.dialect.among("falcc_probe", probes)
+            query = f"SELECT probe.* FROM falcc__probes AS probe, range({copies}) WHERE {chosen}"
+            with self._scratch("falcc__timed", query):
+                start = time.perf_counter()
+                self.rows(f"SELECT count({predict}(*)) FROM falcc__timed")
+                return time.perf_counter() - start
+
+        return rows_per_second(len(probes), seconds)
+
+    @contextmanager
+    def _registered(self, name: str, frame: pd.DataFrame) -> Iterator[None]:
+        with translated_errors():
+            self.conn.register(name, frame)
+        try:
+            yield
+        finally:
+            with suppress(duckdb.Error):
+                self.conn.unregister(name)
+
+    @contextmanager
+    def _scratch(self, name: str, query: str) -> Iterator[None]:
+        self.execute(f"CREATE TEMP TABLE {name} AS {query}")
+        try:
+            yield
+        finally:
+            # In a transaction that has failed, the rollback drops it.
+            with suppress(duckdb.Error):
+                self.conn.execute(f"DROP TABLE temp.{name}")
+
+
+ENGINE = DuckDBEngine
+
+
+def _kind_of(sql_type: str) -> Kind | None:
+    if sql_type == "BOOLEAN":
+        return "boolean"
+    kinds: tuple[Kind, ...] = ("number", "date", "text")
+    return next((k for k in kinds if re.fullmatch(duckdb_script.TYPES[k], sql_type)), None)
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        message = str(error).partition("\n\nLINE ")[0]
+        if "Conflicting lock" in message or "being used by another process" in message:
+            message = (
+                "Another program has the database file open. Close it there and try again. "
+                f"({message})"
+            )
+        elif isinstance(error, duckdb.TransactionException) and "onflict" in message:
+            message = f"Another connection changed the model meanwhile. Try again. ({message})"
+        raise DatabaseError(message) from error
+
+
+def open_file(path: str, *, read_only: bool) -> duckdb.DuckDBPyConnection:
+    """A new file is made in a format that DuckDB 1.4 opens too."""
+    with translated_errors():
+        config: dict[str, Any] = {"storage_compatibility_version": OLDEST_STORAGE}
+        return duckdb.connect(path, read_only=read_only, config=config)

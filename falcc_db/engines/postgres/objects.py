@@ -1,0 +1,69 @@
+"""What a deployment to PostgreSQL calls its functions and types, and how it defines them."""
+
+import re
+from dataclasses import asdict, dataclass
+
+from falcc_db.compiler.release import Release
+from falcc_db.engines.postgres.programs import DIALECT, quoted
+from falcc_sql import fill
+
+ROW = "falcc_row anyelement"
+INLINED = "LANGUAGE sql STABLE"
+"""The planner puts such a function's body in place of the call."""
+PROCEDURAL = "LANGUAGE plpgsql STABLE"
+"""PL/pgSQL plans each expression once per connection. A large SQL function would be compiled by the
+JIT in every query if it were inlined, and run many times slower if it were not."""
+IN_PLANNING = "LANGUAGE plpgsql IMMUTABLE"
+"""With constant arguments it runs once, and the plan holds its result."""
+
+
+@dataclass(frozen=True)
+class Function:
+    purpose: str
+    returned: str
+    traits: str
+    body: str
+    parameters: str = ROW
+
+    def sql(self, name: str) -> str:
+        parts = asdict(self) | {"body": quoted(self.body)}
+        return fill("postgres/function.sql", name=name, **parts)
+
+
+@dataclass(frozen=True)
+class Objects:
+    release: Release
+
+    def own(self, part: str) -> str:
+        return f"{self.release.schema}.{DIALECT.identifier(self.release.names.of(part))}"
+
+    def inner(self, part: str) -> str:
+        """What all releases share, and users do not call."""
+        return self.own(f"_{part}")
+
+    def versioned(self, part: str) -> str:
+        return self.inner(f"{part}_{self.release.tag}")
+
+    @property
+    def prediction_type(self) -> str:
+        return DIALECT.type(self.release.model.label.type)
+
+    @property
+    def unsized_type(self) -> str:
+        """A function's type has no precision or scale."""
+        return re.sub(r"\(.*\)", "", self.prediction_type)
+
+    def returned(self, form: str) -> str:
+        """A row type is shared by all releases whose decisions have the same type."""
+        if form == "predict":
+            return self.prediction_type
+        stem = re.findall(r"(?:pg_catalog\.)?(\w+)", self.prediction_type)[0].lower()
+        return self.inner(f"{'scored' if form == 'score' else 'explained'}_{stem}")
+
+
+def block(path: str, **parts: str) -> str:
+    return f"DO {quoted(fill(path, **parts))}"
+
+
+def granting(functions: list[str]) -> str:
+    return fill("postgres/grant.sql", functions=",\n    ".join(functions))

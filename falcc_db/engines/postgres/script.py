@@ -1,0 +1,98 @@
+"""The statements that deploy a model to PostgreSQL: three tables and its functions."""
+
+from collections.abc import Sequence
+
+from falcc_db.compiler.explaining import EXPLAINED
+from falcc_db.compiler.programs import PREDICTION, SCORED
+from falcc_db.compiler.release import Release
+from falcc_db.compiler.tables import COLUMNS, Cell, Names, model_rows
+from falcc_db.engines.postgres.functions import INPUT, ROUTE, functions, input_fields
+from falcc_db.engines.postgres.objects import Objects, block, granting
+from falcc_db.engines.postgres.programs import DIALECT
+from falcc_db.engines.postgres.switch import switch
+from falcc_db.errors import DatabaseError
+from falcc_db.model.model import Model
+from falcc_sql import fill
+
+NAME_BYTES = 63
+HELPERS = ("has_type", "is_plain_path", "is_table", "catch_up")
+KEYS = {"centroids": "region", "model_map": "region, group_number", "pool": "model"}
+"""A database that publishes its changes refuses to delete from a table with no key."""
+PINNING = "SET LOCAL search_path = pg_catalog, pg_temp"
+TAKING_TURNS = f"SELECT pg_catalog.pg_advisory_xact_lock({int.from_bytes(b'falcc_db')})"
+
+
+def statements(model: Model, names: Names, version: int, schema: str) -> list[str]:
+    _require_readable(model)
+    objects = Objects(Release(model, names, version, DIALECT.identifier(schema)))
+    made = functions(objects)
+    return [
+        *_tables(objects),
+        *_row_types(objects),
+        *(fill(f"postgres/{part}.sql", name=objects.inner(part)) for part in HELPERS),
+        *(function.sql(objects.versioned(part)) for part, function in made.items()),
+        granting([*map(objects.inner, HELPERS), *map(objects.versioned, made)]),
+        *switch(objects, has_route=ROUTE in made),
+    ]
+
+
+def script(model: Model, names: Names, version: int, schema: str = "public") -> str:
+    opening = [
+        "SET client_encoding = 'UTF8'",
+        "BEGIN",
+        "SET LOCAL client_min_messages = warning",
+        PINNING,
+        TAKING_TURNS,
+    ]
+    body = statements(model, names, version, schema)
+    return "".join(f"{each};\n\n" for each in [*opening, *body, "COMMIT"])
+
+
+def _require_readable(model: Model) -> None:
+    by_stem: dict[str, str] = {}
+    for column in model.columns:
+        stem = column.name.encode()[:NAME_BYTES].decode(errors="ignore")
+        if by_stem.setdefault(stem, column.name) != column.name:
+            raise DatabaseError(
+                f"PostgreSQL reads only {NAME_BYTES} bytes of a name, so it cannot tell "
+                f"{by_stem[stem]!r} from {column.name!r}. Shorten them and train again."
+            )
+        if any("\0" in str(text) for text in (column.name, *column.categories)):
+            raise DatabaseError(
+                f"{column.name!r} has a NUL character in its name or a value, which PostgreSQL "
+                "cannot hold. Remove it and train again."
+            )
+
+
+def _tables(objects: Objects) -> list[str]:
+    """They are refilled, so that views and grants stay and no reader waits."""
+    made = []
+    for part, rows in model_rows(objects.release.model, objects.release.version).items():
+        table, header = objects.own(part), ", ".join(map(DIALECT.identifier, COLUMNS[part]))
+        values = ",\n".join(f"    ({', '.join(map(_cell, row))})" for row in rows)
+        columns = DIALECT.columns(COLUMNS[part])
+        made += [
+            f"CREATE TABLE IF NOT EXISTS {table} ({columns}, PRIMARY KEY ({KEYS[part]}))",
+            f"DELETE FROM {table}",
+            f"INSERT INTO {table} ({header}) VALUES\n{values}",
+        ]
+    return made
+
+
+def _row_types(objects: Objects) -> list[str]:
+    prediction = f"{PREDICTION} {objects.unsized_type}"
+    types = {
+        objects.returned("score"): f"{prediction}, {DIALECT.columns(SCORED)}",
+        objects.returned("explain"): f"{prediction}, {DIALECT.columns(EXPLAINED)}",
+        objects.versioned(INPUT): input_fields(objects.release.model),
+    }
+    return [
+        block("postgres/row_type.sql", name=name, name_as_text=DIALECT.text(name), fields=fields)
+        for name, fields in types.items()
+    ]
+
+
+def _cell(value: Cell) -> str:
+    if isinstance(value, str) or not isinstance(value, Sequence):
+        return DIALECT.literal(value)
+    return DIALECT.array(value) if value else "'{}'"

@@ -1,0 +1,119 @@
+"""The decision for most rows, as one small expression that PostgreSQL can put in a query's plan.
+
+It answers for a row whose values are all ordinary and spelled as in training, and whose score is
+beyond every cut-off of its group, so that its region does not matter. Other rows get NULL.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from falcc_db.compiler.decision import count_splits
+from falcc_db.compiler.inputs import all_of
+from falcc_db.compiler.judging import source_inputs
+from falcc_db.compiler.passes import DECISION_PASSES, SCORE_PASSES, run_passes
+from falcc_db.compiler.programs import label_values
+from falcc_db.compiler.scores import score_sql
+from falcc_db.engines.postgres.grids import Grid, Side, tabulate
+from falcc_db.engines.postgres.programs import DIALECT
+from falcc_db.model.model import Model
+from falcc_db.schema.columns import LARGEST, Column, Value
+from falcc_exporters.expression import ScorerWriter
+from falcc_exporters.scorer import Scorer
+
+MOST_SPLITS = 150
+MOST_BRANCHES = 200
+"""The JIT compiles the expression for each long query, in a time that grows with its branches."""
+MOST_BYTES = 64_000
+"""The planner reads the expression for each query, however few its rows."""
+
+_ROW = source_inputs(DIALECT)
+
+
+def shortcut_sql(model: Model) -> str | None:
+    """None if the model has several scorers, or the expression would not be small."""
+    model = run_passes(model, SCORE_PASSES | DECISION_PASSES)
+    scorer, *others = model.scorers
+    if others or count_splits(model) > MOST_SPLITS:
+        return None
+    grids, trees = tabulate(scorer.trees, model.columns)
+    writer = ScorerWriter(scorer, DIALECT)
+    score = score_sql(
+        Scorer(tuple(trees), scorer.terms),
+        model.columns,
+        _ROW,
+        {column.name: _ROW.as_it_is(column) for column in model.columns if column.kind != "text"},
+        only_exact=True,
+        summed=[_cell(grid, writer) for grid in grids],
+    )
+    first, second = label_values(model.label, DIALECT)
+    side = f"width_bucket({DIALECT.as_double(f'({score})')}, {_band(model)})"
+    decision = f"CASE {side} WHEN 0 THEN {first} WHEN 2 THEN {second} END"
+    sql = f"CASE WHEN {_is_ordinary(model, grids)}\nTHEN {decision} END"
+    branches = sum(sql.count(word) for word in (" WHEN ", " AND "))
+    return sql if branches <= MOST_BRANCHES and len(sql) <= MOST_BYTES else None
+
+
+def _is_ordinary(model: Model, grids: Sequence[Grid]) -> str:
+    """Unknown text needs no check where it is a grid's side or names the group: it finds NULL."""
+    sides = {side.column.name for grid in grids for side in grid.sides}
+    scored = [c for c in model.scoring_groups.columns if c.name in model.scorers[0].columns]
+    checks = []
+    for column in [*model.features, *scored]:
+        if column.kind != "text":
+            is_finite = f"abs({_ROW.raw(column)}) <= {DIALECT.double(LARGEST)}"
+            checks.append(f"({is_finite}) IS NOT FALSE" if column.has_gaps else is_finite)
+        elif not (column.has_gaps or column.sensitive or column.name in sides):
+            checks.append(_ROW.is_given(column))
+    return all_of(checks)
+
+
+def _cell(grid: Grid, writer: ScorerWriter) -> str:
+    cells = DIALECT.array([writer.leaf(cell) for cell in grid.cells], first=0, shape=grid.shape)
+    return f"({cells})" + "".join(f"[{_position(side)}]" for side in grid.sides)
+
+
+def _position(side: Side) -> str:
+    column, value = side.column, _ROW.raw(side.column)
+    if column.kind == "text":
+        found = DIALECT.match(value, column.categories, range(len(column.categories)))
+    else:
+        found = f"width_bucket({value}, {_lower_bounds(side.limits)})"
+    return _unless_gap(column, found, str(len(side.examples) - 1))
+
+
+def _band(model: Model) -> str:
+    """The bounds that part the scores below all of a group's cut-offs from those above all."""
+    groups = model.scoring_groups
+    bands = [_lower_bounds([each.min(), each.max()]) for each in model.cutoffs.T]
+    if not groups.columns:
+        return bands[groups.neutral]
+    return _by_key(groups.columns, dict(zip(groups.keys, bands, strict=False)))
+
+
+def _by_key(columns: Sequence[Column], results: Mapping[tuple[Value, ...], str]) -> str:
+    if not columns:
+        return results[()]
+    column, *rest = columns
+    by_value: dict[Value, dict[tuple[Value, ...], str]] = defaultdict(dict)
+    for (value, *others), result in results.items():
+        by_value[value][tuple(others)] = result
+    nothing = f"NULL::{DIALECT.double_type}[]"
+    branches = " ".join(
+        f"WHEN {DIALECT.literal(value)} THEN {_by_key(rest, by_value[value])}"
+        for value in column.categories
+        if value in by_value
+    )
+    found = f"CASE {_ROW.raw(column)} {branches} END" if branches else nothing
+    return _unless_gap(column, found, _by_key(rest, by_value[None]) if by_value[None] else nothing)
+
+
+def _unless_gap(column: Column, found: str, for_gap: str) -> str:
+    if not column.has_gaps:
+        return found
+    return f"CASE WHEN {_ROW.is_given(column)} THEN {found} ELSE {for_gap} END"
+
+
+def _lower_bounds(limits: Sequence[float]) -> str:
+    """Our ranges include their upper ends, and those of width_bucket their lower ones."""
+    return DIALECT.array([math.nextafter(limit, math.inf) for limit in limits])

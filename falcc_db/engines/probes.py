@@ -1,0 +1,114 @@
+"""Made-up rows on which a deployment must answer exactly as Python does."""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from falcc_db.engines.engine import Probed
+from falcc_db.model.model import Model
+from falcc_db.model.regions import STEPS_PER_DEVIATION
+from falcc_db.schema.columns import LARGEST, MICROSECONDS_PER_DAY, Column
+from falcc_exporters.arrays import Mask
+from falcc_exporters.scorer import AtMost, splits
+
+PROBE_ROWS = 1_000
+DATE_RANGE = 100_000
+
+
+def probe_rows(model: Model, count: int = PROBE_ROWS, seed: int = 0) -> pd.DataFrame:
+    """Values on and beside the splits, and around the centroids. Some rows have one odd value."""
+    random = np.random.default_rng(seed)
+    landmarks = _landmarks(model)
+    odd_column = random.integers(0, 3 * len(model.columns) + 1, count)
+    columns = {}
+    for number, column in enumerate(model.columns):
+        is_odd = odd_column == number
+        if column.has_gaps:
+            is_odd |= random.random(count) < 0.1
+        if column.kind == "text":
+            columns[column.name] = _texts(column, is_odd, random)
+        else:
+            columns[column.name] = _numbers(column, landmarks[column.name], is_odd, random)
+    return pd.DataFrame(columns, index=range(count))
+
+
+def _landmarks(model: Model) -> dict[str, list[float]]:
+    marks = defaultdict(list)
+    for scorer in model.scorers:
+        for term in scorer.terms:
+            marks[term.column].append(term.fill)
+        for condition in (split.condition for tree in scorer.trees for split in splits(tree)):
+            values = [condition.limit] if isinstance(condition, AtMost) else condition.values
+            marks[condition.column] += [v for v in values if not isinstance(v, str)]
+    for axis, steps in zip(
+        model.regions.axes, zip(*model.regions.centroids, strict=True), strict=True
+    ):
+        around = (*steps, -STEPS_PER_DEVIATION, STEPS_PER_DEVIATION)
+        marks[axis.column] += [axis.origin + step / axis.scale for step in around]
+    return marks
+
+
+def _texts(column: Column, is_odd: Mask, random: np.random.Generator) -> pd.Series:
+    known = np.array(column.categories or ["?"], object)
+    # Commonest first, as in real rows.
+    texts = known[(random.random(len(is_odd)) ** 2 * len(known)).astype(int)]
+    for row in np.flatnonzero(is_odd):
+        text = texts[row]
+        forms = (None, None, text.upper(), f" {text.lower()}\t", f"{text}?", column.other, "")
+        texts[row] = forms[random.integers(len(forms))]
+    return pd.Series(texts, dtype=object)
+
+
+def _numbers(
+    column: Column, marks: list[float], is_odd: Mask, random: np.random.Generator
+) -> pd.Series:
+    count = len(is_odd)
+    if column.sensitive:
+        numbers = random.choice(np.array(column.categories, float), count)
+    else:
+        usable = [column.typical, *(mark for mark in marks if abs(mark) <= LARGEST)]
+        first, second = random.choice(usable, (2, count))
+        beside = np.nextafter(first, random.choice([-np.inf, np.inf], count))
+        between = first + (second - first) * random.uniform(-0.5, 1.5, count)
+        numbers = np.choose(random.integers(0, 4, count), [first, beside, between, between])
+    oddities = [np.nan, np.nan, np.nan, np.inf, -np.inf, 1e300, LARGEST, -0.0, column.typical + 0.5]
+    numbers[is_odd] = random.choice(oddities, is_odd.sum())
+    if column.kind != "date":
+        return pd.Series(numbers)
+    microseconds = np.round(np.clip(numbers, -DATE_RANGE, DATE_RANGE) * MICROSECONDS_PER_DAY)
+    return pd.Series(microseconds.astype("datetime64[us]"))
+
+
+def as_texts(rows: pd.DataFrame) -> list[list[str | None]]:
+    """Each column as texts that an engine reads back exactly. Odd rows' gaps in numbers are NaN."""
+
+    def text(position: int, value: object) -> str | None:
+        if not pd.isna(value):
+            return str(value)
+        return "NaN" if isinstance(value, float) and position % 2 else None
+
+    return [[text(n, value) for n, value in enumerate(rows[name].tolist())] for name in rows]
+
+
+def first_difference(model: Model, rows: pd.DataFrame, probed: Probed) -> str | None:
+    """The first column or call form in which SQL differs from Python. Decisions come as text."""
+    label, expected = model.label, model.decide(rows)
+
+    def as_index(decisions: pd.Series) -> pd.Series:
+        return decisions.map(
+            {value: label.index_of(value) for value in decisions.dropna().unique()}
+        )
+
+    decisions = as_index(expected.pop("falcc_prediction"))
+    pairs = {name: (expected[name], probed.scored[name]) for name in expected}
+    for form, answers in {
+        "falcc_prediction": probed.scored.falcc_prediction,
+        **probed.predictions,
+    }.items():
+        pairs[form] = (decisions, as_index(answers))
+    for name, both in pairs.items():
+        python, sql = (side.astype(object).where(side.notna(), None).tolist() for side in both)
+        if python != sql:
+            return name
+    return None

@@ -1,0 +1,92 @@
+"""Each column cut into a few ordered bins, which the default pool's trees and look-ups work on."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from falcc_db.schema.columns import LARGEST, Column
+from falcc_db.training.data.sample import Sample
+from falcc_exporters.arrays import Floats, Indices, Mask
+from falcc_exporters.scorer import AtMost, Condition, OneOf
+
+BINS = 32
+GAP_BIN = BINS - 1
+"""Holds a number column's gaps. In a text column, a gap is a category like any other."""
+PRIOR_PEOPLE = 10
+
+
+@dataclass(frozen=True)
+class NumberBins:
+    column: Column
+    of_rows: Indices
+    limits: list[float]
+
+    def up_to(self, last_bin: int, with_gaps: bool) -> Condition:
+        limit = self.limits[last_bin] if last_bin < len(self.limits) else LARGEST
+        return AtMost(self.column.name, limit, with_gaps)
+
+
+@dataclass(frozen=True)
+class TextBins:
+    column: Column
+    of_rows: Indices
+    of_values: Indices
+    """The bin of each category, then of the rare ones, then of a gap."""
+
+    def up_to(self, last_bin: int, with_gaps: bool) -> Condition:
+        return self.among(self.of_values <= last_bin)
+
+    def among(self, chosen: Mask) -> OneOf:
+        names = [*map(str, self.column.categories), self.column.other]
+        values = tuple(name for name, is_in in zip(names, chosen, strict=False) if is_in)
+        return OneOf(self.column.name, values, self.column.has_gaps and bool(chosen[-1]))
+
+
+Bins = NumberBins | TextBins
+
+
+def bin_column(column: Column, sample: Sample, targets: Floats) -> Bins:
+    values = sample.values[column.name]
+    if column.kind == "text":
+        return _bin_text(column, values, sample, targets)
+    return _bin_numbers(column, values.to_numpy())
+
+
+def _bin_numbers(column: Column, numbers: Floats) -> NumberBins:
+    known = np.sort(numbers[~np.isnan(numbers)])
+    distinct = np.unique(known)
+    lows = distinct
+    if len(distinct) >= BINS:
+        lows = np.unique(known[len(known) * np.arange(1, GAP_BIN) // GAP_BIN])
+    limits = [
+        _roundest_between(float(low), float(distinct[np.searchsorted(distinct, low) + 1]))
+        for low in lows
+        if low < distinct[-1]
+    ]
+    of_rows = np.where(np.isnan(numbers), GAP_BIN, np.searchsorted(limits, numbers))
+    return NumberBins(column, of_rows.astype(np.uint8), limits)
+
+
+def _roundest_between(low: float, high: float) -> float:
+    """A short decimal near the middle: it reads well in SQL, and is nobody's own value."""
+    digits = 1 - math.floor(math.log10(high - low))
+    candidates = (round(low / 2 + high / 2, digits + more) for more in (-1, 0, 1))
+    return next((limit for limit in candidates if low < limit < high), low)
+
+
+def _bin_text(column: Column, values: pd.Series, sample: Sample, targets: Floats) -> TextBins:
+    """Order the categories by their mean target. One with no rows lands on the overall mean."""
+    count = len(column.categories) + 2
+    codes = values.cat.codes.to_numpy(np.intp) % count
+    people = np.bincount(codes, sample.weights, count)
+    excess = np.bincount(codes, sample.weights * (targets - sample.mean(targets)), count)
+    order = np.argsort(excess / (people + PRIOR_PEOPLE), kind="stable")
+    of_values = np.empty(count, np.intp)
+    if count <= GAP_BIN:
+        of_values[order] = np.arange(count)
+    else:
+        ahead = np.cumsum(people[order]) - people[order] / 2
+        of_values[order] = np.minimum(GAP_BIN * ahead / people.sum(), GAP_BIN - 1)
+    return TextBins(column, of_values[codes].astype(np.uint8), of_values)

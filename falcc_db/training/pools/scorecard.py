@@ -1,0 +1,190 @@
+"""The default pool's score: points per column, plus a few small trees for what those miss.
+
+It is fitted to error and bias together, and never reads a sensitive column. Its shape follows what
+is cheap in SQL: a product per number, a look-up per text column, and few branches.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+
+from falcc_db.model.regions import STEPS_PER_DEVIATION, Axis
+from falcc_db.schema.columns import LARGEST, Column
+from falcc_db.training.data.sample import Sample
+from falcc_db.training.pools.bins import BINS, Bins, TextBins, bin_column
+from falcc_db.training.pools.trees import LEAF_RIDGE, LEAVES, grow_tree
+from falcc_db.training.regions.space import number_axes
+from falcc_db.training.selection import descent
+from falcc_db.training.selection.matrices import indicators
+from falcc_db.training.selection.objective import TEMPERATURE, Objective
+from falcc_exporters.arrays import Floats
+from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, Term, Tree, map_leaves, splits
+
+POINTS_PER_LOGIT = 256
+ROUNDS = 3
+TREES_PER_ROUND = 4
+LEARNING_RATE = 0.5
+WILD = 20.0
+NUMBER_RIDGE = 5.0
+CATEGORY_RIDGE = 2.0
+NUMBER_PRICE, TEXT_PRICE, TREE_PRICE = 1e-5, 1e-4, 2e-5
+"""The loss that a part must save to be worth its time in SQL."""
+
+
+@dataclass(frozen=True)
+class _Part:
+    """Some columns of the design, and the trees or terms that their weights become."""
+
+    design: sparse.csr_array
+    ridges: Floats
+    build: Callable[[Floats], list[Tree | Term]]
+    price: float | None
+
+
+class _Scorecard:
+    def __init__(self, objective: Objective, parts: list[_Part]) -> None:
+        self.objective, self.parts = objective, parts
+        self.weights = [np.zeros(len(part.ridges)) for part in parts]
+        self._stack()
+
+    def _stack(self) -> None:
+        self.design = sparse.hstack([part.design for part in self.parts], format="csr")
+        self.ridges = np.concatenate([part.ridges for part in self.parts])
+
+    @property
+    def scores(self) -> Floats:
+        return self.design @ np.concatenate(self.weights)
+
+    def _set_weights(self, weights: Floats) -> None:
+        self.weights = np.split(weights, np.cumsum([len(p.ridges) for p in self.parts])[:-1])
+
+    def start_from(self, targets: Floats) -> None:
+        per_row = self.objective.cells.sample.weights
+        matrix = descent.curvature_matrix(self.design, per_row, self.ridges)
+        self._set_weights(linalg.solve(matrix, self.design.T @ (per_row * targets), assume_a="pos"))
+
+    def refit(self) -> None:
+        start = np.concatenate(self.weights)
+        self._set_weights(descent.descend(self.objective, self.design, self.ridges, start))
+
+    def add_trees(self, columns: list[Bins]) -> None:
+        slopes = descent.soft_loss(self.objective, self.scores)[1]
+        curvatures = descent.curvatures(self.objective.cells.sample, self.scores)
+        for _ in range(TREES_PER_ROUND):
+            tree, leaf_of = grow_tree(columns, slopes, curvatures)
+            design = indicators(leaf_of, LEAVES)
+            steps = -LEARNING_RATE * (design.T @ slopes) / (design.T @ curvatures + LEAF_RIDGE)
+            slopes = slopes + curvatures * steps[leaf_of]
+            self.parts.append(_tree_part(tree, design))
+            self.weights.append(steps)
+        self._stack()
+
+    def prune(self) -> None:
+        """Drop parts, least useful first, whose work the others can take over for under its price.
+
+        This is Optimal Brain Surgeon (Hassibi and Stork, 1993) on groups of weights.
+        """
+        sample = self.objective.cells.sample
+        per_row = descent.curvatures(sample, self.scores)
+        inverse = linalg.inv(descent.curvature_matrix(self.design, per_row, self.ridges))
+        weights = np.concatenate(self.weights)
+        ends = np.cumsum([len(part.ridges) for part in self.parts])
+        spans = {n: slice(ends[n] - len(p.ridges), ends[n]) for n, p in enumerate(self.parts)}
+
+        def worth(number: int) -> float:
+            span, price = spans[number], self.parts[number].price
+            if price is None:
+                return np.inf
+            lost = weights[span] @ np.linalg.solve(inverse[span, span], weights[span]) / 2
+            return float(lost * TEMPERATURE / len(sample) / price)
+
+        while worth(weakest := min(spans, key=worth)) < 1:
+            span = spans.pop(weakest)
+            shift = np.linalg.solve(inverse[span, span], inverse[span]).T
+            weights = weights - shift @ weights[span]
+            inverse = inverse - shift @ inverse[span]
+        self.parts = [self.parts[number] for number in spans]
+        self.weights = [weights[span] for span in spans.values()]
+        self._stack()
+
+    def scorer(self) -> Scorer:
+        pieces = [
+            piece
+            for part, weights in zip(self.parts, self.weights, strict=True)
+            for piece in part.build(weights * POINTS_PER_LOGIT)
+        ]
+        trees = [piece for piece in pieces if not isinstance(piece, Term)]
+        return Scorer.of(trees, [piece for piece in pieces if isinstance(piece, Term)])
+
+
+def fit_scorecard(objective: Objective, offsets: sparse.csr_array, ridges: Floats) -> Scorer:
+    """A score in points. `offsets` stand in for the cut-offs, which are chosen afterwards."""
+    sample, targets = objective.cells.sample, objective.cells.outcomes[:, 0]
+    columns = [bin_column(column, sample, targets) for column in sample.features]
+    by_name = {column.name: column for column in sample.features}
+    parts = [
+        _Part(offsets, ridges, lambda points: [float(round(points[0]))], price=None),
+        *(_number_part(axis, by_name[axis.column], sample) for axis in number_axes(sample)),
+        *(_text_part(bins) for bins in columns if isinstance(bins, TextBins)),
+    ]
+    card = _Scorecard(objective, parts)
+    card.start_from((targets - 0.5) / TEMPERATURE)
+    card.refit()
+    for _ in range(ROUNDS):
+        card.add_trees(columns)
+        card.refit()
+    card.prune()
+    card.refit()
+    return card.scorer()
+
+
+def _number_part(axis: Axis, column: Column, sample: Sample) -> _Part:
+    numbers = axis.read(sample.values)
+    scale = axis.scale / STEPS_PER_DEVIATION
+    # A few wild values, such as 999999999 for "unknown", must not set everyone else's slope.
+    design = [np.clip(np.nan_to_num(numbers - axis.origin) * scale, -WILD, WILD)]
+    if column.has_gaps:
+        design.append(np.isnan(numbers))
+    # Centring costs a subtraction per row, so it is kept only where rounding would show.
+    origin = axis.origin if abs(axis.origin) * scale > 1e3 else 0.0
+
+    def build(points: Floats) -> list[Tree | Term]:
+        weight = float(f"{points[0] * scale:.4g}")
+        pieces: list[Tree | Term] = [
+            Term(column.name, weight, origin, axis.origin),
+            float(round((origin - axis.origin) * weight)),
+        ]
+        if column.has_gaps:
+            pieces.append(Split(AtMost(column.name, LARGEST), 0.0, float(round(points[1]))))
+        return pieces
+
+    ridges = np.array([NUMBER_RIDGE, CATEGORY_RIDGE][: len(design)])
+    return _Part(sparse.csr_array(np.column_stack(design)), ridges, build, NUMBER_PRICE)
+
+
+def _text_part(bins: TextBins) -> _Part:
+    used = np.flatnonzero(np.bincount(bins.of_rows, minlength=BINS))
+
+    def build(points: Floats) -> list[Tree | Term]:
+        # Measured from the average person, whose points a category with no rows then gets.
+        average = round(points[np.searchsorted(used, bins.of_rows)].mean())
+        return [
+            float(average),
+            *(
+                Split(bins.among(bins.of_values == number), float(round(value) - average), 0.0)
+                for number, value in zip(used, points, strict=True)
+            ),
+        ]
+
+    design = indicators(np.searchsorted(used, bins.of_rows), len(used))
+    return _Part(design, np.full(len(used), CATEGORY_RIDGE), build, TEXT_PRICE)
+
+
+def _tree_part(numbered: Tree, design: sparse.csr_array) -> _Part:
+    def build(points: Floats) -> list[Tree | Term]:
+        return [map_leaves(numbered, lambda leaf: float(round(points[int(leaf)])))]
+
+    text_tests = sum(isinstance(split.condition, OneOf) for split in splits(numbered))
+    return _Part(design, np.full(LEAVES, LEAF_RIDGE), build, TREE_PRICE + TEXT_PRICE * text_tests)

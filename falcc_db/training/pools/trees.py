@@ -1,0 +1,73 @@
+"""Grow one small tree on the slopes of a loss, best split first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from falcc_db.training.pools.bins import BINS, GAP_BIN, Bins, TextBins
+from falcc_exporters.arrays import Floats, Indices
+from falcc_exporters.scorer import Split, Tree, map_leaves
+
+LEAVES = 4
+MIN_LEAF_ROWS = 20
+LEAF_RIDGE = 15.0
+TEXT_DISCOUNT = 0.6
+"""A test on text costs several times one on a number in SQL, so it has to gain more."""
+
+
+@dataclass(frozen=True)
+class _Leaf:
+    rows: Indices
+    sums: Floats
+    """Slopes, curvatures and rows, by column and bin."""
+
+
+def grow_tree(columns: Sequence[Bins], slopes: Floats, curvatures: Floats) -> tuple[Tree, Indices]:
+    """A tree whose leaves are numbered from 0, and the leaf of each row."""
+    discounts = np.array([TEXT_DISCOUNT if isinstance(c, TextBins) else 1 for c in columns])
+
+    def leaf_of(rows: Indices) -> _Leaf:
+        parts = (slopes[rows], curvatures[rows], None)
+        bins = (column.of_rows[rows].astype(np.intp) for column in columns)
+        return _Leaf(rows, np.array([[np.bincount(b, p, BINS) for p in parts] for b in bins]))
+
+    tree: Tree = 0.0
+    leaves = [leaf_of(np.arange(len(slopes)))]
+    while len(leaves) < LEAVES:
+        gains = np.array([_gains(leaf.sums) * discounts[:, None] for leaf in leaves])
+        number, with_gaps, column, last_bin = map(
+            int, np.unravel_index(gains.argmax(), gains.shape)
+        )
+        if gains.max() <= 0:
+            break
+        parent = leaves[number]
+        bins = columns[column].of_rows[parent.rows]
+        holds = np.where(bins == GAP_BIN, bool(with_gaps), bins <= last_bin)
+        yes = leaf_of(parent.rows[holds])
+        condition = columns[column].up_to(last_bin, bool(with_gaps))
+        tree = _replace_leaf(tree, Split(condition, float(number), float(len(leaves))))
+        leaves[number] = yes
+        leaves.append(_Leaf(parent.rows[~holds], parent.sums - yes.sums))
+    leaf_numbers = np.empty(len(slopes), np.intp)
+    for number, leaf in enumerate(leaves):
+        leaf_numbers[leaf.rows] = number
+    return tree, leaf_numbers
+
+
+def _replace_leaf(tree: Tree, split: Split) -> Tree:
+    return map_leaves(tree, lambda leaf: split if leaf == split.yes else leaf)
+
+
+def _gains(sums: Floats) -> Floats:
+    """The gain of each split, by where gaps go, column and last bin."""
+    up_to = sums[..., :GAP_BIN].cumsum(axis=-1)
+    total = sums.sum(axis=-1, keepdims=True)
+    yes = np.stack([up_to, up_to + sums[..., GAP_BIN:]])
+    no = total - yes
+
+    def worth(side: Floats) -> Floats:
+        return side[..., 0, :] ** 2 / (side[..., 1, :] + LEAF_RIDGE)
+
+    is_allowed = np.minimum(yes[..., 2, :], no[..., 2, :]) >= MIN_LEAF_ROWS
+    return np.where(is_allowed, worth(yes) + worth(no) - worth(total), 0)

@@ -1,0 +1,74 @@
+"""Find the axes that matter for regions: where the outcome or the gap between groups changes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from falcc_db import metrics
+from falcc_db.training.data.sample import Sample
+from falcc_db.training.selection.objective import Goal
+from falcc_exporters.arrays import Floats, Indices
+
+TELLING_AXES = 10
+BAND_EDGES = (0, 0.25, 0.5, 0.75)
+
+
+@dataclass(frozen=True)
+class Survey:
+    weights: Floats
+    """For each axis; 0 for all but a few."""
+    bands: Indices
+    """Each row's band on the axis along which the gap between groups changes most."""
+    hidden: float
+    """The share of the bias within those bands that cancels out overall."""
+
+
+def survey(points: Floats, sample: Sample, chances: Floats, goal: Goal, seed: int) -> Survey:
+    if not points.shape[1]:
+        return Survey(np.ones(0), np.zeros(len(sample), np.intp), 0.0)
+    effects = np.array([_effects(_bands(axis), sample, chances) for axis in points.T])
+    on_outcome, on_gap = (effects / np.maximum(effects.max(axis=0), 1e-12)).T
+    bands = _bands(points[:, on_gap.argmax()])
+    hidden = _hidden_share(sample, bands, chances, goal, seed)
+    # Where the gap changes sides along an axis, regions must follow that axis. Cutting them by
+    # outcome as well would hide the gap again, between regions of winners and of losers.
+    strengths = np.maximum(on_outcome / 2 * (1 - hidden) ** 2, on_gap)
+    strengths[np.argsort(-strengths, kind="stable")[TELLING_AXES:]] = 0
+    return Survey(np.sqrt(strengths), bands, hidden)
+
+
+def _bands(steps: Floats) -> Indices:
+    return np.searchsorted(np.quantile(steps, BAND_EDGES), steps)
+
+
+def _effects(bands: Indices, sample: Sample, chances: Floats) -> tuple[float, float]:
+    """The variance that an axis explains alone, and what it adds by acting differently by group."""
+
+    def means(values: Floats, cells: Indices) -> Floats:
+        sizes = np.maximum(np.bincount(cells, sample.weights), 1e-12)
+        return (np.bincount(cells, sample.weights * values) / sizes)[cells]
+
+    within_group = chances - means(chances, sample.group_of)
+    alone = means(within_group, bands)
+    rest = within_group - alone
+    cells = bands * sample.group_count + sample.group_of
+    by_chance = sample.mean(rest**2) * len(np.unique(cells)) / len(sample)
+    return sample.mean(alone**2), max(0.0, sample.mean(means(rest, cells) ** 2) - by_chance)
+
+
+def _hidden_share(sample: Sample, parts: Indices, chances: Floats, goal: Goal, seed: int) -> float:
+    """How much of the bias within some parts is neither seen overall nor due to chance."""
+    shape = (int(parts.max()) + 1, sample.group_count)
+
+    def local_and_hidden(group_of: Indices) -> tuple[float, float]:
+        cells = parts * shape[1] + group_of
+        counts = metrics.tally(
+            (chances > 0.5).astype(float), chances, cells, shape[0] * shape[1], sample.weights
+        )
+        counts = counts.reshape(*shape, 4)[:, :-1]
+        local = metrics.local_bias(counts, goal.metric, goal.favorable)
+        return local, local - float(metrics.bias(counts.sum(axis=0), goal.metric, goal.favorable))
+
+    local, hidden = local_and_hidden(sample.group_of)
+    by_chance, _ = local_and_hidden(np.random.default_rng(seed).permutation(sample.group_of))
+    return (hidden - by_chance) / (local - by_chance / 2) if hidden > by_chance else 0.0

@@ -1,0 +1,72 @@
+"""Fill the model map from scores: the pool's members are one score cut at many levels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from falcc_db.model.model import Member
+from falcc_db.training.selection import descent
+from falcc_db.training.selection.objective import Objective
+from falcc_db.training.selection.search import Blocks, ModelMap, ScoredPool, as_model_map, improve
+from falcc_exporters.arrays import Floats
+
+RUNGS_PER_LOGIT = 64
+# The rungs tried on either side of the smooth optimum: close together at first, then far.
+RUNGS = (0, *(side * step for step in (1, 3, 7, 13, 21, 32, 48, 72, 128, 256) for side in (-1, 1)))
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """The members that one scorer offers. `score * slope + shift` is on descent's scale."""
+
+    scorer: int
+    name: str
+    slope: float
+    shift: float = 0.0
+
+    def member(self, rung: int) -> Member:
+        cutoff = (rung / RUNGS_PER_LOGIT - self.shift) / self.slope
+        return Member(self.scorer, cutoff, f"{self.name} > {cutoff:.6g}")
+
+
+def choose_cutoffs(
+    objective: Objective, pool: ScoredPool, ladders: Sequence[Ladder], blocks: Blocks, doubt: float
+) -> ModelMap:
+    """Find each ladder's best smooth cut-offs, then improve the hard decisions block by block."""
+    cells = objective.cells
+    rungs = [_smooth_rungs(objective, pool.scores[each.scorer], each, blocks) for each in ladders]
+
+    def loss(number: int) -> float:
+        members = [ladders[number].member(rung) for rung in rungs[number]]
+        return float(objective.loss_and_slopes(cells.tally(pool.decide(blocks, members)))[0])
+
+    best_first = sorted(range(len(ladders)), key=loss)
+    candidates = [
+        [ladders[n].member(rungs[n][block] + step) for n in best_first for step in RUNGS]
+        for block in range(len(rungs[0]))
+    ]
+    members = improve(cells, objective.goal, pool, blocks, candidates, doubt)
+    return as_model_map(members, pool, blocks, cells.sample)
+
+
+def _smooth_rungs(
+    objective: Objective, scores: Floats, ladder: Ladder, blocks: Blocks
+) -> list[int]:
+    design, ridges = descent.offset_design(blocks.region_of, blocks.group_of, blocks.shape)
+    base = scores * ladder.slope + ladder.shift
+    weights = descent.descend(objective, design, ridges, np.zeros(len(ridges)), base)
+    every_region, every_group = np.indices(blocks.shape).reshape(2, -1)
+    offsets = descent.offset_design(every_region, every_group, blocks.shape)[0] @ weights
+    offsets += _shift_into_bounds(objective, base + design @ weights)
+    return np.round(-offsets * RUNGS_PER_LOGIT).astype(int).tolist()
+
+
+def _shift_into_bounds(objective: Objective, scores: Floats) -> float:
+    """The least shift of all scores alike that brings the rate of hard decisions within bounds."""
+    sample = objective.cells.sample
+    rate = sample.mean(scores > 0)
+    allowed = float(np.clip(rate, *objective.goal.rate_bounds))
+    if allowed == rate:
+        return 0.0
+    return -float(np.quantile(scores, 1 - allowed, weights=sample.weights, method="inverted_cdf"))
