@@ -70,17 +70,17 @@ class _Input:
 
     def __init__(self, encoder: Any, position: int, feature: Feature) -> None:
         categories = encoder.categories_[position]
-        is_gap = pd.isna(categories)
-        if is_gap.sum() > is_nan(feature.gap) and not isinstance(feature, Coded):
+        is_missing = pd.isna(categories)
+        if is_missing.sum() > is_nan(feature.gap) and not isinstance(feature, Coded):
             raise ExportError(
                 f"{type(encoder).__name__} tells None from NaN in column {feature.column!r}, but "
                 "SQL has one kind of gap. Turn None into NaN before fitting."
             )
         self._feature = feature
-        self._rows = np.flatnonzero(~is_gap)
-        self._categories = as_categories(list(categories[~is_gap]), feature.column)
+        self._rows = np.flatnonzero(~is_missing)
+        self._categories = as_categories(list(categories[~is_missing]), feature.column)
         # A gap that the encoder never saw is one more unseen category.
-        self._gap_row = int(is_gap.argmax()) if is_gap.any() else -1
+        self._gap_row = int(is_missing.argmax()) if is_missing.any() else -1
         dtype = np.dtype(encoder.dtype)
         self._narrow = dtype.kind == "f" and dtype.itemsize < 8
 

@@ -16,7 +16,7 @@ class Operand:
     """SQL for a column's value: a double or text, and NULL for a gap."""
 
     sql: str
-    has_gaps: bool
+    has_missing: bool
     codes: tuple[str | float | None, ...] = ()
     """If given, the SQL is instead an index into these values, among which None is a gap."""
 
@@ -65,13 +65,13 @@ class ScorerWriter:
             return exp.Var(this=self._dialect.among(operand.sql, codes))
         else:
             test = exp.Var(this=self._dialect.among(operand.sql, condition.values))
-        if not (condition.missing and operand.has_gaps):
+        if not (condition.missing and operand.has_missing):
             return test
-        is_gap = exp.Is(this=exp.Var(this=operand.sql), expression=exp.Null())
-        return exp.Or(this=test, expression=is_gap)
+        is_missing = exp.Is(this=exp.Var(this=operand.sql), expression=exp.Null())
+        return exp.Or(this=test, expression=is_missing)
 
     def _term(self, term: Term, operand: Operand) -> str:
         value = operand.sql
-        if operand.has_gaps:
+        if operand.has_missing:
             value = f"COALESCE({value}, {self._dialect.double(term.fill)})"
         return self._dialect.scaled(value, term.origin, term.weight)

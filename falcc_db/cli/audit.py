@@ -184,8 +184,8 @@ def _columns_read(
     columns = [
         *(column for model in models for column in model.columns),
         *(c for c in models[0].groups.columns if not wanted or ascii_lower(c.name) in wanted),
-        *(Column(name, "text", has_gaps=True, sensitive=True) for name in sensitive),
-        *(Column(name, kind, has_gaps=True, categories=values) for name in labelled),
+        *(Column(name, "text", has_missing=True, sensitive=True) for name in sensitive),
+        *(Column(name, kind, has_missing=True, categories=values) for name in labelled),
     ]
     return list({ascii_lower(column.name): column for column in reversed(columns)}.values())
 

@@ -63,7 +63,7 @@ def _value_sql(column: Column, given: str, dialect: Dialect) -> str:
     inputs, text = Inputs(dialect, lambda _: given), dialect.as_text(given)
     shown = [shown_value(column, value) for value in column.categories]
     known = [inputs.lookup(column, shown, None, None)] if any(shown) else []
-    is_stated = f"NOT {inputs.is_gap(column)} AND {dialect.fold(text, SPACES)} <> ''"
+    is_stated = f"NOT {inputs.is_missing(column)} AND {dialect.fold(text, SPACES)} <> ''"
     return first_known([*known, f"CASE WHEN {is_stated} THEN {text} END"])
 
 
@@ -80,7 +80,7 @@ def bin_sql(column: Column, distribution: Distribution, inputs: Inputs) -> str:
         for number, edge in enumerate(distribution.edges)
     )
     # Neither NULL nor NaN is at most an edge.
-    return f"CASE {' '.join(branches)} WHEN {inputs.is_gap(column)} THEN {gap} ELSE {last} END"
+    return f"CASE {' '.join(branches)} WHEN {inputs.is_missing(column)} THEN {gap} ELSE {last} END"
 
 
 def histograms_sql(bins: Mapping[str, str], source: str, dialect: Dialect) -> str:

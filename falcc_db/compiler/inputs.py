@@ -28,40 +28,56 @@ class Inputs:
             return dialect.as_flag(value)
         return dialect.as_long_number(value) if column.long_digits else dialect.as_number(value)
 
+    def category(self, column: Column) -> str:
+        """The value to look for among the categories. In a banded column it stands for a band."""
+        dialect, value = self.dialect, self.raw(column)
+        if not column.edges:
+            return value
+        below = " ".join(
+            f"WHEN {value} < {dialect.double(edge)} THEN {dialect.double(stand_in)}"
+            for edge, stand_in in zip(column.edges, map(float, column.categories), strict=False)
+        )
+        band = f"CASE {below} ELSE {dialect.literal(column.categories[-1])} END"
+        return f"(CASE WHEN {self.is_between(column, *column.bounds)} THEN {band} END)"
+
+    def is_between(self, column: Column, low: float, high: float) -> str:
+        double = self.dialect.double
+        return f"{self.raw(column)} BETWEEN {double(low)} AND {double(high)}"
+
     def as_it_is(self, column: Column) -> Operand:
         """The value, for a row where `is_plain` holds and no gap is a NaN."""
-        return Operand(self.raw(column), column.has_gaps)
+        return Operand(self.raw(column), column.has_missing)
 
     def trusted(self, column: Column) -> Operand:
         """The value, for a row where `is_plain` holds."""
-        if column.kind == "text" or not column.has_gaps:
+        if column.kind == "text" or not column.has_missing:
             return self.as_it_is(column)
-        return Operand(f"NULLIF({self.raw(column)}, {self._nan})", has_gaps=True)
+        return Operand(f"NULLIF({self.raw(column)}, {self._nan})", has_missing=True)
 
     def cleaned(self, column: Column) -> Operand:
         """The value of any row, with spellings resolved and the neutral rule applied."""
         if column.kind == "text":
-            gap = None if column.has_gaps else column.other
+            gap = None if column.has_missing else column.other
             sql = self.lookup(column, column.categories, other=column.other, gap=gap)
         else:
             typical = self.dialect.double(column.typical)
             trusted = self.trusted(column).sql
             sql = f"CASE WHEN {self.is_plain(column)} THEN {trusted} ELSE {typical} END"
-        return Operand(sql, column.has_gaps)
+        return Operand(sql, column.has_missing)
 
     def is_plain(self, column: Column) -> str:
         """Whether the value can be used just as it is. This may be NULL for no."""
         dialect, value = self.dialect, self.raw(column)
         known = column.categories
-        if len(known) > LONG_LIST:
+        if not column.is_categorical:
+            plain = self.is_between(column, *column.bounds)
+        elif len(known) > LONG_LIST:
             plain = f"{dialect.match_once(value, known, [1] * len(known))} IS NOT NULL"
-        elif column.kind == "text" or column.sensitive:
-            plain = dialect.among(value, known)
         else:
-            plain = f"{value} BETWEEN {dialect.double(-LARGEST)} AND {dialect.double(LARGEST)}"
-        return f"({plain} OR {self.is_gap(column)})" if column.has_gaps else plain
+            plain = dialect.among(value, known)
+        return f"({plain} OR {self.is_missing(column)})" if column.has_missing else plain
 
-    def is_gap(self, column: Column) -> str:
+    def is_missing(self, column: Column) -> str:
         if column.kind == "text":
             return f"{self.reference(column.name)} IS NULL"
         return f"COALESCE({self.raw(column)} = {self._nan}, TRUE)"
@@ -77,7 +93,7 @@ class Inputs:
 
         An exact match is tried first, so that clean rows never pay for folding.
         """
-        dialect, value = self.dialect, self.raw(column)
+        dialect, value = self.dialect, self.category(column)
         by_category = dict(zip(column.categories, results, strict=True))
         fallbacks = [] if other is None else [dialect.literal(other)]
         if column.kind == "text":
@@ -94,18 +110,19 @@ class Inputs:
         # Only inside a CASE is folding safe from being computed for every row, as a shared part.
         if gap != other or column.kind == "text":
             otherwise = first_known(fallbacks)
-            fallbacks = [
-                f"CASE WHEN {self.is_gap(column)} THEN {dialect.literal(gap)} ELSE {otherwise} END"
-            ]
+            if_missing = f"WHEN {self.is_missing(column)} THEN {dialect.literal(gap)}"
+            fallbacks = [f"CASE {if_missing} ELSE {otherwise} END"]
         exact = [dialect.match(value, column.categories, results)] if results else []
         return first_known(exact + fallbacks)
 
     def fault(self, column: Column) -> str:
         """The value's Fault, as its number."""
-        gap = int(Fault.NONE if column.has_gaps else Fault.MISSING)
-        if column.kind != "text" and not column.sensitive:
+        gap = int(Fault.of_missing(column))
+        if not column.is_categorical:
             return (
-                f"CASE WHEN {self.is_plain(column)} THEN 0 WHEN {self.is_gap(column)} THEN {gap}"
+                f"CASE WHEN {self.is_plain(column)} THEN 0"
+                f" WHEN {self.is_missing(column)} THEN {gap}"
+                f" WHEN {self.is_between(column, -LARGEST, LARGEST)} THEN {int(Fault.OUT_OF_RANGE)}"
                 f" ELSE {int(Fault.INFINITE)} END"
             )
         other = int(Fault.UNSEEN if column.sensitive else Fault.RARE)
@@ -116,7 +133,7 @@ class Inputs:
         checks = [
             self.is_given(column) if column.kind == "text" else self.is_plain(column)
             for column in columns
-            if column.kind != "text" or not column.has_gaps
+            if column.kind != "text" or Fault.of_missing(column) == Fault.MISSING
         ]
         return all_of(checks)
 
@@ -135,7 +152,7 @@ class CleanedInputs(Inputs):
     def lookup(
         self, column: Column, results: Sequence[Constant], other: Constant, gap: Constant
     ) -> str:
-        dialect, value = self.dialect, self.raw(column)
+        dialect, value = self.dialect, self.category(column)
         kept = [n for n, result in enumerate(results) if result != other]
         found = dialect.match(
             value, [column.categories[n] for n in kept], [results[n] for n in kept]
@@ -162,13 +179,13 @@ class CodedInputs(Inputs):
 
     def trusted(self, column: Column) -> Operand:
         if column.kind != "text":
-            return Operand(self.raw(column), column.has_gaps)
-        gap = None if column.has_gaps else column.other
+            return Operand(self.raw(column), column.has_missing)
+        gap = None if column.has_missing else column.other
         return Operand(self.raw(column), False, (*column.categories, column.other, gap))
 
-    def is_gap(self, column: Column) -> str:
+    def is_missing(self, column: Column) -> str:
         if column.kind != "text":
-            return super().is_gap(column)
+            return super().is_missing(column)
         return f"{self.raw(column)} > {len(column.categories)}"
 
     def lookup(

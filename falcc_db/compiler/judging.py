@@ -60,7 +60,7 @@ class Judging:
         self.point = [f"{prefix}point_{number}" for number in range(len(model.regions.axes))]
         self.faults = [f"{prefix}fault_{number}" for number in range(len(model.columns))]
         values = {column.name: f"{prefix}value_{n}" for n, column in enumerate(model.columns)}
-        self.operands = {c.name: Operand(values[c.name], c.has_gaps) for c in model.columns}
+        self.operands = {c.name: Operand(values[c.name], c.has_missing) for c in model.columns}
 
     def steps(self) -> list[Step]:
         scores = [self.score(each) for each in run_passes(self.model, SCORE_PASSES).scorers]
@@ -75,7 +75,7 @@ class Judging:
         return step
 
     def locating(self) -> Step:
-        point = point_sql(self.model, self._cleaned, self.operands)
+        point = point_sql(self.model, self.cleaned, self.operands)
         return dict(zip(self.point, point, strict=True))
 
     def placing(self) -> Step:
@@ -95,10 +95,10 @@ class Judging:
         return f"CAST({self.by_scorer(scores)} > {cutoff} AS INTEGER)"
 
     def score(self, scorer: Scorer) -> str:
-        return score_sql(scorer, self.model.columns, self._cleaned, self.operands)
+        return score_sql(scorer, self.model.columns, self.cleaned, self.operands)
 
     @property
-    def _cleaned(self) -> Inputs:
+    def cleaned(self) -> Inputs:
         return CleanedInputs(self.dialect, lambda name: self.operands[name].sql)
 
     def as_group(self, group: str) -> Self:
@@ -106,7 +106,7 @@ class Judging:
         moved, groups = copy(self), self.model.groups
         moved.group = group
         moved.operands = self.operands | {
-            column.name: Operand(self.dialect.pick(group, values), column.has_gaps)
+            column.name: Operand(self.dialect.pick(group, values), column.has_missing)
             for column, values in zip(groups.columns, zip(*groups.keys, strict=True), strict=True)
         }
         return moved

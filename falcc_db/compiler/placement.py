@@ -29,7 +29,7 @@ def point_sql(model: Model, inputs: Inputs, numbers: Mapping[str, Operand]) -> l
 
 def _number_coordinate(axis: Axis, operand: Operand, dialect: Dialect) -> str:
     origin = dialect.double(axis.origin)
-    value = f"COALESCE({operand.sql}, {origin})" if operand.has_gaps else operand.sql
+    value = f"COALESCE({operand.sql}, {origin})" if operand.has_missing else operand.sql
     steps = dialect.scaled(value, axis.origin, axis.scale)
     return f"FLOOR(LEAST(GREATEST({steps}, {-axis.reach}), {axis.reach}))"
 
@@ -65,7 +65,7 @@ def by_group(groups: Groups, results: Sequence[Constant], inputs: Inputs, *, str
     by_key = dict(zip(groups.keys, results, strict=False))
 
     def per_value(column: Column, result: Callable[[Value], Constant], other: Constant) -> str:
-        gap = result(None) if column.has_gaps else other
+        gap = result(None) if column.has_missing else other
         return inputs.lookup(column, [result(value) for value in column.categories], other, gap)
 
     if len(groups.columns) < 2:

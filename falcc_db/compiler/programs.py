@@ -151,7 +151,7 @@ class _Writer:
         cleaned = [self.inputs.cleaned(column).sql for column in numbers]
         names = self.program.let_all("value", ["DOUBLE"] * len(numbers), cleaned)
         for column, name in zip(numbers, names, strict=True):
-            self._operands[column.name] = Operand(name, column.has_gaps)
+            self._operands[column.name] = Operand(name, column.has_missing)
 
     def place(self) -> str:
         """Find the region, which `by_member` needs."""

@@ -79,9 +79,9 @@ class Reasons:
                 for scorer, known in zip(model.scorers, self.scores, strict=True)
             ]
             differs = [
-                f"CASE WHEN {own.operands[name].sql} IS DISTINCT FROM {moved.operands[name].sql}"
+                f"CASE WHEN {own.cleaned.category(c)} IS DISTINCT FROM {moved.operands[c.name].sql}"
                 f" THEN CAST({1 << bit} AS BIGINT) ELSE 0 END"
-                for bit, name in enumerate(names)
+                for bit, c in enumerate(model.groups.columns)
             ]
             singles = [1 << bit for bit in range(len(names))]
             alone = self._dialect.match_once(add_up(differs), singles, singles)

@@ -50,7 +50,7 @@ def score_sql(
 
 
 def _lookup(column: Column, trees: Sequence[Tree], inputs: Inputs, writer: ScorerWriter) -> str:
-    gap = None if column.has_gaps else column.other
+    gap = None if column.has_missing else column.other
     every_value = pd.DataFrame({column.name: [*column.categories, column.other, gap]})
     *points, for_other, for_gap = map(writer.leaf, Scorer(tuple(trees)).score(every_value))
     return inputs.lookup(column, points, for_other, for_gap)
@@ -72,7 +72,7 @@ def _with_text(
 
     def on_cleaned(bound: Sequence[str]) -> str:
         pairs = zip(read, bound, strict=True)
-        return writer.trees(trees, {c.name: Operand(sql, c.has_gaps) for c, sql in pairs})
+        return writer.trees(trees, {c.name: Operand(sql, c.has_missing) for c, sql in pairs})
 
     general = "NULL"
     if not only_exact:

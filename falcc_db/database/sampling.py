@@ -84,7 +84,7 @@ class _Reader:
 
     def count(self) -> tuple[int, set[str]]:
         """The rows of the whole table, and its columns with gaps."""
-        gaps = (f"COUNT(CASE WHEN {self._inputs.is_gap(c)} THEN 1 END)" for c in self._read)
+        gaps = (f"COUNT(CASE WHEN {self._inputs.is_missing(c)} THEN 1 END)" for c in self._read)
         ((rows, *found),) = self._engine.rows(
             f"SELECT COUNT(*), {', '.join(gaps)} FROM {self._source}"
         )
@@ -94,11 +94,11 @@ class _Reader:
         """The label, and SQL for a row's index into its values."""
         dialect = self._engine.dialect
         text = dialect.as_text(dialect.identifier(column.name))
-        is_gap = self._inputs.is_gap(
+        is_missing = self._inputs.is_missing(
             Column(column.name, "number" if column.kind == "number" else "text")
         )
         found = self._engine.rows(
-            f"SELECT DISTINCT {text} FROM {self._source} WHERE NOT {is_gap} ORDER BY 1 LIMIT 6"
+            f"SELECT DISTINCT {text} FROM {self._source} WHERE NOT {is_missing} ORDER BY 1 LIMIT 6"
         )
         values = require_two_values(column.name, [value for (value,) in found])
         sql_type = column.type

@@ -24,7 +24,7 @@ def probe_rows(model: Model, count: int = PROBE_ROWS, seed: int = 0) -> pd.DataF
     columns = {}
     for number, column in enumerate(model.columns):
         is_odd = odd_column == number
-        if column.has_gaps:
+        if column.has_missing:
             is_odd |= random.random(count) < 0.1
         if column.kind == "text":
             columns[column.name] = _texts(column, is_odd, random)
@@ -64,15 +64,17 @@ def _numbers(
     column: Column, marks: list[float], is_odd: Mask, random: np.random.Generator
 ) -> pd.Series:
     count = len(is_odd)
-    if column.sensitive:
+    if column.is_categorical:
         numbers = random.choice(np.array(column.categories, float), count)
     else:
-        usable = [column.typical, *(mark for mark in marks if abs(mark) <= LARGEST)]
+        low, high = column.bounds
+        usable = [column.typical, *column.edges, *(mark for mark in marks if low <= mark <= high)]
         first, second = random.choice(usable, (2, count))
         beside = np.nextafter(first, random.choice([-np.inf, np.inf], count))
         between = first + (second - first) * random.uniform(-0.5, 1.5, count)
         numbers = np.choose(random.integers(0, 4, count), [first, beside, between, between])
     oddities = [np.nan, np.nan, np.nan, np.inf, -np.inf, 1e300, LARGEST, -0.0, column.typical + 0.5]
+    oddities += [*column.bounds, *np.nextafter(column.bounds, [-np.inf, np.inf])]
     numbers[is_odd] = random.choice(oddities, is_odd.sum())
     if column.kind != "date":
         return pd.Series(numbers)

@@ -87,7 +87,7 @@ def _match(file: File, position: int, cell: Cell, known: _Known) -> str | None:
         return None
     is_declared = lower in notation.declared_values
     if (category := known.spelled(text)) is not None:
-        if not text and known.column.has_gaps and not (file.has_nulls or is_declared):
+        if not text and known.column.has_missing and not (file.has_nulls or is_declared):
             raise file.fault(
                 position,
                 cell,
@@ -109,8 +109,8 @@ def _match(file: File, position: int, cell: Cell, known: _Known) -> str | None:
 
 
 def _is_gap(file: File, position: int, cell: Cell) -> bool:
-    is_gap = file.notation.is_gap_among_words(as_text(cell))
-    if is_gap is None:
+    is_missing = file.notation.is_gap_among_words(as_text(cell))
+    if is_missing is None:
         text = shlex.quote(trim(cell))
         raise file.fault(
             position,
@@ -118,4 +118,4 @@ def _is_gap(file: File, position: int, cell: Cell) -> bool:
             "which may be a missing value or a real one. "
             f"Say which: --missing {text} or --literal {text}",
         )
-    return is_gap
+    return is_missing

@@ -53,6 +53,6 @@ def _trait(column: Column, axis: Axis, step: int) -> str:
         return f"{column.name} is {value}"
     others = ["false"] if axis.category is None else [c for c in column.categories if c != value]
     if share <= 1 - NEARLY_ALL and step < 0:
-        is_either = len(others) == 1 and not column.has_gaps
+        is_either = len(others) == 1 and not column.has_missing
         return f"{column.name} is {others[0] if is_either else f'not {value}'}"
     return f"{column.name} is {'more' if step > 0 else 'less'} often {value}"

@@ -50,11 +50,12 @@ def combinations(
 ) -> tuple[Indices, list[tuple[Value, ...]]]:
     """The distinct combinations of the columns' values, and which one each row has."""
     positions = np.zeros(len(values), np.intp)
-    for column in columns:
-        codes, uniques = pd.factorize(values[column.name], use_na_sentinel=False)
+    banded = [column.banded(values[column.name]) for column in columns]
+    for series in banded:
+        codes, uniques = pd.factorize(series, use_na_sentinel=False)
         positions = pd.factorize(positions * len(uniques) + codes)[0]
     first_rows = np.unique(positions, return_index=True)[1]
-    found = [values[column.name].iloc[first_rows].tolist() for column in columns]
+    found = [series.iloc[first_rows].tolist() for series in banded]
     keys = [
         tuple(None if pd.isna(column[row]) else column[row] for column in found)
         for row in range(len(first_rows))

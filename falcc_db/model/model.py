@@ -106,7 +106,8 @@ class Model:
         column = next(c for c in self.columns if rows.faults[c.name][first] >= Fault.MISSING)
         (value,) = frame[find_name(column.name, frame.columns)].iloc[[first]].tolist()
         why = {
-            Fault.MISSING: "it had no gaps in training",
+            Fault.MISSING: "training saw too few missing values there",
+            Fault.OUT_OF_RANGE: "that is far from all that training saw, so check its unit",
             Fault.INFINITE: "that counts as infinite",
             Fault.UNSEEN: "training never saw that sensitive value",
         }[Fault(rows.faults[column.name][first])]

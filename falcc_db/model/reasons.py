@@ -106,6 +106,7 @@ def _decisive(model: Model, rows: Rows, good: int) -> Mask:
     alone = np.zeros((len(rows.values), len(names)), bool)
     somehow = np.zeros(len(rows.values), bool)
     faults = rows.faults | {name: np.zeros(len(somehow), np.int8) for name in names}
+    own = [column.banded(rows.values[column.name]) for column in model.groups.columns]
     for key in model.groups.keys:
         moved = rows.values.copy()
         for name, value in zip(names, key, strict=True):
@@ -113,8 +114,8 @@ def _decisive(model: Model, rows: Rows, good: int) -> Mask:
         turns = model.judge(Rows(moved, faults)).decisions == good
         differs = np.column_stack(
             [
-                rows.values[name].notna() if value is None else rows.values[name] != value
-                for name, value in zip(names, key, strict=True)
+                values.notna() if value is None else values != value
+                for values, value in zip(own, key, strict=True)
             ]
         )
         alone |= differs & (turns & (differs.sum(axis=1) == 1))[:, None]

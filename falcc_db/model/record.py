@@ -10,21 +10,27 @@ from pydantic_core import from_json, to_json
 
 from falcc_db import limits
 from falcc_db.errors import ModelFileError
+from falcc_db.model.migrations import FORMAT, MIGRATIONS, migrate
 from falcc_db.model.model import Model
 from falcc_db.model.summary import Summary
 from falcc_db.model.validation import check_model
-
-FORMAT = 1
 
 
 @with_config(ConfigDict(allow_inf_nan=False, extra="forbid"))
 @dataclass(frozen=True)
 class Record:
-    format: int
     options: dict[str, JsonValue]
     libraries: dict[str, str]
     summary: Summary
     model: Model
+    format: int = FORMAT
+    trained_in_format: int = FORMAT
+
+    @property
+    def retraining_adds(self) -> str | None:
+        """What a model from an earlier release would gain by being trained again, if anything."""
+        steps = (step for n, step in MIGRATIONS.items() if n >= self.trained_in_format)
+        return "; ".join(step.lacking for step in steps) or None
 
     def to_json(self) -> str:
         text = to_json(with_checksum(_RECORD.dump_python(self, mode="json")))
@@ -53,13 +59,14 @@ def parse_record(text: str | bytes, origin: str) -> Record:
     try:
         stored = from_json(text)
         found = stored.get("format") if isinstance(stored, dict) else None
-        if found == FORMAT:
+        if isinstance(found, int) and 1 <= found <= FORMAT:
             if with_checksum(stored)["checksum"] != stored.pop("checksum", None):
                 raise ValueError("it was changed after it was saved")
+            migrate(stored)
             record = _RECORD.validate_python(stored)
             check_model(record.model)
             return record
-    except (ValueError, ArithmeticError, KeyError) as error:
+    except (ValueError, ArithmeticError, KeyError, TypeError) as error:
         detail = " ".join(line.strip() for line in str(error).splitlines()[:3])
         raise ModelFileError(
             f"{origin} is damaged ({detail[:200]}). Restore it from a copy, or train again."

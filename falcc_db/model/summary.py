@@ -41,6 +41,8 @@ class Summary:
     alternatives: tuple[Figures, ...]
     groups: tuple[GroupRates, ...]
     notes: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
+    """What a reader must know before trusting any figure. These are printed first."""
 
     def __str__(self) -> str:
         compared = [
@@ -53,6 +55,7 @@ class Summary:
         recall = f"recall of {self.recalled}"
         regions = "1 region" if self.regions == 1 else f"{self.regions} regions"
         lines = [
+            *(line for warning in self.warnings for line in (f"Warning: {warning}", "")),
             f"Trained on {self.rows:,} rows, with {regions}. On {self.held_out:,} held-out rows, "
             f"with bias as {self.metric.replace('_', ' ')}:",
             "",

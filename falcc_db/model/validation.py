@@ -1,10 +1,12 @@
 """Check that the parts of a stored model fit together, before anything is decided with it."""
 
+from bisect import bisect_right
+
 from falcc_db import limits
 from falcc_db.model.baseline import Averages, Baseline
 from falcc_db.model.model import Model
 from falcc_db.model.regions import REACH
-from falcc_db.schema.columns import Column, ascii_lower
+from falcc_db.schema.columns import LARGEST, Column, ascii_lower
 from falcc_exporters.scorer import OneOf, Scorer, splits
 
 
@@ -16,7 +18,7 @@ def check_model(model: Model) -> None:
     checks = {
         "column names": len({ascii_lower(c.name) for c in every_column if c.name})
         == len(every_column),
-        "columns": all(_categories_fit(column) for column in every_column)
+        "columns": all(_categories_fit(column) and _range_fits(column) for column in every_column)
         and not any(column.sensitive for column in model.features)
         and {column.sensitive for column in groups.columns} == {True},
         "label": len(set(model.label.classes)) == 2
@@ -24,7 +26,7 @@ def check_model(model: Model) -> None:
         and (model.label.type != "ENUM" or set(model.label.values) <= set(model.label.levels)),
         "groups": len(set(groups.keys)) == len(groups.keys) <= limits.MAX_GROUPS
         and all(
-            value in column.categories or (value is None and column.has_gaps)
+            value in column.categories or (value is None and column.has_missing)
             for key in groups.keys
             for column, value in zip(groups.columns, key, strict=True)
         ),
@@ -81,6 +83,21 @@ def _averages_fit(averages: Averages, scorer: Scorer) -> bool:
 def _categories_fit(column: Column) -> bool:
     return len(set(column.categories)) == len(column.categories) and all(
         isinstance(value, str) == (column.kind == "text") for value in column.categories
+    )
+
+
+def _range_fits(column: Column) -> bool:
+    low, high = column.bounds
+    if not -LARGEST <= low <= column.typical <= high <= LARGEST:
+        return False
+    if not column.edges:
+        return not column.missing_is_rare or (column.kind == "text" and not column.sensitive)
+    bands = [bisect_right(column.edges, float(each)) for each in column.categories]
+    return (
+        column.sensitive
+        and column.kind != "text"
+        and sorted(column.edges) == list(column.edges)
+        and bands == list(range(len(column.edges) + 1))
     )
 
 

@@ -1,6 +1,7 @@
 """The columns of a model, as they were in training."""
 
 import string
+from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
+
+from falcc_exporters.arrays import Floats
 
 Kind: TypeAlias = Literal["number", "boolean", "date", "text"]
 Value: TypeAlias = str | float | None
@@ -41,7 +44,8 @@ class Column:
 
     name: str
     kind: Kind
-    has_gaps: bool = False
+    has_missing: bool = False
+    """Whether training saw enough missing values to learn what one means."""
     typical: float = 0.0
     """The median, which the neutral rule reads in place of an unusable number."""
     categories: tuple[str, ...] | tuple[float, ...] = ()
@@ -49,6 +53,28 @@ class Column:
     sensitive: bool = False
     long_digits: bool = False
     """Decimals of over 15 digits, which not every engine converts to the nearest double."""
+    missing_is_rare: bool = False
+    """Whether training saw only a few missing texts, so that one counts as a rare category."""
+    bounds: tuple[float, float] = (-LARGEST, LARGEST)
+    """The lowest and the highest number that training gives a basis for."""
+    edges: tuple[float, ...] = ()
+    """Where a sensitive number is cut into bands. A number on an edge is in the upper band.
+
+    `categories` then holds one number from each band, in rising order, which stands for the band.
+    """
+
+    @property
+    def is_categorical(self) -> bool:
+        """Whether a value is judged by being among the categories, and not by the bounds."""
+        return self.kind == "text" or (self.sensitive and not self.edges)
+
+    def banded(self, values: pd.Series) -> pd.Series:
+        """Replace each number by the one that stands for its band, if the column has bands."""
+        if not self.edges:
+            return values
+        stand_ins: Floats = np.array(self.categories, float)
+        found = stand_ins[np.searchsorted(self.edges, values.to_numpy(), side="right")]
+        return values.mask(values.notna(), found)
 
     @cached_property
     def other(self) -> str:
@@ -70,7 +96,18 @@ class Column:
         return {key: fits[0] for key, fits in (derived | direct).items() if len(fits) == 1}
 
     def show(self, value: Value) -> str:
-        """A value of this column as a person would write it."""
+        """A value of this column as a person would write it. In a banded column, its band."""
+        if not self.edges or value is None:
+            return self._written(value)
+        band = bisect_right(self.edges, float(value))
+        edges = [self._written(edge) for edge in self.edges]
+        if band == 0:
+            return f"under {edges[0]}"
+        if band == len(edges):
+            return f"{edges[-1]} and over"
+        return f"{edges[band - 1]} to under {edges[band]}"
+
+    def _written(self, value: Value) -> str:
         if value is None:
             return "NULL"
         if isinstance(value, str):

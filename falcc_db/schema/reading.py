@@ -32,9 +32,24 @@ class Fault(IntEnum):
     MISSING = 2
     INFINITE = 3
     UNSEEN = 4
+    OUT_OF_RANGE = 5
+
+    @classmethod
+    def of_missing(cls, column: Column) -> "Fault":
+        """The fault of a missing value in this column."""
+        if column.has_missing:
+            return cls.NONE
+        return cls.RARE if column.missing_is_rare else cls.MISSING
 
     def status(self, column: Column) -> str:
-        words = ("ok", "new or rare value", "missing", "infinite", "value never seen")
+        words = (
+            "ok",
+            "new or rare value",
+            "missing",
+            "infinite",
+            "value never seen",
+            "out of range",
+        )
         return f"{column.name}: {words[self]}"
 
 
@@ -124,14 +139,15 @@ def _require_kind(series: pd.Series, column: Column) -> None:
 
 def _read_numbers(series: pd.Series, column: Column) -> tuple[Floats, NDArray[np.int8]]:
     numbers = numbers_of(series, column.kind)
-    gaps = np.isnan(numbers)
+    missing = np.isnan(numbers)
     faults = np.zeros(len(numbers), np.int8)
-    if column.sensitive:
-        faults[~gaps & ~np.isin(numbers, column.categories)] = Fault.UNSEEN
+    if column.is_categorical:
+        faults[~missing & ~np.isin(numbers, column.categories)] = Fault.UNSEEN
     else:
+        faults[(numbers < column.bounds[0]) | (numbers > column.bounds[1])] = Fault.OUT_OF_RANGE
         faults[np.abs(numbers) > LARGEST] = Fault.INFINITE
-    if not column.has_gaps:
-        faults[gaps] = Fault.MISSING
+    if not column.has_missing:
+        faults[missing] = Fault.MISSING
     numbers[faults > 0] = column.typical
     return numbers, faults
 
@@ -145,8 +161,8 @@ def _read_text(series: pd.Series, column: Column) -> tuple[pd.Categorical, NDArr
     codes = np.array([*recoded, -1])[positions]
     faults = np.zeros(len(codes), np.int8)
     faults[codes == other] = Fault.UNSEEN if column.sensitive else Fault.RARE
-    if not column.has_gaps:
-        faults[codes < 0] = Fault.MISSING
+    if not column.has_missing:
+        faults[codes < 0] = Fault.of_missing(column)
         codes[codes < 0] = other
     names = pd.Index([*column.categories, column.other], dtype=object)
     return pd.Categorical.from_codes(codes, names), faults

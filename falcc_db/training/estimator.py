@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,8 +20,8 @@ from falcc_db.metrics import Metric
 from falcc_db.model.model import Model, OnUnknown
 from falcc_db.model.record import Record, parse_record, require_storable
 from falcc_db.model.summary import Summary
-from falcc_db.schema.label import describe_label
 from falcc_db.schema.reading import as_frame
+from falcc_db.training.data.frames import as_table
 from falcc_db.training.data.intake import Table
 from falcc_db.training.fitting import fit, trace_tradeoff
 from falcc_db.training.options import Options, PoolName, Proxy, RegionRule, check_options
@@ -36,6 +36,9 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
     Args:
         sensitive: The columns whose values make up the groups.
         exclude: Columns not to learn from.
+        include: Columns to learn from although the defaults would leave them out, such as a date.
+        person: The column that says which rows belong to the same person.
+        bands: Where a numeric sensitive column is cut, such as `{"age": [40, 62]}`.
         metric: What counts as bias.
         accuracy_weight: From 0, the fairest model, to 1, the most accurate.
         pool: The classifiers to choose from: a name, or a list of estimators, fitted or not.
@@ -58,6 +61,9 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
         sensitive: Sequence[str | int] | str = (),
         *,
         exclude: Sequence[str | int] | str = (),
+        include: Sequence[str | int] | str = (),
+        person: str | int | None = None,
+        bands: Mapping[str, Sequence[float]] | None = None,
         metric: Metric = "demographic_parity",
         accuracy_weight: float = 0.5,
         pool: PoolName | Sequence[Any] = "auto",
@@ -75,6 +81,9 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.sensitive = sensitive
         self.exclude = exclude
+        self.include = include
+        self.person = person
+        self.bands = bands
         self.metric = metric
         self.accuracy_weight = accuracy_weight
         self.pool = pool
@@ -92,7 +101,7 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """`X` is a data frame that includes the sensitive columns. `y` has any two values."""
-        return self.fit_table(_as_table(X, y, sample_weight))
+        return self.fit_table(as_table(X, y, sample_weight))
 
     def fit_table(self, table: Table) -> Self:
         self.record_ = fit(table, self.checked_options())
@@ -116,7 +125,7 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
             check_options(given | {"accuracy_weight": weight}).accuracy_weight
             for weight in accuracy_weights
         ]
-        return trace_tradeoff(_as_table(X, y, sample_weight), self.checked_options(), weights)
+        return trace_tradeoff(as_table(X, y, sample_weight), self.checked_options(), weights)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The decisions, in the label's own values. Raises where the model would abstain."""
@@ -182,23 +191,3 @@ def load(path: str | os.PathLike[str]) -> FalccClassifier:
     require_storable(Path(path).stat().st_size)
     text = Path(path).read_bytes()
     return FalccClassifier.from_record(parse_record(text, f"The model file {os.fspath(path)}"))
-
-
-def _as_table(rows: Any, labels: Any, weights: Any) -> Table:
-    frame = as_frame(rows)
-    if not len(frame):
-        raise DataError("There are no rows to train on. Give a table of past decisions.")
-    if isinstance(labels, pd.DataFrame):
-        labels = labels.squeeze(axis="columns")
-    if np.shape(labels) not in ((len(frame),), (len(frame), 1)):
-        raise DataError(f"y has the shape {np.shape(labels)}. Give one label for each row of X.")
-    labels = pd.Series(np.ravel(labels) if np.ndim(labels) == 2 else labels)
-    label, outcomes = describe_label(labels)
-    if labels.name in frame and frame[labels.name].reset_index(drop=True).equals(
-        labels.reset_index(drop=True)
-    ):
-        raise DataError(f"X holds the label {labels.name!r} itself. Drop that column from X.")
-    weights = np.ones(len(frame)) if weights is None else np.asarray(weights, float)
-    if weights.shape != (len(frame),) or not np.all(np.isfinite(weights) & (weights >= 0)):
-        raise DataError("sample_weight must hold one finite weight, 0 or more, for each row of X.")
-    return Table(frame, label, outcomes, weights)

@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from falcc_db.model.model import Model
-from falcc_db.model.record import FORMAT, Record
+from falcc_db.model.record import Record
 from falcc_db.model.summary import Figures, Summary
-from falcc_db.training.data.intake import Table, take_in
+from falcc_db.training.data.intake import Remarks, Table, take_in
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.evaluation import cautions
 from falcc_db.training.evaluation.baseline import measure_baseline
@@ -30,7 +30,8 @@ progress = logging.getLogger("falcc_db")
 
 
 def fit(table: Table, options: Options) -> Record:
-    sample, own, notes = _prepare(table, options)
+    sample, own, remarks = _prepare(table, options)
+    notes = remarks.notes
     progress.info(f"Training on {len(sample):,} rows and {len(sample.features):,} columns")
 
     def validate() -> tuple[Model, Goal, Summary]:
@@ -56,9 +57,11 @@ def fit(table: Table, options: Options) -> Record:
         notes += cautions.about_fitted_models(summary)
     if options.blind:
         notes += cautions.about_stand_ins(model, sample)
-    summary = replace(summary, regions=len(model.regions), notes=tuple(notes))
+    summary = replace(
+        summary, regions=len(model.regions), notes=tuple(notes), warnings=tuple(remarks.warnings)
+    )
     libraries = {name: version(name) for name in LIBRARIES}
-    return Record(FORMAT, options.as_json(), libraries, summary, model)
+    return Record(options.as_json(), libraries, summary, model)
 
 
 def trace_tradeoff(table: Table, options: Options, weights: Sequence[float]) -> pd.DataFrame:
@@ -74,7 +77,7 @@ def trace_tradeoff(table: Table, options: Options, weights: Sequence[float]) -> 
     return curve.set_axis(pd.Index(weights, name="accuracy_weight"))
 
 
-def _prepare(table: Table, options: Options) -> tuple[Sample, OwnPool, list[str]]:
+def _prepare(table: Table, options: Options) -> tuple[Sample, OwnPool, Remarks]:
     own = OwnPool.of(options, table)
-    sample, notes = take_in(table, options, own.required_columns(table.frame))
-    return sample, own, notes
+    sample, remarks = take_in(table, options, own.required_columns(table.frame))
+    return sample, own, remarks

@@ -35,6 +35,11 @@ class Options(BaseModel):
 
     sensitive: Names = Field(min_length=1, description="the name of at least one column")
     exclude: Names = Field(description="a list of column names")
+    include: Names = Field(description="a list of column names")
+    person: str | int | None = Field(description="the name of one column")
+    bands: dict[str, Annotated[list[float], Field(min_length=1)]] | None = Field(
+        description="the edges for each column, such as {'age': [40, 62]}"
+    )
     metric: Metric
     accuracy_weight: Share
     pool: PoolName | Annotated[list[Any], Field(min_length=1)] = Field(

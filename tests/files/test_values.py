@@ -221,8 +221,8 @@ def test_a_gap_that_may_be_a_category_is_asked_about(scored, learned, cell):
 
 def test_an_empty_cell_is_asked_about_where_the_model_knows_both_kinds(scored):
     with pytest.raises(DataError, match="empty text from a missing value"):
-        scored(text("", has_gaps=True), [""])
-    assert scored(text("", has_gaps=True), [""], literal=[""]) == [""]
+        scored(text("", has_missing=True), [""])
+    assert scored(text("", has_missing=True), [""], literal=[""]) == [""]
 
 
 def test_a_code_that_lost_its_zero_is_noticed(scored):

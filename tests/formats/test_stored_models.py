@@ -68,7 +68,7 @@ def test_a_database_in_format_1_serves_and_rolls_back(database):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (json.dumps(STORED | {"format": 2}), "format 2.*Upgrade falcc_db"),
+        (json.dumps(STORED | {"format": 3}), "format 3.*Upgrade falcc_db"),
         (json.dumps(STORED)[:-50], "damaged.*Restore it from a copy"),
         ("", "damaged"),
         ("[" * 100_000, "damaged"),

@@ -36,7 +36,7 @@ class Side:
     def examples(self) -> list[Value]:
         """A value for each position."""
         given = self.column.categories if self.column.kind == "text" else (*self.limits, np.inf)
-        return [*given, *[None] * self.column.has_gaps]
+        return [*given, *[None] * self.column.has_missing]
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from falcc_db.compiler.scores import score_sql
 from falcc_db.engines.postgres.grids import Grid, Side, tabulate
 from falcc_db.engines.postgres.programs import DIALECT
 from falcc_db.model.model import Model
-from falcc_db.schema.columns import LARGEST, Column, Value
+from falcc_db.schema.columns import Column, Value
 from falcc_exporters.expression import ScorerWriter
 from falcc_exporters.scorer import Scorer
 
@@ -61,9 +61,9 @@ def _is_ordinary(model: Model, grids: Sequence[Grid]) -> str:
     checks = []
     for column in [*model.features, *scored]:
         if column.kind != "text":
-            is_finite = f"abs({_ROW.raw(column)}) <= {DIALECT.double(LARGEST)}"
-            checks.append(f"({is_finite}) IS NOT FALSE" if column.has_gaps else is_finite)
-        elif not (column.has_gaps or column.sensitive or column.name in sides):
+            in_range = _ROW.is_between(column, *column.bounds)
+            checks.append(f"({in_range}) IS NOT FALSE" if column.has_missing else in_range)
+        elif not (column.has_missing or column.sensitive or column.name in sides):
             checks.append(_ROW.is_given(column))
     return all_of(checks)
 
@@ -104,12 +104,12 @@ def _by_key(columns: Sequence[Column], results: Mapping[tuple[Value, ...], str])
         for value in column.categories
         if value in by_value
     )
-    found = f"CASE {_ROW.raw(column)} {branches} END" if branches else nothing
+    found = f"CASE {_ROW.category(column)} {branches} END" if branches else nothing
     return _unless_gap(column, found, _by_key(rest, by_value[None]) if by_value[None] else nothing)
 
 
 def _unless_gap(column: Column, found: str, for_gap: str) -> str:
-    if not column.has_gaps:
+    if not column.has_missing:
         return found
     return f"CASE WHEN {_ROW.is_given(column)} THEN {found} ELSE {for_gap} END"
 

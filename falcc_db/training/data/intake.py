@@ -38,6 +38,14 @@ class Table:
         return [name for name in names if name not in dropped]
 
 
+@dataclass
+class Remarks:
+    """Sentences for the summary. Warnings head it, and notes end it."""
+
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
 def resolve_names(wanted: Iterable[str | int], names: list[str]) -> list[str]:
     """Columns are given by name or, as is usual for arrays, by position."""
     found = []
@@ -50,7 +58,7 @@ def resolve_names(wanted: Iterable[str | int], names: list[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def take_in(table: Table, options: Options, required: Collection[str]) -> tuple[Sample, list[str]]:
+def take_in(table: Table, options: Options, required: Collection[str]) -> tuple[Sample, Remarks]:
     """`required` names the columns that a fitted model of the user's reads."""
     notes = list(table.notes)
     features, sensitive = _describe_columns(table, options, required, notes)
@@ -72,7 +80,7 @@ def take_in(table: Table, options: Options, required: Collection[str]) -> tuple[
         groups.assign(rows),
         table.weights,
     )
-    return everyone.take(np.flatnonzero(usable)), notes
+    return everyone.take(np.flatnonzero(usable)), Remarks(notes=notes)
 
 
 def _describe_columns(

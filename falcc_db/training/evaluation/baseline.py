@@ -39,7 +39,7 @@ def _shares(bins: Indices, count: int, sample: Sample) -> tuple[float, ...]:
 
 
 def _distribution(column: Column, sample: Sample) -> Distribution:
-    values = sample.values[column.name]
+    values = column.banded(sample.values[column.name])
     edges: list[float] = []
     if column.kind == "text" or column.sensitive:
         listed = column.categories[: None if column.sensitive else CATEGORY_BINS]

@@ -12,7 +12,7 @@ from falcc_exporters.arrays import Floats, Indices, Mask
 from falcc_exporters.scorer import AtMost, Condition, OneOf
 
 BINS = 32
-GAP_BIN = BINS - 1
+MISSING_BIN = BINS - 1
 """Holds a number column's gaps. In a text column, a gap is a category like any other."""
 PRIOR_PEOPLE = 10
 
@@ -23,9 +23,9 @@ class NumberBins:
     of_rows: Indices
     limits: list[float]
 
-    def up_to(self, last_bin: int, with_gaps: bool) -> Condition:
+    def up_to(self, last_bin: int, with_missing: bool) -> Condition:
         limit = self.limits[last_bin] if last_bin < len(self.limits) else LARGEST
-        return AtMost(self.column.name, limit, with_gaps)
+        return AtMost(self.column.name, limit, with_missing)
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class TextBins:
     of_values: Indices
     """The bin of each category, then of the rare ones, then of a gap."""
 
-    def up_to(self, last_bin: int, with_gaps: bool) -> Condition:
+    def up_to(self, last_bin: int, with_missing: bool) -> Condition:
         return self.among(self.of_values <= last_bin)
 
     def among(self, chosen: Mask) -> OneOf:
         names = [*map(str, self.column.categories), self.column.other]
         values = tuple(name for name, is_in in zip(names, chosen, strict=False) if is_in)
-        return OneOf(self.column.name, values, self.column.has_gaps and bool(chosen[-1]))
+        return OneOf(self.column.name, values, self.column.has_missing and bool(chosen[-1]))
 
 
 Bins = NumberBins | TextBins
@@ -59,13 +59,13 @@ def _bin_numbers(column: Column, numbers: Floats) -> NumberBins:
     distinct = np.unique(known)
     lows = distinct
     if len(distinct) >= BINS:
-        lows = np.unique(known[len(known) * np.arange(1, GAP_BIN) // GAP_BIN])
+        lows = np.unique(known[len(known) * np.arange(1, MISSING_BIN) // MISSING_BIN])
     limits = [
         _roundest_between(float(low), float(distinct[np.searchsorted(distinct, low) + 1]))
         for low in lows
         if low < distinct[-1]
     ]
-    of_rows = np.where(np.isnan(numbers), GAP_BIN, np.searchsorted(limits, numbers))
+    of_rows = np.where(np.isnan(numbers), MISSING_BIN, np.searchsorted(limits, numbers))
     return NumberBins(column, of_rows.astype(np.uint8), limits)
 
 
@@ -84,9 +84,9 @@ def _bin_text(column: Column, values: pd.Series, sample: Sample, targets: Floats
     excess = np.bincount(codes, sample.weights * (targets - sample.mean(targets)), count)
     order = np.argsort(excess / (people + PRIOR_PEOPLE), kind="stable")
     of_values = np.empty(count, np.intp)
-    if count <= GAP_BIN:
+    if count <= MISSING_BIN:
         of_values[order] = np.arange(count)
     else:
         ahead = np.cumsum(people[order]) - people[order] / 2
-        of_values[order] = np.minimum(GAP_BIN * ahead / people.sum(), GAP_BIN - 1)
+        of_values[order] = np.minimum(MISSING_BIN * ahead / people.sum(), MISSING_BIN - 1)
     return TextBins(column, of_values[codes].astype(np.uint8), of_values)

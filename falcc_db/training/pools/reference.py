@@ -81,7 +81,7 @@ class Reference:
                 for_line.append(indicators(codes, len(column.categories) + 2, INDICATOR_SIZE))
             else:
                 for_trees.append(values.fillna(-2 * LARGEST).to_numpy())
-                if column.has_gaps:
+                if column.has_missing:
                     for_line.append(sparse.csr_array(INDICATOR_SIZE * values.isna().to_frame()))
         return np.column_stack(for_trees).astype(float), sparse.hstack(for_line, format="csr")
 

@@ -145,7 +145,7 @@ def _number_part(axis: Axis, column: Column, sample: Sample) -> _Part:
     scale = axis.scale / STEPS_PER_DEVIATION
     # A few wild values, such as 999999999 for "unknown", must not set everyone else's slope.
     design = [np.clip(np.nan_to_num(numbers - axis.origin) * scale, -WILD, WILD)]
-    if column.has_gaps:
+    if column.has_missing:
         design.append(np.isnan(numbers))
     # Centring costs a subtraction per row, so it is kept only where rounding would show.
     origin = axis.origin if abs(axis.origin) * scale > 1e3 else 0.0
@@ -156,7 +156,7 @@ def _number_part(axis: Axis, column: Column, sample: Sample) -> _Part:
             Term(column.name, weight, origin, axis.origin),
             float(round((origin - axis.origin) * weight)),
         ]
-        if column.has_gaps:
+        if column.has_missing:
             pieces.append(Split(AtMost(column.name, LARGEST), 0.0, float(round(points[1]))))
         return pieces
 

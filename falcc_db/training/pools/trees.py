@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from falcc_db.training.pools.bins import BINS, GAP_BIN, Bins, TextBins
+from falcc_db.training.pools.bins import BINS, MISSING_BIN, Bins, TextBins
 from falcc_exporters.arrays import Floats, Indices
 from falcc_exporters.scorer import Split, Tree, map_leaves
 
@@ -36,16 +36,16 @@ def grow_tree(columns: Sequence[Bins], slopes: Floats, curvatures: Floats) -> tu
     leaves = [leaf_of(np.arange(len(slopes)))]
     while len(leaves) < LEAVES:
         gains = np.array([_gains(leaf.sums) * discounts[:, None] for leaf in leaves])
-        number, with_gaps, column, last_bin = map(
+        number, with_missing, column, last_bin = map(
             int, np.unravel_index(gains.argmax(), gains.shape)
         )
         if gains.max() <= 0:
             break
         parent = leaves[number]
         bins = columns[column].of_rows[parent.rows]
-        holds = np.where(bins == GAP_BIN, bool(with_gaps), bins <= last_bin)
+        holds = np.where(bins == MISSING_BIN, bool(with_missing), bins <= last_bin)
         yes = leaf_of(parent.rows[holds])
-        condition = columns[column].up_to(last_bin, bool(with_gaps))
+        condition = columns[column].up_to(last_bin, bool(with_missing))
         tree = _replace_leaf(tree, Split(condition, float(number), float(len(leaves))))
         leaves[number] = yes
         leaves.append(_Leaf(parent.rows[~holds], parent.sums - yes.sums))
@@ -61,9 +61,9 @@ def _replace_leaf(tree: Tree, split: Split) -> Tree:
 
 def _gains(sums: Floats) -> Floats:
     """The gain of each split, by where gaps go, column and last bin."""
-    up_to = sums[..., :GAP_BIN].cumsum(axis=-1)
+    up_to = sums[..., :MISSING_BIN].cumsum(axis=-1)
     total = sums.sum(axis=-1, keepdims=True)
-    yes = np.stack([up_to, up_to + sums[..., GAP_BIN:]])
+    yes = np.stack([up_to, up_to + sums[..., MISSING_BIN:]])
     no = total - yes
 
     def worth(side: Floats) -> Floats:

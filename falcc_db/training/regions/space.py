@@ -28,7 +28,7 @@ def all_axes(sample: Sample) -> list[Axis]:
         for column in sample.features
         # Of two categories and nothing else, the second only repeats the first.
         for category in column.categories[
-            : 1 if len(column.categories) == 2 and not column.has_gaps else AXES_PER_TEXT_COLUMN
+            : 1 if len(column.categories) == 2 and not column.has_missing else AXES_PER_TEXT_COLUMN
         ]
     ]
     return number_axes(sample) + _standardised(unscaled, sample)
@@ -86,7 +86,7 @@ def correlations(axis: Axis, sample: Sample) -> list[float]:
     shares = sample.weights / sample.weights.sum()
     strongest = []
     for column in sample.groups.columns:
-        codes = sample.values[column.name].factorize(use_na_sentinel=False)[0]
+        codes = column.banded(sample.values[column.name]).factorize(use_na_sentinel=False)[0]
         sizes, covariances = np.bincount(codes, shares), np.bincount(codes, shares * centred)
         variances = np.maximum(sizes * (1 - sizes), 1e-12) * sample.mean(centred**2)
         strongest.append(min(1.0, float(np.max(np.abs(covariances) / np.sqrt(variances)))))

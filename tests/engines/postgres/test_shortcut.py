@@ -69,9 +69,9 @@ def test_values_on_the_splits_of_a_grid_and_gaps(postgres):
     trees += [Split(OneOf("z", ("a",), True), Split(AtMost("x", 0.1), 3.0, 0.0), -1.0)]
     model = with_columns(
         by_hand(Scorer.of(trees)),
-        Column("x", "number", has_gaps=True),
+        Column("x", "number", has_missing=True),
         Column("y", "number"),
-        Column("z", "text", has_gaps=True, categories=("a", "b")),
+        Column("z", "text", has_missing=True, categories=("a", "b")),
     )
     (grid,), others = tabulate(trees, model.model_.columns)
     assert (grid.shape, others) == ([6, 5, 3], [])

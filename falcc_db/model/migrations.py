@@ -1,0 +1,40 @@
+"""Bring a stored model from an earlier format up to the current one, with the same decisions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+Stored: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Migration:
+    """The step from one format to the next."""
+
+    change: Callable[[Stored], None]
+    """It edits the JSON in place. A new field whose default keeps the decisions needs no edit."""
+    lacking: str
+    """What the newer format holds that only training on the rows again can supply."""
+
+
+def _from_format_1(stored: Stored) -> None:
+    model = stored["model"]
+    for column in (*model["features"], *model["groups"]["columns"]):
+        column["has_missing"] = column.pop("has_gaps")
+    stored["trained_in_format"] = 1
+
+
+MIGRATIONS = {
+    1: Migration(
+        _from_format_1,
+        "refusal of numbers far outside the training range, and safer choices of columns",
+    ),
+}
+"""By the format that each one starts from."""
+FORMAT = max(MIGRATIONS) + 1
+
+
+def migrate(stored: Stored) -> None:
+    for number in range(stored["format"], FORMAT):
+        MIGRATIONS[number].change(stored)
+    stored["format"] = FORMAT
