@@ -10,6 +10,7 @@ import pandas as pd
 from falcc_db.errors import DataError
 from falcc_db.model.baseline import Baseline
 from falcc_db.model.groups import Groups
+from falcc_db.model.probability import probabilities_of
 from falcc_db.model.regions import Regions
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
@@ -27,6 +28,8 @@ class Member:
     scorer: int
     cutoff: float
     description: str
+    knots: tuple[float, ...] = ()
+    """The rising scores at which it gives the model's `levels` of probability."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Verdicts:
     regions: Indices
     groups: Indices
     members: Indices
+    scores: Floats
     margins: Floats
 
     @property
@@ -60,6 +64,8 @@ class Model:
     """Which of the label's values is good for the person."""
     baseline: Baseline | None = None
     """What drift and reasons are measured against. No decision depends on it."""
+    levels: tuple[float, ...] = ()
+    """The probability at each of a member's knots. A model from format 1 has none."""
 
     @cached_property
     def scoring_groups(self) -> Groups:
@@ -83,11 +89,20 @@ class Model:
         regions, groups = self.regions.assign(rows.values), self.scoring_groups.assign(rows)
         members = np.array(self.model_map, np.intp)[regions, groups]
         scorers = np.array([member.scorer for member in self.pool])[members]
-        margins = -np.array([member.cutoff for member in self.pool])[members]
+        scores = np.empty(len(members))
         for number, scorer in enumerate(self.scorers):
             served = scorers == number
-            margins[served] += scorer.score(rows.values if served.all() else rows.values[served])
-        return Verdicts(regions, groups, members, margins)
+            scores[served] = scorer.score(rows.values if served.all() else rows.values[served])
+        margins = scores - np.array([member.cutoff for member in self.pool])[members]
+        return Verdicts(regions, groups, members, scores, margins)
+
+    def probabilities(self, verdicts: Verdicts) -> Floats:
+        """Each row's probability of the label's second value, or NaN if the model has no levels."""
+        found = np.full(len(verdicts.scores), np.nan)
+        for number in np.unique(verdicts.members) if self.levels else ():
+            served, knots = verdicts.members == number, self.pool[number].knots
+            found[served] = probabilities_of(verdicts.scores[served], knots, self.levels)
+        return found
 
     def abstains(self, rows: Rows) -> Mask:
         abstaining = np.zeros(len(rows.values), bool)

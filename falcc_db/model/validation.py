@@ -1,6 +1,7 @@
 """Check that the parts of a stored model fit together, before anything is decided with it."""
 
 from bisect import bisect_right
+from itertools import pairwise
 
 from falcc_db import limits
 from falcc_db.model.baseline import Averages, Baseline
@@ -42,6 +43,7 @@ def check_model(model: Model) -> None:
         and all(abs(step) <= REACH for centroid in regions.centroids for step in centroid),
         "scorers": all(_scorer_fits(scorer, columns) for scorer in model.scorers),
         "pool": all(0 <= member.scorer < len(model.scorers) for member in model.pool),
+        "probabilities": _knots_fit(model),
         "model map": len(model.model_map) == len(regions)
         and all(len(row) == model.scoring_groups.neutral + 1 for row in model.model_map)
         and all(0 <= member < len(model.pool) for row in model.model_map for member in row),
@@ -50,6 +52,20 @@ def check_model(model: Model) -> None:
     for part, fits in checks.items():
         if not fits:
             raise ValueError(f"a fault in its {part}")
+
+
+def _knots_fit(model: Model) -> bool:
+    levels = model.levels
+    if any(len(member.knots) != len(levels) for member in model.pool):
+        return False
+    return not levels or (
+        levels[0] >= 0
+        and levels[-1] <= 1
+        and all(low < high for low, high in pairwise(levels))
+        and all(high - low > 1e-100 for m in model.pool for low, high in pairwise(m.knots))
+        and all(abs(knot) < 1e100 for member in model.pool for knot in member.knots)
+        and len({member.knots[1:-1].index(member.cutoff) for member in model.pool}) == 1
+    )
 
 
 def _baseline_fits(baseline: Baseline, model: Model) -> bool:
