@@ -56,12 +56,12 @@ def pull_table(
             "were kept whole, and weighted back."
         )
     outcomes = frame.pop("falcc_outcome").to_numpy(np.intp)
-    weights = frame.pop("falcc_weight").to_numpy(float)
+    headcounts = frame.pop("falcc_weight").to_numpy(float)
     frame.columns = [column.name for column in reader.columns]
     long_digits = {column.name for column in reader.columns if _has_long_digits(column)}
     kinds = {column.name: column.kind for column in reader.columns if column.kind}
     facts = TableFacts(rows, gaps, long_digits, kinds)
-    return Table(frame, label, outcomes, weights, facts, tuple(notes))
+    return Table(frame, label, outcomes, np.ones(len(frame)), headcounts, facts, tuple(notes))
 
 
 def _has_long_digits(column: SourceColumn) -> bool:
@@ -98,7 +98,8 @@ class _Reader:
             Column(column.name, "number" if column.kind == "number" else "text")
         )
         found = self._engine.rows(
-            f"SELECT DISTINCT {text} FROM {self._source} WHERE NOT {is_missing} ORDER BY 1 LIMIT 6"
+            f"SELECT DISTINCT {text} FROM {self._source} WHERE NOT {is_missing} "
+            "ORDER BY 1 ASC LIMIT 6"
         )
         values = require_two_values(column.name, [value for (value,) in found])
         sql_type = column.type

@@ -8,4 +8,4 @@ JOIN (
     GROUP BY $keys
 ) AS chances ON $same_group
 WHERE $fraction <= falcc_chance
-ORDER BY falcc_number;
+ORDER BY falcc_number ASC;

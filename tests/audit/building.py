@@ -53,7 +53,7 @@ def built(*scorers, history=None, **parts):
     }
     model = Model(scorers=scorers, **defaults | parts)
     rows, ones = read_rows(history, model.features + model.groups.columns), np.ones(len(history))
-    groups = model.groups.assign(rows)
-    sample = Sample(model.label, model.features, model.groups, rows, ones, groups, ones)
+    groups, each = model.groups.assign(rows), np.arange(len(history))
+    sample = Sample(model.label, model.features, model.groups, rows, ones, groups, ones, ones, each)
     model = replace(model, baseline=measure_baseline(model, sample, model.judge(rows)))
     return FalccClassifier.from_record(replace(loan_model().record, model=model))

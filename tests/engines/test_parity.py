@@ -127,7 +127,7 @@ def test_a_large_table_is_sampled_where_it_is(database):
     options = falcc_db.FalccClassifier("sex", exclude=["id", POSITION]).checked_options()
     pulled = pull_table(engine_for(database.conn), "history", "approved", options, max_rows=600)
     assert len(pulled.frame) == pytest.approx(600, rel=0.15)
-    assert pulled.weights.sum() == pytest.approx(3000, rel=0.15)
+    assert pulled.headcounts.sum() == pytest.approx(3000, rel=0.15)
 
 
 def printed_script(folder, dialect):

@@ -9,8 +9,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.neighbors import NearestNeighbors
 
 from falcc_db import FalccClassifier, OptionError, metrics
+from falcc_db.training.data.frames import as_table
 from falcc_db.training.data.intake import take_in
-from falcc_db.training.estimator import _as_table
 from falcc_db.training.selection import descent
 from falcc_db.training.selection.objective import Cells, Goal, Objective
 from tests.support import loans
@@ -168,7 +168,7 @@ def test_models_per_group_serve_only_their_group():
 def test_the_objective_has_the_slopes_that_it_claims(metric):
     X, y = skewed(60, 0)
     sample, _ = take_in(
-        _as_table(X, y, 1 + X.skill**2), FalccClassifier("sex").checked_options(), []
+        as_table(X, y, 1 + X.skill**2), FalccClassifier("sex").checked_options(), []
     )
     partitions = [(np.zeros(60, int), 0.4), (np.arange(60) % 3, 0.6)]
     cells = Cells(sample, expit(X.skill.to_numpy()), partitions, caution=3)

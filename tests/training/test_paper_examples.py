@@ -55,7 +55,8 @@ def as_sample(table):
     features = tuple(Column(name, "number") for name in ("sickLeave", "mgt", "dpt"))
     rows = read_rows(table, (*features, GENDER))
     outcomes = table.label.to_numpy(float)
-    return Sample(LABEL, features, GROUPS, rows, outcomes, GROUPS.assign(rows), np.ones(len(table)))
+    ones, people = np.ones(len(table)), np.arange(len(table))
+    return Sample(LABEL, features, GROUPS, rows, outcomes, GROUPS.assign(rows), ones, ones, people)
 
 
 def test_example_3_1_three_models_and_two_groups_give_nine_combinations():

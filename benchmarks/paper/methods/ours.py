@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from benchmarks.paper.methods.base import ACCURACY_WEIGHT, METRICS, Method, Pool, answers
 from benchmarks.paper.splits import History, People
@@ -13,9 +12,9 @@ from falcc_db import FalccClassifier
 from falcc_db.metrics import Metric
 from falcc_db.model.model import Member
 from falcc_db.model.regions import Regions
-from falcc_db.schema.label import describe_label
 from falcc_db.schema.reading import Rows, read_rows
-from falcc_db.training.data.intake import Table, take_in
+from falcc_db.training.data.frames import as_table
+from falcc_db.training.data.intake import take_in
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.learners import VALIDATION_SHARE, PaperLearner
 from falcc_db.training.options import Options, Proxy
@@ -134,9 +133,8 @@ def _recipe_learner(history: History, **changes: Any) -> PaperLearner:
 
 def _sample(history: History) -> Sample:
     everyone = history.everyone
-    label, outcomes = describe_label(pd.Series(everyone.outcomes))
     frame = everyone.people.frame.reset_index(drop=True)
-    table = Table(frame, label, outcomes, np.ones(len(frame)))
+    table = as_table(frame, everyone.outcomes, None)
     return take_in(table, _recipe_options(history), required=())[0]
 
 

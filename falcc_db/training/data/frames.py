@@ -28,4 +28,4 @@ def as_table(rows: Any, labels: Any, weights: Any) -> Table:
     weights = np.ones(len(frame)) if weights is None else np.asarray(weights, float)
     if weights.shape != (len(frame),) or not np.all(np.isfinite(weights) & (weights >= 0)):
         raise DataError("sample_weight must hold one finite weight, 0 or more, for each row of X.")
-    return Table(frame, label, outcomes, weights)
+    return Table(frame, label, outcomes, weights, np.ones(len(frame)))

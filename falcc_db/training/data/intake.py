@@ -28,6 +28,9 @@ class Table:
     outcomes: Indices
     """Each row's index into the label's values, or -1 for none."""
     weights: Floats
+    """The user's own weight for each row."""
+    headcounts: Floats
+    """How many rows of the whole table each row stands for. It is 1 unless the table is sampled."""
     facts: TableFacts = field(default_factory=TableFacts)
     notes: tuple[str, ...] = ()
 
@@ -78,7 +81,9 @@ def take_in(table: Table, options: Options, required: Collection[str]) -> tuple[
         rows,
         table.outcomes.astype(float),
         groups.assign(rows),
-        table.weights,
+        table.weights * table.headcounts,
+        table.headcounts,
+        np.arange(len(usable)),
     )
     return everyone.take(np.flatnonzero(usable)), Remarks(notes=notes)
 

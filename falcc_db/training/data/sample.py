@@ -24,6 +24,11 @@ class Sample:
     """1 for the label's second value, and 0 for its first."""
     group_of: Indices
     weights: Floats
+    """How much each row counts in training: the user's weight times the headcount, with mean 1."""
+    headcounts: Floats
+    """How many rows of the whole table each row stands for. It is 1 unless the table is sampled."""
+    person_of: Indices
+    """A number for each row, which the rows of one person share."""
 
     def __len__(self) -> int:
         return len(self.outcomes)
@@ -37,6 +42,12 @@ class Sample:
         """The assessed groups and the neutral one."""
         return self.groups.neutral + 1
 
+    @property
+    def is_weighted(self) -> bool:
+        """Whether the user gave some rows more weight than others."""
+        given = self.weights / self.headcounts
+        return not np.allclose(given, given[0])
+
     def take(self, rows: Indices) -> Sample:
         return Sample(
             self.label,
@@ -46,6 +57,8 @@ class Sample:
             self.outcomes[rows],
             self.group_of[rows],
             self.weights[rows] / self.weights[rows].mean(),
+            self.headcounts[rows],
+            self.person_of[rows],
         )
 
     def mean(self, values: Floats | Mask) -> float:
