@@ -3,7 +3,6 @@
 import datetime
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -39,6 +38,9 @@ _OBJECT_TYPES: dict[str, Callable[[str], object]] = {
     "UUID": UUID,
 }
 _BOOLEANS = {"false": False, "true": True, "0": False, "1": True}
+_NO = frozenset({"false", "f", "no", "n", "0", "0.0"})
+_YES = frozenset({"true", "t", "yes", "y", "1", "1.0"})
+_MOST_PLACES = 6
 _TYPE = re.compile("|".join([*_NUMPY_TYPES, *_OBJECT_TYPES, r"DECIMAL\(\d\d?,\d\d?\)"]))
 
 
@@ -46,9 +48,9 @@ _TYPE = re.compile("|".join([*_NUMPY_TYPES, *_OBJECT_TYPES, r"DECIMAL\(\d\d?,\d\
 class Label:
     name: str
     type: str
-    """An SQL type from a closed list, since it is written into SQL."""
+    """The SQL type. It must come from a closed list, because it is written into SQL."""
     values: tuple[str, str]
-    """As text, in the order of scikit-learn's `classes_`. A decision is an index into it."""
+    """The values as text, ordered as scikit-learn's `classes_`. A decision is an index here."""
     levels: tuple[str, ...] = ()
     """All the values of an ENUM type."""
 
@@ -61,9 +63,7 @@ class Label:
 
     @property
     def classes(self) -> NDArray[Any]:
-        return self._parse(self.values)
-
-    def _parse(self, texts: Sequence[str]) -> NDArray[Any]:
+        texts = self.values
         if self.type == "BOOLEAN":
             return np.array([_BOOLEANS[text.lower()] for text in texts])
         if self.type in _NUMPY_TYPES:
@@ -71,21 +71,50 @@ class Label:
         parse = _OBJECT_TYPES[self.type.partition("(")[0]]
         return np.array([parse(text) for text in texts], dtype=object)
 
+    @property
+    def spellings(self) -> dict[str, int]:
+        """Every other way to write one of the two values, with that value's index.
+
+        Python and SQL read a text alike: they compare it with `values` as it is, and failing that
+        they fold it and look it up here. A spelling that would fit both values is not listed.
+        """
+        forms = [_spellings(*pair) for pair in zip(self.values, self.classes, strict=True)]
+        for no, yes in (forms, forms[::-1]):
+            if no & _NO and yes & _YES:
+                no |= _NO
+                yes |= _YES
+        first, second = forms
+        return dict.fromkeys(sorted(first - second), 0) | dict.fromkeys(sorted(second - first), 1)
+
     def index_of(self, value: object) -> int:
         """Which class `value` is. It may be typed as text, as on a command line."""
-        forms = [value]
-        if isinstance(value, str):
-            with suppress(ValueError, ArithmeticError, KeyError):
-                forms.append(self._parse([value])[0])
-        matches = [[bool(known == form) for known in self.classes] for form in forms]
-        matches.append([fold(str(value)) == fold(text) for text in self.values])
-        for found in matches:
-            if sum(found) == 1:
-                return found.index(True)
+        text = str(value)
+        if text in self.values:
+            return self.values.index(text)
+        if fold(text) in self.spellings:
+            return self.spellings[fold(text)]
+        equal = [bool(known == value) for known in self.classes]
+        if sum(equal) == 1:
+            return equal.index(True)
         raise OptionError(
             f"{value!r} is not a value of the label {self.name!r}. "
             f"Give {self.values[0]!r} or {self.values[1]!r}."
         )
+
+
+def _spellings(text: str, value: object) -> set[str]:
+    """The folded ways to write one value. The same number may be written as 1, 1.00 or true."""
+    forms = {fold(text)}
+    if isinstance(value, np.datetime64):
+        instant = pd.Timestamp(value)
+        forms |= {fold(instant.isoformat()), str(instant), str(instant).removesuffix(" 00:00:00")}
+    elif isinstance(value, np.number | np.bool_ | int | Decimal):
+        exact = Decimal(int(value) if isinstance(value, np.bool_) else str(value))
+        written = {f"{exact:.{places}f}" for places in range(_MOST_PLACES + 1)}
+        written |= {repr(float(exact)), repr(float(exact)).replace("e+", "e")}
+        forms |= {form for form in written if Decimal(form) == exact}
+        forms |= {str(bool(exact)).lower()} if exact in (0, 1) else set()
+    return forms
 
 
 def describe_label(labels: pd.Series) -> tuple[Label, NDArray[np.intp]]:
@@ -108,7 +137,7 @@ def require_two_values(name: str, first_values: Sequence[str]) -> tuple[str, str
     count = len(first_values) if len(first_values) < 6 else "over 5"
     raise DataError(
         f"The label {name!r} must have exactly two values, but has {count} "
-        f"({', '.join(map(repr, first_values[:5])) or 'only gaps'}). "
+        f"({', '.join(map(repr, first_values[:5])) or 'only missing values'}). "
         "Name another column, or filter or recode its rows to two outcomes."
     )
 

@@ -74,7 +74,7 @@ def test_a_fitted_model_that_does_not_fit_the_job_is_refused():
     with pytest.raises(OptionError, match="reads the sensitive column 'sex'"):
         FalccClassifier("sex", pool=[theirs], blind=True).fit(X, y)
     with pytest.raises(OptionError, match=r"fitted on the classes \[False, True\]"):
-        FalccClassifier("sex", pool=[theirs]).fit(X, np.where(y, "yes", "no"))
+        FalccClassifier("sex", pool=[theirs]).fit(X, np.where(y, "good", "bad"))
     with pytest.raises(ValueError, match="'job' is missing"):
         FalccClassifier("sex", pool=[theirs]).fit(X.drop(columns="job"), y)
 
