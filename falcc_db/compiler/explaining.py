@@ -2,16 +2,15 @@
 
 from falcc_db import limits
 from falcc_db.compiler.inputs import first_known
-from falcc_db.compiler.programs import PREDICTION, Program, label_sql
+from falcc_db.compiler.outputs import FORMS, PREDICTION
+from falcc_db.compiler.programs import Program, label_sql
 from falcc_db.compiler.reasons import DECLINED, Reasons, UnionOver
 from falcc_db.model.model import Model
-from falcc_db.model.reasons import NO_BASELINE, REASON_COLUMNS, ask_favorable, other_favorable
+from falcc_db.model.reasons import NO_BASELINE, ask_favorable, other_favorable
 from falcc_db.schema.columns import SPACES, fold
 from falcc_db.schema.label import Label
 from falcc_exporters.dialect import Dialect
 
-EXPLAINED = dict.fromkeys(REASON_COLUMNS, "VARCHAR")
-"""What `falcc_explain` gives after the prediction."""
 MOST_BYTES = limits.MAX_SQL_BYTES // 2
 TOO_LARGE = "This model is too large for reasons in SQL. Call falcc_db.explain in Python."
 
@@ -42,7 +41,7 @@ def explaining(model: Model, dialect: Dialect, union_over: UnionOver, given: str
 
 def _refusing(why: str, dialect: Dialect) -> Program:
     """So that a model without reasons can still score, and no older version's reasons linger."""
-    nothing = dict.fromkeys([PREDICTION, *EXPLAINED], "NULL")
+    nothing = dict.fromkeys(FORMS["explain"].outputs, "NULL")
     return Program(results=nothing, refusals={"TRUE": dialect.text(why)})
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from falcc_db.compiler.inputs import CodedInputs
 from falcc_db.compiler.judging import Step, source_inputs
+from falcc_db.compiler.outputs import PREDICTION
 from falcc_db.compiler.passes import DECISION_PASSES, SCORE_PASSES, run_passes
 from falcc_db.compiler.placement import by_group, point_sql, region_sql
 from falcc_db.compiler.scores import score_sql
@@ -19,16 +20,6 @@ from falcc_db.model.model import Model
 from falcc_db.schema.label import Label
 from falcc_exporters.dialect import Constant, Dialect
 from falcc_exporters.expression import Operand
-
-PREDICTION = "falcc_prediction"
-SCORED = {
-    "falcc_region": "INTEGER",
-    "falcc_group": "VARCHAR",
-    "falcc_model": "INTEGER",
-    "falcc_status": "VARCHAR",
-    "falcc_version": "INTEGER",
-}
-"""What `falcc_score` gives after the prediction."""
 
 
 @dataclass(frozen=True)

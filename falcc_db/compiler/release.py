@@ -8,9 +8,6 @@ from functools import cached_property
 from falcc_db.compiler.tables import Names
 from falcc_db.model.model import Model
 
-FORMS = ("predict", "score", "explain")
-"""The functions that users call. Each passes its row on to the serving release's own."""
-
 
 @dataclass(frozen=True)
 class Release:

@@ -7,6 +7,7 @@ from falcc_db.compiler.counts import counts_sql
 from falcc_db.compiler.decision import Decision
 from falcc_db.compiler.inputs import Inputs
 from falcc_db.compiler.judging import ROW, Judging, nest, selected
+from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.passes import SCORE_PASSES, run_passes
 from falcc_db.compiler.reasons import Reasons
 from falcc_db.compiler.status import decides_sql, status_sql
@@ -27,7 +28,7 @@ from falcc_db.schema.reading import EXPECTED
 from falcc_sql import fill
 
 DIALECT = DuckDBDialect()
-MACROS = ("predict", "score", "explain", "audit")
+MACROS = (*FORMS, "audit")
 _NUMBER_TYPES = r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)|BOOLEAN"
 TYPES = {
     "boolean": _NUMBER_TYPES,

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from falcc_db.compiler.programs import SCORED
-from falcc_db.compiler.release import FORMS
+from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.engine import Engine, Probed, SourceColumn, rows_per_second
 from falcc_db.engines.postgres import script as postgres_script
@@ -177,7 +176,7 @@ class PostgresEngine(Engine):
         )
         with self._forgetting_row_types():
             scored = self.frame(
-                f"SELECT falcc_prediction::TEXT, {', '.join(SCORED)}, "
+                f"SELECT falcc_prediction::TEXT, {', '.join(FORMS['score'].outputs[1:])}, "
                 f"{predict}(falcc__row)::TEXT AS predicted "
                 f"FROM {probes}, {score}(falcc__row) AS scored ORDER BY falcc_probe"
             )

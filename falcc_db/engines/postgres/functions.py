@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from falcc_db.compiler.explaining import explaining
 from falcc_db.compiler.judging import source_inputs
-from falcc_db.compiler.programs import PREDICTION, Exit, Program, predicting, scoring
+from falcc_db.compiler.outputs import PREDICTION
+from falcc_db.compiler.programs import Exit, Program, predicting, scoring
 from falcc_db.engines.postgres.objects import (
     IN_PLANNING,
     INLINED,

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from falcc_db.compiler.explaining import EXPLAINED
-from falcc_db.compiler.programs import PREDICTION, SCORED
+from falcc_db.compiler.outputs import FORMS, PREDICTION
 from falcc_db.compiler.release import Release
 from falcc_db.compiler.tables import COLUMNS, Cell, Names, model_rows
 from falcc_db.engines.postgres.functions import INPUT, ROUTE, functions, input_fields
@@ -80,12 +79,13 @@ def _tables(objects: Objects) -> list[str]:
 
 
 def _row_types(objects: Objects) -> list[str]:
-    prediction = f"{PREDICTION} {objects.unsized_type}"
+    model, unsized = objects.release.model, {PREDICTION: objects.unsized_type}
     types = {
-        objects.returned("score"): f"{prediction}, {DIALECT.columns(SCORED)}",
-        objects.returned("explain"): f"{prediction}, {DIALECT.columns(EXPLAINED)}",
-        objects.versioned(INPUT): input_fields(objects.release.model),
+        objects.returned(form.name): DIALECT.columns(form.types(model) | unsized)
+        for form in FORMS.values()
+        if not form.is_scalar
     }
+    types[objects.versioned(INPUT)] = input_fields(model)
     return [
         block("postgres/row_type.sql", name=name, name_as_text=DIALECT.text(name), fields=fields)
         for name, fields in types.items()

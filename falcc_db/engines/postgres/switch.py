@@ -4,7 +4,7 @@ Users' functions reach the release through small SQL functions, which planning r
 names one release, and keeps it to the end in all its parallel workers.
 """
 
-from falcc_db.compiler.release import FORMS
+from falcc_db.compiler.outputs import FORMS
 from falcc_db.engines.postgres.functions import ROUTE, WITH_FAVORABLE
 from falcc_db.engines.postgres.objects import (
     IN_PLANNING,

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from falcc_db.compiler.programs import SCORED
-from falcc_db.compiler.release import FORMS, Release
+from falcc_db.compiler.outputs import FORMS
+from falcc_db.compiler.release import Release
 from falcc_db.compiler.tables import COLUMNS, Names
 from falcc_db.engines.engine import Engine, Probed, SourceColumn, Standing
 from falcc_db.engines.probes import as_texts
@@ -200,7 +200,7 @@ class SparkEngine(Engine):
         both = f"SELECT {score}({row}) AS scored, {predict}({row}) AS predicted FROM {probes}"
         scored = self.frame(
             "SELECT CAST(scored.falcc_prediction AS STRING) AS falcc_prediction, "
-            f"{', '.join(f'scored.{column}' for column in SCORED)}, "
+            f"{', '.join(f'scored.{column}' for column in FORMS['score'].outputs[1:])}, "
             f"CAST(predicted AS STRING) AS predicted FROM ({both})"
         )
         predictions = {names.of("predict"): scored.predicted}

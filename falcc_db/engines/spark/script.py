@@ -8,10 +8,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from falcc_db.compiler.explaining import EXPLAINED, explaining
+from falcc_db.compiler.explaining import explaining
 from falcc_db.compiler.judging import ROW, nest
-from falcc_db.compiler.programs import PREDICTION, SCORED, Program, predicting, scoring
-from falcc_db.compiler.release import FORMS, Release
+from falcc_db.compiler.outputs import FORMS
+from falcc_db.compiler.programs import Program, predicting, scoring
+from falcc_db.compiler.release import Release
 from falcc_db.compiler.tables import COLUMNS, MODEL_TABLES, Names, model_rows
 from falcc_db.engines.spark.programs import (
     ACCEPTED,
@@ -30,7 +31,6 @@ from falcc_sql import fill
 SERVING = "_serving"
 Standings: TypeAlias = Sequence[Sequence[int | None]]
 """Each stored version's `version`, `serving`, `served_after` and `rolled_back`."""
-_ADDED = {"predict": {}, "score": SCORED, "explain": EXPLAINED}
 
 
 def script(model: Model, names: Names, version: int, schema: str = "default") -> str:
@@ -73,7 +73,7 @@ def _struct_type(types: Mapping[str, str]) -> str:
 
 
 def typed_results(program: Program, model: Model, form: str) -> dict[str, str]:
-    types = {PREDICTION: model.label.type, **_ADDED[form]}
+    types = FORMS[form].types(model)
     return {name: f"CAST({program.results[name]} AS {DIALECT.type(types[name])})" for name in types}
 
 
@@ -102,7 +102,7 @@ class Writer:
         made = []
         for form, program in programs.items():
             results = typed_results(program, model, form)
-            result = struct(results) if _ADDED[form] else results[PREDICTION]
+            result = next(iter(results.values())) if FORMS[form].is_scalar else struct(results)
             body = function_body(program, model.columns, result)
             made.append(self._function(self.versioned(form), form, body))
         return [*made, self._holder()]
@@ -148,7 +148,7 @@ class Writer:
         )
 
     def _dispatcher(self, form: str, previous: str | None) -> str:
-        arguments = VARIANT + (", falcc_favorable" if form == "explain" else "")
+        arguments = VARIANT + (", falcc_favorable" if FORMS[form].takes_favorable else "")
         tags = dict.fromkeys(filter(None, [self.release.tag, previous]))
         name = self.release.names.of(form)
         body = fill(
@@ -166,9 +166,8 @@ class Writer:
         return self._function(self._own(form), form, body)
 
     def _function(self, name: str, form: str, body: str) -> str:
-        parameters, returned = f"{VARIANT} VARIANT", self.prediction_type
-        if form == "explain":
+        parameters, types = f"{VARIANT} VARIANT", FORMS[form].types(self.release.model)
+        if FORMS[form].takes_favorable:
             parameters += ", falcc_favorable STRING DEFAULT NULL"
-        if _ADDED[form]:
-            returned = _struct_type({PREDICTION: self.release.model.label.type, **_ADDED[form]})
+        returned = DIALECT.type(*types.values()) if FORMS[form].is_scalar else _struct_type(types)
         return f"CREATE OR REPLACE FUNCTION {name}({parameters})\nRETURNS {returned}\nRETURN {body}"
