@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 from falcc_db import limits
-from falcc_db.compiler.counts import counts_sql
 from falcc_db.compiler.decision import Decision
 from falcc_db.compiler.inputs import Inputs
 from falcc_db.compiler.judging import ROW, Judging, nest, selected
@@ -13,12 +12,9 @@ from falcc_db.compiler.reasons import Reasons
 from falcc_db.compiler.status import decides_sql, status_sql
 from falcc_db.compiler.tables import COLUMNS, Cell, Names, model_rows, tables_checksum
 from falcc_db.engines.duckdb.dialect import DuckDBDialect
+from falcc_db.engines.duckdb.monitoring import audit_macro
 from falcc_db.engines.duckdb.statistics import (
-    CONFIDENCE,
-    FOUR_FIFTHS,
-    Settings,
     favorable_sql,
-    statistics_sql,
 )
 from falcc_db.model.model import Model
 from falcc_db.model.reasons import NO_BASELINE, REASON_COLUMNS, ask_favorable
@@ -54,7 +50,9 @@ def statements(
     made = [*tables, predict, _score_macro(model, names, version, schema)]
     # These repeat the trees, which must not keep a model that can score from being deployed.
     for part, macro in {
-        "audit": _audit_macro(model, names, version),
+        "audit": audit_macro(
+            model, names, version, _well_typed(model.features + model.groups.columns)
+        ),
         "explain": _explain_macro(model, names),
     }.items():
         fits = sum(len(each.encode()) for each in (*made, macro)) <= limits.MAX_SQL_BYTES - 1_000
@@ -189,28 +187,4 @@ def _explain_macro(model: Model, names: Names) -> str:
         prediction=label_sql(model.label, reasons.judging.decision),
         reasons=", ".join(REASON_COLUMNS),
         rows=rows,
-    )
-
-
-def _audit_macro(model: Model, names: Names, version: int) -> str:
-    def column_named_by(parameter: str) -> str:
-        return DIALECT.as_text(f"COLUMNS([COALESCE({parameter}::VARCHAR, 'falcc__none')])")
-
-    attributes = model.groups.columns
-    counts = counts_sql(
-        [Judging(model, DIALECT)],
-        attributes,
-        "(SELECT *, NULL AS falcc__none FROM query_table(falcc_source))",
-        extras={"given": column_named_by("decision"), "truth": column_named_by("outcome")},
-        where=_well_typed(model.features + attributes),
-    )
-    settings = Settings(
-        "favorable", "threshold", "confidence", "outcome IS NOT NULL", "decision IS NOT NULL"
-    )
-    return fill(
-        "duckdb/audit.sql",
-        audit=DIALECT.identifier(names.of("audit")),
-        threshold=str(FOUR_FIFTHS),
-        confidence=str(CONFIDENCE),
-        statistics=statistics_sql(model, attributes, counts, settings, version),
     )
