@@ -55,6 +55,14 @@ class OwnPool:
     def fitted(self) -> list[Any]:
         return [estimator for estimator in self.estimators if is_fitted(estimator)]
 
+    def name(self, number: int) -> str:
+        """What the summary calls one member of the pool."""
+        return estimator_name(self.estimators[number])
+
+    def decides(self, number: int) -> bool:
+        """Whether the member has a decision of its own, at a score of zero. A column has none."""
+        return not isinstance(self.estimators[number], str)
+
     def required_columns(self, frame: pd.DataFrame) -> set[str]:
         """What the fitted estimators read, once their exports have matched them on some rows."""
         return {name for each in self.fitted for name in self._checked(each, frame).columns}
