@@ -16,7 +16,8 @@ from matplotlib.ticker import PercentFormatter
 
 from falcc_db.auditing.drift import MOVED, MOVED_FAR
 from falcc_db.auditing.wording import BLANK, ratio
-from falcc_db.model.summary import Summary, printable
+from falcc_db.display import printable
+from falcc_db.model.summary import Summary
 
 WIDTH = 8.6
 MOST_BARS, MOST_MAP_COLUMNS, LONGEST_LABEL = 30, 16, 48

@@ -8,8 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from falcc_db.auditing import charts, wording
 from falcc_db.auditing.drift import MOVED, MOVED_FAR
+from falcc_db.display import printable
 from falcc_db.limits import MIN_PEOPLE
-from falcc_db.model.summary import printable
 
 if TYPE_CHECKING:
     from falcc_db.auditing.result import Audit

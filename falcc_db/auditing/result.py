@@ -9,11 +9,11 @@ import pandas as pd
 
 from falcc_db.atomic import replacing
 from falcc_db.auditing import wording
+from falcc_db.display import printable
 from falcc_db.engines.duckdb.statistics import EVERYONE
 from falcc_db.metrics import Metric
 from falcc_db.model.reasons import ask_favorable
 from falcc_db.model.record import Record
-from falcc_db.model.summary import printable
 
 Verdict: TypeAlias = Literal[
     "pass", "fail", "inconclusive", "too little data", "favorable value needed"

@@ -15,12 +15,13 @@ from falcc_db.auditing.comparison import compared_versions
 from falcc_db.auditing.counting import chosen_version
 from falcc_db.cli.connection import connected, db_files, db_option, name_option
 from falcc_db.cli.sources import file_options, scoring_source
+from falcc_db.cli.terminal import echo_table
 from falcc_db.compiler.tables import Names
 from falcc_db.database.registry import Registry
+from falcc_db.display import printable
 from falcc_db.engines.duckdb.statistics import CONFIDENCE, EVERYONE, FOUR_FIFTHS
 from falcc_db.errors import OptionError
 from falcc_db.model.model import Model
-from falcc_db.model.summary import printable
 from falcc_db.schema.columns import Column, Kind, ascii_lower
 
 FAILED, NOT_SHOWN = 3, 4
@@ -206,10 +207,6 @@ def _echo_audit(found: falcc_db.Audit) -> None:
 
 
 def _echo_table(title: str, table: pd.DataFrame) -> None:
-    """Text reads best from the left, which pandas does not offer."""
-    if table.empty:
-        return
-    rows = [list(map(printable, row)) for row in [table.columns, *table.to_numpy()]]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    click.echo("\n".join(["", printable(title), "", *lines]))
+    if not table.empty:
+        click.echo(f"\n{printable(title)}\n")
+        echo_table(table)

@@ -15,6 +15,7 @@ from falcc_db.cli.connection import connected, db_files, db_option, name_option
 from falcc_db.cli.sources import echo_notes, file_named, file_options, pop_notation
 from falcc_db.compiler.tables import Names
 from falcc_db.database.registry import Registry
+from falcc_db.display import printable
 from falcc_db.engines.duckdb.engine import DuckDBEngine
 from falcc_db.engines.engine import Engine
 from falcc_db.engines.postgres.engine import PostgresEngine
@@ -22,7 +23,6 @@ from falcc_db.files.loading import open_table
 from falcc_db.files.postgres import scored_in_postgres
 from falcc_db.files.scoring import Result, scored_file, scored_table
 from falcc_db.files.writing import keeps_types, require_writable, write_file, write_stream
-from falcc_db.model.summary import printable
 
 STATUSES_SHOWN = 3
 

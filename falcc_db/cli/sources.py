@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from falcc_db.database.registry import Registry
+from falcc_db.display import printable
 from falcc_db.engines.duckdb.engine import DuckDBEngine
 from falcc_db.engines.engine import Engine
 from falcc_db.errors import DataError, OptionError
@@ -22,7 +23,6 @@ from falcc_db.files.loading import (
     with_the_rest,
 )
 from falcc_db.files.notation import Notation
-from falcc_db.model.summary import printable
 from falcc_db.schema.columns import Column
 
 Command = TypeVar("Command", bound=Callable[..., Any])

@@ -10,8 +10,8 @@ import pandas as pd
 from rich.console import Console
 from rich.text import Text
 
+from falcc_db.display import printable, table
 from falcc_db.errors import FalccError
-from falcc_db.model.summary import printable
 
 
 class Commands(click.Group):
@@ -51,10 +51,12 @@ def showing_progress() -> Iterator[None]:
             logger.setLevel(level)
 
 
-def echo_table(table: pd.DataFrame) -> None:
-    shown = table.map(lambda cell: printable(cell) if isinstance(cell, str) else cell)
-    click.echo(
-        shown.rename(columns=printable).to_string(
-            index=False, na_rep="-", float_format="{:.3f}".format
-        )
-    )
+def echo_table(frame: pd.DataFrame) -> None:
+    rows = frame.itertuples(index=False)
+    click.echo(table(frame.columns, ([_shown(cell) for cell in row] for row in rows)))
+
+
+def _shown(cell: object) -> str:
+    if pd.isna(cell):
+        return "-"
+    return f"{cell:.3f}" if isinstance(cell, float) else str(cell)

@@ -10,10 +10,10 @@ from falcc_db import limits
 from falcc_db.compiler.decision import require_compilable
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.registry import Registry
+from falcc_db.display import printable
 from falcc_db.engines.lookup import ENGINES, engine_for
 from falcc_db.engines.probes import first_difference, probe_rows
 from falcc_db.errors import DatabaseError, OptionError
-from falcc_db.model.summary import printable
 from falcc_db.training.estimator import FalccClassifier
 
 progress = logging.getLogger("falcc_db")

@@ -16,11 +16,11 @@ from openpyxl.cell import WriteOnlyCell
 
 from falcc_db import limits
 from falcc_db.atomic import replacing
+from falcc_db.display import printable
 from falcc_db.engines.duckdb.engine import translated_errors
 from falcc_db.engines.engine import SourceColumn
 from falcc_db.errors import OptionError
 from falcc_db.files.scoring import Result
-from falcc_db.model.summary import printable
 from falcc_db.schema.columns import ascii_lower
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS, SHEET_DIGITS = 1_048_575, 16_384, 32_767, 15

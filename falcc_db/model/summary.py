@@ -1,7 +1,8 @@
 """What training measured on held-out rows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+
+from falcc_db.display import printable, table
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Summary:
         rates = [
             [g.group, f"{g.people:,}", *map(_percent, g.rates or (None, None))] for g in self.groups
         ]
+        given = [f"given {value}" for value in self.label_values]
         recall = f"recall of {self.recalled}"
         regions = "1 region" if self.regions == 1 else f"{self.regions} regions"
         lines = [
@@ -59,9 +61,9 @@ class Summary:
             f"Trained on {self.rows:,} rows, with {regions}. On {self.held_out:,} held-out rows, "
             f"with bias as {self.metric.replace('_', ' ')}:",
             "",
-            *_table([["", "accuracy", recall, "global bias", "local bias"], *compared]),
+            *table(["", "accuracy", recall, "global bias", "local bias"], compared).splitlines(),
             "",
-            *_table([["group", "people", *(f"given {v}" for v in self.label_values)], *rates]),
+            *table(["group", "people", *given], rates).splitlines(),
         ]
         if self.model.impact_ratio is not None:
             lines += ["", f"Four-fifths ratio: {self.model.impact_ratio:.2f}"]
@@ -70,15 +72,5 @@ class Summary:
         return "\n".join(map(printable, lines))
 
 
-def printable(text: str) -> str:
-    """Spell out control characters, so that users' text cannot steer a terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
-
-
 def _percent(share: float | None) -> str:
     return "too little data" if share is None else f"{share:.1%}"
-
-
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
-    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return ["  ".join([name.ljust(first), *map(str.rjust, cells, others)]) for name, *cells in rows]

@@ -1,0 +1,43 @@
+"""Show text and tables in a terminal."""
+
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+_FIGURE = re.compile(r"[-+−]?[0-9][0-9.,]*%?")
+_NEVER_WRAPS = 1_000_000
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that users' text cannot steer a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def table(header: Iterable[str], rows: Iterable[Sequence[str]]) -> str:
+    """Lay out a table as plain text, which looks the same in a terminal, a log and a notebook.
+
+    A column that holds figures is aligned to the right. The first column names the rows, so it is
+    always aligned to the left.
+    """
+    body = [[printable(cell) for cell in row] for row in rows]
+    columns = [
+        Column(
+            Text(printable(title)),
+            justify="right" if n and any(_FIGURE.fullmatch(row[n]) for row in body) else "left",
+        )
+        for n, title in enumerate(header)
+    ]
+    grid = Table(*columns, box=None, pad_edge=False)
+    for row in body:
+        # Rich would read square brackets in a plain string as markup.
+        grid.add_row(*map(Text, row))
+    page = io.StringIO()
+    console = Console(
+        file=page, width=_NEVER_WRAPS, height=len(body) + 1, color_system=None, force_jupyter=False
+    )
+    console.print(grid)
+    return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
