@@ -2,7 +2,6 @@
 
 from falcc_db.auditing.audit import audit
 from falcc_db.auditing.comparison import compare
-from falcc_db.auditing.explaining import explain
 from falcc_db.auditing.result import Audit
 from falcc_db.database.checking import check
 from falcc_db.database.deployment import (
@@ -24,7 +23,7 @@ from falcc_db.errors import (
     ModelFileError,
     OptionError,
 )
-from falcc_db.training.estimator import FalccClassifier, load
+from falcc_db.training.estimator import FalccClassifier, explain, load
 from falcc_db.training.pools.adafair import AdaFairClassifier
 
 __all__ = [

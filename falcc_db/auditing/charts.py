@@ -15,7 +15,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter
 
 from falcc_db.auditing.drift import MOVED, MOVED_FAR
-from falcc_db.auditing.wording import BLANK, ratio
+from falcc_db.auditing.text_tables import BLANK, ratio
 from falcc_db.display import printable
 from falcc_db.model.summary import Summary
 

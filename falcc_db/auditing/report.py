@@ -2,17 +2,15 @@
 
 import datetime
 import json
-from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from falcc_db.auditing import charts, wording
+from falcc_db.auditing import charts, text_tables
 from falcc_db.auditing.drift import MOVED, MOVED_FAR
+from falcc_db.auditing.findings import findings
+from falcc_db.auditing.measurements import Measurements
 from falcc_db.display import printable
 from falcc_db.limits import MIN_PEOPLE
-
-if TYPE_CHECKING:
-    from falcc_db.auditing.result import Audit
 
 _TEMPLATES = Environment(
     loader=PackageLoader("falcc_db.auditing"),
@@ -25,7 +23,7 @@ _TEMPLATES = Environment(
 )
 
 
-def render(audit: "Audit") -> str:
+def render(audit: Measurements) -> str:
     record, overall, regions = audit.record, audit.overall, audit.regions
     measured = overall[
         overall.verdict.notna() & (overall.people - overall.no_decision >= MIN_PEOPLE)
@@ -34,6 +32,7 @@ def render(audit: "Audit") -> str:
     has_map = regions.impact_ratio.notna().any()
     return _TEMPLATES.get_template("report.html").render(
         audit=audit,
+        findings=findings(audit),
         made=datetime.datetime.now(datetime.UTC),
         label=record.model.label.name,
         rate_of=overall.rate_of.iloc[0],
@@ -43,12 +42,12 @@ def render(audit: "Audit") -> str:
         region_map=charts.region_map(overall, regions) if has_map else None,
         tradeoff_chart=charts.tradeoff_chart(record.summary),
         drift_chart=charts.drift_chart(drifted) if len(drifted) else None,
-        rates=wording.rates_table(overall),
-        regions=wording.regions_table(regions),
-        errors=wording.errors_table(overall) if audit.outcome else None,
-        bias=wording.bias_table(audit.bias),
-        alternatives=wording.alternatives_table(record.summary),
-        drift=wording.drift_table(audit.drift),
+        rates=text_tables.rates_table(overall),
+        regions=text_tables.regions_table(regions),
+        errors=text_tables.errors_table(overall) if audit.outcome else None,
+        bias=text_tables.bias_table(audit.bias),
+        alternatives=text_tables.alternatives_table(record.summary),
+        drift=text_tables.drift_table(audit.drift),
         columns=[column.name for column in record.model.columns],
         options={name: json.dumps(v, ensure_ascii=False) for name, v in record.options.items()},
     )

@@ -10,7 +10,7 @@ import click
 import pandas as pd
 
 import falcc_db
-from falcc_db.auditing import wording
+from falcc_db.auditing import text_tables
 from falcc_db.auditing.comparison import compared_versions
 from falcc_db.auditing.counting import chosen_version
 from falcc_db.cli.connection import connected, db_files, db_option, name_option
@@ -146,9 +146,13 @@ def compare(
             )
     good = flips.favorable_value.iloc[0]
     click.echo(printable(f"From version {old} to {new}: who gains and loses the decision {good}"))
-    _echo_table("By group", wording.flips_table(flips[flips.region.isna()]).drop(columns="region"))
+    _echo_table(
+        "By group", text_tables.flips_table(flips[flips.region.isna()]).drop(columns="region")
+    )
     by_region = flips[flips.region.notna() & (flips.attribute == EVERYONE)]
-    _echo_table("By region", wording.flips_table(by_region).drop(columns=["attribute", "group"]))
+    _echo_table(
+        "By region", text_tables.flips_table(by_region).drop(columns=["attribute", "group"])
+    )
 
 
 @click.command()
@@ -195,15 +199,17 @@ def _echo_audit(found: falcc_db.Audit) -> None:
     click.echo(found)
     label, rate_of = found.record.model.label.name, found.overall.rate_of.iloc[0]
     meaning = "" if found.favorable is None else ", the favourable value"
-    _echo_table(f"Rates of {label} = {rate_of}{meaning}", wording.rates_table(found.overall))
-    _echo_table("The group that fares worst in each region", wording.regions_table(found.regions))
+    _echo_table(f"Rates of {label} = {rate_of}{meaning}", text_tables.rates_table(found.overall))
+    _echo_table(
+        "The group that fares worst in each region", text_tables.regions_table(found.regions)
+    )
     if found.outcome:
-        _echo_table(f"Errors against {found.outcome}", wording.errors_table(found.overall))
-    _echo_table("Bias", wording.bias_table(found.bias))
+        _echo_table(f"Errors against {found.outcome}", text_tables.errors_table(found.overall))
+    _echo_table("Bias", text_tables.bias_table(found.bias))
     moved = found.drift[found.drift.verdict != "stable"]
     if moved.empty:
         click.echo("\nNothing has drifted since training.")
-    _echo_table("Drift since training, where not stable", wording.drift_table(moved))
+    _echo_table("Drift since training, where not stable", text_tables.drift_table(moved))
 
 
 def _echo_table(title: str, table: pd.DataFrame) -> None:

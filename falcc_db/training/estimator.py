@@ -15,8 +15,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from falcc_db.atomic import replacing
-from falcc_db.errors import DataError
+from falcc_db.errors import DataError, OptionError
 from falcc_db.metrics import Metric
+from falcc_db.model import reasons
 from falcc_db.model.model import Model, OnUnknown
 from falcc_db.model.record import Record, parse_record, require_storable
 from falcc_db.model.summary import Summary
@@ -191,3 +192,16 @@ def load(path: str | os.PathLike[str]) -> FalccClassifier:
     require_storable(Path(path).stat().st_size)
     text = Path(path).read_bytes()
     return FalccClassifier.from_record(parse_record(text, f"The model file {os.fspath(path)}"))
+
+
+def explain(model: FalccClassifier, rows: Any, *, favorable: object = None) -> pd.DataFrame:
+    """Each row's decision and up to four reasons if it is unfavourable, as `falcc_explain` gives.
+
+    `favorable` is the label value that is good for the person, if training was not told.
+    """
+    if not isinstance(model, FalccClassifier):
+        raise OptionError(
+            "Give explain a fitted FalccClassifier and a data frame. "
+            "For a table, query falcc_explain('table')."
+        )
+    return reasons.explain(model.model_, as_frame(rows), favorable)

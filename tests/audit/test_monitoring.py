@@ -120,6 +120,6 @@ def test_comparing_needs_two_versions_with_one_meaning(conn):
     store(conn, built(DEBT_ALONE, favorable=0))
     with pytest.raises(falcc_db.OptionError, match="favourable value"):
         falcc_db.compare(conn, "t")
-    store(conn, built(DEBT_ALONE, label=Label("approved", "VARCHAR", ("no", "yes"))))
+    store(conn, built(DEBT_ALONE, label=Label("approved", "VARCHAR", ("bad", "good"))))
     with pytest.raises(falcc_db.OptionError, match="not a value of the label"):
         falcc_db.compare(conn, "t")
