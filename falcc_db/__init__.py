@@ -1,53 +1,69 @@
-"""Locally fair classifiers, trained in Python and scored in plain SQL."""
+"""Locally fair classifiers, trained in Python and scored in plain SQL.
 
-from falcc_db.auditing.audit import audit
-from falcc_db.auditing.comparison import compare
-from falcc_db.auditing.result import Audit
-from falcc_db.database.checking import check
-from falcc_db.database.deployment import (
-    Deployment,
-    deploy,
-    load_version,
-    rollback,
-    script,
-    versions,
-)
-from falcc_db.database.spark_frames import score
-from falcc_db.database.training import train
-from falcc_db.database.views import create_view
-from falcc_db.errors import (
-    DatabaseError,
-    DataError,
-    FalccError,
-    LimitError,
-    ModelFileError,
-    OptionError,
-)
-from falcc_db.training.estimator import FalccClassifier, explain, load
-from falcc_db.training.pools.adafair import AdaFairClassifier
+Each name is imported when it is first used. Training and reports need scikit-learn and matplotlib,
+which take seconds to load, and a command that only scores should not wait for them.
+"""
 
-__all__ = [
-    "AdaFairClassifier",
-    "Audit",
-    "DataError",
-    "DatabaseError",
-    "Deployment",
-    "FalccClassifier",
-    "FalccError",
-    "LimitError",
-    "ModelFileError",
-    "OptionError",
-    "audit",
-    "check",
-    "compare",
-    "create_view",
-    "deploy",
-    "explain",
-    "load",
-    "load_version",
-    "rollback",
-    "score",
-    "script",
-    "train",
-    "versions",
-]
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+_HOMES = {
+    "AdaFairClassifier": "training.pools.adafair",
+    "Audit": "auditing.result",
+    "DataError": "errors",
+    "DatabaseError": "errors",
+    "Deployment": "database.deployment",
+    "FalccClassifier": "training.estimator",
+    "FalccError": "errors",
+    "LimitError": "errors",
+    "ModelFileError": "errors",
+    "OptionError": "errors",
+    "audit": "auditing.audit",
+    "check": "database.checking",
+    "compare": "auditing.comparison",
+    "create_view": "database.views",
+    "deploy": "database.deployment",
+    "explain": "training.estimator",
+    "load": "training.estimator",
+    "load_version": "database.deployment",
+    "rollback": "database.deployment",
+    "score": "database.spark_frames",
+    "script": "database.deployment",
+    "train": "database.training",
+    "versions": "database.deployment",
+}
+
+if TYPE_CHECKING:
+    from falcc_db.auditing.audit import audit as audit
+    from falcc_db.auditing.comparison import compare as compare
+    from falcc_db.auditing.result import Audit as Audit
+    from falcc_db.database.checking import check as check
+    from falcc_db.database.deployment import Deployment as Deployment
+    from falcc_db.database.deployment import deploy as deploy
+    from falcc_db.database.deployment import load_version as load_version
+    from falcc_db.database.deployment import rollback as rollback
+    from falcc_db.database.deployment import script as script
+    from falcc_db.database.deployment import versions as versions
+    from falcc_db.database.spark_frames import score as score
+    from falcc_db.database.training import train as train
+    from falcc_db.database.views import create_view as create_view
+    from falcc_db.errors import DatabaseError as DatabaseError
+    from falcc_db.errors import DataError as DataError
+    from falcc_db.errors import FalccError as FalccError
+    from falcc_db.errors import LimitError as LimitError
+    from falcc_db.errors import ModelFileError as ModelFileError
+    from falcc_db.errors import OptionError as OptionError
+    from falcc_db.training.estimator import FalccClassifier as FalccClassifier
+    from falcc_db.training.estimator import explain as explain
+    from falcc_db.training.estimator import load as load
+    from falcc_db.training.pools.adafair import AdaFairClassifier as AdaFairClassifier
+else:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_HOMES})

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -18,14 +18,16 @@ from falcc_db.files.loading import (
     with_the_rest,
 )
 from falcc_db.files.notation import Notation
-from falcc_db.training.estimator import FalccClassifier
+
+if TYPE_CHECKING:
+    from falcc_db.training.estimator import FalccClassifier
 
 progress = logging.getLogger("falcc_db")
 
 
 def read_file(
     path: str | os.PathLike[str],
-    model: FalccClassifier | None = None,
+    model: "FalccClassifier | None" = None,
     *,
     label: str | None = None,
     exclude: Sequence[str] | str = (),
