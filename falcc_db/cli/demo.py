@@ -24,7 +24,7 @@ SELECT
     format('{:.0f}%', 100 * avg(decision::INT) FILTER (sex = 'M')) AS "men, after"
 FROM (SELECT area, sex, approved, falcc_predict(*) AS decision FROM history)
 GROUP BY ROLLUP (area)
-ORDER BY 1
+ORDER BY 1 ASC
 """
 
 

@@ -1,9 +1,8 @@
-"""What every command shows in the same way: errors, progress and tables."""
+"""What every command shows in the same way: progress and tables."""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import click
 import pandas as pd
@@ -11,19 +10,6 @@ from rich.console import Console
 from rich.text import Text
 
 from falcc_db.display import printable, table
-from falcc_db.errors import FalccError
-
-
-class Commands(click.Group):
-    """Turns the errors that a user can fix into one message, with no traceback."""
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except BrokenPipeError:
-            raise
-        except (FalccError, OSError) as error:
-            raise click.ClickException("\n".join(map(printable, str(error).split("\n")))) from error
 
 
 @contextmanager

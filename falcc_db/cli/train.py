@@ -21,6 +21,18 @@ from falcc_db.training.options import PoolName, Proxy
 
 Command = Callable[..., None]
 DEFAULTS = falcc_db.FalccClassifier().get_params()
+COLUMN_OPTIONS = (
+    "label",
+    "sensitive",
+    "exclude",
+    "proxy_exempt",
+    "include",
+    "person",
+    "bands",
+    "weight",
+    "monotone",
+)
+"""The options that name columns, which a file may spell in its own way."""
 
 
 def _option(name: str, help: str, **settings: Any) -> Callable[[Command], Command]:
@@ -101,10 +113,21 @@ def _train_on_file(
         file = open_table(path, notation, [options["label"], *options["sensitive"]])
         columns = for_training(file, options["label"], options["exclude"])
     echo_notes(file)
-    named: dict[str, Any] = options | {"label": file.spelling_of(options["label"])}
-    for option in ("sensitive", "exclude", "proxy_exempt"):
-        named[option] = [file.spelling_of(name) for name in options[option]]
+    named = options | {
+        name: _respelled(options.get(name), file.spelling_of)
+        for name in COLUMN_OPTIONS
+        if options.get(name)
+    }
     with private_engine() as engine, loaded(engine, "history", file, columns), showing_progress():
         model = falcc_db.train(engine, "history", **named)
     registry.store(model.record)
     return model
+
+
+def _respelled(value: Any, spelling_of: Callable[[str], str]) -> Any:
+    """An option's value is a column's name, a sequence of names, or a mapping from names."""
+    if isinstance(value, str):
+        return spelling_of(value)
+    if isinstance(value, dict):
+        return {spelling_of(name): setting for name, setting in value.items()}
+    return list(map(spelling_of, value))

@@ -15,7 +15,7 @@ import openpyxl
 from openpyxl.cell import WriteOnlyCell
 
 from falcc_db import limits
-from falcc_db.atomic import replacing
+from falcc_db.atomic import replacing, require_replaceable
 from falcc_db.display import printable
 from falcc_db.engines.duckdb.engine import translated_errors
 from falcc_db.engines.engine import SourceColumn
@@ -164,8 +164,7 @@ def require_writable(path: Path, protected: Iterable[Path]) -> None:
         raise OptionError(f"{path} must end in .csv, .tsv, .parquet or .xlsx.")
     if path.exists() and not path.is_file():
         raise OptionError(f"{path} is not a regular file. Name one, or use standard output.")
-    if not path.resolve().parent.is_dir():
-        raise OptionError(f"There is no folder {path.parent}. Create it, or name another.")
+    require_replaceable(path)
 
 
 def write_file(result: Result, path: Path) -> None:

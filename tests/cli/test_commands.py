@@ -57,7 +57,7 @@ def test_from_training_to_rollback():
 
 
 def test_every_option_is_a_flag():
-    flags = {parameter.name for parameter in main.commands["train"].params}
+    flags = {parameter.name for parameter in main.get_command(None, "train").params}
     assert flags >= falcc_db.FalccClassifier().get_params().keys()
     run(f"{TRAIN} --n-regions 2 --max-rate-shift none --blind --metric equalized_odds --name a")
     with duckdb.connect("loans.duckdb") as conn:
@@ -100,3 +100,31 @@ def test_users_text_cannot_steer_the_terminal():
         conn.execute("UPDATE applicants SET sex = chr(27) || '[2J[bold]' WHERE sex = 'M'")
     printed = CliRunner().invoke(main, shlex.split(TRAIN), color=True).output
     assert "sex=\\x1b[2J[bold]" in printed
+
+
+@pytest.mark.parametrize("name", ["h.csv", "h.parquet", "h.json"])
+def test_a_data_file_is_not_taken_for_a_database(name, tmp_path):
+    with duckdb.connect("loans.duckdb") as conn:
+        conn.execute(f"COPY applicants TO '{name}'")
+    before = (tmp_path / name).read_bytes()
+    refused = run(f"train {name} --db {name} --label approved --sensitive sex", 1)
+    assert f"{name} is not a DuckDB database" in refused.stderr
+    assert (tmp_path / name).read_bytes() == before
+
+
+def test_a_new_database_keeps_its_model_whatever_it_is_called():
+    loan_model().save("model.json")
+    run("deploy --db new.csv --model model.json")
+    assert "True" in run("versions --db new.csv").stdout
+
+
+def test_a_read_only_file_is_never_replaced(tmp_path):
+    kept = tmp_path / "kept.csv"
+    kept.write_text("mine")
+    kept.chmod(0o444)
+    with duckdb.connect("loans.duckdb") as conn:
+        falcc_db.deploy(conn, loan_model())
+    assert "read-only" in run("predict applicants --db loans.duckdb --output kept.csv", 1).stderr
+    with pytest.raises(PermissionError, match="read-only"):
+        loan_model().save(kept)
+    assert kept.read_text() == "mine"

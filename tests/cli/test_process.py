@@ -1,0 +1,104 @@
+"""The command as a process: what it imports, and what it leaves when it is stopped."""
+
+import ast
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import duckdb
+import pytest
+
+import falcc_db
+from falcc_db.cli import COMMANDS, main
+from falcc_db.datasets import make_loans
+from tests.support import loan_model
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="these signals are POSIX's")
+
+# Holds a scratch file and a library's temporary file, like a command in the middle of its work.
+# Like NumPy while it is imported, it turns an interruption into another error.
+BUSY = """
+import pathlib, tempfile, time
+from falcc_db.atomic import replacing
+from falcc_db.cli.stopping import stopping_cleanly
+
+with stopping_cleanly(), replacing(pathlib.Path("out.csv")) as scratch:
+    scratch.write_text("Ann")
+    tempfile.mkstemp()
+    try:
+        print("busy", flush=True)
+        time.sleep(60)
+    except KeyboardInterrupt:
+        raise ImportError
+"""
+
+
+def start(folder, *arguments):
+    return subprocess.Popen(
+        [sys.executable, *arguments],
+        cwd=folder,
+        env=os.environ | {"TMPDIR": str(folder)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A test run in the background ignores Ctrl-C, and its children would too.
+        preexec_fn=lambda: [signal.signal(n, signal.SIG_DFL) for n in (1, 2, 15)],
+    )
+
+
+def imported(log):
+    return {line.rpartition("|")[2].strip() for line in log.splitlines()}
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
+def test_a_stopped_command_is_silent_and_leaves_only_the_old_output(name, tmp_path):
+    (tmp_path / "out.csv").write_text("old")
+    with start(tmp_path, "-c", BUSY) as process:
+        assert process.stdout.readline() == "busy\n"
+        process.send_signal(signal.Signals[name])
+        assert process.communicate() == ("", "")
+    assert process.returncode == -signal.Signals[name]
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@posix_only
+def test_predict_needs_no_training_library_and_can_be_stopped_in_mid_query(tmp_path):
+    with duckdb.connect(tmp_path / "loans.duckdb") as conn:
+        conn.from_df(make_loans(100)).create("few")
+        conn.execute("CREATE VIEW many AS SELECT few.* FROM range(1000000), few")
+        falcc_db.deploy(conn, loan_model())
+    command = ["-X", "importtime", "-m", "falcc_db", "predict", "--db", "loans.duckdb"]
+    with start(tmp_path, *command, "few") as process:
+        output, log = process.communicate()
+    assert len(output.splitlines()) == 101
+    assert "duckdb" in imported(log)
+    assert not imported(log) & {"sklearn", "scipy", "matplotlib"}
+
+    with start(tmp_path, *command[2:], "many", "--output", "out.csv") as process:
+        while not list(tmp_path.glob(".falcc-*/.falcc-*")) and process.poll() is None:
+            time.sleep(0.05)
+        time.sleep(0.5)
+        process.terminate()
+        assert process.communicate() == ("", "")
+    assert process.returncode == -signal.SIGTERM
+    assert [path.name for path in tmp_path.iterdir()] == ["loans.duckdb"]
+
+
+@posix_only
+def test_help_lists_every_command_and_imports_none(tmp_path):
+    with start(tmp_path, "-X", "importtime", "-m", "falcc_db", "--help") as process:
+        output, log = process.communicate()
+    assert all(f"\n  {main.get_command(None, name).name} " in output for name in COMMANDS)
+    assert "click" in imported(log)
+    assert not imported(log) & {"numpy", "duckdb", "rich"}
+
+
+def test_type_checkers_see_the_names_that_are_imported_on_first_use():
+    tree = ast.parse(Path(falcc_db.__file__).read_text(encoding="utf-8"))
+    declared = {node.asname for node in ast.walk(tree) if isinstance(node, ast.alias)} - {None}
+    assert declared == {getattr(falcc_db, name).__name__ for name in falcc_db.__all__}
+    assert declared < set(dir(falcc_db))
