@@ -12,11 +12,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.utils.validation import check_is_fitted
 
-# Importing a reader registers it.
-from falcc_exporters import sklearn_histogram, sklearn_linear, sklearn_trees  # noqa: F401
 from falcc_exporters.errors import MAX_DEPTH, ExportError, check_depth
-from falcc_exporters.features import Plain
+from falcc_exporters.features import Plain, numbered
 from falcc_exporters.preprocessing import checked_transformers, fold_all, steps_of
+
+# Importing a reader registers it.
+from falcc_exporters.readers import sklearn_histogram, sklearn_linear, sklearn_trees  # noqa: F401
 from falcc_exporters.registry import checked_reader, register
 from falcc_exporters.scorer import Scorer, depth
 
@@ -54,7 +55,10 @@ def export(estimator: Any, columns: Sequence[str] | None = None) -> Scorer:
             f"{name} was fitted on {classifier.n_features_in_} columns, but the steps before it "
             f"give {len(features)}. Fit the Pipeline as a whole."
         )
-    scorer = checked_reader(classifier)(classifier, features)
+    reader = checked_reader(classifier)
+    for position, categories in reader.categories(classifier).items():
+        features[position] = numbered(features[position], categories)
+    scorer = reader.read(classifier, features)
     check_depth(max(map(depth, scorer.trees), default=0), classifier)
     return scorer
 

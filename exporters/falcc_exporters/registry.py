@@ -13,10 +13,11 @@ from falcc_exporters.scorer import Scorer
 
 Read: TypeAlias = Callable[[Any, Sequence[Feature]], Scorer]
 Check: TypeAlias = Callable[[Any], None]
+Categories: TypeAlias = Callable[[Any], dict[int, list[Any]]]
 
 OPTIONAL_READERS = {
-    "lightgbm": "falcc_exporters.lightgbm_trees",
-    "xgboost": "falcc_exporters.xgboost_trees",
+    "lightgbm": "falcc_exporters.readers.lightgbm_trees",
+    "xgboost": "falcc_exporters.readers.xgboost_trees",
 }
 SAFE_TO_OVERRIDE = {"fit", "score", "get_params"}
 
@@ -25,35 +26,38 @@ SAFE_TO_OVERRIDE = {"fit", "score", "get_params"}
 class Reader:
     kind: type
     read: Read
-    check: Check | None
+    check: Check
+    categories: Categories
 
 
-def register(*kinds: type, check: Check | None = None) -> Callable[[Read], Read]:
+def register(
+    *kinds: type, check: Check = lambda _: None, categories: Categories = lambda _: {}
+) -> Callable[[Read], Read]:
     """Decorate a function that turns a fitted estimator and the features it reads into a Scorer.
 
     `check` is given the estimator, fitted or not, and raises ExportError for options that the
-    function cannot follow.
+    function cannot follow. `categories` is for a library that reads pandas' category dtype as
+    codes: it gives the categories of each such input, by position.
     """
 
     def decorate(read: Read) -> Read:
         for kind in kinds:
-            reader = Reader(kind, read, check)
+            reader = Reader(kind, read, check, categories)
             _reader.register(kind, lambda _, reader=reader: reader)
         return read
 
     return decorate
 
 
-def checked_reader(estimator: object) -> Read:
-    """The function that reads this estimator, once its class and options have been accepted."""
+def checked_reader(estimator: object) -> Reader:
+    """Return the reader of this estimator, once its class and options have been accepted."""
     libraries = {kind.__module__.partition(".")[0] for kind in type(estimator).__mro__}
     for library in libraries & OPTIONAL_READERS.keys():
         import_module(OPTIONAL_READERS[library])
     reader = _reader(estimator)
     check_not_overridden(estimator, reader.kind)
-    if reader.check:
-        reader.check(estimator)
-    return reader.read
+    reader.check(estimator)
+    return reader
 
 
 def check_not_overridden(estimator: object, kind: type) -> None:

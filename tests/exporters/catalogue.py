@@ -146,9 +146,7 @@ _ON_NUMBERS = {
     "scaled_logistic_cv": make_pipeline(
         StandardScaler(),
         SimpleImputer(strategy="constant", fill_value=-1),
-        LogisticRegressionCV(
-            Cs=2, cv=2, l1_ratios=(0,), scoring="accuracy", use_legacy_attributes=False
-        ),
+        LogisticRegressionCV(Cs=2, cv=2, scoring="accuracy"),
     ),
 }
 _ON_CATEGORIES = {

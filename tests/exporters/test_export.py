@@ -109,7 +109,7 @@ def test_early_stopping_ends_at_the_best_iteration(library):
     if library == "lightgbm":
         stop = lightgbm.early_stopping(5, verbose=False)
         model = lgbm(n_estimators=50, learning_rate=0.8)
-        model.fit(X, y, eval_X=watched, eval_y=truth, callbacks=[stop])
+        model.fit(X, y, eval_set=[(watched, truth)], callbacks=[stop])
         expected = model.predict(watched, raw_score=True)
     else:
         options = {"booster": "dart", "rate_drop": 0.2} if library == "dart" else {}

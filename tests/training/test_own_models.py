@@ -12,6 +12,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 from falcc_db import AdaFairClassifier, FalccClassifier, OptionError, deploy, train
 from falcc_db.training import fitting
+from falcc_exporters import checking
+from falcc_exporters.export import export
+from falcc_exporters.preprocessing import steps_of
 from tests.support import assert_parity, loans
 
 
@@ -115,3 +118,18 @@ def test_a_model_with_category_columns_trains_from_a_table(conn):
     conn.from_df(X.assign(approved=y)).create("history")
     model = train(conn, "history", label="approved", sensitive="sex", pool=[theirs])
     assert model.score(X, y) > 0.7
+
+
+@pytest.mark.parametrize("kind", ["fitted", "unfitted", "fold", "random_forest"])
+def test_every_fit_is_compared_with_its_library(kind, monkeypatch):
+    def misread(estimator, columns):
+        is_whole = steps_of(estimator)[-1].tree_.n_node_samples[0] >= 0.8 * len(X)
+        scorer = export(estimator, columns)
+        return scorer if kind == "fold" and is_whole else scorer.negated()
+
+    X, y = loans(200)
+    tree = team_model(DecisionTreeClassifier(max_depth=2))
+    pool = kind if kind == "random_forest" else [tree.fit(X, y) if kind == "fitted" else tree]
+    monkeypatch.setattr(checking, "export", misread)
+    with pytest.raises(OptionError, match="DecisionTreeClassifier cannot be exported exactly"):
+        FalccClassifier("sex", pool=pool).fit(X, y)

@@ -19,9 +19,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from falcc_db.errors import DataError, OptionError
 from falcc_exporters.arrays import Floats, Indices, Mask
 from falcc_exporters.features import Feature
+from falcc_exporters.readers.sklearn_trees import read_vote
 from falcc_exporters.registry import register
 from falcc_exporters.scorer import Scorer
-from falcc_exporters.sklearn_trees import read_vote
 
 METRICS = ("equalized_odds", "equal_opportunity", "demographic_parity")
 # Votes are multiples of this, so that their sum is exact and the same in any order.

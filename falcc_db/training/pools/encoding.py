@@ -10,10 +10,12 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from falcc_db.errors import OptionError
 from falcc_db.schema.columns import Column
 from falcc_db.schema.reading import find_name
 from falcc_db.training.data.sample import Sample
-from falcc_exporters.export import export
+from falcc_exporters.checking import checked_export
+from falcc_exporters.errors import ExportError
 from falcc_exporters.scorer import OneOf, Scorer, Split, Tree
 
 ENCODED_CATEGORIES = 64
@@ -41,11 +43,18 @@ def make_encoder(columns: Sequence[Column]) -> ColumnTransformer:
     )
 
 
-def export_for(estimator: Any, sample: Sample, positions: Sequence[str] | None = None) -> Scorer:
-    """The estimator's scorer in the sample's terms, without categories too rare to store."""
+def export_for(pipeline: Any, rows: pd.DataFrame, sample: Sample) -> Scorer:
+    """Export a pipeline that training has just fitted on `rows`, in the sample's terms."""
+    try:
+        return for_sample(checked_export(pipeline, rows), sample)
+    except ExportError as error:
+        raise OptionError(str(error)) from None
+
+
+def for_sample(scorer: Scorer, sample: Sample) -> Scorer:
+    """Spell the scorer's columns as the sample does, and drop the categories too rare to store."""
     columns = {column.name: column for column in sample.features + sample.groups.columns}
     known = {name: {*column.categories, column.other} for name, column in columns.items()}
-    scorer = export(estimator, positions)
     names = {name: find_name(name, columns) for name in scorer.columns}
 
     def adapt(tree: Tree) -> Tree:

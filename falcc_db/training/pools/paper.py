@@ -32,7 +32,8 @@ def diverse_trees(
 ) -> list[Scorer]:
     """Search depth, criterion and size for the ensemble whose trees differ most in their errors."""
     encoder = make_encoder(columns)
-    inputs = encoder.fit_transform(plain_frame(training, columns))
+    rows = plain_frame(training, columns)
+    inputs = encoder.fit_transform(rows)
     assessed = encoder.transform(plain_frame(validation, columns))
 
     def most_diverse_prefix(setting: tuple[int, str]) -> tuple[float, list[Any]]:
@@ -44,7 +45,7 @@ def diverse_trees(
 
     found = in_parallel(most_diverse_prefix, itertools.product(DEPTHS, CRITERIA))
     _, trees = max(found, key=lambda result: result[0])
-    return [export_for(make_pipeline(encoder, tree), training) for tree in trees]
+    return [export_for(make_pipeline(encoder, tree), rows, training) for tree in trees]
 
 
 def _fit_trees(

@@ -11,7 +11,7 @@ import numpy as np
 from lightgbm import LGBMClassifier
 
 from falcc_exporters.errors import ExportError, check_depth
-from falcc_exporters.features import Feature, numbered
+from falcc_exporters.features import Feature
 from falcc_exporters.registry import register
 from falcc_exporters.scorer import Scorer, Tree
 
@@ -38,11 +38,30 @@ def _check(model: Any) -> None:
             )
 
 
-@register(LGBMClassifier, check=_check)
+def _categories(model: Any) -> dict[int, list[Any]]:
+    category_lists, params = model.booster_.pandas_categorical, model.booster_.params
+    if not category_lists:
+        return {}
+    # LightGBM keeps a list for each such column without saying which column it belongs to. They
+    # can be matched only if those columns are exactly the ones that it splits as categories.
+    positions = params.get("categorical_column", params.get("categorical_feature", []))
+    dump = model.booster_.dump_model(num_iteration=1)
+    infos = [dump["feature_infos"].get(dump["feature_names"][i], {}) for i in positions]
+    if len(positions) != len(category_lists) or any(
+        info.get("max_value", -1) >= len(categories)
+        for info, categories in zip(infos, category_lists, strict=True)
+    ):
+        raise ExportError(
+            f"{type(model).__name__} does not record which columns its categories belong to. "
+            "Fit it with unordered category columns, and leave categorical_feature at 'auto'."
+        )
+    return dict(zip(positions, category_lists, strict=True))
+
+
+@register(LGBMClassifier, check=_check, categories=_categories)
 def _read(model: Any, features: Sequence[Feature]) -> Scorer:
     # Like predict, the dump stops at the best iteration.
     dump = model.booster_.dump_model()
-    features = _with_categories(model, dump, features)
     roots = [tree["tree_structure"] for tree in dump["tree_info"]]
     steepness = float(dump["objective"].partition("sigmoid:")[2] or 1)
     weight = steepness / len(roots) if dump["average_output"] else steepness
@@ -75,28 +94,3 @@ def _split(node: dict[str, Any], feature: Feature, left: Tree, right: Tree) -> T
     elif abs(limit) <= NEARLY_ZERO:
         limit = NEARLY_ZERO if limit >= 0 else math.nextafter(-NEARLY_ZERO, -math.inf)
     return feature.at_most(limit, gaps_go_left, left, right)
-
-
-def _with_categories(
-    model: Any, dump: dict[str, Any], features: Sequence[Feature]
-) -> list[Feature]:
-    """Give the columns of pandas' category dtype the codes that LightGBM reads in their place."""
-    outputs = list(features)
-    category_lists = model.booster_.pandas_categorical
-    if not category_lists:
-        return outputs
-    # LightGBM keeps a list for each such column without saying which column it belongs to. They
-    # can be matched only if those columns are exactly the ones that it splits as categories.
-    positions = model.booster_.params.get("categorical_column", [])
-    infos = [dump["feature_infos"].get(dump["feature_names"][i], {}) for i in positions]
-    if len(positions) != len(category_lists) or any(
-        info.get("max_value", -1) >= len(categories)
-        for info, categories in zip(infos, category_lists, strict=True)
-    ):
-        raise ExportError(
-            f"{type(model).__name__} does not record which columns its categories belong to. "
-            "Fit it with unordered category columns, and leave categorical_feature at 'auto'."
-        )
-    for position, categories in zip(positions, category_lists, strict=True):
-        outputs[position] = numbered(features[position], categories)
-    return outputs

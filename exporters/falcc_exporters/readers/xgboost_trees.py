@@ -11,7 +11,7 @@ import numpy as np
 from xgboost import XGBClassifier, XGBRFClassifier
 
 from falcc_exporters.errors import ExportError, check_depth
-from falcc_exporters.features import Coded, Feature, Plain, numbered
+from falcc_exporters.features import Coded, Feature, Plain
 from falcc_exporters.limits import float32_limit
 from falcc_exporters.registry import register
 from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, Tree
@@ -43,19 +43,49 @@ def _check_learner(model: Any, booster: str | None, objective: Any) -> None:
         )
 
 
-@register(XGBClassifier, XGBRFClassifier, check=_check)
+def _saved(model: Any) -> dict[str, Any]:
+    return json.loads(model.get_booster().save_raw("json"))["learner"]
+
+
+def _forest(booster: dict[str, Any]) -> dict[str, Any]:
+    """Before XGBoost 3.3, a DART booster wraps the forest and keeps the trees' weights itself."""
+    return booster | booster.get("gbtree", booster)["model"]
+
+
+def _categories(model: Any) -> dict[int, list[Any]]:
+    if "c" not in (model.get_booster().feature_types or ()):
+        return {}
+    found = {}
+    encodings = _forest(_saved(model)["gradient_booster"]).get("cats", {}).get("enc", [])
+    for position, encoding in enumerate(encodings):
+        values = encoding["values"]
+        if "offsets" in encoding:
+            # XGBoost measures names in characters but cuts them in bytes, and so garbles them.
+            if not all(0 < byte < 128 for byte in values):
+                raise ExportError(
+                    "XGBoost does not keep the non-ASCII categories of column "
+                    f"{model.get_booster().feature_names[position]!r} intact. Put a OneHotEncoder "
+                    "or an OrdinalEncoder before it."
+                )
+            text = bytes(values).decode()
+            values = [text[start:end] for start, end in pairwise(encoding["offsets"])]
+        if values:
+            found[position] = values
+    return found
+
+
+@register(XGBClassifier, XGBRFClassifier, check=_check, categories=_categories)
 def _read(model: Any, features: Sequence[Feature]) -> Scorer:
-    learner = json.loads(model.get_booster().save_raw("json"))["learner"]
+    learner = _saved(model)
     booster, parameters = learner["gradient_booster"], learner["learner_model_param"]
     _check_learner(model, booster["name"], learner["objective"]["name"])
     if int(parameters["num_target"]) != 1:
         raise ExportError(f"{type(model).__name__} was fitted on several labels. Fit it on one.")
-    forest = booster.get("gbtree", booster)["model"]
+    forest = _forest(booster)
     trees = forest["trees"]
     if "best_iteration" in learner["attributes"]:
         trees = trees[: forest["iteration_indptr"][model.best_iteration + 1]]
-    weights = booster.get("weight_drop", [1.0] * len(trees))
-    features = _with_categories(forest.get("cats", {}).get("enc", []), features)
+    weights = forest.get("weight_drop") or [1.0] * len(trees)
     features = [_absent_as_gap(feature) for feature in features]
     prior = _float32(parameters["base_score"].strip("[]"))
     read = [
@@ -137,25 +167,6 @@ def _absent_as_gap(feature: Feature) -> Feature:
         other=feature.other if stored.other else math.nan,
         gap=feature.gap if stored.gap else math.nan,
     )
-
-
-def _with_categories(encodings: list[dict[str, Any]], features: Sequence[Feature]) -> list[Feature]:
-    """Give the columns of pandas' category dtype the codes that XGBoost reads in their place."""
-    outputs = list(features)
-    for position, encoding in enumerate(encodings):
-        values, feature = encoding["values"], features[position]
-        if "offsets" in encoding:
-            # XGBoost measures names in characters but cuts them in bytes, and so garbles them.
-            if not all(0 < byte < 128 for byte in values):
-                raise ExportError(
-                    f"XGBoost does not keep the non-ASCII categories of column {feature.column!r} "
-                    "intact. Put a OneHotEncoder or an OrdinalEncoder before it."
-                )
-            text = bytes(values).decode()
-            values = [text[start:end] for start, end in pairwise(encoding["offsets"])]
-        if values:
-            outputs[position] = numbered(feature, values)
-    return outputs
 
 
 def _float32(number: float | str) -> float:

@@ -1,0 +1,1 @@
+"""One module for each family of classifiers. Importing a module registers its readers."""
