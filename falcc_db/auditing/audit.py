@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-import duckdb
-import pandas as pd
-
-from falcc_db.auditing.counting import Source, chosen_version
-from falcc_db.auditing.drift import measure_drift
+from falcc_db.auditing.counting import Source, chosen_version, classes_of, in_memory
+from falcc_db.auditing.drift import Drift
+from falcc_db.auditing.measurements import overall_verdict
+from falcc_db.auditing.privacy import publishable, shown_drift, shown_rates
 from falcc_db.auditing.result import Audit
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.registry import Registry
+from falcc_db.engines.duckdb.drift import DRIFT, SHARES
 from falcc_db.engines.duckdb.statistics import (
     CONFIDENCE,
     DIALECT,
@@ -20,10 +20,8 @@ from falcc_db.engines.duckdb.statistics import (
     statistics_sql,
 )
 from falcc_db.engines.lookup import engine_for
-from falcc_db.errors import DataError, OptionError
-from falcc_db.model.model import Model
+from falcc_db.errors import OptionError
 from falcc_db.model.reasons import favorable_index
-from falcc_db.schema.columns import Column
 
 
 def audit(
@@ -61,16 +59,34 @@ def audit(
     good = favorable_index(model, favorable)
     attributes = source.attributes(model, sensitive)
     counts = source.count([model], attributes, {"given": decision, "truth": outcome})
+    counts["turned_out"] = classes_of(counts.truth, model.label, "an outcome")
+    counts["decided_as"] = (
+        counts.decision_0
+        if decision is None
+        else classes_of(counts.given, model.label, "a decision")
+    )
     settings = Settings(
-        favorable=DIALECT.literal(None if good is None else model.label.values[good]),
+        favorable=DIALECT.literal(good),
         threshold=DIALECT.double(threshold),
         confidence=DIALECT.double(confidence),
         has_outcomes=DIALECT.literal(outcome is not None),
-        has_decisions=DIALECT.literal(decision is not None),
     )
+    statistics = statistics_sql(model, attributes, "FROM counts", settings, version)
+    drift = Drift(source, model, attributes)
+    rates, bins = in_memory(statistics, counts=counts), drift.measure(counts)
+    public = publishable(counts, [f"value_{n}" for n in range(len(attributes))])
+    public_rates, public_bins = rates, bins
+    if not public.equals(counts):
+        public_rates, public_bins = in_memory(statistics, counts=public), drift.measure(public)
     return Audit(
-        _figures(model, attributes, counts, settings, version),
-        *measure_drift(source, record, attributes, counts),
+        rates=rates,
+        verdict=overall_verdict(rates),
+        drift=bins.loc[bins.is_main, DRIFT].reset_index(drop=True),
+        shares=bins[SHARES],
+        public={
+            "rates": shown_rates(rates, public_rates),
+            "drift": shown_drift(public_bins[public_bins.is_main]),
+        },
         table=table,
         name=name,
         version=version,
@@ -81,23 +97,3 @@ def audit(
         threshold=threshold,
         confidence=confidence,
     )
-
-
-def _figures(
-    model: Model,
-    attributes: Sequence[Column],
-    counts: pd.DataFrame,
-    settings: Settings,
-    version: int,
-) -> pd.DataFrame:
-    # A data frame's column of nothing but gaps has no telling type.
-    types = dict.fromkeys(counts, "VARCHAR")
-    types |= {"region": "INTEGER", "decision_0": "INTEGER", "people": "BIGINT"}
-    typed = ", ".join(f"{column}::{kind} AS {column}" for column, kind in types.items())
-    sql = statistics_sql(model, attributes, f"SELECT {typed} FROM counted", settings, version)
-    with duckdb.connect() as memory:
-        memory.register("counted", counts)
-        try:
-            return memory.sql(sql).df()
-        except duckdb.InvalidInputException as error:
-            raise DataError(str(error).removeprefix("Invalid Input Error: ")) from None

@@ -14,9 +14,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter
 
-from falcc_db.auditing.drift import MOVED, MOVED_FAR
+from falcc_db.auditing.privacy import SMALL
 from falcc_db.auditing.text_tables import BLANK, ratio
 from falcc_db.display import printable
+from falcc_db.engines.duckdb.drift import MOVED, MOVED_FAR
 from falcc_db.model.summary import Summary
 
 WIDTH = 8.6
@@ -85,7 +86,8 @@ def rates_chart(groups: pd.DataFrame, threshold: float) -> str:
 
 def region_map(overall: pd.DataFrame, regions: pd.DataFrame) -> str:
     """The impact ratio of each group, across, in each region, down."""
-    columns = _largest(overall[overall.verdict.notna()], MOST_MAP_COLUMNS)
+    named = overall[overall.verdict.notna() & (overall.group_name != SMALL)]
+    columns = _largest(named, MOST_MAP_COLUMNS)
     everywhere = pd.concat([overall, regions])
     # Each region lists the same groups in the same order.
     listed = everywhere[everywhere.verdict.notna()]

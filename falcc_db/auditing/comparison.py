@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from falcc_db.auditing.counting import Source
+from falcc_db.auditing.privacy import is_few
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.registry import Registry
 from falcc_db.engines.duckdb.statistics import (
@@ -47,12 +48,30 @@ def compare(
     be deployed, and nothing is written.
     """
     registry = Registry(engine_for(conn, schema), Names(name))
+    return count_flips(registry, table, old, new, sensitive, favorable, public=False)
+
+
+def count_flips(
+    registry: Registry,
+    table: str,
+    old: int | None,
+    new: int | None,
+    sensitive: Sequence[str] | str | None,
+    favorable: object,
+    *,
+    public: bool,
+) -> pd.DataFrame:
+    """With `public`, it leaves out the people of any group or region that has fewer than ten."""
     old, new = compared_versions(registry, old, new)
     models = [registry.load(version).model for version in (old, new)]
     source = Source(registry.engine, table)
     attributes = source.attributes(models[1], sensitive)
     goods = _favorable_indices(models, favorable)
     counts = source.count(models, attributes, {})
+    blocks = ([f"value_{n}" for n in range(len(attributes))], ["region"])
+    # Leaving out a small region can make a group small, and the reverse.
+    while public and (few := is_few(counts, blocks[0]) | is_few(counts, blocks[1])).any():
+        counts = counts[~few]
     flips = _flips(counts, goods)
     regions = list(enumerate(describe_regions(models[0]))) if len(models[0].regions) > 1 else []
     rows = []

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import duckdb
 import pandas as pd
 
 from falcc_db import limits
@@ -11,10 +12,12 @@ from falcc_db.compiler.counts import counts_sql
 from falcc_db.compiler.decision import require_compilable
 from falcc_db.compiler.judging import Judging, source_inputs
 from falcc_db.database.registry import Registry
+from falcc_db.engines.duckdb.statistics import BLANKS, misfit
 from falcc_db.engines.engine import Engine, SourceColumn
 from falcc_db.errors import DataError, OptionError
 from falcc_db.model.model import Model
-from falcc_db.schema.columns import Column, ascii_lower
+from falcc_db.schema.columns import Column, ascii_lower, fold
+from falcc_db.schema.label import Label
 from falcc_db.schema.reading import EXPECTED, find_name
 
 
@@ -23,6 +26,26 @@ def chosen_version(registry: Registry, version: int | None) -> int:
     if version is not None:
         return version
     return max(registry.require_entries(), key=lambda e: (e.serving, e.version)).version
+
+
+def in_memory(sql: str, **frames: pd.DataFrame) -> pd.DataFrame:
+    """Run DuckDB's SQL on frames of counts, whichever engine they came from."""
+    with duckdb.connect() as memory:
+        for name, frame in frames.items():
+            memory.register(name, frame)
+        return memory.sql(sql).df()
+
+
+def classes_of(texts: pd.Series, label: Label, what: str) -> pd.Series:
+    """Which of the label's values each text is. This is the twin of `class_sql`."""
+    classes = {}
+    for text in texts.dropna().unique():
+        try:
+            classes[text] = label.index_of(text)
+        except OptionError:
+            if fold(text) not in BLANKS:
+                raise DataError(f"'{text}{misfit(label, what)}") from None
+    return texts.map(classes).astype("Int32")
 
 
 @dataclass(frozen=True)
@@ -96,4 +119,8 @@ class Source:
             for extra, name in extras.items()
         }
         judgings = [Judging(model, dialect, f"falcc__{n}_") for n, model in enumerate(models)]
-        return self.engine.frame(counts_sql(judgings, attributes, self.sql, extras=as_text))
+        counts = self.engine.frame(counts_sql(judgings, attributes, self.sql, extras=as_text))
+        # Engines give a column that holds only missing values any type.
+        numbered = ["region", *(f"decision_{n}" for n in range(len(models)))]
+        types = dict.fromkeys(counts, "string") | dict.fromkeys(numbered, "Int32")
+        return counts.astype(types | {"people": "int64"})

@@ -16,8 +16,6 @@ MEANINGS = {
     "{threshold} overall, and no region is shown to fall below that.",
     "fail": "At least one group has an impact ratio below {threshold}, by more than chance "
     "explains.",
-    "inconclusive": "No impact ratio is shown to be below {threshold}, but too few of these rows "
-    "have a decision to show that every group reaches it.",
     "too little data": f"A comparison needs two groups with {MIN_PEOPLE} decisions each, and a "
     "favourable decision among them. This is not a pass.",
 }
@@ -27,6 +25,8 @@ def findings(found: Measurements) -> list[str]:
     """The most important sentence comes first."""
     if found.favorable is None:
         opening = ask_favorable(found.record.model, "favorable=VALUE or --favorable VALUE")
+    elif found.verdict == "inconclusive":
+        opening = _why_inconclusive(found.overall, found.threshold)
     else:
         opening = MEANINGS[found.verdict].format(threshold=f"{found.threshold:g}")
     return [
@@ -38,12 +38,47 @@ def findings(found: Measurements) -> list[str]:
     ]
 
 
+def _why_inconclusive(overall: pd.DataFrame, threshold: float) -> str:
+    unsure = overall[overall.verdict == "inconclusive"].sort_values("impact_ratio", kind="stable")
+    below, undecided = (
+        unsure[unsure.impact_ratio < threshold],
+        unsure[unsure.ratio_low >= threshold],
+    )
+    if len(below):
+        return (
+            f"The observed impact ratio is below {threshold:g} for {_listed(_named(below))}, but "
+            "the groups are too small to confirm that this is more than chance."
+        )
+    if len(undecided):
+        return (
+            f"Among those with a decision, no impact ratio is below {threshold:g}. But so many "
+            f"people of {_listed(_named(undecided))} have no decision that they cannot pass."
+        )
+    return (
+        f"No observed impact ratio is below {threshold:g}, but the groups are too small to confirm "
+        "that every one of them reaches it."
+    )
+
+
+def _named(rows: pd.DataFrame) -> list[str]:
+    names = (
+        f"{row.attribute} {row.group_name}"
+        + ("" if pd.isna(row.impact_ratio) else f" ({ratio(row.impact_ratio)})")
+        for row in rows.itertuples()
+    )
+    return list(dict.fromkeys(names))
+
+
 def _failures(rows: pd.DataFrame) -> list[str]:
     sentences = [
         f"{'Overall' if pd.isna(row.region) else f'In region {row.region} ({row.description})'}, "
-        f"{row.attribute} {row.group_name} has {ratio(row.impact_ratio)} times the favourable "
-        f"rate of {row.reference_group} (between {ratio(row.ratio_low)} and "
-        f"{ratio(row.ratio_high)})."
+        f"{row.attribute} {row.group_name} "
+        + (
+            "fails. Its figures rest on groups that are too small to show."
+            if pd.isna(row.impact_ratio)
+            else f"has {ratio(row.impact_ratio)} times the favourable rate of "
+            f"{row.reference_group} (between {ratio(row.ratio_low)} and {ratio(row.ratio_high)})."
+        )
         for row in rows.head(MOST_LISTED).itertuples()
     ]
     more = len(rows) - MOST_LISTED
@@ -54,11 +89,7 @@ def _doubts(overall: pd.DataFrame, regions: pd.DataFrame) -> list[str]:
     sentences = []
     for verdict in ("inconclusive", "too little data"):
         rows = overall[overall.verdict == verdict].sort_values("impact_ratio", kind="stable")
-        names = [
-            row.group_name + ("" if pd.isna(row.impact_ratio) else f" ({ratio(row.impact_ratio)})")
-            for row in rows.itertuples()
-        ]
-        if names:
+        if names := _named(rows):
             sentences.append(f"{verdict.capitalize()} overall: {_listed(names)}.")
     if open_ := regions.verdict.isin(["inconclusive", "too little data"]).sum():
         sentences.append(
@@ -71,10 +102,12 @@ def _doubts(overall: pd.DataFrame, regions: pd.DataFrame) -> list[str]:
 def _left_out(overall: pd.DataFrame) -> list[str]:
     unknown = overall[overall.verdict.isna() & (overall.group_name == UNKNOWN)]
     counts = {
-        "Rows with no decision": overall.no_decision.iloc[0],
-        "Rows whose group is unknown": max(unknown.people, default=0),
+        "Rows with no decision, left out of the ratios": overall.no_decision.iloc[0],
+        "Rows whose group is unknown, left out of the ratios": max(unknown.people, default=0),
+        f"Rows left out of the figures shown, though not of the verdicts, so that no decision in a "
+        f"group of under {MIN_PEOPLE} can be worked out": overall.left_out.iloc[0],
     }
-    return [f"{what}, left out of the ratios: {n:,}." for what, n in counts.items() if n]
+    return [f"{what}: {count:,}." for what, count in counts.items() if count]
 
 
 def _moves(drift: pd.DataFrame) -> list[str]:

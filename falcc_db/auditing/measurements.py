@@ -16,6 +16,20 @@ SMALL_SHARE = 0.02
 """New York City's Local Law 144 lets a smaller group be listed without a ratio."""
 
 
+def overall_verdict(rates: pd.DataFrame) -> Verdict:
+    """To pass, every group must be shown to pass overall, and none may fail in any region."""
+    if pd.isna(rates.favorable_value.iloc[0]):
+        return "favorable value needed"
+    if (rates.verdict == "fail").any():
+        return "fail"
+    groups = rates[rates.region.isna() & rates.verdict.notna()]
+    is_unmeasured = groups.verdict == "too little data"
+    if is_unmeasured.groupby(groups.attribute).all().any() or groups.empty:
+        return "too little data"
+    is_excused = is_unmeasured & (groups.people < SMALL_SHARE * rates.people.iloc[0])
+    return "pass" if (is_excused | (groups.verdict == "pass")).all() else "inconclusive"
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Measurements:
     rates: pd.DataFrame
@@ -24,6 +38,7 @@ class Measurements:
     """How far the decisions, regions, groups and each column have moved since training."""
     shares: pd.DataFrame
     """The bins behind `drift`."""
+    verdict: Verdict
     table: str
     name: str
     version: int
@@ -77,20 +92,6 @@ class Measurements:
     @property
     def no_decision(self) -> int:
         return int(self.overall.no_decision.iloc[0])
-
-    @property
-    def verdict(self) -> Verdict:
-        """A pass needs every group shown to pass overall, and no failure in any region."""
-        if self.favorable is None:
-            return "favorable value needed"
-        if len(self.failures):
-            return "fail"
-        groups = self.overall[self.overall.verdict.notna()]
-        is_unmeasured = groups.verdict == "too little data"
-        if is_unmeasured.groupby(groups.attribute).all().any() or groups.empty:
-            return "too little data"
-        is_excused = is_unmeasured & (groups.people < SMALL_SHARE * self.people)
-        return "pass" if (is_excused | (groups.verdict == "pass")).all() else "inconclusive"
 
     @property
     def subject(self) -> str:

@@ -6,10 +6,10 @@ import json
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from falcc_db.auditing import charts, text_tables
-from falcc_db.auditing.drift import MOVED, MOVED_FAR
 from falcc_db.auditing.findings import findings
 from falcc_db.auditing.measurements import Measurements
 from falcc_db.display import printable
+from falcc_db.engines.duckdb.drift import MOVED, MOVED_FAR
 from falcc_db.limits import MIN_PEOPLE
 
 _TEMPLATES = Environment(
@@ -25,9 +25,7 @@ _TEMPLATES = Environment(
 
 def render(audit: Measurements) -> str:
     record, overall, regions = audit.record, audit.overall, audit.regions
-    measured = overall[
-        overall.verdict.notna() & (overall.people - overall.no_decision >= MIN_PEOPLE)
-    ]
+    measured = overall[overall.verdict.notna() & overall.rate.notna()]
     drifted = audit.drift.dropna(subset="stability_index")
     has_map = regions.impact_ratio.notna().any()
     return _TEMPLATES.get_template("report.html").render(

@@ -1,7 +1,11 @@
 """The result of an audit, which can print itself and write its report."""
 
 import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import pandas as pd
 
 from falcc_db.atomic import replacing
 from falcc_db.auditing.findings import findings
@@ -9,17 +13,26 @@ from falcc_db.auditing.measurements import Measurements
 from falcc_db.display import printable
 
 
+@dataclass(frozen=True, repr=False, eq=False)
 class Audit(Measurements):
+    public: Mapping[str, pd.DataFrame]
+    """The frames that stand in for the exact ones wherever the audit is printed."""
+
+    @property
+    def shown(self) -> Measurements:
+        """The same verdicts, with figures that tell nothing of a group of under ten people."""
+        return replace(self, **self.public)
+
     @property
     def findings(self) -> list[str]:
         """The verdict in sentences, starting with the most important."""
-        return findings(self)
+        return findings(self.shown)
 
     def html(self) -> str:
         """The report, as one page that needs no other file."""
         from falcc_db.auditing.report import render  # Importing matplotlib takes a while.
 
-        return render(self)
+        return render(self.shown)
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         page = self.html()

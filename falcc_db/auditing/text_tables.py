@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pandas as pd
 
+from falcc_db.auditing.privacy import SMALL
 from falcc_db.engines.duckdb.statistics import EVERYONE, UNKNOWN
-from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.summary import Summary
 
 BLANK = "–"
@@ -21,17 +21,26 @@ def ratio(value: float) -> str:
     return BLANK if pd.isna(value) else f"{np.floor(np.round(100 * value, 9)) / 100:.2f}"
 
 
+def _listed_groups(rows: pd.DataFrame) -> pd.DataFrame:
+    """An attribute's small groups share one row, and an unknown group with nobody has none."""
+    is_small = rows.group_name == SMALL
+    pooled = rows.people.groupby([rows.attribute, is_small]).transform("sum")
+    rows = rows.assign(people=rows.people.mask(is_small, pooled))
+    is_repeat = is_small & rows.duplicated(["attribute", "group_name"], keep="last")
+    return rows[~is_repeat & ((rows.people > 0) | (rows.group_name != UNKNOWN))]
+
+
 def rates_table(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rate of fewer than ten people is withheld, since it could tell one person's decision."""
-    rows = rows[(rows.people > 0) | (rows.group_name != UNKNOWN)]
-    shown = rows.where(rows.people - rows.no_decision >= MIN_PEOPLE)
+    rows = _listed_groups(rows)
     return pd.DataFrame(
         {
             "attribute": rows.attribute.replace(EVERYONE, ""),
             "group": rows.group_name,
             "people": rows.people.map("{:,}".format),
-            "no decision": rows.no_decision.map("{:,}".format),
-            "rate": _with_limits(percent, shown.rate, shown.rate_low, shown.rate_high),
+            "no decision": rows.no_decision.map("{:,}".format).mask(
+                rows.group_name == SMALL, BLANK
+            ),
+            "rate": _with_limits(percent, rows.rate, rows.rate_low, rows.rate_high),
             "impact ratio": _with_limits(ratio, rows.impact_ratio, rows.ratio_low, rows.ratio_high),
             "reference": rows.reference_group.where(rows.impact_ratio.notna()).fillna(BLANK),
             "verdict": rows.verdict.fillna(""),
@@ -47,8 +56,11 @@ def _with_limits(show: Callable[[float], str], *columns: Iterable[float]) -> lis
 
 
 def regions_table(regions: pd.DataFrame) -> pd.DataFrame:
-    """For each region and attribute, the group that fares worst."""
-    groups = regions[regions.verdict.notna()]
+    """For each region and attribute, the group that fares worst.
+
+    It gives no numbers of people, with which a ratio would tell how many of them were selected.
+    """
+    groups = regions[regions.verdict.notna() & (regions.group_name != SMALL)]
     gravity = groups.verdict.map({"fail": 0, "inconclusive": 1, "too little data": 2, "pass": 3})
     worst = (
         groups.assign(gravity=gravity)
@@ -56,18 +68,17 @@ def regions_table(regions: pd.DataFrame) -> pd.DataFrame:
         .drop_duplicates(["region", "attribute"])
         .sort_index()
     )
-    table = rates_table(worst).drop(columns=["no decision", "rate"])
+    table = rates_table(worst).drop(columns=["people", "no decision", "rate"])
     table.insert(0, "region", worst.region.astype(str) + ": " + worst.description)
     return table
 
 
 def errors_table(overall: pd.DataFrame) -> pd.DataFrame:
-    rows = overall[(overall.people > 0) | (overall.group_name != UNKNOWN)]
+    rows = _listed_groups(overall)
     table = rates_table(rows)[["attribute", "group"]]
     table["with outcome"] = rows.with_outcome.map("{:,}".format)
     for column in ("accuracy", "true_positive_rate", "false_positive_rate"):
-        known = rows[column].where(rows.with_outcome >= MIN_PEOPLE)
-        table[column.replace("_", " ")] = known.map(_percent_or_why)
+        table[column.replace("_", " ")] = rows[column].map(_percent_or_why)
     return table
 
 
@@ -88,13 +99,14 @@ def _percent_or_why(share: float) -> str:
 
 
 def drift_table(drift: pd.DataFrame) -> pd.DataFrame:
+    is_measured = drift.stability_index.notna()
     return pd.DataFrame(
         {
             "what": drift.subject.mask(drift.kind == "column", "column " + drift.subject),
             "stability index": drift.stability_index.map(ratio),
             "moved most": drift.most_moved.fillna(BLANK),
-            "in training": drift.in_training.map(percent),
-            "now": drift.now.map(percent),
+            "in training": drift.in_training.where(is_measured).map(percent),
+            "now": drift.now.where(is_measured).map(percent),
             "verdict": drift.verdict,
         }
     )

@@ -11,7 +11,7 @@ import pandas as pd
 
 import falcc_db
 from falcc_db.auditing import text_tables
-from falcc_db.auditing.comparison import compared_versions
+from falcc_db.auditing.comparison import compared_versions, count_flips
 from falcc_db.auditing.counting import chosen_version
 from falcc_db.cli.connection import connected, db_files, db_option, name_option
 from falcc_db.cli.sources import file_options, scoring_source
@@ -21,6 +21,7 @@ from falcc_db.database.registry import Registry
 from falcc_db.display import printable
 from falcc_db.engines.duckdb.statistics import CONFIDENCE, EVERYONE, FOUR_FIFTHS
 from falcc_db.errors import OptionError
+from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column, Kind, ascii_lower
 
@@ -135,19 +136,13 @@ def compare(
         old, new = compared_versions(registry, old, new)
         columns = _columns_read([registry.load(each).model for each in (new, old)], sensitive, [])
         with scoring_source(registry, [old, new], source, columns, **notation) as (holder, table):
-            flips = falcc_db.compare(
-                holder,
-                table,
-                old=old,
-                new=new,
-                sensitive=sensitive or None,
-                favorable=favorable,
-                name=name,
-            )
+            held = Registry(holder, registry.names)
+            flips = count_flips(held, table, old, new, sensitive or None, favorable, public=True)
     good = flips.favorable_value.iloc[0]
     click.echo(printable(f"From version {old} to {new}: who gains and loses the decision {good}"))
     _echo_table(
-        "By group", text_tables.flips_table(flips[flips.region.isna()]).drop(columns="region")
+        f"By group, leaving out any of under {MIN_PEOPLE} people",
+        text_tables.flips_table(flips[flips.region.isna()]).drop(columns="region"),
     )
     by_region = flips[flips.region.notna() & (flips.attribute == EVERYONE)]
     _echo_table(
@@ -195,8 +190,9 @@ def _columns_read(
     return list({ascii_lower(column.name): column for column in reversed(columns)}.values())
 
 
-def _echo_audit(found: falcc_db.Audit) -> None:
-    click.echo(found)
+def _echo_audit(audited: falcc_db.Audit) -> None:
+    click.echo(audited)
+    found = audited.shown
     label, rate_of = found.record.model.label.name, found.overall.rate_of.iloc[0]
     meaning = "" if found.favorable is None else ", the favourable value"
     _echo_table(f"Rates of {label} = {rate_of}{meaning}", text_tables.rates_table(found.overall))

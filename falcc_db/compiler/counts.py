@@ -1,6 +1,6 @@
 """All that an audit asks of the engine that holds the rows: GROUP BY queries, in any dialect."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from falcc_db.compiler.inputs import Inputs, first_known
 from falcc_db.compiler.judging import Judging, Step, nest, source_inputs
@@ -8,6 +8,9 @@ from falcc_db.model.baseline import Distribution
 from falcc_db.schema.columns import SPACES, Column
 from falcc_exporters.dialect import Dialect
 from falcc_sql import fill
+
+COLUMNS_PER_SCAN = 20
+"""Each column of a scan is compared with each other's place, so a wide table takes several."""
 
 
 def counts_sql(
@@ -27,7 +30,9 @@ def counts_sql(
     inputs = source_inputs(dialect)
     # Spellings are resolved after counting, when there are few rows left.
     given = {
-        f"falcc__given_{n}": inputs.raw(c) if c.kind == "text" else inputs.reference(c.name)
+        f"falcc__given_{n}": inputs.category(c)
+        if c.kind == "text" or c.edges
+        else inputs.reference(c.name)
         for n, c in enumerate(attributes)
     }
     steps = [
@@ -83,11 +88,19 @@ def bin_sql(column: Column, distribution: Distribution, inputs: Inputs) -> str:
     return f"CASE {' '.join(branches)} WHEN {inputs.is_missing(column)} THEN {gap} ELSE {last} END"
 
 
-def histograms_sql(bins: Mapping[str, str], source: str, dialect: Dialect) -> str:
-    """In one scan, the `people` in each bin of each name. A row has NULL for the other names."""
-    names, sets = ", ".join(bins), ", ".join(f"({name})" for name in bins)
-    rows = nest([bins], source, dialect)
-    return (
-        f"SELECT {names}, COUNT(*) AS people FROM ({rows}) AS falcc__rows "
-        f"GROUP BY GROUPING SETS ({sets})"
-    )
+def histograms_sql(bins: Sequence[str], source: str, dialect: Dialect) -> str:
+    """Count the `people` for each `place` in `bins`, and each `number` that the SQL there gives."""
+    scans = []
+    for start in range(0, len(bins), COLUMNS_PER_SCAN):
+        places = range(len(bins))[start : start + COLUMNS_PER_SCAN]
+        numbers = " ".join(f"WHEN {place} THEN falcc__bin_{place}" for place in places)
+        scans.append(
+            fill(
+                "histograms.sql",
+                rows=nest([{f"falcc__bin_{n}": bins[n] for n in places}], source, dialect),
+                fence=dialect.fence,
+                places=" UNION ALL ".join(f"SELECT {place} AS place" for place in places),
+                number=f"CASE place {numbers} END",
+            )
+        )
+    return "\nUNION ALL\n".join(scans)

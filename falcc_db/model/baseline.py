@@ -2,6 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+
+def just_below(value: float) -> float:
+    """The edge that gives `value` a bin of its own. It is below the value in 32 bits too."""
+    return float(np.nextafter(np.float32(value), np.float32(-np.inf)))
+
 
 @dataclass(frozen=True)
 class Distribution:

@@ -30,6 +30,7 @@ falcc__groups AS (
 falcc__tallies AS (
     SELECT
         r.region, r.description, g.place, g.attribute, g.group_key, g.group_name,
+        COUNT(people) > 0 AS is_counted,
         COALESCE(SUM(people), 0) AS people,
         COALESCE(SUM(people) FILTER (WHERE given_good IS NOT NULL), 0) AS decided,
         COALESCE(SUM(people * given_good), 0) AS selected,
@@ -167,7 +168,7 @@ falcc__references AS (
         region,
         place,
         FIRST_VALUE(group_name) OVER (
-            PARTITION BY region, place ORDER BY rate DESC, decided DESC, group_key
+            PARTITION BY region, place ORDER BY rate DESC, decided DESC, group_key ASC
         ) AS reference_group
     FROM falcc__sides
     JOIN falcc__ratios USING (region, place, group_key)
@@ -218,5 +219,5 @@ LEFT JOIN falcc__biases USING (region, place)
 LEFT JOIN falcc__references USING (region, place)
 LEFT JOIN falcc__ratios USING (region, place, group_key)
 CROSS JOIN falcc__settings
-WHERE region < 0 OR group_key <> '' OR people > 0
-ORDER BY region NULLS FIRST, place, group_key = '', group_name, group_key;
+WHERE region < 0 OR group_key <> '' OR is_counted
+ORDER BY region ASC NULLS FIRST, place ASC, group_key = '' ASC, group_name ASC, group_key ASC;

@@ -11,7 +11,7 @@ from falcc_db.database.registry import Registry
 from falcc_db.engines.lookup import engine_for
 from falcc_db.model.groups import Groups
 from falcc_db.model.model import Member, Model
-from falcc_db.model.regions import Regions
+from falcc_db.model.regions import Axis, Regions
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_db.schema.reading import read_rows
@@ -22,6 +22,10 @@ from tests.support import loan_model
 
 SEX = Groups((Column("sex", "text", categories=("F", "M"), sensitive=True),), (("F",), ("M",)))
 DEBT_ALONE = Scorer((5.0,), (Term("debt", -1.0),))
+BY_AGE = {
+    "regions": Regions((Axis("age", 4.5, 100),), ((-200,), (200,)), (200, 200)),
+    "model_map": ((0, 0, 0),) * 2,
+}
 
 
 def serve(conn, model):

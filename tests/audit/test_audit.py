@@ -15,14 +15,9 @@ from falcc_db.model.groups import Groups
 from falcc_db.model.regions import Axis, Regions
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
-from tests.audit.building import DEBT_ALONE, built, people, serve
+from tests.audit.building import BY_AGE, DEBT_ALONE, built, people, serve
 from tests.sql.random_tables import RandomTable, create
 from tests.support import as_list, loan_model
-
-BY_AGE = {
-    "regions": Regions((Axis("age", 4.5, 100),), ((-200,), (200,)), (200, 200)),
-    "model_map": ((0, 0, 0),) * 2,
-}
 
 
 def audited(conn, table="t", **options):
@@ -74,6 +69,33 @@ def test_ratio_is_the_same_however_approval_is_coded(conn, label, favorable, deb
     assert (men.impact_ratio, men.reference_group) == (0.5, "F")
     assert men.favorable_value == label.values[favorable]
     assert found.verdict == men.verdict == "inconclusive"
+    assert found.findings[0] == (
+        "The observed impact ratio is below 0.8 for sex M (0.50), but the groups are too small to "
+        "confirm that this is more than chance."
+    )
+
+
+def test_small_groups_that_are_treated_alike_are_said_to_be_too_small(conn):
+    prepare(conn, {"sex": ["F", "M"] * 20, "debt": [0.0, 0.0, 9.0, 9.0] * 10})
+    assert audited(conn).findings[0].startswith("No observed impact ratio is below 0.8, but the")
+
+
+@pytest.mark.parametrize("blind", [False, True])
+def test_raw_ages_are_audited_in_the_models_bands(conn, blind):
+    age = Column("years", "number", categories=(30.0, 50.0), sensitive=True, edges=(40.0,))
+    history = people().assign(years=np.arange(400) / 10 + 20)
+    features = (Column("debt", "number"),)
+    groups = Groups((age,), ((30.0,), (50.0,)))
+    parts = {"blind": True, "model_map": ((0,),)} if blind else {}
+    model = built(DEBT_ALONE, history=history, features=features, groups=groups, **parts)
+    prepare(conn, pd.concat([history, people(1).assign(years=np.nan)]), model)
+    found = audited(conn)
+    assert by_group(found.overall).people[1:].to_dict() == {
+        "40 and over": 200,
+        "under 40": 200,
+        "(unknown)": 1,
+    }
+    assert found.shares.query("subject == 'years'").people.tolist() == [200, 200, 0, 1]
 
 
 def test_no_true_positives_and_an_absent_group_are_too_little_data(conn):
@@ -248,6 +270,7 @@ def test_a_group_that_mostly_gets_no_decision_does_not_pass(conn):
     assert falcc_db.audit(conn, "whole").verdict == "pass"
     found = falcc_db.audit(conn, "t")
     assert found.verdict == "inconclusive"
+    assert "so many people of sex F" in found.findings[0]
     assert found.overall.set_index("group_name").verdict[["F", "M"]].tolist() == [
         "inconclusive",
         "pass",

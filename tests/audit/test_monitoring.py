@@ -1,17 +1,19 @@
 """The stored baseline, drift from it, and two versions side by side."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import falcc_db
-from falcc_db.auditing import drift
+from falcc_db.compiler import counts
 from falcc_db.compiler.tables import Names
 from falcc_db.database.registry import Registry
 from falcc_db.datasets import make_loans
 from falcc_db.engines.lookup import engine_for
+from falcc_db.model.baseline import Distribution
 from falcc_db.model.model import Member
 from falcc_db.schema.label import Label
 from tests.audit.building import DEBT_ALONE, built, people, serve
@@ -25,7 +27,7 @@ def drift_of(conn, rows):
 
 
 def test_the_training_rows_fall_into_the_bins_that_were_stored(conn, monkeypatch):
-    monkeypatch.setattr(drift, "COLUMNS_PER_SCAN", 3)
+    monkeypatch.setattr(counts, "COLUMNS_PER_SCAN", 3)
     found = drift_of(conn, loans()[0])
     assert found.shares.now.to_numpy() == pytest.approx(found.shares.in_training.to_numpy())
     assert set(found.drift.subject) >= {"abstentions", "regions", "groups", "income", "job", "sex"}
@@ -54,6 +56,54 @@ def test_each_kind_of_drift_is_found(conn):
     index = np.sum((after - before) * np.log(after / before))
     assert moved.stability_index["groups"] == pytest.approx(index)
     assert "Changed since training" in str(found)
+
+
+def flagged(usual, other, share, rows=2000):
+    return people(rows).assign(pay=np.where(np.arange(rows) < share * rows, usual, other))
+
+
+@pytest.mark.parametrize(("usual", "other"), [(1.0, 0.0), (0.0, 1.0), (0.0, -5.0), (99.9, 99.8)])
+@pytest.mark.parametrize("share", [0.95, 0.999])
+def test_drift_is_seen_in_a_column_that_mostly_holds_one_value(conn, usual, other, share):
+    store(conn, built(DEBT_ALONE, history=flagged(usual, other, share)))
+    conn.register("t", flagged(usual, other, 0.75))
+    pay = falcc_db.audit(conn, "t").drift.set_index("subject").loc["pay"]
+    assert (pay.verdict, pay.now) == ("moved far", 0.25)
+    assert pay.most_moved == f"{'under' if other < usual else 'over'} {usual:g}"
+
+
+@pytest.mark.parametrize(("share", "verdict"), [(1, "stable"), (0.95, "stable"), (0.75, "moved")])
+def test_it_is_seen_with_the_bins_of_format_1_too(conn, share, verdict):
+    record = built(DEBT_ALONE, history=flagged(1.0, 0.0, 0.95)).record
+    debt, _, age, sex = record.model.baseline.columns
+    columns = (debt, Distribution("pay", (1.0,), (1.0, 0.0, 0.0)), age, sex)
+    features = tuple(replace(column, typical=1.0) for column in record.model.features)
+    baseline = replace(record.model.baseline, columns=columns)
+    model = replace(record.model, features=features, baseline=baseline)
+    store(conn, falcc_db.FalccClassifier.from_record(replace(record, model=model)))
+    conn.register("t", flagged(1.0, 0.0, share))
+    assert falcc_db.audit(conn, "t").drift.set_index("subject").verdict["pay"] == verdict
+
+
+def test_drift_is_that_of_the_decisions_which_are_audited(conn):
+    store(conn, built(DEBT_ALONE))
+    conn.register("t", people().assign(past=[1, 1, 1, None] * 100))
+    of_model, of_column = (
+        falcc_db.audit(conn, "t", decision=decision).drift.set_index("subject")
+        for decision in (None, "past")
+    )
+    assert set(of_model.verdict[["decisions", "abstentions"]]) == {"stable"}
+    assert set(of_column.verdict[["decisions", "abstentions"]]) == {"moved far"}
+    assert of_column.now["abstentions"] == 0.25
+
+
+def test_the_training_table_of_a_weighted_model_has_not_drifted(conn):
+    rows, labels = loans(600)
+    weights = np.where(labels, 1, 9) * np.where(rows.area == "city", 5, 1)
+    model = falcc_db.FalccClassifier("sex", n_regions=2).fit(rows, labels, sample_weight=weights)
+    store(conn, model)
+    conn.register("t", rows)
+    assert falcc_db.audit(conn, "t").drift.stability_index.max() < 1e-6
 
 
 def test_a_few_rows_are_too_little_to_tell_drift(conn):

@@ -50,7 +50,7 @@ def test_in_chromium(report):
         assert page.get_by_role("cell", name=SCRIPT, exact=True).first.is_visible()
         assert page.get_by_role("cell", name="{{ 7 * 7 }}").first.is_visible()
 
-        loner = page.locator("#rates tr", has_text="loner").inner_text()
+        loner = page.locator("#rates tr", has_text="groups of under 10").inner_text()
         assert "too little data" in loner
         assert "%" not in loner
 

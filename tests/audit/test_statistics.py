@@ -88,10 +88,10 @@ def test_biases_equal_those_that_training_uses(conn):
 def from_counts(conn, model, counts, threshold=0.8, confidence=0.95):
     """The figures for (region, sex, decision, people), with no rows behind them."""
     conn.register(
-        "made", pd.DataFrame(counts, columns=["region", "value_0", "decision_0", "people"])
+        "made", pd.DataFrame(counts, columns=["region", "value_0", "decided_as", "people"])
     )
-    query = "SELECT *, NULL::VARCHAR AS given, NULL::VARCHAR AS truth FROM made"
-    settings = Settings("NULL", str(threshold), str(confidence), "FALSE", "FALSE")
+    query = "SELECT *, NULL::INTEGER AS turned_out FROM made"
+    settings = Settings("1", str(threshold), str(confidence), "FALSE")
     return conn.sql(statistics_sql(model, model.groups.columns[:1], query, settings, 1)).df()
 
 

@@ -8,6 +8,8 @@ from falcc_db.engines.duckdb.statistics import (
     DIALECT,
     FOUR_FIFTHS,
     Settings,
+    class_sql,
+    favorable_sql,
     statistics_sql,
 )
 from falcc_db.model.model import Model
@@ -24,9 +26,13 @@ def audit_macro(model: Model, names: Names, version: int, well_typed: str) -> st
         extras={"given": _column_named_by("decision"), "truth": _column_named_by("outcome")},
         where=well_typed,
     )
-    settings = Settings(
-        "favorable", "threshold", "confidence", "outcome IS NOT NULL", "decision IS NOT NULL"
+    given = class_sql(model.label, "given", "a decision")
+    counts = (
+        f"SELECT *, CASE WHEN decision IS NULL THEN decision_0 ELSE {given} END AS decided_as,"
+        f" {class_sql(model.label, 'truth', 'an outcome')} AS turned_out FROM ({counts})"
     )
+    favorable = favorable_sql(model, "favorable")
+    settings = Settings(favorable, "threshold", "confidence", "outcome IS NOT NULL")
     return fill(
         "duckdb/audit.sql",
         audit=DIALECT.identifier(names.of("audit")),

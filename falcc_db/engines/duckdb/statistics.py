@@ -13,7 +13,7 @@ from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.model import Model
 from falcc_db.model.reasons import other_favorable
-from falcc_db.schema.columns import SPACES, Column, fold
+from falcc_db.schema.columns import SPACES, Column
 from falcc_db.schema.label import Label
 from falcc_sql import fill
 
@@ -21,6 +21,8 @@ DIALECT = DuckDBDialect()
 FOUR_FIFTHS = 0.8
 CONFIDENCE = 0.95
 OVERALL, EVERYONE, UNKNOWN = "overall", "(everyone)", "(unknown)"
+BLANKS = ("", "nan")
+"""These folded texts stand for a missing decision or outcome."""
 OUT_OF_RANGE = "The threshold and the confidence must lie between 0 and 1, such as 0.8 and 0.95."
 
 
@@ -32,21 +34,22 @@ class Settings:
     threshold: str
     confidence: str
     has_outcomes: str
-    has_decisions: str
 
 
 def statistics_sql(
     model: Model, attributes: Sequence[Column], counts: str, settings: Settings, version: int
 ) -> str:
-    """`counts` is a query like `counts_sql`, with the extras `given` and `truth` as text."""
+    """`counts` is a query like `counts_sql`, with the columns `decided_as` and `turned_out`.
+
+    These hold the decision and the outcome, each as an index into the label's values.
+    """
     label = model.label
     regions = list(enumerate(describe_regions(model))) if len(model.regions) > 1 else []
-    given = class_sql(label, "given", "a decision")
     splits = list(enumerate(attribute_splits(attributes)))
     return fill(
         "statistics.sql",
         counts=counts,
-        favorable=favorable_sql(model, settings.favorable),
+        favorable=settings.favorable,
         threshold=DIALECT.as_double(settings.threshold),
         confidence=(
             f"CASE WHEN {settings.threshold} > 0 AND {settings.threshold} <= 1"
@@ -57,8 +60,7 @@ def statistics_sql(
         regions=", ".join(f"({DIALECT.literals(row)})" for row in [(-1, OVERALL), *regions]),
         cells="\n        UNION ALL\n        ".join(
             f"SELECT {place} AS place, {_group_sql(attributes, split)}, region, people,"
-            f" CASE WHEN {settings.has_decisions} THEN {given} ELSE decision_0 END AS decided_as,"
-            f" {class_sql(label, 'truth', 'an outcome')} AS turned_out FROM falcc__counts"
+            " decided_as, turned_out FROM falcc__counts"
             for place, split in splits
         ),
         expected_groups=", ".join(
@@ -110,25 +112,19 @@ def _expected_groups(
 
 
 def class_sql(label: Label, text: str, what: str) -> str:
-    """Which of the label's values the `text` is. A gap gives NULL, and anything else an error."""
-    folded = DIALECT.fold(text, SPACES)
-    tests = [(f"{text} = {DIALECT.text(value)}", n) for n, value in enumerate(label.values)]
-    if len({fold(value) for value in label.values}) == 2:
-        tests += [(f"{folded} = {DIALECT.text(fold(v))}", n) for n, v in enumerate(label.values)]
-    if label.classes.dtype.kind in "biuf" or label.type.startswith(("DECIMAL", "HUGEINT")):
-        # The same outcome may be stored as 1, 1.0 or true.
-        number = f"COALESCE(TRY_CAST({text} AS DOUBLE), TRY_CAST({text} AS BOOLEAN)::DOUBLE)"
-        numbers = [float(value) for value in label.classes]
-        if numbers[0] != numbers[1]:
-            tests += [(f"{number} = {DIALECT.double(v)}", n) for n, v in enumerate(numbers)]
+    """Which of the label's values `text` is. A missing value gives NULL, and any other an error."""
+    folded, spellings = DIALECT.fold(text, SPACES), label.spellings
+    exact = DIALECT.match(text, label.values, [0, 1])
+    spelled = DIALECT.match_once(folded, list(spellings), list(spellings.values()))
+    complaint = f"error('''' || {text} || {DIALECT.text(misfit(label, what))})"
+    refused = f"CASE WHEN NOT {DIALECT.among(folded, BLANKS)} THEN {complaint} END"
+    return f"COALESCE({exact}, {spelled}, {refused})"
+
+
+def misfit(label: Label, what: str) -> str:
+    """The end of the message about a text that is none of the label's values."""
     first, second = label.values
-    complaint = DIALECT.text(
-        f"' cannot be {what}. The values of {label.name!r} are {first!r} and {second!r}."
-    )
-    return (
-        f"CASE {' '.join(f'WHEN {test} THEN {index}' for test, index in tests)}"
-        f" WHEN {folded} NOT IN ('', 'nan') THEN error('''' || {text} || {complaint}) END"
-    )
+    return f"' cannot be {what}. The values of {label.name!r} are {first!r} and {second!r}."
 
 
 def favorable_sql(model: Model, given: str) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.limits import MIN_PEOPLE
-from falcc_db.model.baseline import Averages, Baseline, Benchmark, Distribution
+from falcc_db.model.baseline import Averages, Baseline, Benchmark, Distribution, just_below
 from falcc_db.model.model import Model, Verdicts
 from falcc_db.schema.columns import Column
 from falcc_db.training.data.sample import Sample
@@ -34,7 +34,7 @@ def measure_baseline(model: Model, sample: Sample, verdicts: Verdicts) -> Baseli
 
 def _shares(bins: Indices, count: int, sample: Sample) -> tuple[float, ...]:
     is_enough = np.bincount(bins, minlength=count) >= MIN_PEOPLE
-    weights = np.bincount(bins, sample.weights, count) * is_enough
+    weights = np.bincount(bins, sample.headcounts, count) * is_enough
     return tuple((weights / (weights.sum() or 1)).round(9).tolist())
 
 
@@ -67,7 +67,9 @@ def _edges(ordered: Floats) -> list[float]:
         if reached - below >= MIN_PEOPLE:
             edges.append(edge)
             below = reached
-    return edges
+    # A value that most people hold is many deciles at once, and would hide all that lies below it.
+    held = (edge for edge in edges if np.mean(ordered == edge) > 0.5)
+    return sorted({*edges, *map(just_below, held)})
 
 
 def _evenly(rows: Indices) -> Indices:

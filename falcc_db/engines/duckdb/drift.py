@@ -1,0 +1,118 @@
+"""From counts of people in bins to drift, in DuckDB's SQL. Python runs this text in memory."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from falcc_db.compiler.counts import bin_sql
+from falcc_db.compiler.inputs import Inputs
+from falcc_db.compiler.placement import by_group
+from falcc_db.engines.duckdb.statistics import DIALECT
+from falcc_db.limits import MIN_PEOPLE
+from falcc_db.model.baseline import Baseline, Distribution, just_below
+from falcc_db.model.descriptions import describe_regions
+from falcc_db.model.model import Model
+from falcc_db.schema.columns import Column
+from falcc_sql import fill
+
+MOVED, MOVED_FAR = 0.1, 0.25
+"""These are the customary marks of the population stability index."""
+PEOPLE_PER_BIN = 30
+"""With this many people in each bin, chance alone adds about 0.03 to the index."""
+SMALLEST_SHARE = 1e-4
+DRIFT = ["kind", "subject", "stability_index", "verdict", "most_moved", "in_training", "now"]
+SHARES = ["kind", "subject", "bin", "people", "in_training", "now"]
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """One thing that may drift, with the name of each bin and its share in training."""
+
+    kind: str
+    subject: str
+    bins: Sequence[str]
+    shares: Sequence[float]
+    sql: str = ""
+    """This gives the number of a row's bin, unless the audit's own counts hold it already."""
+    is_coarse: bool = False
+    """Whether training stored only the sum of the first two shares, as the second one."""
+
+
+def column_histograms(
+    model: Model, baseline: Baseline, at_hand: Collection[Column], inputs: Inputs
+) -> list[Histogram]:
+    """The histograms of the groups and of each column, as far as the table has their columns."""
+    groups = model.groups
+    histograms = [
+        _of_column(column, distribution, inputs)
+        for column, distribution in zip(
+            model.features + groups.columns, baseline.columns, strict=True
+        )
+        if column in at_hand
+    ]
+    if all(column in at_hand for column in groups.columns):
+        number = by_group(groups, range(groups.neutral + 1), inputs, strict=False)
+        histograms.insert(0, Histogram("groups", "groups", groups.names, baseline.groups, number))
+    return histograms
+
+
+def _of_column(column: Column, distribution: Distribution, inputs: Inputs) -> Histogram:
+    edges, shares = distribution.edges, distribution.shares
+    # Format 1 put a value that most people hold into one bin with all that lay below it.
+    is_coarse = edges[:1] == (column.typical,) and shares[0] > 0.5
+    if is_coarse:
+        distribution = Distribution(column.name, (just_below(edges[0]), *edges), (0.0, *shares))
+    bins, sql = _bin_names(column, distribution), bin_sql(column, distribution, inputs)
+    return Histogram("column", column.name, bins, distribution.shares, sql, is_coarse)
+
+
+def _bin_names(column: Column, distribution: Distribution) -> list[str]:
+    if column.kind == "text" or column.sensitive:
+        listed = column.categories[: len(distribution.shares) - 2]
+        return [*map(column.show, listed), "(other)", "(missing)"]
+    names, edges = [], distribution.edges
+    start: list[str] = []
+    for number, edge in enumerate(edges):
+        shown = [column.show(float(f"{each:.6g}")) for each in edges[number : number + 2]]
+        if number + 1 < len(edges) and edge == just_below(edges[number + 1]):
+            names.append(", ".join([*start, f"under {shown[1]}"]))
+        elif number and edges[number - 1] == just_below(edge):
+            names.append(shown[0])
+        else:
+            names.append(", ".join([*start, f"up to {shown[0]}"]))
+        start = [f"over {shown[0]}"]
+    return [*names, *(start or ["(any value)"]), "(missing)"]
+
+
+def drift_sql(
+    model: Model,
+    baseline: Baseline,
+    of_columns: Sequence[Histogram],
+    counts: str,
+    histograms: str,
+) -> str:
+    """`counts` is the query that `statistics_sql` takes, and `histograms` is a `histograms_sql`."""
+    every = [
+        Histogram("abstentions", "abstentions", ["no decision", "decided"], [0.0, 1.0]),
+        Histogram("decisions", "decisions", model.label.values, baseline.decisions),
+        Histogram("regions", "regions", describe_regions(model), baseline.regions),
+        *of_columns,
+    ]
+    bins = (
+        (place, each.kind, each.subject, number, name, float(share), slack * each.is_coarse)
+        for place, each in enumerate(every)
+        for number, (name, share) in enumerate(zip(each.bins, each.shares, strict=True))
+        for slack in [{0: 1, 1: -1}.get(number, 0)]
+    )
+    training_rows = sum(model.regions.people)
+    return fill(
+        "drift.sql",
+        counts=counts,
+        histograms=histograms,
+        bins=", ".join(f"({DIALECT.literals(row)})" for row in bins),
+        smallest_share=DIALECT.double(SMALLEST_SHARE),
+        hidden_share=DIALECT.double(MIN_PEOPLE / 2 / training_rows),
+        training_rows=str(training_rows),
+        people_per_bin=str(PEOPLE_PER_BIN),
+        moved=DIALECT.double(MOVED),
+        moved_far=DIALECT.double(MOVED_FAR),
+    )

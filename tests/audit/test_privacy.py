@@ -1,0 +1,107 @@
+"""What is printed does not change with the decisions of a few people, nor name their values."""
+
+import base64
+import re
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import falcc_db
+from falcc_db.cli import main
+from falcc_db.engines.duckdb.engine import open_file
+from tests.audit.building import BY_AGE, DEBT_ALONE, built, people, serve
+
+
+def crowd():
+    rows = people(900)
+    return rows.assign(race=["A", "B", "C"] * 300, past=rows.pay > 3, repaid=rows.age % 2 == 0)
+
+
+def page_of(found):
+    """The report's text and its charts', without the time at which it was made."""
+    page = re.sub(r"· .* UTC", "", found.html())
+    return re.sub(r"base64,([^\"]+)", lambda image: base64.b64decode(image[1]).decode(), page)
+
+
+def printed(tmp_path, rows, command):
+    path = tmp_path / "people.duckdb"
+    with open_file(str(path), read_only=False) as conn:
+        conn.execute("CREATE OR REPLACE TABLE t AS FROM rows")
+        if not conn.sql("FROM duckdb_tables() WHERE table_name = 'falcc_versions'").fetchall():
+            serve(conn, built(DEBT_ALONE, **BY_AGE))
+            serve(conn, built(DEBT_ALONE, **BY_AGE))
+    result = CliRunner().invoke(main, [*command.split(), "--db", str(path)])
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+@pytest.mark.parametrize(
+    "few",
+    [
+        {"sex": ["Zed"], "race": ["A"]},
+        {"sex": [None], "race": ["A"]},
+        {"sex": ["F"] * 3, "race": ["Zed", "Zed", "Zee"]},
+    ],
+    ids=["one person", "one unknown", "two small groups"],
+)
+def test_the_report_is_the_same_whatever_a_small_group_was_given(conn, few):
+    serve(conn, built(DEBT_ALONE, **BY_AGE))
+    pages, rates = set(), set()
+    for given in (False, True):
+        extra = pd.DataFrame(few).assign(debt=1.0, pay=1.0, age=1.0, past=given, repaid=given)
+        conn.register("t", pd.concat([crowd(), extra]))
+        found = falcc_db.audit(
+            conn, "t", decision="past", outcome="repaid", sensitive=["sex", "race"]
+        )
+        pages.add(page_of(found) + str(found))
+        rates.add(found.rates.rate[0])
+    (page,) = pages
+    assert len(rates) == 2
+    assert "Zed" not in page
+    assert f"can be worked out: {len(extra)}." in page
+
+
+def test_one_person_in_a_crossing_of_common_values_is_left_out(conn):
+    serve(conn, built(DEBT_ALONE))
+    rows = crowd()
+    is_rare = (rows.sex == "F") & (rows.race == "C")
+    conn.register("t", pd.concat([rows[~is_rare], rows[is_rare][:1]]))
+    found = falcc_db.audit(conn, "t", decision="past", sensitive=["sex", "race"])
+    exact, shown = (each.overall.set_index("group_name").rate for each in (found, found.shown))
+    assert shown["C"] == shown["M, C"] == exact["M, C"] != exact["C"]
+    assert shown["F"] == pytest.approx(rows.past[(rows.sex == "F") & ~is_rare].mean())
+
+
+@pytest.mark.parametrize("rare", [True, None], ids=["one good outcome", "one with no outcome"])
+def test_error_rates_do_not_single_anyone_out(conn, rare):
+    serve(conn, built(DEBT_ALONE))
+    rows = crowd().astype({"repaid": "boolean"})
+    rows.loc[rows.sex == "F", "repaid"] = False
+    rows.loc[(rows.sex == "F").idxmax(), "repaid"] = rare
+    conn.register("t", rows)
+    shown = falcc_db.audit(conn, "t", decision="past", outcome="repaid").shown.overall
+    women = shown.set_index("group_name").loc["F"]
+    assert pd.isna(women.true_positive_rate)
+    assert women.people - women.left_out - women.with_outcome not in range(1, 10)
+    assert shown.true_positive_rate[0] == rows.past[(rows.sex == "M") & rows.repaid].mean()
+
+
+def test_a_failure_among_small_groups_is_still_reported(conn):
+    serve(conn, built(DEBT_ALONE))
+    declined = people(16).assign(sex=["F", "M"] * 8, race="D", past=False)
+    conn.register("t", pd.concat([crowd(), declined]))
+    found = falcc_db.audit(conn, "t", decision="past", sensitive=["sex", "race"])
+    assert found.verdict == found.shown.verdict == "fail"
+    assert "race D fails" in str(found)
+
+
+@pytest.mark.parametrize("command", ["audit t", "compare t --old 1"])
+def test_the_terminal_is_the_same_whatever_one_person_was_given(tmp_path, command):
+    outputs = set()
+    for debt in (0.0, 9.0):
+        loner = people(1).assign(debt=debt, race="Zed")
+        rows = pd.concat([crowd(), loner])
+        outputs.add(printed(tmp_path, rows, f"{command} --sensitive race"))
+    (output,) = outputs
+    assert "Zed" not in output
