@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 import falcc_db
 from benchmarks.engines import BATCH_ROWS, CORES, Jobs
-from falcc_db.engines.postgres.programs import DIALECT
+from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.model.model import Model
 from tests.engines.servers import postgres_server
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 import falcc_db
 from benchmarks.engines import BATCH_ROWS, CORES, Jobs
-from falcc_db.engines.spark.programs import DIALECT
+from falcc_db.engines.spark.dialect import DIALECT
 from tests.engines.servers import spark_session
 
 SETTINGS = {

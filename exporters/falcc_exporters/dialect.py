@@ -17,7 +17,7 @@ class Dialect(ABC):
     double_type: ClassVar[str] = "DOUBLE"
     text_type: ClassVar[str] = "VARCHAR"
     type_names: ClassVar[Mapping[str, str]] = {}
-    """Where they differ from DuckDB's, by which models and tables state their types."""
+    """The engine's names for types, where they differ from those that models and programs state."""
     fence: ClassVar[str] = ""
     """What ends a subquery whose columns must not be computed again wherever they are read."""
 
@@ -25,11 +25,11 @@ class Dialect(ABC):
         return self.type_names.get(name, name)
 
     def columns(self, types: Mapping[str, str]) -> str:
-        """As CREATE TABLE lists them."""
+        """The columns and their types, as CREATE TABLE lists them."""
         return ", ".join(f"{self.identifier(name)} {self.type(t)}" for name, t in types.items())
 
     def type_of(self, values: Sequence[Constant]) -> str:
-        """DuckDB's name for the narrowest type that holds all the values."""
+        """The stated name of the narrowest type that holds all the values."""
         if any(isinstance(value, str) for value in values):
             return "VARCHAR"
         if any(isinstance(value, float) for value in values):
@@ -48,7 +48,7 @@ class Dialect(ABC):
         return exp.Literal.string(value).sql(self.name)
 
     def double(self, value: float) -> str:
-        """Through text: a bare 0.1 is a decimal, and exponents do not survive every export."""
+        """It goes through text, as a bare 0.1 is a decimal and an export may drop an exponent."""
         return self.as_double(f"'{float(value)!r}'")
 
     def literal(self, value: Constant) -> str:
@@ -60,6 +60,13 @@ class Dialect(ABC):
 
     def literals(self, values: Sequence[Constant]) -> str:
         return ", ".join(map(self.literal, values))
+
+    def cast(self, value: str, sql_type: str) -> str:
+        return f"CAST({value} AS {self.type(sql_type)})"
+
+    def typed(self, text: str | None, sql_type: str, levels: Sequence[str] = ()) -> str:
+        """The constant of that type which is written as `text`. An ENUM has the values `levels`."""
+        return self.cast(self.literal(text), sql_type)
 
     def as_double(self, value: str) -> str:
         return f"CAST({value} AS {self.double_type})"
@@ -81,6 +88,32 @@ class Dialect(ABC):
         moved = f"({value} - {self.double(origin)})" if origin else value
         return f"{moved} * {self.double(weight)}"
 
+    def nan_as_null(self, number: str) -> str:
+        """This and `is_nan_or_null` are written for engines in which NaN equals itself."""
+        return f"NULLIF({number}, {self.as_double(self.text('NaN'))})"
+
+    def is_nan_or_null(self, number: str) -> str:
+        return f"COALESCE({number} = {self.as_double(self.text('NaN'))}, TRUE)"
+
+    def differs(self, first: str, second: str) -> str:
+        """Whether two values differ, where NULL equals NULL and differs from all else."""
+        return f"{first} IS DISTINCT FROM {second}"
+
+    def clip(self, number: str, low: float, high: float) -> str:
+        return f"LEAST(GREATEST({number}, {self.literal(low)}), {self.literal(high)})"
+
+    def greatest(self, numbers: Sequence[str]) -> str:
+        """The greatest of those that are not NULL. All are whole numbers, and none is negative."""
+        if len(numbers) < 2:
+            return numbers[0] if numbers else self.cast("NULL", "BIGINT")
+        return f"GREATEST({', '.join(numbers)})"
+
+    def remainder(self, number: str, divisor: int) -> str:
+        return f"({number} % {divisor})"
+
+    def concat(self, texts: Sequence[str]) -> str:
+        return pairwise(texts, lambda left, right: f"({left} || {right})")
+
     def among(self, value: str, values: Sequence[Constant]) -> str:
         return f"{value} IN ({self.literals(values)})" if values else "FALSE"
 
@@ -101,7 +134,11 @@ class Dialect(ABC):
         return self.match_once(index, range(len(results)), results)
 
     def choose(self, index: str, expressions: Sequence[str]) -> str:
-        """The expression at `index`, from 0."""
+        """The expression at `index`, from 0. The index is computed once if the engine can do so."""
+        return self.case(index, expressions)
+
+    def case(self, index: str, expressions: Sequence[str]) -> str:
+        """The expression at `index`, from 0. The other expressions are not computed."""
         branches = (f"WHEN {number} THEN {sql}" for number, sql in enumerate(expressions))
         return f"CASE {index} {' '.join(branches)} END"
 
@@ -123,6 +160,21 @@ class Dialect(ABC):
             return add_up([*products, self.double(offset)])
 
         return f"CAST(LEAST({', '.join(map(form, slopes, offsets))}) AS BIGINT)"
+
+    @abstractmethod
+    def union_over(self, count: int, body: Callable[[str], str]) -> str:
+        """The bitwise OR of `body(i)` for each `i` from 0 to `count - 1`."""
+
+    @abstractmethod
+    def has_kind(self, value: str, kind: str) -> str:
+        """Whether the value's type suits a column of the kind number, boolean, date or text."""
+
+    def type_name(self, value: str) -> str:
+        return f"typeof({value})"
+
+    @abstractmethod
+    def refuse(self, message: str) -> str:
+        """An expression that raises an error with this text, in place of giving a condition."""
 
     @abstractmethod
     def as_text(self, value: str) -> str:

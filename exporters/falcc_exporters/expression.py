@@ -8,17 +8,15 @@ from sqlglot import ErrorLevel, exp
 from falcc_exporters.dialect import Dialect, add_up
 from falcc_exporters.scorer import AtMost, Condition, Scorer, Split, Term, Tree, largest_sum, leaves
 
-__all__ = ["Operand", "ScorerWriter", "add_up"]
-
 
 @dataclass(frozen=True)
 class Operand:
-    """SQL for a column's value: a double or text, and NULL for a gap."""
+    """SQL for a column's value: a double or text, and NULL if it is missing."""
 
     sql: str
     has_missing: bool
     codes: tuple[str | float | None, ...] = ()
-    """If given, the SQL is instead an index into these values, among which None is a gap."""
+    """If given, the SQL is instead an index into these values. None stands for a missing one."""
 
 
 class ScorerWriter:

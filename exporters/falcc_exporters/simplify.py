@@ -11,7 +11,7 @@ import pandas as pd
 from falcc_exporters.scorer import AtMost, Scorer, Split, Tree, map_leaves, splits
 
 _Range = tuple[float, float, bool]
-"""The numbers above the first and up to the second, and whether a gap is possible too."""
+"""The numbers above the first and up to the second, and whether the value may also be missing."""
 
 
 def drop_dead_branches(scorer: Scorer) -> Scorer:
@@ -24,11 +24,11 @@ def _without_dead(tree: Tree, ranges: dict[str, _Range]) -> Tree:
         return tree
     condition, if_yes, if_no = tree.condition, ranges, ranges
     if isinstance(condition, AtMost):
-        low, high, gap = ranges.get(condition.column, (-math.inf, math.inf, True))
-        yes = (low, min(high, condition.limit), gap and condition.missing)
-        no = (max(low, condition.limit), high, gap and not condition.missing)
-        for (low, high, gap), other_side in ((yes, tree.no), (no, tree.yes)):
-            if low >= high and not gap:
+        low, high, missing = ranges.get(condition.column, (-math.inf, math.inf, True))
+        yes = (low, min(high, condition.limit), missing and condition.missing)
+        no = (max(low, condition.limit), high, missing and not condition.missing)
+        for (low, high, missing), other_side in ((yes, tree.no), (no, tree.yes)):
+            if low >= high and not missing:
                 return _without_dead(other_side, ranges)
         if_yes, if_no = ranges | {condition.column: yes}, ranges | {condition.column: no}
     kept = Split(condition, _without_dead(tree.yes, if_yes), _without_dead(tree.no, if_no))
@@ -69,17 +69,17 @@ def _merged(column: str, trees: Sequence[Tree]) -> Tree:
     conditions = (split.condition for tree in trees for split in splits(tree))
     limits = sorted({c.limit for c in conditions if isinstance(c, AtMost)})
     numbers = pd.DataFrame({column: [*limits, np.inf, np.nan]})
-    *sums, for_gap = Scorer(tuple(trees)).score(numbers).tolist()
-    # A gap follows the path to a range with the same sum, or else gets a branch of its own.
-    home = sums.index(for_gap) if for_gap in sums else len(sums) - 1
+    *sums, for_missing = Scorer(tuple(trees)).score(numbers).tolist()
+    # A missing value follows the path to a range with the same sum, or gets a branch of its own.
+    home = sums.index(for_missing) if for_missing in sums else len(sums) - 1
 
     def search(first: int, last: int) -> Tree:
         if first < last:
             middle = (first + last) // 2
             condition = AtMost(column, limits[middle], missing=first <= home <= middle)
             return Split(condition, search(first, middle), search(middle + 1, last))
-        if first == home and sums[home] != for_gap:
-            return Split(AtMost(column, float(np.finfo(float).max)), sums[home], for_gap)
+        if first == home and sums[home] != for_missing:
+            return Split(AtMost(column, float(np.finfo(float).max)), sums[home], for_missing)
         return sums[first]
 
     return search(0, len(limits))

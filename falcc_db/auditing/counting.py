@@ -9,8 +9,8 @@ import pandas as pd
 
 from falcc_db import limits
 from falcc_db.compiler.counts import counts_sql
-from falcc_db.compiler.decision import require_compilable
-from falcc_db.compiler.judging import Judging, source_inputs
+from falcc_db.compiler.inputs import mistyped, source_inputs
+from falcc_db.compiler.passes import require_compilable
 from falcc_db.database.registry import Registry
 from falcc_db.engines.duckdb.statistics import BLANKS, misfit
 from falcc_db.engines.engine import Engine, SourceColumn
@@ -18,7 +18,7 @@ from falcc_db.errors import DataError, OptionError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column, ascii_lower, fold
 from falcc_db.schema.label import Label
-from falcc_db.schema.reading import EXPECTED, find_name
+from falcc_db.schema.reading import find_name
 
 
 def chosen_version(registry: Registry, version: int | None) -> int:
@@ -74,10 +74,7 @@ class Source:
                 continue
             name = self.engine.dialect.identifier(found.name)
             if self.engine.rows(f"SELECT 1 FROM {self.sql} WHERE {name} IS NOT NULL LIMIT 1"):
-                raise DataError(
-                    f"The column {column.name!r} held {EXPECTED[column.kind]} in training. "
-                    f"Cast it to that, from {found.type}."
-                )
+                raise DataError(f"{mistyped(column)}{found.type}.")
 
     def attributes(self, model: Model, names: Sequence[str] | str | None) -> tuple[Column, ...]:
         """The columns to group people by: the model's sensitive ones, unless others are named."""
@@ -118,8 +115,9 @@ class Source:
             extra: dialect.as_text("NULL" if name is None else reference(self.column(name).name))
             for extra, name in extras.items()
         }
-        judgings = [Judging(model, dialect, f"falcc__{n}_") for n, model in enumerate(models)]
-        counts = self.engine.frame(counts_sql(judgings, attributes, self.sql, extras=as_text))
+        counts = self.engine.frame(
+            counts_sql(models, dialect, attributes, self.sql, extras=as_text)
+        )
         # Engines give a column that holds only missing values any type.
         numbered = ["region", *(f"decision_{n}" for n in range(len(models)))]
         types = dict.fromkeys(counts, "string") | dict.fromkeys(numbered, "Int32")

@@ -6,7 +6,7 @@ import pandas as pd
 
 from falcc_db.auditing.counting import Source, in_memory
 from falcc_db.compiler.counts import histograms_sql
-from falcc_db.compiler.judging import source_inputs
+from falcc_db.compiler.inputs import source_inputs
 from falcc_db.engines.duckdb.drift import DRIFT, SHARES, column_histograms, drift_sql
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column

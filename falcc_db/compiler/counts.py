@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from falcc_db.compiler.inputs import Inputs, first_known
-from falcc_db.compiler.judging import Judging, Step, nest, source_inputs
+from falcc_db.compiler.decision import Decision
+from falcc_db.compiler.inputs import Inputs, first_known, source_inputs
+from falcc_db.compiler.program import Program, Step, nest
 from falcc_db.model.baseline import Distribution
+from falcc_db.model.model import Model
 from falcc_db.schema.columns import SPACES, Column
 from falcc_exporters.dialect import Dialect
 from falcc_sql import fill
@@ -14,7 +16,8 @@ COLUMNS_PER_SCAN = 20
 
 
 def counts_sql(
-    judgings: Sequence[Judging],
+    models: Sequence[Model],
+    dialect: Dialect,
     attributes: Sequence[Column],
     source: str,
     *,
@@ -26,8 +29,8 @@ def counts_sql(
     The region is the first model's. A value is text, and NULL if it is unknown. `extras` are
     expressions on the source's row.
     """
-    first, dialect = judgings[0], judgings[0].dialect
-    inputs = source_inputs(dialect)
+    program, inputs = Program(dialect), source_inputs(dialect)
+    decisions = [Decision(model, program, f"{n}_") for n, model in enumerate(models)]
     # Spellings are resolved after counting, when there are few rows left.
     given = {
         f"falcc__given_{n}": inputs.category(c)
@@ -35,17 +38,14 @@ def counts_sql(
         else inputs.reference(c.name)
         for n, c in enumerate(attributes)
     }
-    steps = [
-        {name: sql for step in alike for name, sql in step.items()}
-        for alike in zip(*(judging.steps() for judging in judgings), strict=True)
-    ]
-    steps[0] |= given | {f"falcc__{name}": sql for name, sql in extras.items()}
-    steps.append({"falcc__place": f"CASE WHEN {first.is_placed} THEN {first.region} END"})
+    place = f"CASE WHEN {decisions[0].is_placed} THEN {decisions[0].region} END"
     keys = {
-        "region": "falcc__place",
-        **{f"decision_{n}": judging.decision for n, judging in enumerate(judgings)},
-        **{name: f"falcc__{name}" for name in extras},
+        "region": program.let("place", "INTEGER", place),
+        **{f"decision_{n}": each.decision for n, each in enumerate(decisions)},
+        **{name: program.let(name, "VARCHAR", sql) for name, sql in extras.items()},
     }
+    steps = program.steps(keys.values())
+    steps[0] = {**steps[0], **given}
     values = {
         f"value_{n}": _value_sql(column, name, dialect)
         for n, (column, name) in enumerate(zip(attributes, given, strict=True))

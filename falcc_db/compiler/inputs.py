@@ -1,13 +1,16 @@
-"""Reading a row in SQL: the twin of `schema.reading`."""
+"""How SQL reads a row. This is the twin of `schema.reading`."""
 
 from collections.abc import Callable, Sequence
 
-from falcc_db.schema.columns import LARGEST, SPACES, Column
-from falcc_db.schema.reading import Fault
+from falcc_db.schema.columns import LARGEST, SPACES, Column, Value
+from falcc_db.schema.label import Label
+from falcc_db.schema.reading import EXPECTED, Fault
 from falcc_exporters.dialect import Constant, Dialect
 from falcc_exporters.expression import Operand
 from falcc_exporters.scorer import pairwise
 
+ROW = "falcc_row"
+"""The name by which a program reads its row."""
 LONG_LIST = 32
 
 
@@ -18,7 +21,7 @@ class Inputs:
         self.dialect, self.reference = dialect, reference
 
     def raw(self, column: Column) -> str:
-        """The value as a double or as text, faults and all."""
+        """The value as a double or as text, whatever is wrong with it."""
         dialect, value = self.dialect, self.reference(column.name)
         if column.kind == "text":
             return dialect.as_text(value)
@@ -45,20 +48,20 @@ class Inputs:
         return f"{self.raw(column)} BETWEEN {double(low)} AND {double(high)}"
 
     def as_it_is(self, column: Column) -> Operand:
-        """The value, for a row where `is_plain` holds and no gap is a NaN."""
+        """The value, for a row where `is_plain` holds and the value is not NaN."""
         return Operand(self.raw(column), column.has_missing)
 
     def trusted(self, column: Column) -> Operand:
         """The value, for a row where `is_plain` holds."""
         if column.kind == "text" or not column.has_missing:
             return self.as_it_is(column)
-        return Operand(f"NULLIF({self.raw(column)}, {self._nan})", has_missing=True)
+        return Operand(self.dialect.nan_as_null(self.raw(column)), has_missing=True)
 
     def cleaned(self, column: Column) -> Operand:
         """The value of any row, with spellings resolved and the neutral rule applied."""
         if column.kind == "text":
-            gap = None if column.has_missing else column.other
-            sql = self.lookup(column, column.categories, other=column.other, gap=gap)
+            missing = None if column.has_missing else column.other
+            sql = self.lookup(column, column.categories, other=column.other, missing=missing)
         else:
             typical = self.dialect.double(column.typical)
             trusted = self.trusted(column).sql
@@ -80,16 +83,16 @@ class Inputs:
     def is_missing(self, column: Column) -> str:
         if column.kind == "text":
             return f"{self.reference(column.name)} IS NULL"
-        return f"COALESCE({self.raw(column)} = {self._nan}, TRUE)"
+        return self.dialect.is_nan_or_null(self.raw(column))
 
     def is_given(self, column: Column) -> str:
         """Whether the value is not NULL."""
         return f"{self.reference(column.name)} IS NOT NULL"
 
     def lookup(
-        self, column: Column, results: Sequence[Constant], other: Constant, gap: Constant
+        self, column: Column, results: Sequence[Constant], other: Constant, missing: Constant
     ) -> str:
-        """The result for the value's category, `other` if it has none, and `gap` for a gap.
+        """The result for the value's category, `other` if it has none, and `missing` if it is NULL.
 
         An exact match is tried first, so that clean rows never pay for folding.
         """
@@ -108,25 +111,25 @@ class Inputs:
                     0, dialect.match_once(folded, *zip(*by_spelling.items(), strict=True))
                 )
         # Only inside a CASE is folding safe from being computed for every row, as a shared part.
-        if gap != other or column.kind == "text":
+        if missing != other or column.kind == "text":
             otherwise = first_known(fallbacks)
-            if_missing = f"WHEN {self.is_missing(column)} THEN {dialect.literal(gap)}"
+            if_missing = f"WHEN {self.is_missing(column)} THEN {dialect.literal(missing)}"
             fallbacks = [f"CASE {if_missing} ELSE {otherwise} END"]
         exact = [dialect.match(value, column.categories, results)] if results else []
         return first_known(exact + fallbacks)
 
     def fault(self, column: Column) -> str:
         """The value's Fault, as its number."""
-        gap = int(Fault.of_missing(column))
+        missing = int(Fault.of_missing(column))
         if not column.is_categorical:
             return (
                 f"CASE WHEN {self.is_plain(column)} THEN 0"
-                f" WHEN {self.is_missing(column)} THEN {gap}"
+                f" WHEN {self.is_missing(column)} THEN {missing}"
                 f" WHEN {self.is_between(column, -LARGEST, LARGEST)} THEN {int(Fault.OUT_OF_RANGE)}"
                 f" ELSE {int(Fault.INFINITE)} END"
             )
         other = int(Fault.UNSEEN if column.sensitive else Fault.RARE)
-        return self.lookup(column, [0] * len(column.categories), other, gap)
+        return self.lookup(column, [0] * len(column.categories), other, missing)
 
     def has_basis(self, columns: Sequence[Column]) -> str:
         """Whether no ordinary column of these makes the model abstain. NULL stands for no."""
@@ -137,42 +140,40 @@ class Inputs:
         ]
         return all_of(checks)
 
-    @property
-    def _nan(self) -> str:
-        """In DuckDB, PostgreSQL and Spark alike, NaN equals itself and is above every number."""
-        return self.dialect.as_double("'NaN'")
-
-
-class CleanedInputs(Inputs):
-    """Columns that an earlier step of the query has already cleaned."""
-
-    def raw(self, column: Column) -> str:
-        return self.reference(column.name)
-
-    def lookup(
-        self, column: Column, results: Sequence[Constant], other: Constant, gap: Constant
-    ) -> str:
-        dialect, value = self.dialect, self.category(column)
-        kept = [n for n, result in enumerate(results) if result != other]
-        found = dialect.match(
-            value, [column.categories[n] for n in kept], [results[n] for n in kept]
-        )
-        found = first_known([found, dialect.literal(other)])
-        if gap == other:
-            return found
-        return f"CASE WHEN {value} IS NULL THEN {dialect.literal(gap)} ELSE {found} END"
+    def type_refusals(self, columns: Sequence[Column]) -> dict[str, str]:
+        """SQL for an error message, by the condition that a column has the wrong type."""
+        dialect, refusals = self.dialect, {}
+        for column in columns:
+            value = self.reference(column.name)
+            is_wrong = f"NOT {dialect.has_kind(value, column.kind)} AND {value} IS NOT NULL"
+            refusals[is_wrong] = dialect.concat(
+                [dialect.text(mistyped(column)), dialect.type_name(value)]
+            )
+        return refusals
 
 
 class CodedInputs(Inputs):
     """Columns that an earlier step has read with `code`, so that no text is compared twice."""
 
     @staticmethod
+    def type(column: Column) -> str:
+        return "INTEGER" if column.kind == "text" else "DOUBLE"
+
+    @staticmethod
+    def code_of(column: Column, value: Value) -> Constant:
+        """What `code` gives for a known or a missing value."""
+        if column.kind != "text":
+            return value
+        return [*column.categories, column.other, None].index(value)
+
+    @staticmethod
     def code(column: Column, inputs: Inputs) -> str:
-        """A number as it is, or the position of a text among the categories, other and gap."""
+        """A number stays as it is. A text becomes its position among the categories, which are
+        followed by one position for any other text and one for a missing text."""
         if column.kind != "text":
             return inputs.trusted(column).sql
         known = len(column.categories)
-        return inputs.lookup(column, range(known), other=known, gap=known + 1)
+        return inputs.lookup(column, range(known), other=known, missing=known + 1)
 
     def raw(self, column: Column) -> str:
         return self.reference(column.name)
@@ -180,8 +181,8 @@ class CodedInputs(Inputs):
     def trusted(self, column: Column) -> Operand:
         if column.kind != "text":
             return Operand(self.raw(column), column.has_missing)
-        gap = None if column.has_missing else column.other
-        return Operand(self.raw(column), False, (*column.categories, column.other, gap))
+        missing = None if column.has_missing else column.other
+        return Operand(self.raw(column), False, (*column.categories, column.other, missing))
 
     def is_missing(self, column: Column) -> str:
         if column.kind != "text":
@@ -189,14 +190,31 @@ class CodedInputs(Inputs):
         return f"{self.raw(column)} > {len(column.categories)}"
 
     def lookup(
-        self, column: Column, results: Sequence[Constant], other: Constant, gap: Constant
+        self, column: Column, results: Sequence[Constant], other: Constant, missing: Constant
     ) -> str:
         if column.kind != "text":
-            return super().lookup(column, results, other, gap)
-        return self.dialect.pick(self.raw(column), [*results, other, gap])
+            return super().lookup(column, results, other, missing)
+        return self.dialect.pick(self.raw(column), [*results, other, missing])
 
     def is_given(self, column: Column) -> str:
         return f"{self.raw(column)} <= {len(column.categories)}"
+
+
+def source_inputs(dialect: Dialect) -> Inputs:
+    return Inputs(dialect, lambda name: dialect.field(ROW, name))
+
+
+def mistyped(column: Column) -> str:
+    """The error message for a column of the wrong type, up to the name of that type."""
+    held = EXPECTED[column.kind]
+    return f"The column {column.name!r} held {held} in training. Cast it to that, from "
+
+
+def label_index_sql(label: Label, text: str, dialect: Dialect) -> str:
+    """Which of the label's values the text is, as 0 or 1. It is NULL for any other text."""
+    spellings = label.spellings
+    folded = dialect.match_once(dialect.fold(text, SPACES), [*spellings], [*spellings.values()])
+    return first_known([dialect.match(text, label.values, [0, 1]), folded])
 
 
 def first_known(expressions: Sequence[str]) -> str:

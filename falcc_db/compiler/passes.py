@@ -1,18 +1,40 @@
 """The passes from a model to one that decides alike and costs less. Each is tested for that."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from falcc_db import limits
 from falcc_db.model.model import Model
 from falcc_db.model.regions import Regions
 from falcc_exporters import simplify
-from falcc_exporters.scorer import Scorer
+from falcc_exporters.scorer import Scorer, splits
 
 Pass = Callable[[Model], Model]
 
 
+def require_compilable(model: Model) -> None:
+    limits.require_at_most(
+        count_splits(model), limits.MAX_SPLITS, "tree splits", "Use fewer or shallower trees."
+    )
+
+
+def count_splits(model: Model) -> int:
+    return sum(1 for scorer in model.scorers for tree in scorer.trees for _ in splits(tree))
+
+
 def _on_scorers(change: Callable[[Scorer], Scorer]) -> Pass:
     return lambda model: replace(model, scorers=tuple(map(change, model.scorers)))
+
+
+def merge_alike_members(model: Model) -> Model:
+    """Members that cut one scorer at one cut-off decide alike, whatever their probabilities."""
+    numbers: dict[tuple[int, float], int] = {}
+    merged = [numbers.setdefault((m.scorer, m.cutoff), len(numbers)) for m in model.pool]
+    return replace(
+        model,
+        pool=tuple(model.pool[merged.index(number)] for number in numbers.values()),
+        model_map=tuple(tuple(merged[member] for member in row) for row in model.model_map),
+    )
 
 
 def fold_cutoffs(model: Model) -> Model:
@@ -42,13 +64,15 @@ SCORE_PASSES: dict[str, Pass] = {
 """These keep every score, region and member."""
 
 DECISION_PASSES: dict[str, Pass] = {
+    **SCORE_PASSES,
+    "merge alike members": merge_alike_members,
     "fold cut-offs": fold_cutoffs,
     "drop idle regions": drop_idle_regions,
 }
 """These keep only the decisions."""
 
 
-def run_passes(model: Model, passes: dict[str, Pass]) -> Model:
+def run_passes(model: Model, passes: Mapping[str, Pass]) -> Model:
     for change in passes.values():
         model = change(model)
     return model

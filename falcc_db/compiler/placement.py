@@ -10,8 +10,9 @@ from falcc_db.model.groups import Groups
 from falcc_db.model.model import Model
 from falcc_db.model.regions import REACH, Axis, Regions
 from falcc_db.schema.columns import Column, Value
-from falcc_exporters.dialect import Constant, Dialect
-from falcc_exporters.expression import Operand, add_up
+from falcc_db.schema.reading import Fault
+from falcc_exporters.dialect import Constant, Dialect, add_up
+from falcc_exporters.expression import Operand
 
 DENSE_COMBINATIONS = 512
 
@@ -31,20 +32,21 @@ def _number_coordinate(axis: Axis, operand: Operand, dialect: Dialect) -> str:
     origin = dialect.double(axis.origin)
     value = f"COALESCE({operand.sql}, {origin})" if operand.has_missing else operand.sql
     steps = dialect.scaled(value, axis.origin, axis.scale)
-    return f"FLOOR(LEAST(GREATEST({steps}, {-axis.reach}), {axis.reach}))"
+    return f"FLOOR({dialect.clip(steps, -axis.reach, axis.reach)})"
 
 
 def _text_coordinate(axis: Axis, column: Column, inputs: Inputs) -> str:
     outside, inside = axis.place(np.array([0.0, 1.0])).astype(int).tolist()
     steps = [inside if category == axis.category else outside for category in column.categories]
-    return inputs.lookup(column, steps, other=outside, gap=outside)
+    return inputs.lookup(column, steps, other=outside, missing=outside)
 
 
 def region_sql(regions: Regions, point: Sequence[str], dialect: Dialect) -> str:
     """The nearest centroid, with each distance computed once.
 
-    Less what all of them share, squared distances are whole linear forms. Each is multiplied by the
-    number of regions and has its own number added, so that the least one names its region.
+    Once the part that they all share is taken off, the squared distances are linear forms in whole
+    numbers. Each is multiplied by the number of regions and has its own number added, so that the
+    remainder of the least one names its region.
     """
     count = len(regions)
     if count == 1:
@@ -55,7 +57,7 @@ def region_sql(regions: Regions, point: Sequence[str], dialect: Dialect) -> str:
         (sum(step**2 for step in centroid) + never_negative) * count + number
         for number, centroid in enumerate(regions.centroids)
     ]
-    return f"({dialect.least_form(point, slopes, offsets)} % {count})"
+    return dialect.remainder(dialect.least_form(point, slopes, offsets), count)
 
 
 def by_group(groups: Groups, results: Sequence[Constant], inputs: Inputs, *, strict: bool) -> str:
@@ -65,8 +67,8 @@ def by_group(groups: Groups, results: Sequence[Constant], inputs: Inputs, *, str
     by_key = dict(zip(groups.keys, results, strict=False))
 
     def per_value(column: Column, result: Callable[[Value], Constant], other: Constant) -> str:
-        gap = result(None) if column.has_missing else other
-        return inputs.lookup(column, [result(value) for value in column.categories], other, gap)
+        missing = other if Fault.of_missing(column) == Fault.MISSING else result(None)
+        return inputs.lookup(column, [result(value) for value in column.categories], other, missing)
 
     if len(groups.columns) < 2:
         if not groups.columns:
@@ -81,7 +83,7 @@ def by_group(groups: Groups, results: Sequence[Constant], inputs: Inputs, *, str
     ]
     number = add_up(
         [
-            f"CAST({per_value(column, digit.__getitem__, None)} AS BIGINT)"
+            dialect.cast(per_value(column, digit.__getitem__, None), "BIGINT")
             for column, digit in zip(groups.columns, digits, strict=True)
         ]
     )

@@ -7,7 +7,8 @@ import pandas as pd
 
 from falcc_db.compiler.inputs import Inputs, all_of
 from falcc_db.schema.columns import Column
-from falcc_exporters.expression import Operand, ScorerWriter, add_up
+from falcc_exporters.dialect import add_up
+from falcc_exporters.expression import Operand, ScorerWriter
 from falcc_exporters.scorer import Scorer, Tree
 
 
@@ -50,10 +51,10 @@ def score_sql(
 
 
 def _lookup(column: Column, trees: Sequence[Tree], inputs: Inputs, writer: ScorerWriter) -> str:
-    gap = None if column.has_missing else column.other
-    every_value = pd.DataFrame({column.name: [*column.categories, column.other, gap]})
-    *points, for_other, for_gap = map(writer.leaf, Scorer(tuple(trees)).score(every_value))
-    return inputs.lookup(column, points, for_other, for_gap)
+    missing = None if column.has_missing else column.other
+    every_value = pd.DataFrame({column.name: [*column.categories, column.other, missing]})
+    *points, for_other, for_missing = map(writer.leaf, Scorer(tuple(trees)).score(every_value))
+    return inputs.lookup(column, points, for_other, for_missing)
 
 
 def _with_text(

@@ -7,10 +7,10 @@ points are then looked up, so that the SQL grows with the splits and not with sp
 from collections import defaultdict
 from collections.abc import Sequence
 
-from falcc_db.compiler.judging import Judging, Step
+from falcc_db.compiler.decision import Decision
 from falcc_db.model.shortfalls import MOST_POINTS, Shortfalls, number_leaves
 from falcc_exporters import simplify
-from falcc_exporters.expression import add_up
+from falcc_exporters.dialect import add_up
 from falcc_exporters.scorer import Scorer, Tree, map_leaves
 
 LEAVES_PER_BRANCH = 12
@@ -18,33 +18,27 @@ LEAVES_PER_BRANCH = 12
 
 
 class ScorerParts:
-    def __init__(self, judging: Judging, number: int) -> None:
-        self._judging, self._scorer = judging, judging.model.scorers[number]
+    def __init__(self, decision: Decision, number: int) -> None:
+        self._decision, self._scorer = decision, decision.model.scorers[number]
         self._numbered = [number_leaves(tree) for tree in self._scorer.trees]
         self._leaf_names = {
-            position: f"falcc__leaf_{number}_{position}"
-            for position, tree in enumerate(self._scorer.trees)
+            n: decision.let(f"leaf_{number}_{n}", "INTEGER", decision.score_of(Scorer((tree,))))
+            for n, (tree, _) in enumerate(self._numbered)
             if len(Scorer((tree,)).columns) > 1
         }
 
-    def leaves(self) -> Step:
-        """The step that `score` and `points` read."""
-        return {
-            name: self._judging.score(Scorer((self._numbered[position][0],)))
-            for position, name in self._leaf_names.items()
-        }
-
     def score(self) -> str:
-        """Equal to `Scorer.score` in every bit, since the sum over the trees is exact."""
+        """This equals `Scorer.score` in every bit, since the sum over the trees is exact."""
         trees, terms = self._scorer.trees, self._scorer.terms
         simple = [tree for position, tree in enumerate(trees) if position not in self._leaf_names]
         addends = [self._merged(simple)]
         addends += [self._by_leaf(n, self._numbered[n][1]) for n in self._leaf_names]
-        linear = [self._judging.score(Scorer((), terms))] if terms else []
+        linear = [self._decision.score_of(Scorer((), terms))] if terms else []
         return add_up([add_up(addends), *linear])
 
     def points(self, shortfalls: Shortfalls) -> dict[str, str]:
-        """By column, as a BIGINT."""
+        """The points that each column costs, as a BIGINT."""
+        dialect = self._decision.dialect
         addends: dict[str, list[str]] = defaultdict(list)
         simple: dict[str, list[Tree]] = defaultdict(list)
         for position in range(len(self._numbered)):
@@ -54,11 +48,11 @@ class ScorerParts:
                 else:
                     simple[column].append(self._with_leaves(position, points))
         for column, trees in simple.items():
-            addends[column].append(f"CAST({self._merged(trees)} AS BIGINT)")
+            addends[column].append(dialect.cast(self._merged(trees), "BIGINT"))
         for column, terms in shortfalls.terms().items():
-            unbounded = self._judging.score(Scorer((), terms))
-            bounded = f"LEAST(GREATEST({unbounded}, {-MOST_POINTS}), {MOST_POINTS})"
-            addends[column].append(f"CAST(FLOOR({bounded}) AS BIGINT)")
+            unbounded = self._decision.score_of(Scorer((), terms))
+            bounded = dialect.clip(unbounded, -MOST_POINTS, MOST_POINTS)
+            addends[column].append(dialect.cast(f"FLOOR({bounded})", "BIGINT"))
         return {column: add_up(parts) for column, parts in addends.items()}
 
     def _with_leaves(self, position: int, points: Sequence[int]) -> Tree:
@@ -66,10 +60,10 @@ class ScorerParts:
 
     def _merged(self, trees: Sequence[Tree]) -> str:
         merged = simplify.merge_by_column(simplify.merge_alike_trees(Scorer(tuple(trees))))
-        return self._judging.score(simplify.drop_dead_branches(merged))
+        return self._decision.score_of(simplify.drop_dead_branches(merged))
 
     def _by_leaf(self, position: int, results: Sequence[int] | Sequence[float]) -> str:
-        dialect, leaf = self._judging.dialect, self._leaf_names[position]
+        dialect, leaf = self._decision.dialect, self._leaf_names[position]
         # A column that a large tree seldom reads has the same points in long runs of leaves.
         ends = [n for n in range(len(results) - 1) if results[n] != results[n + 1]]
         if ends and len(results) > LEAVES_PER_BRANCH * len(ends):
@@ -79,4 +73,4 @@ class ScorerParts:
             found = f"CASE {' '.join(branches)} ELSE {dialect.literal(results[-1])} END"
         else:
             found = dialect.pick(leaf, results)
-        return f"CAST({found} AS BIGINT)" if isinstance(results[0], int) else found
+        return dialect.cast(found, "BIGINT") if isinstance(results[0], int) else found

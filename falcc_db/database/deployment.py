@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from falcc_db import limits
-from falcc_db.compiler.decision import require_compilable
+from falcc_db.compiler.passes import require_compilable
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.registry import Registry
 from falcc_db.display import printable

@@ -3,14 +3,15 @@
 import re
 from typing import Any
 
-from falcc_db.compiler.explaining import explaining
-from falcc_db.compiler.judging import ROW, selected
-from falcc_db.compiler.programs import scoring
+from falcc_db.compiler.forms import compile_form
+from falcc_db.compiler.inputs import ROW
+from falcc_db.compiler.outputs import FORMS
+from falcc_db.compiler.program import selected
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.registry import Registry
 from falcc_db.engines.lookup import engine_for
-from falcc_db.engines.spark.programs import ACCEPTED, DIALECT, RESULTS, projections, union_over
-from falcc_db.engines.spark.script import typed_results
+from falcc_db.engines.spark.dialect import DIALECT
+from falcc_db.engines.spark.rendering import ACCEPTED, RESULTS, projections
 from falcc_db.errors import OptionError
 from falcc_db.model.model import Model
 from falcc_db.model.reasons import ask_favorable, favorable_index
@@ -49,13 +50,13 @@ def scored(
         good = favorable_index(model, favorable)
         if good is None:
             raise OptionError(ask_favorable(model, "favorable=VALUE"))
-        program = explaining(model, DIALECT, union_over, DIALECT.text(model.label.values[good]))
+        named = DIALECT.text(model.label.values[good])
+        program = compile_form(FORMS["explain"], model, DIALECT, favorable=named)
     else:
-        program = scoring(model, DIALECT, version)
-    results = typed_results(program, model, "explain" if reasons else "score")
-    made = projections(program, model.columns, results)
+        program = compile_form(FORMS["score"], model, DIALECT, version=version)
+    made = projections(program, model.columns)
     # The results of an earlier scoring give way to the new ones.
-    replaced = re.compile("|".join([*results, "falcc__.*"]), re.IGNORECASE)
+    replaced = re.compile("|".join([*program.results, "falcc__.*"]), re.IGNORECASE)
     rows = rows.drop(*filter(replaced.fullmatch, rows.columns)).alias(ROW)
     rows = rows.selectExpr("*", f"{made.condition} AS {ACCEPTED}").where(ACCEPTED)
     for step in made.steps:

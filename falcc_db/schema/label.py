@@ -112,6 +112,8 @@ def _spellings(text: str, value: object) -> set[str]:
         exact = Decimal(int(value) if isinstance(value, np.bool_) else str(value))
         written = {f"{exact:.{places}f}" for places in range(_MOST_PLACES + 1)}
         written |= {repr(float(exact)), repr(float(exact)).replace("e+", "e")}
+        # DuckDB prints a decimal that has no whole digits as .5.
+        written |= {form.replace("0.", ".", 1) for form in written if abs(exact) < 1}
         forms |= {form for form in written if Decimal(form) == exact}
         forms |= {str(bool(exact)).lower()} if exact in (0, 1) else set()
     return forms

@@ -10,8 +10,10 @@ from sklearn.tree import DecisionTreeRegressor
 
 import falcc_db
 from falcc_db import limits
+from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.duckdb import script as duckdb_script
+from falcc_db.engines.duckdb.macros import explain_macro, scalar_macro
 from falcc_db.engines.probes import probe_rows
 from falcc_db.model.model import Member
 from falcc_db.model.reasons import NO_COLUMN, REASON_COLUMNS, shortfalls_of
@@ -33,7 +35,7 @@ POOLS = {
 
 
 def install(conn, model):
-    conn.execute(duckdb_script._explain_macro(model.model_, Names()))
+    conn.execute(explain_macro(model.model_, Names()))
 
 
 def explained(conn, model, frame, table=None, favorable=None):
@@ -231,8 +233,8 @@ def test_sql_grows_with_the_splits_and_not_with_the_columns():
     history = pd.DataFrame(random.normal(size=(1500, 150))).add_prefix("c")
     forest = RandomForestClassifier(2, random_state=0).fit(history, random.random(1500) < 0.5)
     model = built(export(forest), history=history.assign(sex="F"))
-    *_, predict, _, _, explain = duckdb_script.statements(model.model_, Names(), 1)
-    assert len(explain) < 2 * len(predict)
+    predict = scalar_macro(FORMS["predict"], model.model_, Names(), old_storage=False)
+    assert len(explain_macro(model.model_, Names())) < 2 * len(predict)
 
 
 def test_a_model_with_no_room_for_reasons_still_scores(conn, monkeypatch):

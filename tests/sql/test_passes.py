@@ -9,15 +9,15 @@ import pytest
 from sklearn.ensemble import AdaBoostClassifier
 
 from falcc_db import FalccClassifier
-from falcc_db.compiler import decision
+from falcc_db.compiler.forms import compile_form
+from falcc_db.compiler.inputs import source_inputs
+from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.passes import DECISION_PASSES, SCORE_PASSES, drop_idle_regions
-from falcc_db.engines.duckdb import script as duckdb_script
+from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.engines.probes import probe_rows
 from falcc_exporters import simplify
 from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, depth, splits
 from tests.support import as_list, loan_model, loans
-
-PASSES = SCORE_PASSES | DECISION_PASSES
 
 
 @cache
@@ -25,7 +25,8 @@ def models():
     stumps = FalccClassifier("sex", pool=[AdaBoostClassifier(n_estimators=40)]).fit(*loans(600))
     default = loan_model().model_
     same_everywhere = replace(default, model_map=default.model_map[:1] * len(default.regions))
-    return default, same_everywhere, stumps.model_, loan_model(pool="adaboost").model_
+    twins = replace(default, pool=default.pool * 2)
+    return default, same_everywhere, twins, stumps.model_, loan_model(pool="adaboost").model_
 
 
 def random_tree(random, levels):
@@ -42,14 +43,14 @@ def size(scorer):
     return sum(1 for tree in scorer.trees for _ in splits(tree))
 
 
-@pytest.mark.parametrize("name", PASSES)
+@pytest.mark.parametrize("name", DECISION_PASSES)
 def test_a_pass_changes_no_decision(name):
-    assert any(PASSES[name](model) != model for model in models())
+    assert any(DECISION_PASSES[name](model) != model for model in models())
     for model in models():
         rows = model.read(probe_rows(model, 3000))
-        before, after = model.judge(rows), PASSES[name](model).judge(rows)
+        before, after = model.judge(rows), DECISION_PASSES[name](model).judge(rows)
         assert np.array_equal(before.decisions, after.decisions)
-        assert name in DECISION_PASSES or np.array_equal(before.margins, after.margins)
+        assert name not in SCORE_PASSES or np.array_equal(before.margins, after.margins)
 
 
 @pytest.mark.parametrize(
@@ -82,14 +83,12 @@ def test_idle_regions_go():
     assert len(drop_idle_regions(models()[1]).regions) == 1
 
 
-def test_the_short_cut_past_the_regions_changes_no_decision(conn, monkeypatch):
+def test_the_short_cut_past_the_regions_changes_no_decision(conn):
     model = loan_model().model_
     rows = probe_rows(model, 5000)
-    conn.register("probes", rows)
-    with_short_cut = decision.Decision(model).sql(duckdb_script.row_inputs())
-    monkeypatch.setattr(decision, "SMALL_SCORER", 0)
-    without = decision.Decision(model).sql(duckdb_script.row_inputs())
-    assert with_short_cut != without
-    for sql in (with_short_cut, without):
-        answers = [answer for (answer,) in conn.sql(f"SELECT {sql} FROM probes").fetchall()]
+    conn.register("falcc_row", rows)
+    program = compile_form(FORMS["predict"], model, DIALECT, inline=source_inputs(DIALECT))
+    assert program.shortcut
+    for sql in (program.expression(), replace(program, shortcut=None).expression()):
+        answers = [answer for (answer,) in conn.sql(f"SELECT {sql} FROM falcc_row").fetchall()]
         assert answers == as_list(model.decide(rows).falcc_prediction)

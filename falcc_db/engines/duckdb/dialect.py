@@ -1,4 +1,4 @@
-"""DuckDB's spelling."""
+"""How DuckDB spells what a program needs."""
 
 import itertools
 import string
@@ -9,10 +9,23 @@ from falcc_exporters.dialect import Constant, Dialect
 SHORT_CASE = 3
 SHORT_LIST = 8
 """Planning time grows with the nodes of an expression, so a longer list is written as one text."""
+_NUMBER_TYPES = r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)|BOOLEAN"
+TYPES = {
+    "boolean": _NUMBER_TYPES,
+    "number": _NUMBER_TYPES,
+    "date": r"DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?",
+    "text": r"VARCHAR|UUID|(?s:ENUM\(.*\))",
+}
+"""The types that each kind of column accepts, as patterns."""
 
 
 class DuckDBDialect(Dialect):
     name = "duckdb"
+
+    def typed(self, text: str | None, sql_type: str, levels: Sequence[str] = ()) -> str:
+        return super().typed(
+            text, f"ENUM({self.literals(levels)})" if sql_type == "ENUM" else sql_type
+        )
 
     def as_double(self, value: str) -> str:
         return f"{value}::DOUBLE"
@@ -88,3 +101,17 @@ class DuckDBDialect(Dialect):
         )
         points = f"[[{', '.join(point)}]::DOUBLE[]]"
         return f"list_transform({points}, lambda falcc_point: least({forms}))[1]::BIGINT"
+
+    def union_over(self, count: int, body: Callable[[str], str]) -> str:
+        each = f"lambda falcc__each: {body('falcc__each')}"
+        return f"list_aggregate(list_transform(range({count}), {each}), 'bit_or')"
+
+    def has_kind(self, value: str, kind: str) -> str:
+        # This is a constant, so planning removes each check that passes.
+        return f"regexp_full_match(typeof({value}), '{TYPES[kind]}')"
+
+    def refuse(self, message: str) -> str:
+        return f"error({message})"
+
+
+DIALECT = DuckDBDialect()

@@ -11,6 +11,7 @@ import pandas as pd
 
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.duckdb import script as duckdb_script
+from falcc_db.engines.duckdb.dialect import DIALECT, TYPES
 from falcc_db.engines.engine import Engine, Probed, SourceColumn, class_name, rows_per_second
 from falcc_db.errors import DatabaseError, DataError, OptionError
 from falcc_db.model.model import Model
@@ -21,7 +22,7 @@ OLDEST_STORAGE = "v1.4.0"
 
 
 class DuckDBEngine(Engine):
-    dialect = duckdb_script.DIALECT
+    dialect = DIALECT
     connection_class = class_name(duckdb.DuckDBPyConnection)
     script = staticmethod(duckdb_script.script)
 
@@ -199,7 +200,7 @@ def _kind_of(sql_type: str) -> Kind | None:
     if sql_type == "BOOLEAN":
         return "boolean"
     kinds: tuple[Kind, ...] = ("number", "date", "text")
-    return next((k for k in kinds if re.fullmatch(duckdb_script.TYPES[k], sql_type)), None)
+    return next((k for k in kinds if re.fullmatch(TYPES[k], sql_type)), None)
 
 
 @contextmanager

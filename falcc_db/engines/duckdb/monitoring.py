@@ -1,7 +1,6 @@
 """The macro that audits a table from SQL."""
 
 from falcc_db.compiler.counts import counts_sql
-from falcc_db.compiler.judging import Judging
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.duckdb.statistics import (
     CONFIDENCE,
@@ -20,7 +19,8 @@ def audit_macro(model: Model, names: Names, version: int, well_typed: str) -> st
     """`well_typed` is a condition that raises an error if a column has the wrong type."""
     attributes = model.groups.columns
     counts = counts_sql(
-        [Judging(model, DIALECT)],
+        [model],
+        DIALECT,
         attributes,
         "(SELECT *, NULL AS falcc__none FROM query_table(falcc_source))",
         extras={"given": _column_named_by("decision"), "truth": _column_named_by("outcome")},

@@ -1,8 +1,8 @@
-"""PostgreSQL's spelling, from version 14 on."""
+"""How PostgreSQL, from version 14 on, spells what a program needs."""
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
 from falcc_exporters.dialect import Constant, Dialect
@@ -10,6 +10,14 @@ from falcc_exporters.limits import last_passing
 
 SHORT_CASE = 16
 """Past this many keys, a search in a JSON object beats trying them in turn."""
+_NUMBER_TYPES = ("int2", "int4", "int8", "float4", "float8", "numeric")
+TYPES = {
+    "number": _NUMBER_TYPES,
+    "boolean": ("bool", *_NUMBER_TYPES),
+    "date": ("date", "timestamp", "timestamptz"),
+    "text": ("text", "varchar", "bpchar", "name", "citext", "uuid", "anyenum"),
+}
+"""The types that each kind of column accepts, itself or under a domain."""
 
 
 class PostgresDialect(Dialect):
@@ -84,7 +92,7 @@ class PostgresDialect(Dialect):
         return f"({self.array(results, first=0)})[{index}]"
 
     def array(self, values: Sequence[Constant], first: int = 1, shape: Sequence[int] = ()) -> str:
-        """As one literal, which is parsed once however long it is. `shape` makes several sides."""
+        """One literal, which is parsed once however long it is. `shape` gives its dimensions."""
 
         def element(value: Constant) -> str:
             if not isinstance(value, str):
@@ -97,3 +105,27 @@ class PostgresDialect(Dialect):
         bounds = "".join(f"[{first}:{first + size - 1}]" for size in shape) + "="
         elements = self.text(f"{bounds * (first != 1)}{{{','.join(parts)}}}")
         return f"{elements}::{self.type(self.type_of(values))}[]"
+
+    def union_over(self, count: int, body: Callable[[str], str]) -> str:
+        numbers = f"generate_series(0, {count - 1}) AS falcc__each"
+        return f"(SELECT bit_or({body('falcc__each')}) FROM {numbers})"
+
+    def has_kind(self, value: str, kind: str) -> str:
+        names = "CASE typtype WHEN 'e' THEN 'anyenum' ELSE typname END"
+        suitable = f"SELECT oid FROM pg_catalog.pg_type WHERE {self.among(names, TYPES[kind])}"
+        return f"{self.type_name(null_like(value))} IN ({suitable})"
+
+    def type_name(self, value: str) -> str:
+        return f"pg_typeof({value})"
+
+    def refuse(self, message: str) -> str:
+        # Plain SQL cannot raise an error, but a failed cast quotes its text.
+        return self.cast(message, "BOOLEAN")
+
+
+DIALECT = PostgresDialect()
+
+
+def null_like(value: str) -> str:
+    """A constant of the value's type, so that a check of that type runs in planning alone."""
+    return f"CASE WHEN FALSE THEN {value} END"

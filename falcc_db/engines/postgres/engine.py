@@ -15,8 +15,7 @@ from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.engine import Engine, Probed, SourceColumn, rows_per_second
 from falcc_db.engines.postgres import script as postgres_script
-from falcc_db.engines.postgres.functions import TYPES
-from falcc_db.engines.postgres.programs import DIALECT
+from falcc_db.engines.postgres.dialect import DIALECT, TYPES
 from falcc_db.engines.probes import as_texts
 from falcc_db.errors import DatabaseError, DataError
 from falcc_db.model.model import Model

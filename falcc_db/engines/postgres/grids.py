@@ -26,7 +26,7 @@ COMPARISONS_PER_SIDE = 2
 
 @dataclass(frozen=True)
 class Side:
-    """One dimension of a grid. If the column has gaps, its last position is theirs."""
+    """One dimension of a grid. If the column may be missing, the last position stands for that."""
 
     column: Column
     limits: tuple[float, ...]
@@ -62,7 +62,7 @@ class Grid:
 
     @property
     def fits(self) -> bool:
-        """A number that a split takes for a category has no ranges."""
+        """Whether the grid is small enough, and no split treats a number as a category."""
         has_ranges = all(
             isinstance(condition, AtMost) or self.columns[condition.column].kind == "text"
             for condition in self._conditions
@@ -72,7 +72,8 @@ class Grid:
 
     @property
     def pays(self) -> bool:
-        """Text always does: its position also shows that it is spelled as in training."""
+        """Whether the grid is faster than its trees. With text it always is, since finding a text's
+        position also shows that it is spelled as in training."""
         if any(side.column.kind == "text" for side in self.sides):
             return True
         return sum(map(depth, self.trees)) > COMPARISONS_PER_SIDE * len(self.sides)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from falcc_db.compiler.outputs import FORMS, PREDICTION
 from falcc_db.compiler.release import Release
 from falcc_db.compiler.tables import COLUMNS, Cell, Names, model_rows
+from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.engines.postgres.functions import INPUT, ROUTE, functions, input_fields
 from falcc_db.engines.postgres.objects import Objects, block, granting
-from falcc_db.engines.postgres.programs import DIALECT
 from falcc_db.engines.postgres.switch import switch
 from falcc_db.errors import DatabaseError
 from falcc_db.model.model import Model

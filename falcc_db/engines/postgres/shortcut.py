@@ -8,20 +8,18 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from falcc_db.compiler.decision import count_splits
-from falcc_db.compiler.inputs import all_of
-from falcc_db.compiler.judging import source_inputs
-from falcc_db.compiler.passes import DECISION_PASSES, SCORE_PASSES, run_passes
-from falcc_db.compiler.programs import label_values
+from falcc_db.compiler.inline import SMALL_SCORER, InlineDecision
+from falcc_db.compiler.inputs import all_of, source_inputs
+from falcc_db.compiler.passes import DECISION_PASSES, count_splits
+from falcc_db.compiler.program import Program
 from falcc_db.compiler.scores import score_sql
+from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.engines.postgres.grids import Grid, Side, tabulate
-from falcc_db.engines.postgres.programs import DIALECT
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column, Value
 from falcc_exporters.expression import ScorerWriter
 from falcc_exporters.scorer import Scorer
 
-MOST_SPLITS = 150
 MOST_BRANCHES = 200
 """The JIT compiles the expression for each long query, in a time that grows with its branches."""
 MOST_BYTES = 64_000
@@ -31,27 +29,37 @@ _ROW = source_inputs(DIALECT)
 
 
 def shortcut_sql(model: Model) -> str | None:
-    """None if the model has several scorers, or the expression would not be small."""
-    model = run_passes(model, SCORE_PASSES | DECISION_PASSES)
-    scorer, *others = model.scorers
-    if others or count_splits(model) > MOST_SPLITS:
+    """This is None if the model has several scorers, or if the expression would not be small."""
+    decision = _ByGrids(model, Program(DIALECT), passes=DECISION_PASSES)
+    if len(model.scorers) > 1 or count_splits(decision.model) > SMALL_SCORER:
         return None
-    grids, trees = tabulate(scorer.trees, model.columns)
-    writer = ScorerWriter(scorer, DIALECT)
-    score = score_sql(
-        Scorer(tuple(trees), scorer.terms),
-        model.columns,
-        _ROW,
-        {column.name: _ROW.as_it_is(column) for column in model.columns if column.kind != "text"},
-        only_exact=True,
-        summed=[_cell(grid, writer) for grid in grids],
-    )
-    first, second = label_values(model.label, DIALECT)
-    side = f"width_bucket({DIALECT.as_double(f'({score})')}, {_band(model)})"
-    decision = f"CASE {side} WHEN 0 THEN {first} WHEN 2 THEN {second} END"
-    sql = f"CASE WHEN {_is_ordinary(model, grids)}\nTHEN {decision} END"
+    sql = decision.program.expanded(decision.shortcut)
     branches = sum(sql.count(word) for word in (" WHEN ", " AND "))
     return sql if branches <= MOST_BRANCHES and len(sql) <= MOST_BYTES else None
+
+
+class _ByGrids(InlineDecision):
+    def outside(self, lows: list[float], highs: list[float], below: str, above: str) -> str:
+        model, (scorer,), groups = self.model, self.model.scorers, self.model.scoring_groups
+        grids, trees = tabulate(scorer.trees, model.columns)
+        score = score_sql(
+            Scorer(tuple(trees), scorer.terms),
+            model.columns,
+            _ROW,
+            {
+                column.name: _ROW.as_it_is(column)
+                for column in model.columns
+                if column.kind != "text"
+            },
+            only_exact=True,
+            summed=[_cell(grid, ScorerWriter(scorer, DIALECT)) for grid in grids],
+        )
+        bands = map(_lower_bounds, zip(lows, highs, strict=True))
+        keys = groups.keys if groups.columns else [()]
+        band = _by_key(groups.columns, dict(zip(keys, bands, strict=False)))
+        side = f"width_bucket({DIALECT.as_double(f'({score})')}, {band})"
+        answer = f"CASE {side} WHEN 0 THEN {below} WHEN 2 THEN {above} END"
+        return f"CASE WHEN {_is_ordinary(model, grids)}\nTHEN {answer} END"
 
 
 def _is_ordinary(model: Model, grids: Sequence[Grid]) -> str:
@@ -79,16 +87,7 @@ def _position(side: Side) -> str:
         found = DIALECT.match(value, column.categories, range(len(column.categories)))
     else:
         found = f"width_bucket({value}, {_lower_bounds(side.limits)})"
-    return _unless_gap(column, found, str(len(side.examples) - 1))
-
-
-def _band(model: Model) -> str:
-    """The bounds that part the scores below all of a group's cut-offs from those above all."""
-    groups = model.scoring_groups
-    bands = [_lower_bounds([each.min(), each.max()]) for each in model.cutoffs.T]
-    if not groups.columns:
-        return bands[groups.neutral]
-    return _by_key(groups.columns, dict(zip(groups.keys, bands, strict=False)))
+    return _unless_missing(column, found, str(len(side.examples) - 1))
 
 
 def _by_key(columns: Sequence[Column], results: Mapping[tuple[Value, ...], str]) -> str:
@@ -105,13 +104,15 @@ def _by_key(columns: Sequence[Column], results: Mapping[tuple[Value, ...], str])
         if value in by_value
     )
     found = f"CASE {_ROW.category(column)} {branches} END" if branches else nothing
-    return _unless_gap(column, found, _by_key(rest, by_value[None]) if by_value[None] else nothing)
+    return _unless_missing(
+        column, found, _by_key(rest, by_value[None]) if by_value[None] else nothing
+    )
 
 
-def _unless_gap(column: Column, found: str, for_gap: str) -> str:
+def _unless_missing(column: Column, found: str, for_missing: str) -> str:
     if not column.has_missing:
         return found
-    return f"CASE WHEN {_ROW.is_given(column)} THEN {found} ELSE {for_gap} END"
+    return f"CASE WHEN {_ROW.is_given(column)} THEN {found} ELSE {for_missing} END"
 
 
 def _lower_bounds(limits: Sequence[float]) -> str:

@@ -5,6 +5,7 @@ names one release, and keeps it to the end in all its parallel workers.
 """
 
 from falcc_db.compiler.outputs import FORMS
+from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.engines.postgres.functions import ROUTE, WITH_FAVORABLE
 from falcc_db.engines.postgres.objects import (
     IN_PLANNING,
@@ -15,7 +16,6 @@ from falcc_db.engines.postgres.objects import (
     block,
     granting,
 )
-from falcc_db.engines.postgres.programs import DIALECT
 
 SERVING = "serving"
 _TEXT = DIALECT.text_type

@@ -1,15 +1,23 @@
-"""Spark's spelling, from version 4.1 on."""
+"""How Spark spells what a program needs."""
 
 import json
 import math
 import string
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
 from falcc_exporters.dialect import Constant, Dialect
 
 SHORT_CASE = 16
 """Past this many keys, a CASE is more code than the JVM will compile."""
+_NUMBER_TYPES = ("tinyint", "smallint", "int", "bigint", "float", "double", "decimal", "boolean")
+TYPES = {
+    "boolean": _NUMBER_TYPES,
+    "number": _NUMBER_TYPES,
+    "date": ("date", "timestamp", "timestamp_ntz"),
+    "text": ("string", "char", "varchar", "uuid"),
+}
+"""The types that each kind of column accepts, by their first words."""
 
 
 class SparkDialect(Dialect):
@@ -39,8 +47,8 @@ class SparkDialect(Dialect):
         return path if is_plain else f"IDENTIFIER({self.text(path)})"
 
     def text(self, value: str) -> str:
-        """$ could start a variable. And spark-sql reads a script in the locale's encoding, and
-        splits it without quite parsing it."""
+        """Only plain ASCII is left unescaped. A $ could start a variable, and spark-sql reads a
+        script in the locale's encoding and splits it at semicolons without fully parsing it."""
         escaped = (c if " " <= c <= "~" and c not in "$;'\\" else _escaped(c) for c in value)
         return f"'{''.join(escaped)}'"
 
@@ -97,6 +105,19 @@ class SparkDialect(Dialect):
         """A constant as one node of the plan, however large it is."""
         text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
         return f"from_json({self.text(text)}, {self.text(sql_type)})"
+
+    def union_over(self, count: int, body: Callable[[str], str]) -> str:
+        step = f"(falcc__union, falcc__each) -> falcc__union | {body('falcc__each')}"
+        return f"aggregate(sequence(0, {count - 1}), 0L, {step})"
+
+    def has_kind(self, value: str, kind: str) -> str:
+        return self.among(f"regexp_extract(typeof({value}), '^[a-z_]+', 0)", TYPES[kind])
+
+    def refuse(self, message: str) -> str:
+        return f"raise_error({message})"
+
+
+DIALECT = SparkDialect()
 
 
 def _escaped(character: str) -> str:

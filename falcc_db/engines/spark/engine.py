@@ -16,7 +16,7 @@ from falcc_db.compiler.tables import COLUMNS, Names
 from falcc_db.engines.engine import Engine, Probed, SourceColumn, Standing
 from falcc_db.engines.probes import as_texts
 from falcc_db.engines.spark import script as spark_script
-from falcc_db.engines.spark.programs import DIALECT, TYPES
+from falcc_db.engines.spark.dialect import DIALECT, TYPES
 from falcc_db.engines.spark.script import SERVING, Writer
 from falcc_db.errors import DatabaseError, DataError
 from falcc_db.model.model import Model

@@ -8,22 +8,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from falcc_db.compiler.explaining import explaining
-from falcc_db.compiler.judging import ROW, nest
+from falcc_db.compiler.forms import compile_form
+from falcc_db.compiler.inputs import ROW
 from falcc_db.compiler.outputs import FORMS
-from falcc_db.compiler.programs import Program, predicting, scoring
+from falcc_db.compiler.program import nest
 from falcc_db.compiler.release import Release
 from falcc_db.compiler.tables import COLUMNS, MODEL_TABLES, Names, model_rows
-from falcc_db.engines.spark.programs import (
+from falcc_db.engines.spark.dialect import DIALECT
+from falcc_db.engines.spark.rendering import (
     ACCEPTED,
-    DIALECT,
     IN_FUNCTION,
     RESULTS,
     VARIANT,
     function_body,
     projections,
     struct,
-    union_over,
 )
 from falcc_db.model.model import Model
 from falcc_sql import fill
@@ -72,11 +71,6 @@ def _struct_type(types: Mapping[str, str]) -> str:
     return f"STRUCT<{', '.join(f'{name}: {DIALECT.type(t)}' for name, t in types.items())}>"
 
 
-def typed_results(program: Program, model: Model, form: str) -> dict[str, str]:
-    types = FORMS[form].types(model)
-    return {name: f"CAST({program.results[name]} AS {DIALECT.type(types[name])})" for name in types}
-
-
 @dataclass(frozen=True)
 class Writer:
     release: Release
@@ -94,17 +88,13 @@ class Writer:
     def staging(self) -> list[str]:
         """The release's own functions, which nothing calls yet."""
         model = self.release.model
-        programs = {
-            "predict": predicting(model, IN_FUNCTION),
-            "score": scoring(model, IN_FUNCTION, self.release.version),
-            "explain": explaining(model, IN_FUNCTION, union_over, "falcc_favorable"),
-        }
         made = []
-        for form, program in programs.items():
-            results = typed_results(program, model, form)
-            result = next(iter(results.values())) if FORMS[form].is_scalar else struct(results)
-            body = function_body(program, model.columns, result)
-            made.append(self._function(self.versioned(form), form, body))
+        for form in FORMS.values():
+            program = compile_form(
+                form, model, IN_FUNCTION, version=self.release.version, favorable="falcc_favorable"
+            )
+            body = function_body(program, model.columns)
+            made.append(self._function(self.versioned(form.name), form.name, body))
         return [*made, self._holder()]
 
     def _holder(self) -> str:
@@ -136,8 +126,8 @@ class Writer:
     def query(self, source: str = "IDENTIFIER(:source)") -> str:
         """The source's columns, and those of `falcc_score`."""
         model = self.release.model
-        program = scoring(model, DIALECT, self.release.version)
-        made = projections(program, model.columns, typed_results(program, model, "score"))
+        program = compile_form(FORMS["score"], model, DIALECT, version=self.release.version)
+        made = projections(program, model.columns)
         checked = f"(SELECT *, {made.condition} AS {ACCEPTED} FROM {source} AS {ROW})"
         return fill(
             "spark/query.sql",

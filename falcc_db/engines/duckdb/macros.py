@@ -1,0 +1,94 @@
+"""The programs of the public forms, rendered as DuckDB's macros.
+
+No macro calls another one, because after ATTACH that name could belong to another model.
+"""
+
+from collections.abc import Sequence
+
+from falcc_db.compiler.decision import Decision
+from falcc_db.compiler.forms import compile_form, results
+from falcc_db.compiler.inputs import Inputs, source_inputs
+from falcc_db.compiler.outputs import FORMS, Form
+from falcc_db.compiler.program import Program, listed, nest
+from falcc_db.compiler.tables import MODEL_TABLES, Names, tables_checksum
+from falcc_db.engines.duckdb.dialect import DIALECT
+from falcc_db.model.model import Model
+from falcc_db.schema.columns import Column
+from falcc_sql import fill
+
+_OF_ROW, _OF_QUERY = source_inputs(DIALECT), Inputs(DIALECT, DIALECT.identifier)
+_SOURCE = "query_table(falcc_source)"
+_JOINED = ("region", "group_name", "member", "scorer", "cutoff", "score", "decision")
+"""The values of the program that score.sql finds in its own way, from the model's tables."""
+
+
+def scalar_macro(form: Form, model: Model, names: Names, old_storage: bool) -> str:
+    def body(inputs: Inputs) -> str:
+        program = compile_form(form, model, DIALECT, inline=inputs)
+        return program.accepting(inputs.type_refusals(model.columns), program.expression())
+
+    name = names.of(form.name)
+    return fill(
+        "duckdb/scalar_untyped.sql" if old_storage else "duckdb/scalar.sql",
+        name=DIALECT.identifier(name),
+        misuse=DIALECT.text(f"Call {name}(*), or pass one whole row: {name}(a) FROM applicants a"),
+        of_row=body(_OF_ROW),
+        of_query=body(_OF_QUERY),
+    )
+
+
+def score_macro(model: Model, names: Names, version: int, schema: str) -> str:
+    form, program = FORMS["score"], Program(DIALECT)
+    decision = Decision(model, program)
+    point = program.let("point", "DOUBLE[]", f"[{', '.join(decision.point)}]::DOUBLE[]")
+    score = program.values[decision.score].sql
+    joined = [f"falcc__{stem}" for stem in _JOINED]
+    reading = program.steps(
+        [point, score, decision.group, decision.decides, decision.status], joined
+    )
+    known = [*joined, *(name for step in reading for name in step)]
+    outputs = results(form, decision, version)
+    prefix = "" if schema == "main" else f"{DIALECT.identifier(schema)}."
+    return fill(
+        "duckdb/score.sql",
+        name=DIALECT.identifier(names.of(form.name)),
+        **{part: prefix + DIALECT.identifier(names.of(part)) for part in MODEL_TABLES},
+        checksum=DIALECT.text(tables_checksum(model)),
+        stale=DIALECT.text(
+            f"The tables of the model {names.model!r} were edited, or belong to another "
+            "database. Deploy again, or USE the database that holds this macro."
+        ),
+        reading=nest(reading, _SOURCE, DIALECT, kept=_kept(form), where=well_typed(model.columns)),
+        score=score,
+        outputs=listed({name: program.expanded(sql, known) for name, sql in outputs.items()}),
+    )
+
+
+def explain_macro(model: Model, names: Names) -> str:
+    form, name = FORMS["explain"], names.of("explain")
+    program = compile_form(
+        form,
+        model,
+        DIALECT,
+        favorable=DIALECT.as_text("favorable"),
+        how_to_name_it=f"{name}(…, favorable := VALUE)",
+    )
+    steps = program.steps(program.results.values())
+    accepted = program.accepting(_OF_ROW.type_refusals(model.columns))
+    return fill(
+        "duckdb/explain.sql",
+        name=DIALECT.identifier(name),
+        outputs=listed(program.results),
+        rows=nest(steps, _SOURCE, DIALECT, kept=_kept(form), where=accepted),
+    )
+
+
+def well_typed(columns: Sequence[Column]) -> str:
+    """A condition that raises an error if one of the row's columns has the wrong type."""
+    return Program(DIALECT).accepting(_OF_ROW.type_refusals(columns))
+
+
+def _kept(form: Form) -> str:
+    """The source's own columns. The results of an earlier scoring give way to the new ones."""
+    replaced = "|".join([*form.outputs, "falcc__.*"])
+    return f"COLUMNS(lambda falcc__name: NOT regexp_full_match(falcc__name, '(?is){replaced}'))"
