@@ -88,6 +88,10 @@ class Dialect(ABC):
         moved = f"({value} - {self.double(origin)})" if origin else value
         return f"{moved} * {self.double(weight)}"
 
+    def product(self, number: str, factor: str) -> str:
+        """`number * factor` for a positive factor. A product too small for a double is 0."""
+        return f"{number} * {factor}"
+
     def nan_as_null(self, number: str) -> str:
         """This and `is_nan_or_null` are written for engines in which NaN equals itself."""
         return f"NULLIF({number}, {self.as_double(self.text('NaN'))})"

@@ -76,6 +76,13 @@ class PostgresDialect(Dialect):
         distance = f"{value} - {self.double(origin)}" if origin else value
         return f"CASE WHEN abs({distance}) <= {self.double(vanishing)} THEN 0 ELSE {product} END"
 
+    def product(self, number: str, factor: str) -> str:
+        """The product is first tried on a scale at which it cannot round to zero."""
+        enlarged = f"LEAST(abs({number}), 1) * {self.double(2.0**400)} * {factor}"
+        return (
+            f"CASE WHEN {enlarged} <= {self.double(2.0**-675)} THEN 0 ELSE {number} * {factor} END"
+        )
+
     def match(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
         if len(keys) <= SHORT_CASE or not all(isinstance(key, str) for key in keys):
             found = super().match(value, keys, results)
