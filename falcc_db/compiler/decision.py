@@ -7,7 +7,7 @@ from falcc_db.compiler.inputs import CodedInputs, Inputs, all_of, source_inputs
 from falcc_db.compiler.passes import SCORE_PASSES, Pass, run_passes
 from falcc_db.compiler.placement import by_group, point_sql, region_sql
 from falcc_db.compiler.program import Program
-from falcc_db.compiler.scores import score_sql
+from falcc_db.compiler.scores import probability_sql, score_sql
 from falcc_db.model.model import Model
 from falcc_db.schema.reading import Fault
 from falcc_exporters.dialect import Constant
@@ -169,6 +169,14 @@ class Decision:
         """This is 1 for the label's second value, 0 for its first, and NULL for an abstention."""
         above = self.dialect.cast(f"{self.score} > {self.cutoff}", "INTEGER")
         return self.let("decision", "INTEGER", self.if_decided(above))
+
+    @cached_property
+    def probability(self) -> str:
+        """The probability of the label's second value. It is NULL if the model has no levels."""
+        if not self.model.levels:
+            return "NULL"
+        sql = probability_sql(self.model, self.score, self.member, self.dialect)
+        return self.let("probability", "DOUBLE", sql)
 
     @cached_property
     def labels(self) -> list[str]:

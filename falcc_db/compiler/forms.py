@@ -70,6 +70,7 @@ def results(
         "falcc_model": lambda: if_decided(decision.member),
         "falcc_status": lambda: decision.status,
         "falcc_version": lambda: dialect.literal(version),
+        "falcc_probability": lambda: if_decided(decision.probability),
         **{name: partial(str, sql) for name, sql in zip(REASON_COLUMNS, reasons, strict=False)},
     }
     return {

@@ -16,6 +16,7 @@ _SCORED = {
     "falcc_model": "INTEGER",
     "falcc_status": "VARCHAR",
     "falcc_version": "INTEGER",
+    "falcc_probability": "DOUBLE",
 }
 OUTPUTS = _SCORED | dict.fromkeys(REASON_COLUMNS, "VARCHAR")
 """The type of each output column, by the name that `Dialect.type` translates."""

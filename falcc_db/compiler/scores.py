@@ -1,13 +1,16 @@
-"""A scorer as one SQL expression over a row's columns."""
+"""A row's score, and the probability that follows from it, each as one SQL expression."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from falcc_db.compiler.inputs import Inputs, all_of
+from falcc_db.model.model import Model
+from falcc_db.model.probability import slopes_of
 from falcc_db.schema.columns import Column
-from falcc_exporters.dialect import add_up
+from falcc_exporters.dialect import Dialect, add_up
 from falcc_exporters.expression import Operand, ScorerWriter
 from falcc_exporters.scorer import Scorer, Tree
 
@@ -48,6 +51,26 @@ def score_sql(
     if scorer.terms:
         parts.append(writer.terms(scorer.terms, operands))
     return add_up(parts or ["0"])
+
+
+def probability_sql(model: Model, score: str, member: str, dialect: Dialect) -> str:
+    """The twin of `probabilities_of`. A binary search finds the piece of the member's map."""
+    levels = model.levels
+    knots = np.array([each.knots for each in model.pool], float)
+    slopes = np.array([slopes_of(each.knots, levels) for each in model.pool])
+
+    def search(first: int, last: int) -> str:
+        if first < last:
+            middle = (first + last) // 2
+            end = dialect.pick(member, knots[:, middle + 1].tolist())
+            below, above = search(first, middle), search(middle + 1, last)
+            return f"CASE WHEN {score} <= {end} THEN {below} ELSE {above} END"
+        start, slope = (dialect.pick(member, each[:, first].tolist()) for each in (knots, slopes))
+        low, high = float(levels[first]), float(levels[first + 1])
+        rise = dialect.product(f"({score} - {start})", slope)
+        return dialect.clip(f"{dialect.double(low)} + {rise}", low, high)
+
+    return search(0, len(levels) - 2)
 
 
 def _lookup(column: Column, trees: Sequence[Tree], inputs: Inputs, writer: ScorerWriter) -> str:

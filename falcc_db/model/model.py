@@ -142,10 +142,11 @@ class Model:
                 "falcc_region": pd.array(verdicts.regions),
                 "falcc_group": pd.array(self.scoring_groups.names).take(verdicts.groups),
                 "falcc_model": pd.array(verdicts.members),
+                "falcc_probability": pd.Series(self.probabilities(verdicts)),
             }
         )
         decided[self.abstains(rows)] = None
-        decided["falcc_status"] = self._statuses(rows, verdicts.groups)
+        decided.insert(4, "falcc_status", self._statuses(rows, verdicts.groups))
         return decided.set_axis(frame.index)
 
     def _statuses(self, rows: Rows, groups: Indices) -> pd.Series:
