@@ -15,6 +15,10 @@ from falcc_db.datasets import make_loans
 ROOT = Path(__file__).parent.parent
 PUBLIC_DATA = ROOT.parent / "shared" / "data"
 ADDED = ["falcc_prediction", "falcc_region", "falcc_group", "falcc_model", "falcc_status"]
+DECIDED = [*ADDED, "falcc_probability"]
+"""The columns of `decide` in Python."""
+SCORED = [*ADDED, "falcc_version", "falcc_probability"]
+"""The columns that `falcc_score` adds."""
 
 
 def unavailable(reason):
@@ -59,9 +63,9 @@ def assert_parity(conn, model, table, frame, name="falcc"):
     numbered = f"SELECT *, row_number() OVER () AS row_in_test FROM {table}"
     conn.execute(f"CREATE OR REPLACE TEMP TABLE numbered AS {numbered}")
     scored = conn.execute(
-        f"SELECT {', '.join(ADDED)} FROM {name}_score('numbered') ORDER BY row_in_test"
+        f"SELECT {', '.join(DECIDED)} FROM {name}_score('numbered') ORDER BY row_in_test"
     ).fetchall()
-    for position, column in enumerate(ADDED):
+    for position, column in enumerate(DECIDED):
         assert [row[position] for row in scored] == as_list(expected[column]), column
     for form in ("*", "a"):
         answers = conn.execute(f"SELECT {name}_predict({form}) FROM {table} a").fetchall()

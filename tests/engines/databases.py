@@ -12,7 +12,7 @@ import falcc_db
 from falcc_db.model.reasons import REASON_COLUMNS
 from tests.engines.servers import SPARK_ENVIRONMENT, SPARK_SETTINGS, postgres_programs
 from tests.sql.random_tables import ENUM, create, quoted
-from tests.support import ADDED, as_list
+from tests.support import ADDED, DECIDED, as_list
 
 POSITION = "row_in_test"
 EXPLAINED = ["falcc_prediction", *REASON_COLUMNS]
@@ -73,7 +73,7 @@ class DuckDB(Database):
         explain = f"falcc_explain('{table}', favorable := {standard_text(favorable)})"
         return [
             (ADDED[:1], f"SELECT {POSITION}, falcc_predict(*) FROM {table}"),
-            (ADDED, f"{selecting(ADDED)} FROM falcc_score('{table}')"),
+            (DECIDED, f"{selecting(DECIDED)} FROM falcc_score('{table}')"),
             (EXPLAINED, f"{selecting(EXPLAINED)} FROM {explain}"),
         ]
 
@@ -112,7 +112,7 @@ class Postgres(Database):
         return [
             (ADDED[:1], f"SELECT {POSITION}, falcc_predict(a) FROM {table} a"),
             (ADDED[:1], f"SELECT {POSITION}, falcc_predict(a) FROM viewed a"),
-            (ADDED, f"{selecting(ADDED)} FROM {table} a, falcc_score(a)"),
+            (DECIDED, f"{selecting(DECIDED)} FROM {table} a, falcc_score(a)"),
             (EXPLAINED, f"{selecting(EXPLAINED)} FROM {table} a, {explain}"),
         ]
 
@@ -152,10 +152,11 @@ class Spark(Database):
         self.conn.sql(query, {"source": table}).createOrReplaceTempView("queried")
         text = "NULL" if favorable is None else f"decode(X'{favorable.encode().hex()}', 'UTF-8')"
         score, explain = f"falcc_score({self.ROW})", f"falcc_explain({self.ROW}, {text})"
+        scored = f"SELECT {POSITION}, {score} s FROM {table}"
         return [
             (ADDED[:1], f"SELECT {POSITION}, falcc_predict({self.ROW}) FROM {table}"),
-            (ADDED, f"SELECT {POSITION}, s.* FROM (SELECT {POSITION}, {score} s FROM {table})"),
-            (ADDED, f"{selecting(ADDED)} FROM queried"),
+            (DECIDED, f"{selecting(DECIDED)} FROM (SELECT {POSITION}, s.* FROM ({scored}))"),
+            (DECIDED, f"{selecting(DECIDED)} FROM queried"),
             (
                 EXPLAINED,
                 f"SELECT {POSITION}, s.* FROM (SELECT {POSITION}, {explain} s FROM {table})",

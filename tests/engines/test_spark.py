@@ -10,7 +10,7 @@ from falcc_db import score
 from falcc_db.database.checking import check
 from tests.engines.cases import always, load_loans
 from tests.engines.databases import EXPLAINED, POSITION, Spark, assert_answers
-from tests.support import ADDED, loan_model, require_module
+from tests.support import ADDED, SCORED, loan_model, require_module
 
 errors = require_module("pyspark.errors")
 SparkEngine = require_module("falcc_db.engines.spark.engine").SparkEngine
@@ -34,7 +34,7 @@ def test_a_data_frame_is_scored_and_explained_by_name(db):
     people = people.toDF(*map(str.upper, people.columns)).select(*people.columns[::-1])
     scored = score(people, schema="risk")
     explained = score(scored, reasons=True, schema="risk")
-    assert scored.columns == [*people.columns, *ADDED, "falcc_version"]
+    assert scored.columns == [*people.columns, *SCORED]
     for rows, columns in ((scored, ADDED), (explained, EXPLAINED)):
         answers = rows.select(POSITION, *columns).collect()
         assert_answers(answers, columns, loan_model(), db.frame, "DataFrame")

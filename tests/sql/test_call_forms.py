@@ -5,7 +5,7 @@ import pytest
 
 import falcc_db
 from falcc_db.datasets import make_loans
-from tests.support import ADDED, assert_parity, loan_model
+from tests.support import SCORED, assert_parity, loan_model
 
 
 @pytest.fixture
@@ -55,7 +55,7 @@ def test_a_view_follows_each_deploy(deployed, approved):
 
 
 def test_score_adds_its_columns_once_even_to_scored_rows(deployed):
-    expected = [*deployed.table("applicants").columns, *ADDED, "falcc_version"]
+    expected = [*deployed.table("applicants").columns, *SCORED]
     deployed.execute("CREATE TABLE scored AS FROM falcc_score('applicants')")
     falcc_db.deploy(deployed, loan_model(blind=True))
     assert deployed.sql("FROM falcc_score('scored')").columns == expected

@@ -34,6 +34,7 @@ def by_hand(scorer, regions=ONE_REGION, cutoffs=(0.0,), kind="number"):
         regions=regions,
         scorers=(scorer,),
         pool=tuple(Member(0, float(cutoff), "") for cutoff in cutoffs),
+        levels=(),
         model_map=tuple((region,) for region in range(len(regions))),
     )
     return with_model(model)

@@ -12,7 +12,7 @@ from falcc_db.cli import main
 from falcc_db.engines.urls import without_password
 from tests.engines.cases import every_type, load_loans
 from tests.engines.databases import POSITION
-from tests.support import ADDED, as_list, loan_model
+from tests.support import SCORED, as_list, loan_model
 
 
 def run(*arguments, fails=False):
@@ -57,7 +57,7 @@ def test_predict_keeps_awkward_names_values_and_types(postgres, tmp_path):
     falcc_db.deploy(postgres.conn, case.model)
     run("predict", "people", "--db", postgres.url, "--output", output)
     scored = pq.read_table(output).to_pydict()
-    assert list(scored) == [*frame, POSITION, *ADDED, "falcc_version"]
+    assert list(scored) == [*frame, POSITION, *SCORED]
     for name, values in pd.concat([frame, case.model.decide(frame)], axis=1).items():
         assert as_list(pd.Series(scored[name], dtype=object)) == as_list(values), name
     postgres.conn.execute("DELETE FROM people")

@@ -1,0 +1,73 @@
+"""Every engine gives Python's probability, to the last bit."""
+
+import math
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import falcc_db
+from falcc_db.model.regions import Axis, Regions
+from falcc_exporters.scorer import Scorer, Term
+from tests.engines.cases import random_case
+from tests.sql.test_faults import by_hand
+from tests.support import with_model
+
+LEVELS = (0.0, 0.01, 0.1, 1 / 3, 0.5, 0.7, 0.95, 1.0)
+
+
+def with_knots(model, knots):
+    pool = tuple(replace(m, knots=tuple(k)) for m, k in zip(model.pool, knots, strict=True))
+    return with_model(replace(model, pool=pool, levels=LEVELS))
+
+
+@cache
+def with_random_knots(pool, seed):
+    """The knots lie among the rows' scores, and each member has its own."""
+    case, random = random_case(pool, seed), np.random.default_rng(seed)
+    model = case.model.model_
+    spread = model.judge(model.read(pd.DataFrame(case.table.columns, dtype=object))).scores.std()
+    rising = [np.cumsum(random.uniform(0.05, 0.6, len(LEVELS))) * spread for _ in model.pool]
+    knots = [(m.cutoff + (r - r[4])).tolist() for m, r in zip(model.pool, rising, strict=True)]
+    return case, with_knots(model, knots)
+
+
+def probabilities(database, model, types, columns):
+    """Python's probabilities, once every form in SQL has given the same."""
+    frame = database.load("people", types, columns)
+    falcc_db.deploy(database.conn, model)
+    database.assert_parity(model, "people", frame)
+    return model.decide(frame)
+
+
+@pytest.mark.parametrize(("pool", "seed"), [("auto", 3), ("auto", 7), ("own", 15)])
+def test_random_tables_and_knots(database, pool, seed):
+    case, model = with_random_knots(pool, seed)
+    decided = probabilities(database, model, case.table.types, case.applicants)
+    assert decided.falcc_probability.nunique() > 10
+    assert decided.falcc_probability.isna().equals(decided.falcc_prediction.isna())
+    decided = decided.dropna()
+    is_second = decided.falcc_prediction == model.classes_[1]
+    assert decided.falcc_probability[is_second].min() >= decided.falcc_probability[~is_second].max()
+
+
+def test_scores_on_and_beside_the_knots_and_products_that_round_to_zero(database):
+    knots = [(0.0, 0.3, 1.0, 2.5, 4.0, 7.0, 9.0, 30.0), (-9.0, -3.0, 0.0, 0.1, 5.0, 6.0, 8.0, 11.0)]
+    regions = Regions((Axis("x", 0, 1),), ((0,), (10,)), (10, 10))
+    model = by_hand(Scorer.of([], [Term("x", 1.0)]), regions, cutoffs=(4.0, 5.0)).model_
+    values = [math.nextafter(k, to) for k in {*knots[0], *knots[1]} for to in (-99, k, 99)]
+    values = [*sorted(values), 1e-322, 1e-300, -3e38, 3e38, math.inf, None]
+    decided = probabilities(database, with_knots(model, knots), {"x": "DOUBLE"}, {"x": values})
+    by_value = dict(zip(values, decided.falcc_probability, strict=True))
+    assert [by_value[x] for x in (-3e38, 5e-324, 1.0, 4.0, 8.0, 3e38)] == [0, 0, 0.1, 0.5, 0.95, 1]
+    assert np.isnan([by_value[math.inf], by_value[None]]).all()
+
+
+@pytest.mark.parametrize("engine", ["duck", "postgres"])
+def test_a_model_without_levels_decides_and_has_no_probability(request, engine):
+    model = by_hand(Scorer.of([], [Term("x", 1.0)]))
+    decided = probabilities(request.getfixturevalue(engine), model, {"x": "DOUBLE"}, {"x": [2.0]})
+    assert decided.falcc_prediction.tolist() == [True]
+    assert decided.falcc_probability.isna().all()
