@@ -1,14 +1,32 @@
 """The docs' examples run, and the docs cover the product."""
 
 import re
+from collections import Counter
 
 import pytest
 
 from falcc_db import FalccClassifier, limits
 from falcc_db.cli import main
+from falcc_db.files import writing
+from falcc_exporters.errors import MAX_DEPTH
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LIMITS = {
+    "Columns to learn from": limits.MAX_COLUMNS,
+    "Categories with ten people, in one column": limits.MAX_CATEGORIES,
+    "Values in one sensitive column": limits.MAX_SENSITIVE_VALUES,
+    "Assessed groups": limits.MAX_GROUPS,
+    "Possible combinations of sensitive values": limits.MAX_COMBINATIONS,
+    "Regions": limits.MAX_REGIONS,
+    "Levels in a tree": MAX_DEPTH,
+    "Splits in all trees of a model": limits.MAX_SPLITS,
+    "Bytes of SQL in a deployment": limits.MAX_SQL_BYTES,
+    "Bytes in a stored model": limits.MAX_MODEL_BYTES,
+    "Rows in an xlsx output": writing.SHEET_ROWS,
+    "Columns in an xlsx output": writing.SHEET_COLUMNS,
+    "Characters in a cell of an xlsx output": writing.CELL_CHARACTERS,
+}
 
 
 def read(name):
@@ -36,9 +54,15 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_every_page_command_option_and_limit_is_documented():
-    assert all(f"docs/{page.name}" in read("README.md") for page in PAGES[1:])
-    assert all(f"`falcc-db {name}" in read("docs/cli.md") for name in main.commands)
-    assert all(f"|`{name}`|" in read("docs/training.md") for name in FalccClassifier().get_params())
-    stated = [value for name, value in vars(limits).items() if name.startswith("MAX_")]
-    assert [value for value in stated if f"{value:,}" not in read("docs/limits.md")] == []
+def test_every_page_command_and_option_is_documented():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in read("README.md")] == []
+    assert set(main.commands) <= set(re.findall(r"`falcc-db ([\w-]+)", read("docs/cli.md")))
+    documented = re.findall(r"^\|`(\w+)`\|", read("docs/training.md"), re.MULTILINE)
+    assert set(FalccClassifier().get_params()) <= set(documented)
+
+
+def test_each_limit_is_stated_in_its_own_row():
+    rows = re.findall(r"^\|([^|]+)\|([\d,]+)\|", read("docs/limits.md"), re.MULTILINE)
+    assert {what: int(most.replace(",", "")) for what, most in rows} == LIMITS
+    declared = [value for name, value in vars(limits).items() if name.startswith("MAX_")]
+    assert not Counter(declared) - Counter(LIMITS.values())
