@@ -8,8 +8,11 @@ INSTALLED_DEV := .venv/installed-dev
 demo: $(INSTALLED)
 	$(BIN)/falcc-db demo
 
+# With ALL=1, the tests also use PostgreSQL, Spark, a browser and other clients, where installed.
+# Each core has a test process already, so native threads would only wait for one another.
 test: lint
-	$(BIN)/pytest -n auto --dist loadgroup
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadgroup \
+		$(if $(ALL),,-m "not external")
 
 lint: $(INSTALLED_DEV)
 	$(BIN)/ruff check .

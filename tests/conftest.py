@@ -5,6 +5,21 @@ import falcc_db
 from falcc_db.datasets import make_loans
 from tests.support import loan_model
 
+OUTSIDE_PROGRAMS = {"postgres", "server", "spark", "pyspark", "chromium", "installed"}
+"""The fixtures that need PostgreSQL, Spark, a browser or another database client."""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark as `external` the tests that `make test` leaves to `make test ALL=1`."""
+    for item in items:
+        needs = set(item.fixturenames)
+        if "request" in needs and hasattr(item, "callspec"):
+            # A test that runs on each engine is given a fixture's name, and requests it as it runs.
+            needs |= {value for value in item.callspec.params.values() if isinstance(value, str)}
+        if needs & OUTSIDE_PROGRAMS:
+            item.add_marker("external")
+
 
 @pytest.fixture
 def conn():

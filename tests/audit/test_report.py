@@ -35,9 +35,13 @@ def report(tmp_path_factory):
     return path
 
 
-def test_in_chromium(report):
+@pytest.fixture
+def chromium():
+    return shutil.which("chromium") or unavailable("chromium is not installed")
+
+
+def test_in_chromium(chromium, report):
     playwright = require_module("playwright.sync_api")
-    chromium = shutil.which("chromium") or unavailable("chromium is not installed")
     events = []
     with playwright.sync_playwright() as driver:
         page = driver.chromium.launch(executable_path=chromium, args=OFFLINE).new_page()

@@ -20,10 +20,14 @@ EXAMPLES = ROOT / "examples"
 CLIENTS = ROOT / ".venv" / "clients"
 
 
-def installed(path):
-    if not (CLIENTS / path).exists():
-        unavailable(f"{path} is not installed: run .ci/install-clients")
-    return CLIENTS / path
+@pytest.fixture
+def installed():
+    def find(path):
+        if not (CLIENTS / path).exists():
+            unavailable(f"{path} is not installed: run .ci/install-clients")
+        return CLIENTS / path
+
+    return find
 
 
 def run(*command, **options):
@@ -62,7 +66,7 @@ def test_worked_example(worked):
     assert "Verdict: fail" in (folder / "before.html").read_text(encoding="utf-8")
 
 
-def test_sqlalchemy(database):
+def test_sqlalchemy(installed, database):
     printed = run(installed("bin/python"), EXAMPLES / "sqlalchemy" / "query.py", database)
     approved = in_python(database)[1].groupby("sex").decision.sum()
     assert printed.splitlines() == [
@@ -73,7 +77,7 @@ def test_sqlalchemy(database):
     ]
 
 
-def test_dbt(database, tmp_path):
+def test_dbt(installed, database, tmp_path):
     project = shutil.copytree(EXAMPLES / "dbt", tmp_path / "project")
     environment = os.environ | {"LOANS_DB": database, "DO_NOT_TRACK": "1"}
     assert "PASS=2 " in run(installed("bin/dbt"), "build", cwd=project, env=environment)
@@ -85,7 +89,7 @@ def test_dbt(database, tmp_path):
         assert set(conn.sql(fairness_test.read_text()).df().group_name) == {"F"}
 
 
-def test_node(database, tmp_path):
+def test_node(installed, database, tmp_path):
     (tmp_path / "node_modules").symlink_to(installed("node/node_modules"))
     script = shutil.copy(EXAMPLES / "node" / "decide.mjs", tmp_path)
     answer = json.loads(run("node", script, database))

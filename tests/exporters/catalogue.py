@@ -34,8 +34,8 @@ from falcc_exporters.limits import LARGEST
 from falcc_exporters.scorer import AtMost, Columns, Split
 
 COMPLETE = ["age", "net balance", "children", "owner"]
-GAPPY = ["income", "debt"]
-NUMBERS = COMPLETE + GAPPY
+INCOMPLETE = ["income", "debt"]
+NUMBERS = COMPLETE + INCOMPLETE
 TEXTS = ["job", "city"]
 JOBS = ["a:b", "a.b", "O'Neil", "Ärztin", "${x}", "a\\b", "rare", "rarer"]
 CITIES = ["north", "south", "east", "west", ""]
@@ -62,9 +62,9 @@ def example_frame(rows=600, seed=0):
     merit += np.log(frame["income"]) - 11 + 1.5 * (job % 2) + (city % 3 == 1)
     merit += 1.5 * (frame["net balance"] == 0) - 1.5 * (frame["children"] == 2)
     for column, effect in {"income": -2, "debt": 2, "job": 2, "city": -2}.items():
-        gaps = random.random(rows) < 0.1
-        frame[column] = frame[column].mask(gaps)
-        merit += effect * gaps
+        missing = random.random(rows) < 0.1
+        frame[column] = frame[column].mask(missing)
+        merit += effect * missing
     return frame, (merit + random.normal(0, 0.7, rows) > 0).to_numpy(int)
 
 
@@ -107,7 +107,7 @@ def _sparse(model, *numbers):
 _ORDINAL = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1, min_frequency=20)
 _INFREQUENT = _one_hot(handle_unknown="infrequent_if_exist", min_frequency=20, drop="first")
 
-_WITHOUT_GAPS = {
+_ON_COMPLETE_NUMBERS = {
     "adaboost": _trees(AdaBoostClassifier, n_estimators=12),
     "adaboost_deep": _trees(
         AdaBoostClassifier, estimator=ExtraTreeClassifier(max_depth=3), n_estimators=6
@@ -127,7 +127,7 @@ _ON_NUMBERS = {
     "lightgbm": _lightgbm(),
     "lightgbm_dart": _lightgbm(boosting_type="dart", drop_rate=0.5, skip_drop=0, sigmoid=2),
     "lightgbm_forest": _lightgbm(boosting_type="rf", subsample=0.6, subsample_freq=1),
-    "lightgbm_ignoring_gaps": _lightgbm(use_missing=False, objective="cross_entropy"),
+    "lightgbm_ignoring_missing": _lightgbm(use_missing=False, objective="cross_entropy"),
     "xgboost": _xgboost(),
     "xgboost_dart": _xgboost(booster="dart", rate_drop=0.5, base_score=0.3),
     "xgboost_pruned": _xgboost(tree_method="exact", gamma=4),
@@ -206,7 +206,7 @@ _ON_EVERYTHING = {
     ).set_output(transform="pandas"),
 }
 
-ESTIMATORS = _WITHOUT_GAPS | _ON_NUMBERS | _ON_CATEGORIES | _ON_EVERYTHING
+ESTIMATORS = _ON_COMPLETE_NUMBERS | _ON_NUMBERS | _ON_CATEGORIES | _ON_EVERYTHING
 
 
 def inputs(name, frame):
@@ -221,7 +221,7 @@ def inputs(name, frame):
         return frame[NUMBERS].assign(**categories)
     if name in _ON_EVERYTHING:
         return frame[NUMBERS + TEXTS]
-    return frame[COMPLETE if name in _WITHOUT_GAPS else NUMBERS]
+    return frame[COMPLETE if name in _ON_COMPLETE_NUMBERS else NUMBERS]
 
 
 @cache

@@ -152,7 +152,7 @@ def test_native_categories_that_are_numbers(model, dtype):
         ([1.5, np.nan, 2.0], float, [1.5, np.nan, 2.0]),
     ],
 )
-def test_gaps_and_booleans_as_categories(encoder, values, dtype, as_scored):
+def test_missing_values_and_booleans_as_categories(encoder, values, dtype, as_scored):
     pipeline = make_pipeline(encoder, DecisionTreeClassifier())
     pipeline.fit(column(*values, dtype=dtype), [0, 1, 0])
     assert (export(pipeline).score(column(*as_scored)) > 0).tolist() == [False, True, False]

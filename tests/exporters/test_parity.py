@@ -1,5 +1,7 @@
 """Each exported estimator against its own library."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,24 +57,25 @@ def library_leaves(estimator, rows):
     return [(stages[i + 1] - stages[i]).ravel().round(10) for i in range(len(stages) - 1)]
 
 
-def trial_rows(name, scorer):
+@cache
+def exported(name):
+    """The named estimator's scorer, and rows that reach all its split points and missing values."""
+    scorer = export(fitted(name), list(inputs(name, example_frame(1)[0])))
     frame, _ = example_frame()
     fresh, _ = example_frame(300, seed=1)
     rows = [frame, fresh, boundary_rows(scorer, frame), fresh.assign(job="new", children=9.0)]
-    gappy = catalogue.GAPPY + catalogue.TEXTS
+    incomplete = catalogue.INCOMPLETE + catalogue.TEXTS
     if not isinstance(ESTIMATORS[name], Pipeline) and "income" in inputs(name, frame):
-        gappy += catalogue.COMPLETE
+        incomplete += catalogue.COMPLETE
     rows += [
-        fresh[:40].assign(**{column: fresh[column][:40].mask([True] * 40)}) for column in gappy
+        fresh[:40].assign(**{column: fresh[column][:40].mask([True] * 40)}) for column in incomplete
     ]
-    return pd.concat(rows, ignore_index=True)
+    return scorer, pd.concat(rows, ignore_index=True)
 
 
 @each_estimator
 def test_scores_and_decisions_are_the_librarys(name):
-    estimator = fitted(name)
-    scorer = export(estimator, list(inputs(name, example_frame(1)[0])))
-    rows = trial_rows(name, scorer)
+    estimator, (scorer, rows) = fitted(name), exported(name)
 
     scores = scorer.score(rows)
 
@@ -84,9 +87,7 @@ def test_scores_and_decisions_are_the_librarys(name):
 
 @pytest.mark.parametrize("name", [name for name in ESTIMATORS if "logistic" not in name])
 def test_rows_in_one_leaf_of_the_library_get_one_value_from_that_tree(name):
-    estimator = fitted(name)
-    scorer = export(estimator, list(inputs(name, example_frame(1)[0])))
-    rows = trial_rows(name, scorer)
+    estimator, (scorer, rows) = fitted(name), exported(name)
 
     expected = library_leaves(estimator, inputs(name, rows))
 
@@ -100,10 +101,9 @@ def test_is_accepted_before_and_after_fitting_and_gives_plain_values(name):
     check_exportable(ESTIMATORS[name])
     check_exportable(fitted(name))
 
-    columns = list(inputs(name, example_frame(1)[0]))
-    scorer = export(fitted(name), columns)
+    scorer, rows = exported(name)
 
-    assert scorer.columns <= set(columns)
+    assert scorer.columns <= set(inputs(name, rows))
     for condition in (split.condition for tree in scorer.trees for split in splits(tree)):
         assert type(condition.missing) is bool
         if isinstance(condition, AtMost):

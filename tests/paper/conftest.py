@@ -1,8 +1,9 @@
 import importlib.util
-import os
 
 import pytest
 from threadpoolctl import threadpool_limits
+
+from tests.support import unavailable
 
 
 @pytest.fixture
@@ -12,8 +13,9 @@ def needs():
     def check(*packages):
         for package in packages:
             if importlib.util.find_spec(package) is None:
-                stop = pytest.fail if os.environ.get("FALCC_REQUIRE_ALL") == "1" else pytest.skip
-                stop(f"{package} is missing: pip install -r benchmarks/paper/requirements.txt")
+                unavailable(
+                    f"{package} is missing: pip install -r benchmarks/paper/requirements.txt"
+                )
 
     return check
 

@@ -22,12 +22,12 @@ PACKAGES = {
 
 @pytest.fixture(scope="module")
 def tiny():
-    """Text and gaps beside numbers, and a label that any method can learn."""
+    """Text and missing values beside numbers, and a label that any method can learn."""
     frame = generate("social", 0, rows=400).frame[["x0", "x1", "sensitive"]]
     frame = frame.assign(
         x0=np.sign(frame["x0"]) + frame["x0"] / 10,
         x1=np.where(frame["x1"] > 0, "clerk", "nurse"),
-        gaps=np.where(np.arange(400) % 50, 1.0, np.nan),
+        incomplete=np.where(np.arange(400) % 50, 1.0, np.nan),
     )
     return split(Task("tiny", frame, ("sensitive",), (frame["x0"] > 0).to_numpy(int)), seed=0)
 

@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -108,6 +110,11 @@ def test_trees_never_see_the_rows_that_choose_theta(rounds):
     assert [len(weights) for _, weights in rounds] == pytest.approx([300] * 3, abs=3)
 
 
+@cache
+def adaboost(groups):
+    return AdaBoostClassifier(random_state=0).fit(*biased_rows(6000, groups)[:2])
+
+
 @pytest.mark.parametrize("groups", [2, 3])
 @pytest.mark.parametrize("metric", ["equalized_odds", "equal_opportunity", "demographic_parity"])
 def test_halves_adaboosts_gap_on_fresh_rows(metric, groups):
@@ -116,7 +123,7 @@ def test_halves_adaboosts_gap_on_fresh_rows(metric, groups):
     model = AdaFairClassifier(60, metric=metric, favorable=1, random_state=0)
 
     fair = model.fit(X, y, sensitive_features=group).predict(fresh)
-    plain = AdaBoostClassifier(random_state=0).fit(X, y).predict(fresh)
+    plain = adaboost(groups).predict(fresh)
 
     assert gap(metric, fair, truth, fresh_group) < gap(metric, plain, truth, fresh_group) / 2
     assert balanced_accuracy_score(truth, fair) > 0.65
