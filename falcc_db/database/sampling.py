@@ -1,7 +1,7 @@
 """Pull a training table out of the database: all of it, or a weighted sample drawn there."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,46 +11,55 @@ from falcc_db import limits
 from falcc_db.compiler.inputs import Inputs
 from falcc_db.engines.engine import Engine, SourceColumn
 from falcc_db.errors import DataError, OptionError
-from falcc_db.schema.columns import RESERVED_PREFIX, Column, ascii_lower
+from falcc_db.schema.columns import LARGEST, RESERVED_PREFIX, Column, ascii_lower
 from falcc_db.schema.label import Label, require_two_values
-from falcc_db.training.data.columns import TableFacts
-from falcc_db.training.data.intake import Table, resolve_names
+from falcc_db.training.data.columns import TableFacts, is_quantity, with_bands
+from falcc_db.training.data.intake import Table
+from falcc_db.training.data.names import names_identifier
+from falcc_db.training.data.roles import Roles, resolve_names
 from falcc_db.training.options import Options
+from falcc_exporters.arrays import Floats
 from falcc_sql import fill
 
 MOST_ROWS = 400_000
 MOST_CELLS = 15_000_000
 WHOLE_GROUP = 5_000
+SAMPLED_MISSING = 4 * limits.MIN_PEOPLE
+"""A sample holds about this many of each column's missing values, or all if there are fewer."""
 LONG_SCALE = 6
 """A DECIMAL with more places than this may hold more digits than a double does."""
 
 
 def pull_table(
-    engine: Engine, table: str, label_name: str, options: Options, max_rows: int | None
+    engine: Engine,
+    table: str,
+    label_name: str,
+    options: Options,
+    max_rows: int | None,
+    weight: str | None = None,
 ) -> Table:
     source = engine.source(table)
     described = {column.name: column for column in engine.describe(source)}
     (label_name,) = resolve_names([label_name], list(described))
-    sensitive = resolve_names(options.sensitive, list(described))
-    excluded = resolve_names(options.exclude, list(described))
-    if clash := set(sensitive) & {label_name, *excluded}:
-        raise OptionError(f"{min(clash)!r} is sensitive, so it cannot be the label or excluded.")
-    kept = [column for name, column in described.items() if name not in (label_name, *excluded)]
-    limits.require_at_most(len(kept), limits.MAX_COLUMNS, "columns", "Exclude some.")
-    unread = [c for c in kept if not c.kind or ascii_lower(c.name).startswith(RESERVED_PREFIX)]
-    if clash := {column.name for column in unread} & set(sensitive):
-        raise DataError(f"{min(clash)!r} cannot be sensitive. Cast it to text, under another name.")
-    notes = [f"Left out: {', '.join(f'{c.name} ({c.type})' for c in unread)}."] if unread else []
-    reader = _Reader(engine, source, [column for column in kept if column not in unread])
-    rows, gaps = reader.count()
+    roles = Roles.of(options, list(described))
+    weight = None if weight is None else _weight_column(weight, described)
+    kept, aside, notes = _choose_columns(described, label_name, weight, roles, options)
+    reader = _Reader(engine, source, [*kept, *aside])
+    rows, missing = reader.count()
     if not rows:
         raise DataError(f"The table {table!r} has no rows. Give a table of past decisions.")
+    if weight is not None:
+        reader.require_weights(weight)
     label, outcome = reader.label(described[label_name])
     max_rows = max_rows or min(MOST_ROWS, MOST_CELLS // len(kept))
+    quantities: list[str] = []
     if rows <= max_rows:
         frame = reader.whole(outcome)
     else:
-        frame, whole = reader.sample(outcome, sensitive, max_rows / rows, max_rows, options)
+        quantities = reader.quantities([n for n in roles.sensitive if n not in roles.bands])
+        strata = {n: roles.bands.get(n, []) for n in roles.sensitive if n not in quantities}
+        missing = {column.name: missing[column.name] for column in kept}
+        frame, whole = reader.sample(outcome, strata, missing, rows, max_rows, options)
         notes.append(
             f"Sampled {len(frame):,} of {rows:,} rows in the database. Groups of up to {whole:,} "
             "were kept whole, and weighted back."
@@ -58,10 +67,55 @@ def pull_table(
     outcomes = frame.pop("falcc_outcome").to_numpy(np.intp)
     headcounts = frame.pop("falcc_weight").to_numpy(float)
     frame.columns = [column.name for column in reader.columns]
-    long_digits = {column.name for column in reader.columns if _has_long_digits(column)}
-    kinds = {column.name: column.kind for column in reader.columns if column.kind}
-    facts = TableFacts(rows, gaps, long_digits, kinds)
-    return Table(frame, label, outcomes, np.ones(len(frame)), headcounts, facts, tuple(notes))
+    weights: Floats = np.ones(len(frame)) if weight is None else frame.pop(weight).to_numpy(float)
+    facts = TableFacts(
+        rows,
+        long_digits={column.name for column in kept if _has_long_digits(column)},
+        kinds={column.name: column.kind for column in kept if column.kind},
+        quantities=quantities,
+        identifiers={c.name: frame.pop(c.name) for c in aside if c.name != weight},
+    )
+    return Table(frame, label, outcomes, weights, headcounts, facts, tuple(notes))
+
+
+def _weight_column(weight: str, described: Mapping[str, SourceColumn]) -> str:
+    (name,) = resolve_names([weight], list(described))
+    if described[name].kind != "number":
+        raise DataError(f"The weight {name!r} has the type {described[name].type}. Give numbers.")
+    return name
+
+
+def _choose_columns(
+    described: Mapping[str, SourceColumn],
+    label: str,
+    weight: str | None,
+    roles: Roles,
+    options: Options,
+) -> tuple[list[SourceColumn], list[SourceColumn], list[str]]:
+    """The columns that may be learned from, those that only weigh or identify rows, and notes."""
+    excluded = resolve_names(options.exclude, list(described))
+    needed = dict.fromkeys(roles.included, "included") | dict.fromkeys(roles.sensitive, "sensitive")
+    for name in needed.keys() & {label, weight, *excluded}:
+        raise OptionError(
+            f"{name!r} is {needed[name]}, so it cannot be the label, the weight or excluded."
+        )
+    if label in (weight, roles.person) or (weight and weight == roles.person):
+        raise OptionError("The label, the weight and the person must be different columns.")
+    kept = [c for name, c in described.items() if name not in (label, weight, *excluded)]
+    limits.require_at_most(len(kept), limits.MAX_COLUMNS, "columns", "Exclude some.")
+    unread = [c for c in kept if not c.kind or ascii_lower(c.name).startswith(RESERVED_PREFIX)]
+    for name in needed.keys() & {column.name for column in unread}:
+        raise DataError(f"{name!r} cannot be {needed[name]}. Cast it to text, under another name.")
+    kept = [c for c in kept if c not in unread and (c.name in needed or c.name != roles.person)]
+    identifying = [roles.person] if roles.person else filter(names_identifier, excluded)
+    # As text, long whole numbers stay apart that would be the same double.
+    aside = [
+        replace(described[name], kind="text")
+        for name in identifying
+        if name not in (label, weight, *needed) and (described[name].kind or name == roles.person)
+    ]
+    notes = [f"Left out: {', '.join(f'{c.name} ({c.type})' for c in unread)}."] if unread else []
+    return kept, aside + ([] if weight is None else [described[weight]]), notes
 
 
 def _has_long_digits(column: SourceColumn) -> bool:
@@ -75,20 +129,41 @@ class _Reader:
     def __init__(self, engine: Engine, source: str, columns: Sequence[SourceColumn]) -> None:
         self._engine, self._source, self.columns = engine, source, columns
         self._inputs = Inputs(engine.dialect, engine.dialect.identifier)
-        self._read = [
-            Column(c.name, c.kind or "text", long_digits=_has_long_digits(c)) for c in columns
-        ]
+        self._read = {
+            c.name: Column(c.name, c.kind or "text", long_digits=_has_long_digits(c))
+            for c in columns
+        }
         self._values = [
-            f"{self._inputs.raw(column)} AS falcc_{n}" for n, column in enumerate(self._read)
+            f"{self._inputs.raw(column)} AS falcc_{n}"
+            for n, column in enumerate(self._read.values())
         ]
 
-    def count(self) -> tuple[int, set[str]]:
-        """The rows of the whole table, and its columns with gaps."""
-        gaps = (f"COUNT(CASE WHEN {self._inputs.is_missing(c)} THEN 1 END)" for c in self._read)
-        ((rows, *found),) = self._engine.rows(
-            f"SELECT COUNT(*), {', '.join(gaps)} FROM {self._source}"
-        )
-        return rows, {column.name for column, n in zip(self.columns, found, strict=True) if n}
+    def _aggregates(self, expressions: Sequence[str]) -> tuple[int, ...]:
+        return self._engine.rows(f"SELECT {', '.join(expressions)} FROM {self._source}")[0]
+
+    def count(self) -> tuple[int, dict[str, int]]:
+        """The rows of the whole table, and the missing values in each of its columns."""
+        tests = map(self._inputs.is_missing, self._read.values())
+        counts = [f"COUNT(CASE WHEN {test} THEN 1 END)" for test in tests]
+        rows, *missing = self._aggregates(["COUNT(*)", *counts])
+        return rows, dict(zip(self._read, missing, strict=True))
+
+    def require_weights(self, name: str) -> None:
+        """Every row is checked, so that a wrong weight does not depend on being sampled."""
+        is_valid = self._inputs.is_between(self._read[name], 0.0, LARGEST)
+        (wrong,) = self._aggregates([f"COUNT(*) - COUNT(CASE WHEN {is_valid} THEN 1 END)"])
+        if wrong:
+            raise DataError(
+                f"The weight {name!r} is missing, negative or infinite in {wrong:,} of the rows. "
+                "Give each row a weight of 0 or more."
+            )
+
+    def quantities(self, names: Sequence[str]) -> list[str]:
+        """Those of these sensitive columns that training will cut into bands."""
+        columns = [self._read[name] for name in names if self._read[name].kind != "text"]
+        counts = [f"COUNT(DISTINCT {self._inputs.raw(column)})" for column in columns]
+        found = self._aggregates(counts) if counts else ()
+        return [c.name for c, n in zip(columns, found, strict=True) if is_quantity(c.name, n)]
 
     def label(self, column: SourceColumn) -> tuple[Label, str]:
         """The label, and SQL for a row's index into its values."""
@@ -115,13 +190,37 @@ class _Reader:
         values = ", ".join([*self._values, outcome])
         return self._engine.frame(f"SELECT {values}, 1 AS falcc_weight FROM {self._source}")
 
+    def _stratum(self, name: str, edges: Sequence[float]) -> str:
+        column = self._read[name]
+        if edges and column.kind != "text":
+            column = with_bands(replace(column, sensitive=True), edges)
+        return self._inputs.category(column)
+
     def sample(
-        self, outcome: str, sensitive: list[str], share: float, max_rows: int, options: Options
+        self,
+        outcome: str,
+        strata: Mapping[str, Sequence[float]],
+        missing: Mapping[str, int],
+        table_rows: int,
+        max_rows: int,
+        options: Options,
     ) -> tuple[pd.DataFrame, int]:
-        """The sample, and the size up to which a group is kept whole."""
-        engine = self._engine
-        keys = [f"falcc_{n}" for n, column in enumerate(self.columns) if column.name in sensitive]
-        rows = f"SELECT {', '.join([*self._values, outcome])} FROM {self._source}"
+        """The sample, and the size up to which a group is kept whole.
+
+        `strata` has the sensitive columns that make up the groups, each with its bands if any.
+        """
+        engine, share, double = self._engine, max_rows / table_rows, self._engine.dialect.double
+        stratum = [self._stratum(name, edges) for name, edges in strata.items()] or ["0"]
+        keys = {f"falcc_key_{n}": sql for n, sql in enumerate(stratum)}
+        raised = [
+            f"CASE WHEN {self._inputs.is_missing(self._read[name])} "
+            f"THEN {double(SAMPLED_MISSING / count)} ELSE 0 END"
+            for name, count in missing.items()
+            if 0 < count * share < SAMPLED_MISSING
+        ]
+        helpers = keys | {"falcc_least": f"GREATEST({', '.join([double(0.0), *raised, '0'])})"}
+        selected = [*self._values, outcome, *(f"{sql} AS {key}" for key, sql in helpers.items())]
+        rows = f"SELECT {', '.join(selected)} FROM {self._source}"
         distinct = f"SELECT DISTINCT {', '.join(keys)} FROM ({rows}) AS falcc_rows"
         ((groups,),) = engine.rows(f"SELECT COUNT(*) FROM ({distinct}) AS falcc_groups")
         limits.require_at_most(
@@ -134,8 +233,8 @@ class _Reader:
             row_number=engine.row_number,
             keys=", ".join(keys),
             same_group=" AND ".join(f"numbered.{k} IS NOT DISTINCT FROM chances.{k}" for k in keys),
-            share=engine.dialect.double(share),
-            whole=engine.dialect.double(whole),
+            share=double(share),
+            whole=double(whole),
             fraction=engine.seeded_fraction("falcc_number", options.random_state),
         )
-        return engine.frame(sql).drop(columns="falcc_number"), whole
+        return engine.frame(sql).drop(columns=["falcc_number", *helpers]), whole

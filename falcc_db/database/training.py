@@ -25,6 +25,7 @@ def train(
     name: str = DEFAULT_NAME,
     schema: str | None = None,
     max_rows: int | None = None,
+    weight: str | None = None,
     **options: Any,
 ) -> FalccClassifier:
     """Train on a table or view, store the model as a new version, and return it.
@@ -32,6 +33,7 @@ def train(
     It serves once it is deployed. `options` are those of FalccClassifier. A table of over
     `max_rows` rows is sampled inside the database; the default suits the table's width. In
     PostgreSQL and Spark, `schema` is where to store the model, if not in the current one.
+    `weight` names a column of row weights, which work as `sample_weight` does in `fit`.
     """
     require_known(options)
     if max_rows is not None and max_rows < limits.MIN_ROWS:
@@ -41,7 +43,7 @@ def train(
     registry = Registry(engine_for(conn, schema), Names(name))
     registry.engine.require_storable(registry.names)
     progress.info("Reading the rows")
-    pulled = pull_table(registry.engine, table, label, checked, max_rows)
+    pulled = pull_table(registry.engine, table, label, checked, max_rows, weight)
     classifier.fit_table(pulled)
     registry.store(classifier.record)
     return classifier

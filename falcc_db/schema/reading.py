@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from falcc_db import limits
 from falcc_db.errors import DataError
 from falcc_db.schema.columns import LARGEST, MICROSECONDS_PER_DAY, Column, Kind, ascii_lower, fold
 from falcc_exporters.arrays import Floats, Indices
 
 _KINDS: dict[str, Kind] = {
     "boolean": "boolean",
-    "string": "text",
+    **dict.fromkeys(["string", "interval"], "text"),
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
     **dict.fromkeys(["date", "datetime", "datetime64"], "date"),
 }
@@ -64,14 +65,30 @@ class Rows:
         return Rows(self.values.iloc[rows].reset_index(drop=True), faults)
 
 
+def is_table(rows: Any) -> bool:
+    """Whether this is a table with named columns, from pandas, Arrow, Polars or DuckDB."""
+    return hasattr(rows, "columns")
+
+
 def as_frame(rows: Any) -> pd.DataFrame:
     """A data frame with text names. An array's columns are x0, x1, … as in scikit-learn."""
     if isinstance(rows, pd.DataFrame):
-        return rows.rename(columns=str)
+        frame = rows.rename(columns=str)
+        for position, dtype in enumerate(frame.dtypes):
+            if isinstance(dtype, pd.ArrowDtype) and dtype.name.startswith("dictionary<"):
+                decoded = pd.ArrowDtype(dtype.pyarrow_dtype.value_type)
+                frame.isetitem(position, frame.iloc[:, position].astype(decoded))
+        return frame
     if hasattr(rows, "to_pandas"):
         return as_frame(rows.to_pandas())
+    if hasattr(rows, "to_df"):
+        return as_frame(rows.to_df())
     if np.ndim(rows) != 2:
         raise DataError(f"Expected a data frame of rows, but got {type(rows).__name__}.")
+    if hasattr(rows, "toarray"):
+        fix = "Give the columns as they were before they were encoded: text needs no encoding."
+        limits.require_at_most(rows.shape[1], limits.MAX_COLUMNS, "columns in a sparse matrix", fix)
+        rows = rows.toarray()
     return pd.DataFrame(rows).infer_objects().add_prefix("x")
 
 
@@ -110,7 +127,10 @@ def numbers_of(series: pd.Series, kind: Kind) -> Floats:
         if not pd.api.types.is_datetime64_any_dtype(dates):
             dates = dates.astype(object)
         instants = pd.DatetimeIndex(pd.to_datetime(dates, utc=True))
-        numbers[present] = instants.as_unit("us").asi8 / MICROSECONDS_PER_DAY
+        days = instants.as_unit("us").asi8 / MICROSECONDS_PER_DAY
+        # DuckDB gives an infinite timestamp to pandas as the largest whole number of any unit.
+        is_infinite = np.abs(instants.asi8) == np.iinfo(np.int64).max
+        numbers[present] = np.where(is_infinite, np.copysign(np.inf, days), days)
     else:
         numbers[present] = series[present].to_numpy(float)
     return numbers

@@ -1,11 +1,13 @@
--- A seeded sample that keeps small groups whole. A row's weight is the inverse of its chance.
+-- A seeded sample that keeps small groups whole. A row's weight is the inverse of its chance,
+-- which falcc_least raises for a row with a rare missing value.
 -- The hint, a comment to other engines, keeps Spark from shuffling the table.
-SELECT /*+ BROADCAST(chances) */ numbered.*, 1 / falcc_chance AS falcc_weight
+SELECT /*+ BROADCAST(chances) */ numbered.*, 1 / LEAST(1, GREATEST(falcc_chance, falcc_least))
+    AS falcc_weight
 FROM (SELECT *, $row_number AS falcc_number FROM ($rows) AS falcc_rows) AS numbered
 JOIN (
-    SELECT $keys, LEAST(1, GREATEST($share, $whole / COUNT(*))) AS falcc_chance
+    SELECT $keys, GREATEST($share, $whole / COUNT(*)) AS falcc_chance
     FROM ($rows) AS falcc_rows
     GROUP BY $keys
 ) AS chances ON $same_group
-WHERE $fraction <= falcc_chance
+WHERE $fraction <= GREATEST(falcc_chance, falcc_least)
 ORDER BY falcc_number ASC;

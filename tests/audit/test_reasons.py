@@ -62,7 +62,7 @@ def test_every_unfavourable_decision_has_a_reason_and_no_other_has(conn, seed, p
     table.create_history(conn)
     options = {"on_unknown": "decide" if seed % 3 else "abstain", "blind": seed == 6}
     model = falcc_db.train(
-        conn, "history", label="label", sensitive=table.sensitive, pool=POOLS[pool], n_regions=3,
+        conn, "history", label="label", **table.roles, pool=POOLS[pool], n_regions=3,
         **options,
     )  # fmt: skip
     frame = create(conn, "applicants", table.types, table.applicants())

@@ -35,7 +35,7 @@ class Case:
 def _trained(table, options):
     with duckdb.connect() as conn:
         table.create_history(conn)
-        model = falcc_db.train(conn, "history", label="label", sensitive=table.sensitive, **options)
+        model = falcc_db.train(conn, "history", label="label", **table.roles, **options)
     return Case(table, options, model, table.applicants())
 
 

@@ -51,7 +51,7 @@ def test_training_deploying_and_scoring_with_every_awkward_name_and_value(databa
         database.conn,
         "history",
         label="label",
-        sensitive=table.sensitive,
+        **table.roles,
         exclude=[POSITION],
         **case.options,
     )

@@ -71,6 +71,12 @@ class RandomTable:
         is_high = merit + random.normal(0, 0.2, rows) > np.median(merit)
         self.labels = [LABELS[self.label_type][int(high)] for high in is_high]
 
+    @property
+    def roles(self):
+        """Every column is learned from, dates and numbers that look like identifiers too."""
+        ordinary = [name for name in self.types if name not in self.sensitive]
+        return {"sensitive": self.sensitive, "include": ordinary}
+
     def create_history(self, conn):
         types = self.types | {"label": self.label_type}
         create(conn, "history", types, self.columns | {"label": self.labels})

@@ -45,7 +45,7 @@ def test_random_schemas_and_values(conn, pool, seed):
         "blind": seed % 5 == 2,
         **POOLS[pool],
     }
-    model = falcc_db.train(conn, "history", label="label", sensitive=table.sensitive, **options)
+    model = falcc_db.train(conn, "history", label="label", **table.roles, **options)
     falcc_db.deploy(conn)
     frame = create(conn, "applicants", table.types, table.applicants())
     assert_parity(conn, model, "applicants", frame)

@@ -8,7 +8,13 @@ import pandas as pd
 import pytest
 
 from falcc_db import FalccClassifier
-from falcc_db.training.data.columns import TableFacts, Unusable, describe_column
+from falcc_db.training.data.columns import (
+    RowFacts,
+    TableFacts,
+    Unusable,
+    describe_feature,
+    describe_sensitive,
+)
 from tests.support import loans
 
 RANDOM = np.random.default_rng(0)
@@ -16,15 +22,14 @@ RANDOM = np.random.default_rng(0)
 
 def describe(values, outcomes=None, sensitive=False):
     outcomes = np.arange(len(values)) % 2 if outcomes is None else np.array(outcomes)
+    rows = RowFacts(outcomes, np.arange(len(values)), np.ones(len(values)))
     series = pd.Series(values, name="c")
-    return describe_column(series, outcomes, TableFacts(), sensitive=sensitive, required=sensitive)
+    return (describe_sensitive if sensitive else describe_feature)(series, rows, TableFacts())
 
 
 @pytest.mark.parametrize(
     ("values", "reason"),
     [
-        (np.arange(500), "row counter"),
-        (RANDOM.permutation(2000)[:500] + 10**6, "row counter"),
         ([f"person {n}" for n in range(500)], "near-unique text"),
         ([None] * 50, "empty"),
         ([[1]] * 50, "not numbers"),
@@ -72,10 +77,10 @@ def test_spellings_with_plainly_different_outcomes_stay_apart():
 
 def test_the_summary_says_what_was_left_out():
     X, y = loans(400)
-    X = X.assign(id=range(400), email=[f"{n}@x" for n in range(400)])
+    X = X.drop(columns="race").assign(id=range(400), email=[f"{n}@x" for n in range(400)])
     X.loc[:2, "income"] = np.inf
     model = FalccClassifier("sex").fit(X, y.astype(object).where(np.arange(400) != 9))
-    assert "Left out: id (a row counter), email (near-unique text)." in model.summary_.notes
+    assert "Left out: id (an identifier), email (near-unique text)." in model.summary_.notes
     assert "Rows left out: 1 with no label, 3 with an infinite income." in model.summary_.notes
     assert "income" in {column.name for column in model.model_.features}
     assert "@x" not in model.record.to_json()

@@ -1,7 +1,7 @@
 """Work out what each column of a training table is, and whether it can be learned from."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.stats import fisher_exact
 
 from falcc_db import limits
-from falcc_db.errors import DataError
+from falcc_db.errors import DataError, OptionError
 from falcc_db.schema.columns import (
     LARGEST,
     RESERVED_PREFIX,
@@ -20,12 +20,16 @@ from falcc_db.schema.columns import (
     spellings_of,
 )
 from falcc_db.schema.reading import kind_of, numbers_of
+from falcc_db.training.data.names import names_protected
+from falcc_db.training.data.numbers import bounds_of, edges_of, typical_of
+from falcc_db.training.data.people import count_people
+from falcc_db.training.data.screening import holds_dates
 from falcc_exporters.arrays import Floats, Indices
 
-# A counter stays recognisable in a table that was filtered to a tenth of its rows.
-COUNTER_SPAN = 10
 MIN_SHARED_TEXT = 0.05
 DISTINCT_SPELLING_P = 1e-4
+MOST_CODES = 12
+"""A sensitive column with more different numbers than this is a quantity, and is cut into bands."""
 _AMOUNT = re.compile(r"\W*\d[\d\s.,]*\W*")
 
 
@@ -34,20 +38,80 @@ class TableFacts:
     """What a database knows of a whole table, of which training may see only a sample."""
 
     rows: int = 0
-    gaps: Collection[str] = ()
     long_digits: Collection[str] = ()
     kinds: Mapping[str, Kind] = field(default_factory=dict)
-    """The kind of each column, whose booleans and dates then come as numbers already."""
+    """The kind of each column. Booleans and dates then arrive as numbers already."""
+    quantities: Collection[str] = ()
+    """The sensitive columns that hold too many different numbers to be codes."""
+    identifiers: Mapping[str, pd.Series] = field(default_factory=dict)
+    """Excluded columns that may tell which rows are one person's. Nothing is learned from them."""
+
+
+@dataclass(frozen=True)
+class RowFacts:
+    """What is known of each row, apart from its values."""
+
+    outcomes: Indices
+    person_of: Indices
+    headcounts: Floats
 
 
 class Unusable(Exception):
     """A column that is left out. The message says why."""
 
 
-def describe_column(
-    series: pd.Series, outcomes: Indices, facts: TableFacts, *, sensitive: bool, required: bool
+def describe_feature(
+    series: pd.Series, rows: RowFacts, facts: TableFacts, *, required: bool = False
 ) -> tuple[Column, str | None]:
-    """The column, and a note on how it was read. A required column is kept whatever it holds."""
+    """An ordinary column, and a note on how it was read. Required text is kept however rare."""
+    column = _bare_column(series, facts)
+    missing = count_people(rows.person_of, series.isna().to_numpy(), 2)[1]
+    column = replace(column, has_missing=bool(missing >= limits.MIN_PEOPLE))
+    if column.kind != "text":
+        return _with_range(column, series, rows), None
+    column = replace(column, missing_is_rare=bool(0 < missing < limits.MIN_PEOPLE))
+    return _describe_text(column, series, rows, required)
+
+
+def describe_sensitive(
+    series: pd.Series, rows: RowFacts, facts: TableFacts, edges: Sequence[float] = ()
+) -> tuple[Column, str | None]:
+    """A sensitive column, and a note on how it was read. `edges` are the user's own bands."""
+    column = replace(_bare_column(series, facts), has_missing=bool(series.isna().any()))
+    column = replace(column, sensitive=True)
+    if column.kind == "text":
+        if edges:
+            raise OptionError(f"bands needs numbers, but the column {column.name!r} holds text.")
+        return _describe_text(column, series, rows, required=True)
+    column = _with_range(column, series, rows)
+    numbers = numbers_of(series, kind_of(series) or "number")
+    values = np.unique(numbers[np.abs(numbers) <= LARGEST]).tolist()
+    if edges:
+        return with_bands(column, edges), None
+    if column.name in facts.quantities or is_quantity(column.name, len(values)):
+        usable = (numbers >= column.bounds[0]) & (numbers <= column.bounds[1])
+        column = with_bands(column, edges_of(numbers[usable], rows.headcounts[usable]))
+        bands = ", ".join(map(column.show, column.categories))
+        return column, f"{column.name} was cut into bands: {bands}. The option bands sets others."
+    _require_few(column, len(values))
+    return replace(column, categories=tuple(values), bounds=(-LARGEST, LARGEST)), None
+
+
+def is_quantity(name: str, different_numbers: int) -> bool:
+    """Whether sensitive numbers are cut into bands. Codes for ancestry or religion never are."""
+    return different_numbers > MOST_CODES and not names_protected(name)
+
+
+def with_bands(column: Column, edges: Sequence[float]) -> Column:
+    """The sensitive column, cut at the edges. Each band but the first goes by its lower edge."""
+    rising = sorted(set(map(float, edges)))
+    below = rising[0] - max(1.0, abs(rising[0]))
+    column = replace(column, edges=tuple(rising), categories=(below, *rising))
+    _require_few(column, len(column.categories))
+    return column
+
+
+def _bare_column(series: pd.Series, facts: TableFacts) -> Column:
     name, kind = str(series.name), kind_of(series)
     if not name or ascii_lower(name).startswith(RESERVED_PREFIX):
         raise Unusable(f"its name is empty or starts with {RESERVED_PREFIX}")
@@ -59,48 +123,28 @@ def describe_column(
                 f"The column {name!r} mixes text with other values. Convert it to one type."
             )
         raise Unusable("not numbers, text, booleans or dates: convert it to use it")
-    column = Column(
-        name, kind, name in facts.gaps or bool(series.isna().any()), sensitive=sensitive
-    )
-    if kind == "text":
-        column, note = _describe_text(column, series, outcomes, required)
-    else:
-        numbers = numbers_of(series, kind)
-        column = replace(column, kind=facts.kinds.get(name, kind))
-        if column.kind == "number" and not required and _is_counter(numbers, facts.rows):
-            raise Unusable("a row counter")
-        long_digits = name in facts.long_digits or _has_long_decimals(series)
-        column, note = replace(_describe_numbers(column, numbers), long_digits=long_digits), None
+    long_digits = name in facts.long_digits or _has_long_decimals(series)
+    return Column(name, facts.kinds.get(name, kind), long_digits=long_digits)
+
+
+def _with_range(column: Column, series: pd.Series, rows: RowFacts) -> Column:
+    numbers = numbers_of(series, kind_of(series) or "number")
+    finite = np.abs(numbers) <= LARGEST
+    if not finite.any():
+        raise Unusable("no finite number")
+    numbers, person_of = numbers[finite], rows.person_of[finite]
+    low, high = bounds_of(numbers, person_of, is_date=column.kind == "date" or holds_dates(series))
+    typical = float(np.clip(typical_of(numbers, person_of), low, high))
+    return replace(column, typical=typical, bounds=(low, high))
+
+
+def _require_few(column: Column, values: int) -> None:
     limits.require_at_most(
-        len(column.categories),
-        limits.MAX_SENSITIVE_VALUES if sensitive else limits.MAX_CATEGORIES,
-        f"values in the column {name!r}",
+        values,
+        limits.MAX_SENSITIVE_VALUES if column.sensitive else limits.MAX_CATEGORIES,
+        f"values in the column {column.name!r}",
         "Combine them into fewer.",
     )
-    return column, note
-
-
-def _describe_numbers(column: Column, numbers: Floats) -> Column:
-    usable = np.sort(numbers[np.abs(numbers) <= LARGEST])
-    if not len(usable):
-        raise Unusable("no finite number")
-    # The mean of those in the middle stands for the median, which would be one person's value.
-    start = max(0, (len(usable) - limits.MIN_PEOPLE) // 2)
-    middle = usable[start : start + limits.MIN_PEOPLE]
-    typical = float(middle[0] if middle[0] == middle[-1] else middle.mean())
-    categories = tuple(np.unique(usable).tolist()) if column.sensitive else ()
-    return replace(column, typical=typical, categories=categories)
-
-
-def _is_counter(numbers: Floats, table_rows: int) -> bool:
-    """Whole numbers that never repeat, though packed so densely that amounts would."""
-    known = numbers[np.isfinite(numbers)]
-    if len(known) < limits.MIN_ROWS or np.any(known != np.floor(known)):
-        return False
-    span = np.ptp(known) + 1
-    expected_repeats = len(known) ** 2 / (2 * span)
-    is_dense = span <= COUNTER_SPAN * max(table_rows, len(known)) and expected_repeats >= 10
-    return bool(is_dense) and len(np.unique(known)) == len(known)
 
 
 def _has_long_decimals(series: pd.Series) -> bool:
@@ -110,34 +154,37 @@ def _has_long_decimals(series: pd.Series) -> bool:
 
 
 def _describe_text(
-    column: Column, series: pd.Series, outcomes: Indices, required: bool
+    column: Column, series: pd.Series, rows: RowFacts, required: bool
 ) -> tuple[Column, str | None]:
     codes, uniques = pd.factorize(series)
-    texts = [str(text) for text in uniques]
+    texts, given = [str(text) for text in uniques], codes >= 0
     people, positives, negatives = (
-        np.bincount(codes[(codes >= 0) & chosen], minlength=len(texts))
-        for chosen in (True, outcomes == 1, outcomes == 0)
+        count_people(rows.person_of[chosen], codes[chosen], len(texts))
+        for chosen in (given, given & (rows.outcomes == 1), given & (rows.outcomes == 0))
     )
+    commonest_first = sorted(range(len(texts)), key=lambda code: (-people[code], texts[code]))
     by_spelling: dict[str, int] = {}
-    totals: dict[int, int] = {}
+    category_of = np.arange(len(texts))
     merged = []
-    for code in sorted(range(len(texts)), key=lambda code: (-people[code], texts[code])):
+    for code in commonest_first:
         twin = by_spelling.get(fold(texts[code]))
         if twin is not None and (
             column.sensitive
             or not _outcomes_differ([[positives[c], negatives[c]] for c in (code, twin)])
         ):
-            totals[twin] += people[code]
+            category_of[code] = twin
             merged.append((code, twin))
         else:
-            totals[code] = people[code]
             for spelling in spellings_of(texts[code]):
                 by_spelling.setdefault(spelling, code)
-    kept = [code for code in totals if column.sensitive or totals[code] >= limits.MIN_PEOPLE]
-    if not required and sum(totals[code] for code in kept) < MIN_SHARED_TEXT * people.sum():
+    totals = count_people(rows.person_of[given], category_of[codes[given]], len(texts))
+    fewest = 1 if column.sensitive else limits.MIN_PEOPLE
+    kept = [code for code in commonest_first if totals[code] >= fewest]
+    if not required and totals[kept].sum() < MIN_SHARED_TEXT * people.sum():
         looks_numeric = sum(bool(_AMOUNT.fullmatch(text)) for text in texts) > 0.9 * len(texts)
         hint = ": if it holds amounts, convert it to numbers" if looks_numeric else ""
         raise Unusable(f"near-unique text{hint}")
+    _require_few(column, len(kept))
     if any("\0" in texts[code] for code in kept):
         raise DataError(f"The column {column.name!r} holds NUL characters. Remove them.")
     note = None

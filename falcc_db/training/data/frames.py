@@ -7,7 +7,7 @@ import pandas as pd
 
 from falcc_db.errors import DataError
 from falcc_db.schema.label import describe_label
-from falcc_db.schema.reading import as_frame
+from falcc_db.schema.reading import as_frame, is_table
 from falcc_db.training.data.intake import Table
 
 
@@ -15,7 +15,9 @@ def as_table(rows: Any, labels: Any, weights: Any) -> Table:
     frame = as_frame(rows)
     if not len(frame):
         raise DataError("There are no rows to train on. Give a table of past decisions.")
-    if isinstance(labels, pd.DataFrame):
+    require_aligned(frame, labels, weights)
+    if is_table(labels):
+        labels = as_frame(labels)
         labels = labels.squeeze(axis="columns")
     if np.shape(labels) not in ((len(frame),), (len(frame), 1)):
         raise DataError(f"y has the shape {np.shape(labels)}. Give one label for each row of X.")
@@ -29,3 +31,22 @@ def as_table(rows: Any, labels: Any, weights: Any) -> Table:
     if weights.shape != (len(frame),) or not np.all(np.isfinite(weights) & (weights >= 0)):
         raise DataError("sample_weight must hold one finite weight, 0 or more, for each row of X.")
     return Table(frame, label, outcomes, weights, np.ones(len(frame)))
+
+
+def require_aligned(frame: pd.DataFrame, labels: Any, weights: Any) -> None:
+    """Rows are paired by position, so refuse an index that says they belong in another order."""
+    for name, values in {"y": labels, "sample_weight": weights}.items():
+        if isinstance(values, pd.Series | pd.DataFrame) and _is_shuffled(frame.index, values.index):
+            raise DataError(
+                f"X and {name} have the same index labels in different orders, so their rows do "
+                f"not match. Give {name}.loc[X.index], or {name}.to_numpy() if the order is right."
+            )
+
+
+def _is_shuffled(first: pd.Index, second: pd.Index) -> bool:
+    if len(first) != len(second) or first.nlevels != second.nlevels or first.equals(second):
+        return False
+    shared = first.isin(second).mean()
+    # An index that was reset shares labels by chance. A fold of shuffled rows shares most of them.
+    is_reset = any(index.equals(pd.RangeIndex(len(index))) for index in (first, second))
+    return bool(shared == 1 or (shared > 0.5 and not is_reset))

@@ -1,7 +1,6 @@
 """Turn a user's table into a Sample, and say what was left out."""
 
-import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,11 +8,30 @@ import pandas as pd
 
 from falcc_db import limits
 from falcc_db.errors import DataError, OptionError
-from falcc_db.model.groups import Groups, combinations
+from falcc_db.model.groups import combinations
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_db.schema.reading import Fault, Rows, find_name, read_rows
-from falcc_db.training.data.columns import TableFacts, Unusable, describe_column
+from falcc_db.training.data.choice import (
+    ADVICE,
+    IDENTIFIER,
+    PROTECTED,
+    about_codes,
+    reason_to_leave_out,
+)
+from falcc_db.training.data.columns import (
+    RowFacts,
+    TableFacts,
+    Unusable,
+    describe_feature,
+    describe_sensitive,
+)
+from falcc_db.training.data.groups import find_groups
+from falcc_db.training.data.leaks import check_for_leaks
+from falcc_db.training.data.names import names_identifier
+from falcc_db.training.data.people import count_people, infer_people, numbered_people
+from falcc_db.training.data.roles import Roles
+from falcc_db.training.data.roles import resolve_names as resolve_names
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.options import Options
 from falcc_exporters.arrays import Floats, Indices, Mask
@@ -26,7 +44,7 @@ class Table:
     frame: pd.DataFrame
     label: Label
     outcomes: Indices
-    """Each row's index into the label's values, or -1 for none."""
+    """Each row's index into the label's values, or -1 where the label is missing."""
     weights: Floats
     """The user's own weight for each row."""
     headcounts: Floats
@@ -40,6 +58,21 @@ class Table:
         dropped = [] if self.facts.rows else resolve_names(excluded, names)
         return [name for name in names if name not in dropped]
 
+    @property
+    def counted(self) -> Mask:
+        """The rows that have a label and some weight."""
+        return (self.outcomes >= 0) & (self.weights > 0)
+
+    def read(self, columns: Sequence[Column]) -> Rows:
+        """Read the rows as the model will. A database has turned its dates into numbers already."""
+        as_given = [
+            replace(column, kind="number")
+            if self.facts.kinds.get(column.name) == "date"
+            else column
+            for column in columns
+        ]
+        return read_rows(self.frame, as_given)
+
 
 @dataclass
 class Remarks:
@@ -49,32 +82,30 @@ class Remarks:
     notes: list[str] = field(default_factory=list)
 
 
-def resolve_names(wanted: Iterable[str | int], names: list[str]) -> list[str]:
-    """Columns are given by name or, as is usual for arrays, by position."""
-    found = []
-    for column in wanted:
-        is_position = isinstance(column, int) and str(column) not in names
-        if is_position and 0 <= int(column) < len(names):
-            found.append(names[int(column)])
-        else:
-            found.append(find_name(str(column), names))
-    return list(dict.fromkeys(found))
-
-
 def take_in(table: Table, options: Options, required: Collection[str]) -> tuple[Sample, Remarks]:
     """`required` names the columns that a fitted model of the user's reads."""
-    notes = list(table.notes)
-    features, sensitive = _describe_columns(table, options, required, notes)
-    as_given = [
-        replace(column, kind="number")
-        if column.kind == table.facts.kinds.get(column.name) == "date"
-        else column
-        for column in features + sensitive
-    ]
-    rows = read_rows(table.frame, as_given)
-    usable = _usable_rows(table, rows, notes)
-    groups = _find_groups(sensitive, rows, usable, notes)
-    everyone = Sample(
+    remarks = Remarks(notes=list(table.notes))
+    names, kept = list(table.frame.columns), table.names(options.exclude)
+    roles = Roles.of(options, [*names, *table.facts.identifiers])
+    required = resolve_names(required, names)
+    for name in {*roles.sensitive, *roles.included, *required}.difference(kept):
+        raise OptionError(f"The column {name!r} is needed, so it cannot be excluded.")
+    limits.require_at_most(len(kept), limits.MAX_COLUMNS, "columns", "Exclude some.")
+    identifier, person_of = _find_people(table, roles, kept, remarks)
+    _require_enough(table, table.counted, person_of)
+    sensitive = _describe_sensitive(table, roles, person_of, remarks)
+    ordinary = [find_name(name, kept) for name in kept if name not in roles.sensitive]
+    reasons = _reasons_to_leave_out(table, roles, ordinary, identifier, person_of)
+    for name in required:
+        if reason := reasons.pop(name, None):
+            remarks.warnings.append(_about_required(name, reason, options))
+    needed = {*roles.included, *required}
+    features = _describe_features(table, ordinary, reasons, needed, person_of, remarks)
+    rows = table.read(features + sensitive)
+    usable = _usable_rows(table, rows, remarks)
+    _require_enough(table, usable, person_of)
+    groups = find_groups(sensitive, rows, usable, person_of, remarks.notes)
+    sample = Sample(
         table.label,
         features,
         groups,
@@ -83,92 +114,147 @@ def take_in(table: Table, options: Options, required: Collection[str]) -> tuple[
         groups.assign(rows),
         table.weights * table.headcounts,
         table.headcounts,
-        np.arange(len(usable)),
-    )
-    return everyone.take(np.flatnonzero(usable)), Remarks(notes=notes)
+        person_of,
+    ).take(np.flatnonzero(usable))
+    remarks.warnings += check_for_leaks(sample, roles.included)
+    remarks.warnings += about_codes(sample)
+    return sample, remarks
 
 
-def _describe_columns(
-    table: Table, options: Options, required: Collection[str], notes: list[str]
-) -> tuple[tuple[Column, ...], tuple[Column, ...]]:
-    names = list(table.frame.columns)
-    sensitive = resolve_names(options.sensitive, names)
-    kept = table.names(options.exclude)
-    needed = {*sensitive, *resolve_names(required, names)}
-    for name in needed.difference(kept):
-        raise OptionError(f"The column {name!r} is needed, so it cannot be excluded.")
-    limits.require_at_most(len(kept), limits.MAX_COLUMNS, "columns", "Exclude some.")
-    columns, left_out = {}, []
-    for name in kept:
+def _find_people(
+    table: Table, roles: Roles, kept: list[str], remarks: Remarks
+) -> tuple[str | None, Indices]:
+    """The column that tells people apart, if there is one, and each row's person."""
+    columns = {str(name): series for name, series in table.frame.items()}
+    columns |= table.facts.identifiers
+    if roles.person is not None:
+        name: str | None = roles.person
+        person_of = numbered_people(columns[roles.person])
+    else:
+        sensitive = _describe_sensitive(table, roles, np.arange(len(table.frame)), Remarks())
+        groups, _ = combinations(sensitive, table.read(sensitive).values)
+        candidates = {
+            name: series
+            for name, series in columns.items()
+            if name not in (*roles.sensitive, *roles.included)
+            and (name in kept or names_identifier(name))
+        }
+        name, person_of = infer_people(candidates, groups, table.outcomes)
+    if (people := len(np.unique(person_of))) < len(person_of):
+        remarks.notes.append(
+            f"Rows with the same {name} count as one person: {people:,} people in all."
+            + ("" if roles.person else " If that is wrong, name a column with the option person.")
+        )
+    return name, person_of
+
+
+def _describe_sensitive(
+    table: Table, roles: Roles, person_of: Indices, remarks: Remarks
+) -> tuple[Column, ...]:
+    rows, columns = RowFacts(table.outcomes, person_of, table.headcounts), []
+    for name in roles.sensitive:
         try:
-            columns[name], note = describe_column(
-                table.frame[find_name(name, kept)],
-                table.outcomes,
-                table.facts,
-                sensitive=name in sensitive,
-                required=name in needed,
-            )
-            notes += filter(None, [note])
+            edges = roles.bands.get(name, ())
+            column, note = describe_sensitive(table.frame[name], rows, table.facts, edges)
+        except Unusable as reason:
+            raise DataError(f"The column {name!r} is needed, but is {reason}.") from None
+        columns.append(column)
+        remarks.notes += filter(None, [note])
+    return tuple(columns)
+
+
+def _reasons_to_leave_out(
+    table: Table, roles: Roles, names: list[str], identifier: str | None, person_of: Indices
+) -> dict[str, str | None]:
+    return {
+        name: IDENTIFIER
+        if name == roles.person
+        else reason_to_leave_out(
+            table.frame[name], person_of, table.facts, tells_people_apart=name == identifier
+        )
+        for name in names
+        if name not in roles.included
+    }
+
+
+def _about_required(name: str, reason: str, options: Options) -> str:
+    """A fitted model cannot do without a column that the defaults would leave out."""
+    if reason == PROTECTED and options.blind:
+        raise OptionError(
+            f"The fitted model in the pool reads {name!r}, which is {reason}, so the result would "
+            "not be blind. Fit it without that column, or name the column in include."
+        )
+    return (
+        f"The fitted model in the pool reads {name}, which is {reason} and would otherwise be left "
+        "out. Fit it without that column, or name the column in include."
+    )
+
+
+def _describe_features(
+    table: Table,
+    names: list[str],
+    reasons: dict[str, str | None],
+    needed: Collection[str],
+    person_of: Indices,
+    remarks: Remarks,
+) -> tuple[Column, ...]:
+    """Only the rows that training learns from can give a basis for a value."""
+    counted = table.counted
+    rows = RowFacts(table.outcomes[counted], person_of[counted], table.headcounts[counted])
+    features, left_out = [], []
+    for name in names:
+        try:
+            if reasons.get(name):
+                raise Unusable(reasons[name])
+            series = table.frame[name][counted]
+            column, note = describe_feature(series, rows, table.facts, required=name in needed)
         except Unusable as reason:
             if name in needed:
                 raise DataError(f"The column {name!r} is needed, but is {reason}.") from None
             left_out.append(f"{name} ({reason})")
+        else:
+            features.append(column)
+            remarks.notes += filter(None, [note])
     if left_out:
-        notes.append(f"Left out: {', '.join(left_out)}.")
-    features = tuple(column for column in columns.values() if not column.sensitive)
+        remarks.notes.append(f"Left out: {', '.join(left_out)}.")
+        remarks.notes += [advice for why, advice in ADVICE.items() if why in reasons.values()]
     if not features:
-        raise DataError(
-            " ".join(["No column is left to learn from. Add one that is not sensitive.", *notes])
-        )
-    return features, tuple(columns[name] for name in sensitive)
+        complaint = "No column is left to learn from. Add one that is not sensitive."
+        raise DataError(" ".join([complaint, *remarks.notes]))
+    return tuple(features)
 
 
-def _usable_rows(table: Table, rows: Rows, notes: list[str]) -> Mask:
+def _usable_rows(table: Table, rows: Rows, remarks: Remarks) -> Mask:
     reasons = {"no label": table.outcomes < 0} | {
         f"an infinite {name}": faults == Fault.INFINITE for name, faults in rows.faults.items()
     }
     dropped = [f"{mask.sum():,} with {reason}" for reason, mask in reasons.items() if mask.any()]
     if dropped:
-        notes.append(f"Rows left out: {', '.join(dropped)}.")
-    usable = ~np.any(list(reasons.values()), axis=0) & (table.weights > 0)
-    counts = np.bincount(table.outcomes[usable], minlength=2)
-    if counts.sum() < limits.MIN_ROWS or counts.min() < MIN_PER_OUTCOME:
-        found = " and ".join(
-            f"{count:,} with {value!r}"
-            for count, value in zip(counts, table.label.values, strict=True)
-        )
-        raise DataError(
-            f"Too few rows to train on: {found}. Give at least {limits.MIN_ROWS} rows, "
-            f"and {MIN_PER_OUTCOME} of each label value."
+        remarks.notes.append(f"Rows left out: {', '.join(dropped)}.")
+    usable = ~np.any(list(reasons.values()), axis=0) & table.counted
+    unfounded = [
+        f"{count:,} where {name} is {what}"
+        for name, faults in rows.faults.items()
+        for fault, what in ((Fault.MISSING, "missing"), (Fault.OUT_OF_RANGE, "far out of range"))
+        if (count := np.sum(faults[usable] == fault))
+    ]
+    if unfounded:
+        remarks.notes.append(
+            f"Rows too unusual to give a basis for decisions: {', '.join(unfounded)}."
         )
     return usable
 
 
-def _find_groups(
-    sensitive: tuple[Column, ...], rows: Rows, usable: Mask, notes: list[str]
-) -> Groups:
-    known = usable & ~np.any([rows.faults[column.name] for column in sensitive], axis=0)
-    positions, keys = combinations(sensitive, rows.values[known])
-    sizes = np.bincount(positions)
-    smallest = min(limits.MIN_GROUP, usable.sum() // 4)
-    assessed = [key for key, size in zip(keys, sizes, strict=True) if size >= smallest]
-    fix = "Use fewer sensitive columns, or combine their values into fewer, such as bands of age."
-    if not assessed:
-        raise DataError(f"No sensitive group has {smallest} people, so none can be assessed. {fix}")
-    limits.require_at_most(len(assessed), limits.MAX_GROUPS, "sensitive groups", fix)
-    limits.require_at_most(
-        math.prod(len(column.categories) + 1 for column in sensitive),
-        limits.MAX_COMBINATIONS,
-        "possible combinations of sensitive values",
-        fix,
-    )
-    if small := len(keys) - len(assessed):
-        notes.append(
-            f"Groups too small to assess, and decided by the neutral rule: {small:,}, "
-            f"with {sizes[sizes < smallest].sum():,} people in all."
-            + (f" {fix}" if sizes[sizes < smallest].sum() > 0.1 * sizes.sum() else "")
+def _require_enough(table: Table, usable: Mask, person_of: Indices) -> None:
+    counts = count_people(person_of[usable], table.outcomes[usable], 2)
+    people = len(np.unique(person_of[usable]))
+    if people < limits.MIN_ROWS or counts.min() < MIN_PER_OUTCOME:
+        found = " and ".join(
+            f"{count:,} with {value!r}"
+            for count, value in zip(counts, table.label.values, strict=True)
         )
-    if len(assessed) == 1:
-        notes.append("Only one group can be assessed, so there is no bias to measure or reduce.")
-    in_order = sorted(assessed, key=lambda key: [(value is None, value) for value in key])
-    return Groups(sensitive, tuple(in_order))
+        unit = "rows" if people == usable.sum() else "people"
+        raise DataError(
+            f"Too few {unit} to train on: {found}. Give at least {limits.MIN_ROWS} {unit}, "
+            f"and {MIN_PER_OUTCOME} of each label value."
+        )

@@ -11,6 +11,7 @@ from falcc_db.model.groups import Groups
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_db.schema.reading import Rows
+from falcc_db.training.data.people import count_people, first_rows
 from falcc_exporters.arrays import Floats, Indices, Mask
 
 
@@ -64,21 +65,31 @@ class Sample:
     def mean(self, values: Floats | Mask) -> float:
         return float(np.average(values, weights=self.weights))
 
-    def _stratified_order(self, seed: int) -> Indices:
-        shuffled = np.random.default_rng(seed).permutation(len(self))
-        return np.lexsort((shuffled, self.group_of, self.outcomes))
+    def people_in(self, bins: Indices | Mask, count: int) -> Indices:
+        """How many different people have a row in each of `count` bins."""
+        return count_people(self.person_of, bins, count)
+
+    def one_row_each(self, rows: Indices) -> Indices:
+        """The first of these rows for each person among them."""
+        return rows[first_rows(self.person_of[rows])]
+
+    def _stratified_places(self, seed: int) -> Indices:
+        """Each row's place when the people are lined up by outcome, by group, and then by lot."""
+        person_of = pd.factorize(self.person_of)[0]
+        outcomes = np.bincount(person_of, self.outcomes) / np.bincount(person_of)
+        shuffled = np.random.default_rng(seed).permutation(len(outcomes))
+        order = np.lexsort((shuffled, self.group_of[first_rows(person_of)], outcomes))
+        return np.argsort(order)[person_of]
 
     def split(self, share: float, seed: int) -> tuple[Sample, Sample]:
-        """The rest, and `share` of the rows, each with its part of every group and outcome."""
-        chosen = np.zeros(len(self), bool)
-        steps = np.floor(np.arange(len(self) + 1) * share + 0.5)
-        chosen[self._stratified_order(seed)] = np.diff(steps) > 0
+        """The rest, and `share` of the people, each with its part of every group and outcome."""
+        places = self._stratified_places(seed)
+        chosen = np.floor((places + 1) * share + 0.5) > np.floor(places * share + 0.5)
         return self.take(np.flatnonzero(~chosen)), self.take(np.flatnonzero(chosen))
 
     def folds(self, count: int, seed: int) -> list[tuple[Indices, Indices]]:
-        """Stratified pairs of rows to fit on and rows to predict."""
-        fold_of = np.empty(len(self), np.intp)
-        fold_of[self._stratified_order(seed)] = np.arange(len(self)) % count
+        """Stratified pairs of rows to fit on and rows to predict. No person is in both."""
+        fold_of = self._stratified_places(seed) % count
         return [(np.flatnonzero(fold_of != k), np.flatnonzero(fold_of == k)) for k in range(count)]
 
     def draw(self, at_most: int, seed: int) -> Indices:

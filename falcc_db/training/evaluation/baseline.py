@@ -33,7 +33,7 @@ def measure_baseline(model: Model, sample: Sample, verdicts: Verdicts) -> Baseli
 
 
 def _shares(bins: Indices, count: int, sample: Sample) -> tuple[float, ...]:
-    is_enough = np.bincount(bins, minlength=count) >= MIN_PEOPLE
+    is_enough = sample.people_in(bins, count) >= MIN_PEOPLE
     weights = np.bincount(bins, sample.headcounts, count) * is_enough
     return tuple((weights / (weights.sum() or 1)).round(9).tolist())
 
@@ -47,7 +47,8 @@ def _distribution(column: Column, sample: Sample) -> Distribution:
         bins = pd.Index(listed, dtype=object).get_indexer(values)
         bins[bins < 0] = last
     else:
-        edges = _edges(np.sort(values.dropna().to_numpy()))
+        known = sample.one_row_each(np.flatnonzero(values.notna()))
+        edges = _edges(np.sort(values.to_numpy()[known]))
         last = len(edges)
         bins = np.searchsorted(edges, values.to_numpy())
     bins[values.isna().to_numpy()] = last + 1
@@ -88,10 +89,10 @@ def _unit(scorer: Scorer, sample: Sample) -> float:
 def _benchmark(
     model: Model, sample: Sample, verdicts: Verdicts, units: list[float], decision: int
 ) -> Benchmark:
-    rows = np.flatnonzero(verdicts.decisions == decision)
+    rows = sample.one_row_each(np.flatnonzero(verdicts.decisions == decision))
     if len(rows) < MIN_PEOPLE:
         nearest_first = np.argsort(verdicts.margins * (-1 if decision else 1), kind="stable")
-        rows = nearest_first[:MIN_PEOPLE]
+        rows = sample.one_row_each(nearest_first)[:MIN_PEOPLE]
     people = sample.take(_evenly(rows))
     columns, shares = Columns(people.values), people.weights / people.weights.sum()
     averages = (

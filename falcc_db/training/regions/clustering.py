@@ -9,6 +9,7 @@ from sklearn.cluster import KMeans
 
 from falcc_db import limits
 from falcc_db.model.regions import Axis, Regions, coordinates, nearest
+from falcc_db.training.data.people import count_people
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.parallel import in_parallel
 from falcc_exporters.arrays import Floats, Indices
@@ -25,19 +26,21 @@ class Clusterer:
     """k-means on some rows that stand for all of them."""
 
     def __init__(self, points: Floats, sample: Sample, seed: int) -> None:
-        self._points = points[sample.draw(CLUSTERED_ROWS, seed)]
+        drawn = sample.draw(CLUSTERED_ROWS, seed)
+        self._points, self._person_of = points[drawn], sample.person_of[drawn]
         self._seed = seed
         directions = np.random.default_rng(0).integers(1, 2**20, points.shape[1])
         self.most = len(np.unique(self._points @ directions))
         """There cannot be more clusters than distinct points."""
 
     def centroids(self, k: int, *, attempt: int = 0, steps: int = 50) -> Floats:
-        """Up to k centroids on the grid, each the mean of at least MIN_PEOPLE rows."""
+        """Up to k centroids on the grid, each the mean of at least MIN_PEOPLE people."""
         k = min(k, self.most)
         if k > 1:
             seed = (self._seed + attempt) % 2**32
             clusters = KMeans(k, n_init=1, max_iter=steps, random_state=seed).fit(self._points)
-            large = np.flatnonzero(np.bincount(clusters.labels_) >= limits.MIN_PEOPLE)
+            people = count_people(self._person_of, clusters.labels_, k)
+            large = np.flatnonzero(people >= limits.MIN_PEOPLE)
             if len(large):
                 return np.round([self._points[clusters.labels_ == c].mean(axis=0) for c in large])
         return np.round(self._points.mean(axis=0, keepdims=True))
@@ -51,7 +54,7 @@ def draw_regions(axes: Sequence[Axis], sample: Sample, rule: str | int, seed: in
     points = coordinates(axes, sample.values)
     clusterer = Clusterer(points, sample, seed)
     centroids = clusterer.centroids(_region_count(rule, sample, clusterer))
-    people = np.bincount(nearest(points, centroids), minlength=len(centroids))
+    people = sample.people_in(nearest(points, centroids), len(centroids))
     # Rounding to the grid can move people at a border. Dropping a region only enlarges the others.
     centroids = centroids[people >= min(limits.MIN_PEOPLE, people.max())]
     if len(centroids) == 1:

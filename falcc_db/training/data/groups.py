@@ -1,0 +1,43 @@
+"""Find the sensitive groups that are large enough to assess."""
+
+import math
+
+import numpy as np
+
+from falcc_db import limits
+from falcc_db.errors import DataError
+from falcc_db.model.groups import Groups, combinations
+from falcc_db.schema.columns import Column
+from falcc_db.schema.reading import Rows
+from falcc_db.training.data.people import count_people
+from falcc_exporters.arrays import Indices, Mask
+
+
+def find_groups(
+    sensitive: tuple[Column, ...], rows: Rows, usable: Mask, person_of: Indices, notes: list[str]
+) -> Groups:
+    known = usable & ~np.any([rows.faults[column.name] for column in sensitive], axis=0)
+    positions, keys = combinations(sensitive, rows.values[known])
+    sizes = count_people(person_of[known], positions, len(keys))
+    smallest = min(limits.MIN_GROUP, len(np.unique(person_of[usable])) // 4)
+    assessed = [key for key, size in zip(keys, sizes, strict=True) if size >= smallest]
+    fix = "Use fewer sensitive columns, or combine their values into fewer."
+    if not assessed:
+        raise DataError(f"No sensitive group has {smallest} people, so none can be assessed. {fix}")
+    limits.require_at_most(len(assessed), limits.MAX_GROUPS, "sensitive groups", fix)
+    limits.require_at_most(
+        math.prod(len(column.categories) + 1 for column in sensitive),
+        limits.MAX_COMBINATIONS,
+        "possible combinations of sensitive values",
+        fix,
+    )
+    if small := len(keys) - len(assessed):
+        notes.append(
+            f"Groups too small to assess, and decided by the neutral rule: {small:,}, "
+            f"with {sizes[sizes < smallest].sum():,} people in all."
+            + (f" {fix}" if sizes[sizes < smallest].sum() > 0.1 * sizes.sum() else "")
+        )
+    if len(assessed) == 1:
+        notes.append("Only one group can be assessed, so there is no bias to measure or reduce.")
+    in_order = sorted(assessed, key=lambda key: [(value is None, value) for value in key])
+    return Groups(sensitive, tuple(in_order))

@@ -1,0 +1,89 @@
+"""Which rows belong to the same person, and how many people some rows are."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binom
+
+from falcc_db import limits
+from falcc_db.schema.reading import kind_of
+from falcc_db.training.data.names import names_identifier
+from falcc_exporters.arrays import Floats, Indices, Mask
+
+AGREEMENT = 0.8
+"""How far from chance towards certainty the rows of one person must agree."""
+BY_CHANCE = 1e-4
+USUAL_ROWS = 30
+"""A column with more rows than this for each value needs more evidence that they are people."""
+PLACEHOLDER_SIZE = 10
+"""A value with this many times the usual number of rows may be a word such as "unknown"."""
+
+
+def count_people(person_of: Indices, bins: Indices | Mask, count: int) -> Indices:
+    """How many different people have a row in each of `count` bins."""
+    pairs = pd.unique(person_of.astype(np.int64) * count + bins)
+    return np.bincount(pairs % count, minlength=count)
+
+
+def first_rows(person_of: Indices) -> Mask:
+    """Mark one row of each person."""
+    return ~pd.Series(person_of).duplicated().to_numpy()
+
+
+def numbered_people(identifiers: pd.Series) -> Indices:
+    """A number for each person. A row with no identifier is a person of its own."""
+    codes = pd.factorize(identifiers)[0]
+    return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
+
+
+def infer_people(
+    candidates: Mapping[str, pd.Series], groups: Indices, outcomes: Indices
+) -> tuple[str | None, Indices]:
+    """The column that tells people apart, if rows repeat people, and each row's person.
+
+    Such a column has many repeated values, and rows with the same value are in the same sensitive
+    group far more often than chance explains. Of several, the one with the fewest people is safest.
+    """
+    best: tuple[str | None, Indices] = None, np.arange(len(groups))
+    fewest = len(groups)
+    for name, series in candidates.items():
+        person_of = _people_by(name, series, groups, outcomes)
+        if person_of is not None and (people := len(pd.unique(person_of))) < fewest:
+            best, fewest = (name, person_of), people
+    return best
+
+
+def _people_by(name: str, series: pd.Series, groups: Indices, outcomes: Indices) -> Indices | None:
+    kind = kind_of(series)
+    if kind not in ("text", "number", "date"):
+        return None
+    codes, values = pd.factorize(series)
+    rows = np.flatnonzero(codes >= 0)
+    sizes = np.bincount(codes[rows])
+    if len(values) < limits.MIN_ROWS or np.sum(sizes > 1) < limits.MIN_PEOPLE:
+        return None
+    first = rows[first_rows(codes[rows])]
+    strangers = np.bincount(codes[rows], groups[rows] != groups[first[codes[rows]]])
+    is_placeholder = (strangers > 0) & (sizes > PLACEHOLDER_SIZE * np.median(sizes[sizes > 1]))
+    later = rows[(rows != first[codes[rows]]) & ~is_placeholder[codes[rows]]]
+    pairs = later, first[codes[later]]
+    if not _agree(groups, *pairs):
+        return None
+    if not names_identifier(name) and "@" not in str(values[0]):
+        # A job title may give away a person's sex, and an age gives away the band of age.
+        if sizes.mean() > USUAL_ROWS and not _agree(outcomes, *pairs):
+            return None
+        if kind != "text":
+            rising = first[np.argsort(np.asarray(values))]
+            if _agree(groups, rising[:-1], rising[1:], strength=0.5):
+                return None
+    return numbered_people(pd.Series(codes).mask((codes < 0) | is_placeholder[codes]))
+
+
+def _agree(traits: Indices, these: Indices, those: Indices, strength: float = AGREEMENT) -> bool:
+    """Whether the paired rows nearly always share a trait, which strangers would not."""
+    shares: Floats = np.bincount(traits - traits.min()) / len(traits)
+    chance, same = float(shares @ shares), traits[these] == traits[those]
+    is_strong = same.mean() >= chance + strength * (1 - chance)
+    return bool(is_strong and binom.sf(same.sum() - 1, len(same), chance) < BY_CHANCE)

@@ -1,0 +1,41 @@
+"""The columns that the options name, resolved against a table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from falcc_db.errors import OptionError
+from falcc_db.schema.reading import find_name
+from falcc_db.training.options import Options
+
+
+def resolve_names(wanted: Iterable[str | int], names: list[str]) -> list[str]:
+    """Columns are given by name or, as is usual for arrays, by position."""
+    found = []
+    for column in wanted:
+        is_position = isinstance(column, int) and str(column) not in names
+        if is_position and 0 <= int(column) < len(names):
+            found.append(names[int(column)])
+        else:
+            found.append(find_name(str(column), names))
+    return list(dict.fromkeys(found))
+
+
+@dataclass(frozen=True)
+class Roles:
+    sensitive: list[str]
+    included: list[str]
+    person: str | None
+    bands: dict[str, list[float]]
+
+    @classmethod
+    def of(cls, options: Options, names: list[str]) -> Roles:
+        sensitive = resolve_names(options.sensitive, names)
+        person = None if options.person is None else resolve_names([options.person], names)[0]
+        if person in sensitive:
+            raise OptionError(f"{person!r} cannot be both sensitive and the person.")
+        bands = {find_name(name, names): edges for name, edges in (options.bands or {}).items()}
+        for name in bands.keys() - sensitive:
+            raise OptionError(f"bands names {name!r}, which is not sensitive. Add it to sensitive.")
+        return cls(sensitive, resolve_names(options.include, names), person, bands)

@@ -1,0 +1,45 @@
+"""Give one table to training in each way that a user can."""
+
+import duckdb
+import pytest
+
+import falcc_db
+from falcc_db import FalccClassifier
+from falcc_db.database.sampling import pull_table
+from falcc_db.engines.lookup import engine_for
+from falcc_db.training.data.frames import as_table
+from falcc_db.training.data.intake import take_in
+
+every_route = pytest.mark.parametrize("route", ["frame", "table", "sample"])
+SAMPLED_SHARE = 0.6
+
+
+def _max_rows(route, table):
+    return int(SAMPLED_SHARE * len(table)) if route == "sample" else None
+
+
+def trained(route, table, sensitive="sex", **options):
+    if route == "frame":
+        X, y = table.drop(columns="approved"), table.approved
+        return FalccClassifier(sensitive, **options).fit(X, y)
+    with duckdb.connect() as conn:
+        conn.from_df(table).create("history")
+        options |= {"label": "approved", "max_rows": _max_rows(route, table)}
+        return falcc_db.train(conn, "history", sensitive=sensitive, **options)
+
+
+def taken_in(route, table, sensitive="sex", **options):
+    """The sample and the remarks that training would start from. No model is fitted."""
+    checked = FalccClassifier(sensitive, **options).checked_options()
+    if route == "frame":
+        return take_in(as_table(table.drop(columns="approved"), table.approved, None), checked, [])
+    with duckdb.connect() as conn:
+        conn.from_df(table).create("history")
+        pulled = pull_table(
+            engine_for(conn), "history", "approved", checked, _max_rows(route, table)
+        )
+    return take_in(pulled, checked, [])
+
+
+def features(route, table, **options):
+    return {column.name: column for column in taken_in(route, table, **options)[0].features}
