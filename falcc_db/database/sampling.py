@@ -115,6 +115,8 @@ def _choose_columns(
         if name not in (label, weight, *needed) and (described[name].kind or name == roles.person)
     ]
     notes = [f"Left out: {', '.join(f'{c.name} ({c.type})' for c in unread)}."] if unread else []
+    if any(column.type.startswith("INTERVAL") for column in unread):
+        notes.append("To learn from a duration, give it as a number, such as of days, in a view.")
     return kept, aside + ([] if weight is None else [described[weight]]), notes
 
 

@@ -52,7 +52,7 @@ class Column:
     """The known values of a text column or a sensitive one, commonest first."""
     sensitive: bool = False
     long_digits: bool = False
-    """Decimals of over 15 digits, which not every engine converts to the nearest double."""
+    """Whether decimals may have over 15 digits, which some engines convert to doubles inexactly."""
     missing_is_rare: bool = False
     """Whether training saw only a few missing texts, so that one counts as a rare category."""
     bounds: tuple[float, float] = (-LARGEST, LARGEST)
@@ -62,6 +62,8 @@ class Column:
 
     `categories` then holds one number from each band, in rising order, which stands for the band.
     """
+    in_days: bool = False
+    """Whether training read durations here, as numbers of days."""
 
     @property
     def is_categorical(self) -> bool:

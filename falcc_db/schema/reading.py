@@ -16,10 +16,12 @@ from falcc_db.errors import DataError
 from falcc_db.schema.columns import LARGEST, MICROSECONDS_PER_DAY, Column, Kind, ascii_lower, fold
 from falcc_exporters.arrays import Floats, Indices
 
+_DURATIONS = ("timedelta", "timedelta64")
 _KINDS: dict[str, Kind] = {
     "boolean": "boolean",
     **dict.fromkeys(["string", "interval"], "text"),
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
+    **dict.fromkeys(_DURATIONS, "number"),
     **dict.fromkeys(["date", "datetime", "datetime64"], "date"),
 }
 EXPECTED = {"number": "numbers", "boolean": "booleans", "date": "dates", "text": "text"}
@@ -57,7 +59,7 @@ class Fault(IntEnum):
 @dataclass(frozen=True)
 class Rows:
     values: pd.DataFrame
-    """Numbers as float64 and text as categories, with the neutral rule applied to each fault."""
+    """Numbers are float64 and texts are categories. A faulty value is replaced by a neutral one."""
     faults: dict[str, NDArray[np.int8]]
 
     def take(self, rows: Indices) -> "Rows":
@@ -78,6 +80,8 @@ def as_frame(rows: Any) -> pd.DataFrame:
             if isinstance(dtype, pd.ArrowDtype) and dtype.name.startswith("dictionary<"):
                 decoded = pd.ArrowDtype(dtype.pyarrow_dtype.value_type)
                 frame.isetitem(position, frame.iloc[:, position].astype(decoded))
+            elif isinstance(dtype, pd.PeriodDtype):
+                frame.isetitem(position, frame.iloc[:, position].dt.to_timestamp())
         return frame
     if hasattr(rows, "to_pandas"):
         return as_frame(rows.to_pandas())
@@ -108,11 +112,18 @@ def find_name(name: str, names: Iterable[str]) -> str:
     return matches[0]
 
 
+def _present(series: pd.Series) -> pd.Series | pd.Index:
+    is_coded = isinstance(series.dtype, pd.CategoricalDtype)
+    return series.cat.categories if is_coded else series.dropna()
+
+
+def holds_durations(series: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(_present(series)) in _DURATIONS
+
+
 def kind_of(series: pd.Series) -> Kind | None:
-    """None where the values are of no kind that a model reads, or of several."""
-    present = series.dropna()
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        present = series.cat.categories
+    """The kind of the values, or None if a model reads no such kind or they are of several."""
+    present = _present(series)
     inferred = pd.api.types.infer_dtype(present)
     if inferred == "mixed" and all(isinstance(value, UUID) for value in present):
         return "text"
@@ -131,6 +142,9 @@ def numbers_of(series: pd.Series, kind: Kind) -> Floats:
         # DuckDB gives an infinite timestamp to pandas as the largest whole number of any unit.
         is_infinite = np.abs(instants.asi8) == np.iinfo(np.int64).max
         numbers[present] = np.where(is_infinite, np.copysign(np.inf, days), days)
+    elif present.any() and holds_durations(series):
+        spans = pd.to_timedelta(series[present].to_numpy())
+        numbers[present] = spans.as_unit("us").asi8 / MICROSECONDS_PER_DAY
     else:
         numbers[present] = series[present].to_numpy(float)
     return numbers
@@ -148,9 +162,12 @@ def read_rows(frame: pd.DataFrame, columns: Sequence[Column]) -> Rows:
 
 def _require_kind(series: pd.Series, column: Column) -> None:
     kind = kind_of(series)
-    if kind == column.kind or {kind, column.kind} == {"number", "boolean"} or series.isna().all():
-        return
+    fits = kind == column.kind or {kind, column.kind} == {"number", "boolean"}
     found = EXPECTED[kind] if kind else f"{pd.api.types.infer_dtype(series)} values"
+    if kind == "number" and not column.in_days and holds_durations(series):
+        fits, found = False, "durations"
+    if fits or series.isna().all():
+        return
     raise DataError(
         f"The column {column.name!r} holds {found}, but held {EXPECTED[column.kind]} in training. "
         f"Convert it to {EXPECTED[column.kind]}."

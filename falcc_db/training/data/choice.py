@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from falcc_db.schema.columns import Column
-from falcc_db.schema.reading import kind_of, numbers_of
+from falcc_db.schema.reading import holds_durations, kind_of, numbers_of
 from falcc_db.training.data.columns import TableFacts
 from falcc_db.training.data.names import (
     names_age,
@@ -43,6 +43,8 @@ def reason_to_leave_out(
     kind = facts.kinds.get(name, kind_of(series))
     if names_protected(name):
         return PROTECTED
+    if holds_durations(series):
+        return None
     if tells_people_apart and (kind == "text" or names_identifier(name)):
         return IDENTIFIER
     if kind == "date" or (names_date(name) and holds_dates(series)):

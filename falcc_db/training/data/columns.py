@@ -19,7 +19,7 @@ from falcc_db.schema.columns import (
     fold,
     spellings_of,
 )
-from falcc_db.schema.reading import kind_of, numbers_of
+from falcc_db.schema.reading import holds_durations, kind_of, numbers_of
 from falcc_db.training.data.names import names_protected
 from falcc_db.training.data.numbers import bounds_of, edges_of, typical_of
 from falcc_db.training.data.people import count_people
@@ -68,7 +68,8 @@ def describe_feature(
     missing = count_people(rows.person_of, series.isna().to_numpy(), 2)[1]
     column = replace(column, has_missing=bool(missing >= limits.MIN_PEOPLE))
     if column.kind != "text":
-        return _with_range(column, series, rows), None
+        note = f"{column.name} is read as a number of days. In SQL, give it as that number."
+        return _with_range(column, series, rows), note if column.in_days else None
     column = replace(column, missing_is_rare=bool(0 < missing < limits.MIN_PEOPLE))
     return _describe_text(column, series, rows, required)
 
@@ -124,7 +125,9 @@ def _bare_column(series: pd.Series, facts: TableFacts) -> Column:
             )
         raise Unusable("not numbers, text, booleans or dates: convert it to use it")
     long_digits = name in facts.long_digits or _has_long_decimals(series)
-    return Column(name, facts.kinds.get(name, kind), long_digits=long_digits)
+    return Column(
+        name, facts.kinds.get(name, kind), long_digits=long_digits, in_days=holds_durations(series)
+    )
 
 
 def _with_range(column: Column, series: pd.Series, rows: RowFacts) -> Column:

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.stats import poisson
 
 from falcc_db import limits
-from falcc_db.schema.reading import kind_of, numbers_of
+from falcc_db.schema.reading import holds_durations, kind_of, numbers_of
 from falcc_db.training.data.names import names_date, names_identifier
 from falcc_exporters.arrays import Floats, Mask
 
@@ -37,7 +37,7 @@ _WRITTEN_DATE = re.compile(
 def holds_dates(series: pd.Series) -> bool:
     """Whether the values are dates, even if they are written as text or as numbers."""
     kind = kind_of(series)
-    if kind not in ("text", "number"):
+    if kind not in ("text", "number") or holds_durations(series):
         return kind == "date"
     some = series.dropna()
     some = some.iloc[:: 1 + len(some) // LOOKED_AT]
