@@ -1,27 +1,19 @@
 """falcc-db predict"""
 
-import re
 import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager
-from glob import iglob
 from itertools import islice
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import click
 
 from falcc_db.cli.connection import connected, db_files, db_option, name_option
-from falcc_db.cli.sources import echo_notes, file_named, file_options, pop_notation
+from falcc_db.cli.sources import echo_notes, file_options, files_named, pop_notation
 from falcc_db.compiler.tables import Names
 from falcc_db.database.registry import Registry
 from falcc_db.display import printable
-from falcc_db.engines.duckdb.engine import DuckDBEngine
-from falcc_db.engines.engine import Engine
-from falcc_db.engines.postgres.engine import PostgresEngine
-from falcc_db.files.loading import open_table
-from falcc_db.files.postgres import scored_in_postgres
-from falcc_db.files.scoring import Result, scored_file, scored_table
+from falcc_db.files.opening import opened, private_engine
+from falcc_db.files.scoring import Result, scored_file
 from falcc_db.files.writing import keeps_types, require_writable, write_file, write_stream
 
 STATUSES_SHOWN = 3
@@ -40,50 +32,36 @@ STATUSES_SHOWN = 3
 def predict(source: str, db: str, name: str, output: Path | None, **options: Any) -> None:
     """Score SOURCE with the serving version.
 
-    SOURCE is a table, a view, or a CSV, TSV, xlsx, JSON Lines or Parquet file. Its rows come out
-    in their order, with the columns that falcc_score adds.
+    SOURCE is a table, a view, or a CSV, TSV, xlsx, JSON Lines or Parquet file. It may also be a
+    pattern, a folder of Parquet files, or - for standard input. Its rows come out in their order,
+    with the columns that falcc_score adds.
     """
     notation, names = pop_notation(options), Names(name)
     output = None if output == Path("-") else output
     with connected(db, "read") as engine:
         registry = Registry(engine, names)
         version = registry.serving().version
-        path = file_named(engine, source, notation)
+        paths = files_named(engine, source, notation)
         if output:
-            require_writable(output, [*db_files(db), *([path] if path else _behind_views(engine))])
-        scoring: AbstractContextManager[Result]
-        if path:
+            require_writable(output, [*db_files(db), *(paths or engine.files_read())])
+        if paths:
             model = registry.load(version).model
-            file = open_table(path, notation, [column.name for column in model.columns])
-            echo_notes(file)
-            scoring = scored_file(file, model, names, version, keep_types=keeps_types(output))
+            with opened(source, notation, [column.name for column in model.columns]) as file:
+                echo_notes(file)
+                result = scored_file(file, model, names, version, keep_types=keeps_types(output))
+                _deliver(result, output, version)
         else:
-            scoring = _in_the_database(engine, source, names)
-        with scoring as result:
-            if output:
-                write_file(result, output)
-            else:
-                write_stream(result, sys.stdout.buffer)
-            _echo_outcome(result, version)
+            with private_engine() as (local, folder):
+                _deliver(
+                    Result(*engine.export_scores(source, names, local, folder)), output, version
+                )
 
 
-def _in_the_database(engine: Engine, table: str, names: Names) -> AbstractContextManager[Result]:
-    if isinstance(engine, PostgresEngine):
-        return scored_in_postgres(engine, table, names)
-    # --db names no other kind of database.
-    return scored_table(cast("DuckDBEngine", engine), table, names)
-
-
-def _behind_views(engine: Engine) -> Iterator[Path]:
-    """The files that DuckDB's views name, any of which may be the real input."""
-    if isinstance(engine, DuckDBEngine):
-        for (sql,) in engine.rows("SELECT sql FROM duckdb_views() WHERE NOT internal"):
-            for quote, text in re.findall(r"""(['"])((?:\1\1|(?!\1).)+)\1""", sql):
-                if "." in text:
-                    yield from map(Path, iglob(text.replace(quote * 2, quote)))  # noqa: PTH207
-
-
-def _echo_outcome(result: Result, version: int) -> None:
+def _deliver(result: Result, output: Path | None, version: int) -> None:
+    if output:
+        write_file(result, output)
+    else:
+        write_stream(result, sys.stdout.buffer)
     undecided, neutral = result.remarks(decided=False), result.remarks(decided=True)
     lines = [f"Rows scored with version {version}: {result.count():,}"]
     lines += _tally("Rows with no decision", undecided)

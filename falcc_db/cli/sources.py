@@ -4,29 +4,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
 
 from falcc_db.database.registry import Registry
 from falcc_db.display import printable
-from falcc_db.engines.duckdb.engine import DuckDBEngine
 from falcc_db.engines.engine import Engine
 from falcc_db.errors import DataError, OptionError
+from falcc_db.files.columns import as_table, for_scoring, for_training, with_others
 from falcc_db.files.file import File
-from falcc_db.files.loading import (
-    FORMATS,
-    for_scoring,
-    loaded,
-    open_table,
-    private_engine,
-    with_the_rest,
-)
 from falcc_db.files.notation import Notation
-from falcc_db.schema.columns import Column
+from falcc_db.files.opening import FORMATS, PACKINGS, files_of, no_files, opened
+from falcc_db.schema.columns import Column, Kind
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-LOADED = "falcc__file"
 
 encoding_option = click.option(
     "--encoding", default="utf-8", show_default=True, metavar="NAME", help="A text file's encoding."
@@ -39,10 +31,17 @@ _FILE_OPTIONS = (
         "--percent", type=click.Choice(["fraction", "points"]), help="Read 5% as 0.05, or as 5."
     ),
     click.option("--day-first/--month-first", default=None, help="How to read 01/02/2024."),
-    click.option("--date-format", metavar="FORMAT", help="Of other dates, such as %d/%m/%y."),
-    click.option("--missing", multiple=True, metavar="TEXT", help="It marks a gap. Repeatable."),
     click.option(
-        "--literal", multiple=True, metavar="TEXT", help="It is a value, as NA may be. Repeatable."
+        "--date-format", metavar="FORMAT", help="The form of other dates, such as %d/%m/%y."
+    ),
+    click.option(
+        "--missing", multiple=True, metavar="TEXT", help="A mark of a missing value. Repeatable."
+    ),
+    click.option(
+        "--literal",
+        multiple=True,
+        metavar="TEXT",
+        help="A text such as NA that is a real value. Repeatable.",
     ),
     click.option(
         "--skip-footer",
@@ -54,7 +53,7 @@ _FILE_OPTIONS = (
 
 
 def file_options(command: Command) -> Command:
-    """Every option that an error about a file may ask for. Each is a field of Notation."""
+    """Add every option that an error about a file may ask for. Each is a field of Notation."""
     for option in reversed(_FILE_OPTIONS):
         command = option(command)
     return command
@@ -65,22 +64,22 @@ def pop_notation(options: dict[str, Any]) -> Notation:
     return Notation(**{name: options.pop(name) for name in names})
 
 
-def file_named(engine: Engine, source: str, notation: Notation) -> Path | None:
-    """The file that SOURCE names, or None for a table or view."""
+def files_named(engine: Engine, source: str, notation: Notation) -> list[Path]:
+    """List the files that SOURCE names. There are none if it is a table or a view."""
     path = Path(source)
     try:
-        is_file = path.exists() and not path.is_dir()
+        paths = files_of(source) if source else []
     except OSError:  # A table's name may be too long for a path.
-        is_file = False
+        paths = []
     try:
         table = engine.source(source)
     except DataError:
-        if is_file:
-            return path
-        if path.suffix.lower() in FORMATS or len(path.parts) > 1:
-            raise DataError(f"There is no file {source}. Check the path.") from None
+        if paths:
+            return paths
+        if path.suffix.lower() in (*FORMATS, *PACKINGS) or len(path.parts) > 1:
+            raise no_files(source) from None
         raise
-    if is_file:
+    if paths:
         raise DataError(
             f"{source} is both a file and a table. Give ./{source} for the one, "
             f"or '{table}' for the other."
@@ -90,7 +89,7 @@ def file_named(engine: Engine, source: str, notation: Notation) -> Path | None:
             f"{source} is a table or view, so the options for reading a file would have no effect. "
             "Leave them out."
         )
-    return None
+    return []
 
 
 def echo_notes(file: File) -> None:
@@ -112,23 +111,35 @@ def scoring_source(
     of `file_options`.
     """
     settled = Notation(**notation)
-    path = file_named(registry.engine, source, settled)
-    if path is None:
+    if not files_named(registry.engine, source, settled):
         yield registry.engine, source
         return
-    with private_engine() as engine:
+    with opened(source, settled, [column.name for column in columns]) as file:
+        table = as_table(file, with_others(file, for_scoring(file, columns), file.names))
+        echo_notes(file)
         for version in versions:
-            Registry(engine, registry.names).add(registry.load(version), version)
-        with file_as_table(engine, path, columns, settled) as table:
-            yield engine, table
+            Registry(file.engine, registry.names).add(registry.load(version), version)
+        yield file.engine, table
 
 
 @contextmanager
-def file_as_table(
-    engine: DuckDBEngine, path: Path, columns: Sequence[Column], notation: Notation
-) -> Iterator[str]:
-    """`columns` get the model's names and types, and the rest are as they were written."""
-    file = open_table(path, notation, [column.name for column in columns])
-    with loaded(engine, LOADED, file, with_the_rest(file, for_scoring(file, columns))):
+def inferred_source(
+    engine: Engine | None, source: str, named: Sequence[str], **notation: Any
+) -> Iterator[tuple[Engine, str]]:
+    """Yield an engine that has SOURCE's rows, and their table, when there is no model to go by.
+
+    A file's columns get their kinds as in training, and those in `named` get those very names. Any
+    other column that is unclear is left out. With no engine, SOURCE must be a file.
+    """
+    settled = Notation(**notation)
+    if engine is not None and not files_named(engine, source, settled):
+        yield engine, source
+        return
+    with opened(source, settled, named) as file:
+        readings = for_training(file, None, needed=named, optional_kinds=get_args(Kind))
+        given = {file.only(file.named(name)): name for name in named}
+        table = as_table(
+            file, {given.get(n, name): (n, sql) for name, (n, sql) in readings.items()}
+        )
         echo_notes(file)
-        yield LOADED
+        yield file.engine, table

@@ -2,19 +2,19 @@
 
 import shlex
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, get_args
 
 import click
 
 import falcc_db
 from falcc_db.cli.connection import connected, db_arguments, db_option, name_option
-from falcc_db.cli.sources import echo_notes, file_named, file_options, pop_notation
+from falcc_db.cli.sources import echo_notes, file_options, files_named, pop_notation
 from falcc_db.cli.terminal import showing_progress
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.registry import Registry
-from falcc_db.files.loading import for_training, loaded, open_table, private_engine
+from falcc_db.files.columns import as_table, for_training
 from falcc_db.files.notation import Notation
+from falcc_db.files.opening import opened
 from falcc_db.metrics import Metric
 from falcc_db.model.model import OnUnknown
 from falcc_db.training.options import PoolName, Proxy
@@ -91,8 +91,8 @@ def train(source: str, db: str, name: str, **options: Any) -> None:
     if options["max_rate_shift"].lower() == "none":
         options["max_rate_shift"] = None
     with connected(db, "create") as engine:
-        if path := file_named(engine, source, notation):
-            model = _train_on_file(Registry(engine, Names(name)), path, notation, options)
+        if files_named(engine, source, notation):
+            model = _train_on_file(Registry(engine, Names(name)), source, notation, options)
         else:
             with showing_progress():
                 model = falcc_db.train(engine, source, name=name, **options)
@@ -105,29 +105,34 @@ def train(source: str, db: str, name: str, **options: Any) -> None:
 
 
 def _train_on_file(
-    registry: Registry, path: Path, notation: Notation, options: dict[str, Any]
+    registry: Registry, source: str, notation: Notation, options: dict[str, Any]
 ) -> falcc_db.FalccClassifier:
     """The file becomes a table in memory, so that it trains as a table of the same rows would."""
     registry.engine.require_storable(registry.names)
-    with showing_progress():
-        file = open_table(path, notation, [options["label"], *options["sensitive"]])
-        columns = for_training(file, options["label"], options["exclude"])
-    echo_notes(file)
-    named = options | {
-        name: _respelled(options.get(name), file.spelling_of)
-        for name in COLUMN_OPTIONS
-        if options.get(name)
-    }
-    with private_engine() as engine, loaded(engine, "history", file, columns), showing_progress():
-        model = falcc_db.train(engine, "history", **named)
+    given = {option: options[option] for option in COLUMN_OPTIONS if options.get(option)}
+    needed = [name for option in given.keys() - {"exclude"} for name in _names_in(given[option])]
+    with opened(source, notation, [options["label"], *options["sensitive"]]) as file:
+        # Training leaves out a date unless an option names it.
+        readings = for_training(file, options["label"], options["exclude"], needed, ["date"])
+        echo_notes(file)
+
+        def spellings_of(name: str) -> list[str]:
+            return [own for own, (position, _) in readings.items() if position in file.named(name)]
+
+        named = options | {option: _respelled(given[option], spellings_of) for option in given}
+        with showing_progress():
+            model = falcc_db.train(file.engine, as_table(file, readings), **named)
     registry.store(model.record)
     return model
 
 
-def _respelled(value: Any, spelling_of: Callable[[str], str]) -> Any:
+def _names_in(value: Any) -> list[str]:
     """An option's value is a column's name, a sequence of names, or a mapping from names."""
-    if isinstance(value, str):
-        return spelling_of(value)
+    return [value] if isinstance(value, str) else list(value)
+
+
+def _respelled(value: Any, spellings_of: Callable[[str], list[str]]) -> Any:
+    pairs = [(own, name) for name in _names_in(value) for own in spellings_of(name)]
     if isinstance(value, dict):
-        return {spelling_of(name): setting for name, setting in value.items()}
-    return list(map(spelling_of, value))
+        return {own: value[name] for own, name in pairs}
+    return pairs[0][0] if isinstance(value, str) else [own for own, _ in pairs]

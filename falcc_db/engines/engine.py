@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -110,6 +111,20 @@ class Engine(ABC):
 
     @abstractmethod
     def describe(self, source: str) -> list[SourceColumn]: ...
+
+    def export_scores(
+        self, table: str, names: Names, local: "Engine", folder: Path
+    ) -> tuple["Engine", list[str]]:
+        """Score a table into the DuckDB table SCORED_TABLE, from which files are written.
+
+        Return the engine that holds it, and the names of its columns. That engine is this one or
+        `local`, which is an empty DuckDB database. Scratch files go in `folder`.
+        """
+        raise DatabaseError("This engine cannot write its scores to a file. Score a file instead.")
+
+    def files_read(self) -> list[Path]:
+        """List the files on this machine that the database's views may read."""
+        return []
 
     @abstractmethod
     def seeded_fraction(self, row_number: str, seed: int) -> str:

@@ -1,164 +1,133 @@
-"""An opened file: named columns of cells, before anything is made of them."""
+"""An opened file, whose cells are in a DuckDB table just as they were written."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
-from datetime import datetime, time
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-import numpy as np
-import pandas as pd
-
+from falcc_db.engines.duckdb.engine import DuckDBEngine, translated_errors
 from falcc_db.errors import DataError
 from falcc_db.files.notation import Notation, name_key, trim
 from falcc_db.schema.columns import Kind
 
-Cell: TypeAlias = Any
-"""Text, None, or a value that the file itself gives a type, as a workbook does to a number."""
-
 LONGEST_SHOWN = 60
-EXACT_INTEGERS = 2**53
+FETCHED = 10_000
+_TYPES = (["BOOLEAN"], ["BIGINT"], ["DOUBLE", "BIGINT"], ["DATE"], ["TIMESTAMP", "DATE"])
+"""The first type of each list can hold the others."""
 
 
-@dataclass(frozen=True)
-class Typed:
-    """A column for DuckDB, and the SQL type to cast it to."""
-
-    values: Any
-    type: str
+def literal(text: str | None) -> str:
+    """Write a text as SQL. A statement would end at a NUL, so that is written as a call."""
+    return DuckDBEngine.dialect.literal(text).replace("\0", "' || chr(0) || '")
 
 
-def as_text(cell: Cell) -> str:
-    """A typed cell as a person would write it."""
-    if isinstance(cell, bool):
-        return str(cell).lower()
-    if isinstance(cell, datetime) and cell.time() == time() and not cell.tzinfo:
-        return str(cell.date())
-    return str(cell)
-
-
-def filled_texts(cells: Iterable[Cell]) -> list[str]:
-    return [text for cell in cells if (text := trim(as_text(cell)))]
-
-
-def texts(values: Sequence[str | None]) -> Typed:
-    return Typed(pd.Series(values, dtype=object), "VARCHAR")
-
-
-def moments(values: Sequence[datetime | None]) -> Typed:
-    has_times = any(value.time() != time() for value in set(values) if value)
-    return Typed(np.array(values, "datetime64[us]"), "TIMESTAMP" if has_times else "DATE")
-
-
-def shown(cell: Cell) -> str:
-    text = as_text(cell)
+def shown(text: str) -> str:
     return repr(text if len(text) <= LONGEST_SHOWN else f"{text[:LONGEST_SHOWN]}…")
 
 
-class File(ABC):
-    scan: str | None = None
-    """SQL for the columns that DuckDB reads by itself, which it names c0, c1, …"""
-    has_nulls = False
-    """The format tells a missing value from an empty text."""
-    presumes_point = False
-    """1.234 is a little over one, unless the file shows otherwise."""
+@dataclass
+class File:
+    """The table has the columns c0, c1, … and its `rowid` counts the file's rows from 0."""
 
-    def __init__(self, path: Path, notation: Notation, names: list[str], rows: int) -> None:
-        self.path, self.notation, self.names, self.rows = path, notation, names, rows
-        self.notes: list[str] = []
-        self.styles_shown: dict[str, dict[int, str | None]] = {}
-        """How each column writes numbers or dates. Kept, since every other column may ask."""
+    engine: DuckDBEngine
+    table: str
+    source: str
+    """The file's name in messages."""
+    scratch: Path
+    notation: Notation
+    names: dict[int, str] = field(default_factory=dict)
+    """The header's text for the column at each position."""
+    place: Callable[[int], str] = str
+    """This says where a user finds a row, as in `a.csv, line 7`."""
+    kinds: dict[int, Kind | None] = field(default_factory=dict)
+    """What Parquet says of each column. In the other formats, every cell is loaded as text."""
+    has_cell_types: bool = False
+    """Whether the columns t0, t1, … name each cell's own SQL type, as for a workbook or JSON."""
+    has_nulls: bool = False
+    """Whether the format tells a missing value from an empty text."""
+    presumes_point: bool = False
+    """Whether 1.234 is a little over one, unless the file shows otherwise."""
+    notes: list[str] = field(default_factory=list)
+    styles_shown: dict[str, dict[int, str]] = field(default_factory=dict)
+    """How each column writes numbers or dates. It is kept because every other column may ask."""
 
-    @abstractmethod
-    def cells(self, position: int) -> list[Cell]:
-        """A column's cells. Booleans come as text, since Python takes True and 1 for one key."""
+    @cached_property
+    def rows(self) -> int:
+        return self.select("count(*)", "TRUE")[0][0]
 
-    @abstractmethod
-    def written(self, position: int, *, keep_types: bool) -> Typed | None:
-        """A column as it went in, or None where `scan` has it."""
+    def text(self, position: int) -> str:
+        """Return SQL for a cell as text."""
+        cell = f"c{position}::VARCHAR"
+        return f"nullif({cell}, 'nan')" if self.kinds.get(position) == "number" else cell
 
-    @abstractmethod
-    def place(self, row: int) -> str:
-        """Where a user finds the row."""
+    def is_stored_number(self, position: int) -> str:
+        """Return SQL for whether the file itself says that a cell is a number."""
+        if self.has_cell_types:
+            return f"t{position} IN ('BIGINT', 'DOUBLE')"
+        return str(self.kinds.get(position) == "number")
 
-    def declared_kind(self, position: int) -> Kind | None:
-        """What the format says of a whole column."""
-        return None
+    def written(self, position: int, *, keep_types: bool) -> str:
+        """Return SQL for a column as it went in. A column of mixed types is text."""
+        cell = f"c{position}" if self.has_nulls else f"nullif(c{position}, '')"
+        if not (keep_types and self.has_cell_types):
+            return cell
+        types = {t for (t,) in self.select(f"DISTINCT t{position}", f"{cell} IS NOT NULL")}
+        shared = next((each[0] for each in _TYPES if types and types <= set(each)), None)
+        # A whole number with more digits than the type holds stays text.
+        is_long = f"regexp_full_match({cell}, '-?[0-9]{{{19 if shared == 'BIGINT' else 16},}}')"
+        return f"{cell}::{shared}" if shared and self.first_row(is_long) is None else cell
 
-    def find(self, name: str, others: Collection[str] = ()) -> int:
-        """The column of that name. A column that one of `others` names exactly is spoken for."""
+    def alike(self, name: str, others: Collection[str] = ()) -> list[int]:
+        """Find the columns of that name. One that is named exactly in `others` is spoken for."""
         found = [
             position
-            for position, own in enumerate(self.names)
+            for position, own in self.names.items()
             if own == name or (own not in others and name_key(own) == name_key(name))
         ]
-        if len(found) > 1:
-            twins = " and ".join(repr(self.names[position]) for position in found)
-            raise DataError(f"{self.path} has the columns {twins}. Rename all but one.")
         if not found:
-            listed = ", ".join(map(trim, self.names[:30])) + (", …" if self.names[30:] else "")
+            names = list(map(trim, self.names.values()))
+            listed = ", ".join(names[:30]) + (", …" if names[30:] else "")
             raise DataError(
-                f"The column {name!r} is missing. Add or rename it. {self.path} has: {listed}"
+                f"The column {name!r} is missing. Add or rename it. {self.source} has: {listed}"
             )
-        return found[0]
+        return found
 
-    def position_of(self, name: str) -> int:
-        """The column that a user names. An exact name settles which of two alike is meant."""
-        return self.find(name, self.names if name in self.names else ())
+    def named(self, name: str) -> list[int]:
+        """Find the columns that a user names. An exact name settles which of two is meant."""
+        names = self.names.values()
+        return self.alike(name, names if name in names else ())
 
-    def spelling_of(self, name: str) -> str:
-        return trim(self.names[self.position_of(name)])
+    def only(self, positions: list[int], fix: str = "Rename all but one.") -> int:
+        """Columns that share a name count as one column if their cells are the same too."""
+        first, *twins = positions
+        for twin in twins:
+            row = self.first_row(f"{self.text(first)} IS DISTINCT FROM {self.text(twin)}")
+            if row is not None:
+                raise DataError(
+                    f"{self.place(row)}: the columns {self.names[first]!r} and "
+                    f"{self.names[twin]!r} go by one name, but differ. {fix}"
+                )
+        return first
 
-    def locate(self, position: int, cell: Cell) -> str:
-        return self.place(self.cells(position).index(cell))
+    def select(self, values: str, condition: str) -> list[tuple[Any, ...]]:
+        return self.engine.rows(f"SELECT {values} FROM {self.table} WHERE {condition}")
 
-    def fault(self, position: int, cell: Cell, problem: str) -> DataError:
+    def streamed(self, query: str) -> Iterator[Any]:
+        """Yield a query's rows without holding them all. The next query would end them."""
+        with translated_errors():
+            self.engine.conn.execute(query)
+            while rows := self.engine.conn.fetchmany(FETCHED):
+                yield from rows
+
+    def first_row(self, condition: str) -> int | None:
+        return self.select("min(rowid)", condition)[0][0]
+
+    def cell(self, position: int, row: int) -> str:
+        return self.select(self.text(position), f"rowid = {row}")[0][0]
+
+    def fault(self, position: int, row: int, problem: str) -> DataError:
         return DataError(
-            f"{self.path}, {self.locate(position, cell)}: the column "
-            f"{trim(self.names[position])!r} holds {shown(cell)}, {problem}"
+            f"{self.place(row)}: the column {trim(self.names[position])!r} holds "
+            f"{shown(self.cell(position, row))}, {problem}"
         )
-
-
-class Grid(File):
-    """A file whose cells Python holds. `numbers` gives each row's line, which `unit` names."""
-
-    def __init__(
-        self,
-        path: Path,
-        notation: Notation,
-        names: list[str],
-        columns: list[list[Cell]],
-        numbers: Sequence[int],
-        unit: str,
-    ) -> None:
-        super().__init__(path, notation, names, len(numbers))
-        self._columns, self._numbers, self._unit = columns, numbers, unit
-        self._types = [set(map(type, column)) for column in columns]
-
-    def cells(self, position: int) -> list[Cell]:
-        column = self._columns[position]
-        if bool not in self._types[position]:
-            return column
-        return [as_text(cell) if isinstance(cell, bool) else cell for cell in column]
-
-    def written(self, position: int, *, keep_types: bool) -> Typed:
-        gap = None if self.has_nulls else ""
-        column = [None if cell == gap else cell for cell in self._columns[position]]
-        types = set(map(type, column)) - {type(None)}
-        if types <= {str}:
-            return texts(column)
-        if keep_types:
-            if types == {bool}:
-                return Typed(pd.array(column, "boolean"), "BOOLEAN")
-            if types == {datetime}:
-                return moments(column)
-            largest = max((abs(cell) for cell in column if type(cell) is int), default=0)
-            if types == {int} and largest <= np.iinfo(np.int64).max:
-                return Typed(pd.array(column, "Int64"), "BIGINT")
-            if types <= {int, float} and largest <= EXACT_INTEGERS:
-                return Typed(np.array(column, float), "DOUBLE")
-        return texts([None if cell is None else as_text(cell) for cell in column])
-
-    def place(self, row: int) -> str:
-        return f"{self._unit} {self._numbers[row]}"

@@ -1,154 +1,159 @@
 """Find the table among the rows of a text file or a sheet: its header, its body and its end."""
 
+import csv
+import glob
 import re
-from array import array
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from falcc_db.errors import DataError
-from falcc_db.files.file import Cell, Grid, as_text, filled_texts
-from falcc_db.files.footers import NUMERIC, refuse_non_people
-from falcc_db.files.notation import Notation, name_key, trim
+from falcc_db.files.file import File, literal, shown
+from falcc_db.files.footers import LONGEST_FOOTER, NUMERIC, filled
+from falcc_db.files.notation import name_key, trim
 
-Row: TypeAlias = tuple[int, list[Cell]]
+Row: TypeAlias = tuple[int, list[str]]
 """A row's number in the file, and its cells."""
 
 HEADER_WITHIN = 100
-BATCH = 500
-SHARED_TEXTS = 20_000
-_RULE = re.compile(r"[-–—=\s]*")
+RULE = re.compile("[-–—=\\s\\x00\u00a0\u200b\ufeff]*")
+"""A row whose cells all look like this is empty, or is a line of dashes."""
+MEGABYTES, MEGABYTES_PER_COLUMN, THREADS = 400, 2, 4
 
 
-@dataclass(frozen=True)
-class Header:
-    index: int
-    names_found: int
-    breadth: int
-
-    @property
-    def fit(self) -> tuple[int, int]:
-        return self.names_found, self.breadth
+class Header(NamedTuple):
+    fit: tuple[int, int]
+    """How many of the wanted names the row has, and then how many cells."""
+    position: int
 
 
 def find_header(rows: Sequence[Row], wanted: Collection[str]) -> Header:
-    """The first row that holds most of the `wanted` names, which no title or data row does."""
+    """Find the first row that holds most of the `wanted` names, as no title or data row does."""
     keys = set(map(name_key, wanted))
-    candidates = [Header(0, 0, 0)]
+    candidates = [Header((0, 0), 0)]
     for index, (_, cells) in enumerate(rows[:HEADER_WITHIN]):
-        filled = filled_texts(cells)
-        found = len(keys.intersection(map(name_key, filled)))
-        # With none of the names, the row with most words is the one to show in the error.
-        words = sum(not NUMERIC.fullmatch(text) for text in filled)
-        candidates.append(Header(index, found, min(len(filled), 2) if found else words))
+        texts = filled(cells)
+        found = len(keys.intersection(map(name_key, texts)))
+        # If no row has any of the names, the first full row is the one to show in the error.
+        candidates.append(Header((found, min(len(texts), 2) if found else len(texts)), index))
     return max(candidates, key=lambda header: header.fit)
 
 
-def lay_out(
-    path: Path, notation: Notation, rows: Iterator[Row], header: Header, *, is_sheet: bool
-) -> Grid:
-    unit = "row" if is_sheet else "line"
-    top = list(islice(rows, header.index + 1))
-    if not top or not filled_texts(top[-1][1]):
-        raise DataError(f"{path} is empty. Give a table with a header row.")
-    *above, (header_number, titles) = top
-    names = [as_text(title) for title in titles]
-    body = _Body(path, unit, titles, len(names) if is_sheet else _named_width(names))
-    for number, cells in above:
-        filled = filled_texts(cells)
-        if len(filled) > max(2, body.width / 2) and any(map(NUMERIC.fullmatch, filled)):
-            raise DataError(
-                f"{path}, {unit} {number} looks like data, but is above the header in {unit} "
-                f"{header_number}. Move it below the header, or delete it."
-            )
-    if any(filled_texts(cells) for _, cells in above):
-        body.notes.append(f"The header is in {unit} {header_number}. What is above it was skipped.")
-    body.gather(rows, notation.skip_footer or 0)
-    kept = [n for n, cells in enumerate(body.columns) if trim(names[n]) or filled_texts(set(cells))]
-    columns = [body.columns[n] for n in kept]
-    grid = Grid(path, notation, [names[n] for n in kept], columns, body.numbers, unit)
-    grid.notes += body.notes
-    if grid.rows and notation.skip_footer != 0:
-        refuse_non_people(grid, columns, body.lone_cells)
-    return grid
-
-
-class _Body:
-    """The rows below the header, gathered into columns."""
-
-    def __init__(self, path: Path, unit: str, titles: list[Cell], width: int) -> None:
-        self._path, self._unit, self._titles, self.width = path, unit, titles, width
-        self._first_length = 0
-        self.columns: list[list[Cell]] = [[] for _ in range(width)]
-        self.numbers = array("q")
-        self.notes: list[str] = []
-        self.lone_cells: list[int] = []
-        """The rows with only one cell filled."""
-
-    def gather(self, rows: Iterable[Row], footer: int) -> None:
-        data = self._data(rows, footer)
-        shared: list[dict[str, str]] = [{} for _ in self.columns]
-        while batch := list(islice(data, BATCH)):
-            batch_columns = zip(*batch, strict=False)
-            for column, known, cells in zip(self.columns, shared, batch_columns, strict=False):
-                # One object for each repeated text takes a fraction of the memory.
-                column += map(known.setdefault, cells, cells) if self._unit == "line" else cells
-                if len(known) > SHARED_TEXTS:
-                    known.clear()
-
-    def _data(self, rows: Iterable[Row], footer: int) -> Iterator[list[Cell]]:
-        held: deque[Row] = deque()
-        skipped = []
-        for row in rows:
-            number, cells = row
-            if cells == self._titles or _is_rule(cells):
-                skipped += [number] if filled_texts(cells) else []
-                continue
-            if footer:
-                held.append(row)
-                if len(held) <= footer:
-                    continue
-                number, cells = held.popleft()
-            self._first_length = self._first_length or len(cells)
-            if not len(cells) == self.width == self._first_length:
-                self._require_aligned(number, cells)
-            if cells.count("") == len(cells) - 1:
-                self.lone_cells.append(len(self.numbers))
-            self.numbers.append(number)
-            yield cells
-        if skipped:
-            listed = ", ".join(map(str, skipped[:10])) + (", …" if skipped[10:] else "")
-            self.notes.append(f"Skipped, as dashes or a repeated header: {self._unit} {listed}.")
-
-    def _require_aligned(self, number: int, cells: list[Cell]) -> None:
-        """Empty cells past the header are harmless only if every row has them.
-
-        Otherwise an unquoted separator may have pushed the row's values to the right.
-        """
-        longest = max(len(self._titles), self._first_length)
-        shortest = self.width if longest == len(self._titles) else longest
-        if shortest <= len(cells) <= longest and not filled_texts(cells[self.width :]):
-            return
-        count = len(cells)
-        if self.width <= count < shortest:
-            number, count = self.numbers[0], self._first_length
+def take_header(
+    file: File, top: Sequence[Row], header: Header, wanted: Collection[str], unit: str
+) -> list[str]:
+    """Check the header and the rows above it, and return its cells. `unit` is line or row."""
+    if not any(header.fit):
+        raise DataError(f"{file.source} is empty. Give a table with a header row.")
+    *above, (number, titles) = top[: header.position + 1]
+    # One name proves little, since the column `approved` may hold the value `approved`.
+    is_unnamed = header.fit[0] < min(2, len(set(wanted)))
+    if is_unnamed and any(map(NUMERIC.fullmatch, filled(titles))):
         raise DataError(
-            f"{self._path}, line {number} has {count} cell{'s' * (count != 1)}, but the header "
-            f"names {self.width} columns. Give it one cell for each column, with quotes around a "
-            "value that holds the separator. If it is a footer, give --skip-footer N."
+            f"{file.source} seems to have no header: {unit} {number} looks like data. Add a first "
+            f"{unit} that names each column, among them {', '.join(map(repr, [*wanted][:30]))}."
+        )
+    for earlier, cells in above:
+        texts = filled(cells)
+        if len(texts) > max(2, len(filled(titles)) / 2) and any(map(NUMERIC.fullmatch, texts)):
+            raise DataError(
+                f"{file.source}, {unit} {earlier} looks like data, but is above the header in "
+                f"{unit} {number}. Move it below the header, or delete it."
+            )
+    if any(filled(cells) for _, cells in above):
+        file.notes.append(f"The header is in {unit} {number}. What is above it was skipped.")
+    return titles
+
+
+def body(file: File, rows: Iterable[Row], titles: list[str], unit: str) -> Iterator[Row]:
+    """Yield the rows below the header, but for empty ones, rules, repeated headers and a footer."""
+    held: deque[Row] = deque()
+    skipped: list[str] = []
+    for row in rows:
+        number, cells = row
+        is_header = bool(cells) and cells[1:] == titles[1:] and trim(cells[0]) == trim(titles[0])
+        if is_header or all(map(RULE.fullmatch, cells)):
+            if len(skipped) <= 10 and filled(cells):
+                skipped.append(str(number) if len(skipped) < 10 else "…")
+            continue
+        held.append(row)
+        if len(held) > (file.notation.skip_footer or 0):
+            yield held.popleft()
+    if skipped:
+        file.notes.append(f"Skipped, as dashes or a repeated header: {unit} {', '.join(skipped)}.")
+
+
+def aligned(file: File, rows: Iterator[Row], titles: list[str], width: int) -> Iterator[list[str]]:
+    """Yield each line's cells, and refuse a line that has too few or too many.
+
+    Empty cells past the header are harmless only if every line has them. Otherwise a separator
+    that is not in quotes may have pushed a line's values to the right.
+    """
+    first: Row | None = None
+    for number, cells in rows:
+        first = first or (number, cells)
+        longest = max(len(titles), len(first[1]))
+        shortest = width if longest == len(titles) else longest
+        if shortest <= len(cells) <= longest and not (cells[width:] and filled(cells[width:])):
+            yield cells[:width]
+            continue
+        rest = [len(later) for _, later in islice(rows, LONGEST_FOOTER)]
+        fix = "If it is a remark, delete it."
+        if width <= len(cells) < shortest:
+            number, cells = first
+        elif len(rest) < LONGEST_FOOTER and width not in rest:
+            footer = len(rest) + 1 + (file.notation.skip_footer or 0)
+            fix = f"If it is a footer, give --skip-footer {footer}."
+        raise DataError(
+            f"{file.source}, line {number} has {len(cells)} cell{'s' * (len(cells) != 1)}, but the "
+            f"header names {width} columns. It starts with {shown(filled(cells)[0])}. {fix} "
+            "Otherwise give it one cell for each column, with quotes around a value that holds "
+            "the separator."
         )
 
 
-def _named_width(names: list[str]) -> int:
-    return max(position for position, name in enumerate(names, 1) if trim(name))
+def scan(path: Path, width: int, more: str, separator: str = ",") -> str:
+    """Return SQL that reads `width` cells of text from each line, and guesses at nothing."""
+    # No cell outside quotes can be a line break. With that as the mark of NULL, an empty cell is
+    # an empty text, and DuckDB refuses a line with an empty cell too many, which it would forgive.
+    options = (
+        f"delim = {literal(separator)}, quote = '\"', escape = '\"', nullstr = chr(10), "
+        "allow_quoted_nulls = false, auto_detect = false, header = false, hive_partitioning = false"
+    )
+    columns = {f"c{position}": "VARCHAR" for position in range(width)}
+    return f"read_csv({exactly(path)}, columns = {columns}, {options}, {more})"
 
 
-def _is_rule(cells: list[Cell]) -> bool:
-    """Whether the row is empty, or a line of dashes."""
-    for cell in cells:
-        if not isinstance(cell, str) or cell.isalnum() or not _RULE.fullmatch(cell):
-            return False
-    return True
+def exactly(path: Path) -> str:
+    """Write a path as SQL. DuckDB would read characters such as [ and * as a pattern."""
+    return literal(glob.escape(str(path.absolute())))
+
+
+def load(file: File, query: str, width: int) -> None:
+    """Make the file's table. The memory allowed depends on its width, and not on its length."""
+    file.engine.execute(
+        f"SET memory_limit = '{MEGABYTES + MEGABYTES_PER_COLUMN * width}MB'; "
+        f"SET threads = least({THREADS}, current_setting('threads')); "
+        f"CREATE OR REPLACE TABLE {file.table} AS {query}"
+    )
+
+
+def load_rows(file: File, rows: Iterable[Sequence[str]], columns: Sequence[str]) -> None:
+    """Make the file's table from rows that Python has read, by way of a regular CSV file."""
+    path = file.scratch / "rows.csv"
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream, quoting=csv.QUOTE_ALL).writerows(rows)
+    cells = scan(path, len(columns), r"new_line = '\r\n'")
+    load(file, f"FROM {cells} AS cells({', '.join(columns)})", len(columns))
+    path.unlink()
+
+
+def name_columns(file: File, titles: list[str]) -> None:
+    """A column with no name and no value is only a margin, and is not kept."""
+    file.names = {
+        position: title
+        for position, title in enumerate(titles)
+        if trim(title) or file.first_row(f"trim(c{position}) <> ''") is not None
+    }

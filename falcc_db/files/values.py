@@ -1,243 +1,131 @@
-"""Read a column as numbers, dates or booleans: all of it in one way, or not at all."""
+"""Read a column as numbers, dates or booleans: all of it in one style, or not at all."""
 
-import math
 import re
 import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from decimal import Decimal
-from itertools import islice
-from typing import Any, TypeAlias
+from types import SimpleNamespace
 
-import numpy as np
+from falcc_db.errors import DatabaseError, OptionError
+from falcc_db.files.file import File, literal, shown
+from falcc_db.files.notation import Notation, plain
+from falcc_db.schema.columns import Kind
+from falcc_sql import fill
 
-from falcc_db.errors import DataError
-from falcc_db.files.dates import SHORT_YEAR, DateReader
-from falcc_db.files.file import Cell, File, Typed, as_text, moments, shown
-from falcc_db.files.notation import Notation, plain, trim
-from falcc_db.files.numbers import CURRENCY, NumberReader
-
-Reader: TypeAlias = Callable[[str], Any]
-"""Gives a text's value, or None."""
-
-TRUTHS = {"true": 1.0, "false": 0.0}
-_ANSWERS = {
-    **TRUTHS,
-    **dict.fromkeys(["t", "yes", "y", "1", "1.0", "1,0"], 1.0),
-    **dict.fromkeys(["f", "no", "n", "0", "0.0", "0,0"], 0.0),
-}
-_DOTTED_DATE = re.compile(r"\d\d?\. ?\d\d?\. ?\d{4}")
 EVIDENCE_ROWS = 1_000
-DOUBTS_PER_SIGN = 20
+_CURRENCY = "'[$€£¥₹]'"
+_BAND = r"([<>≤≥]=?|under |over |up to ) ?\W?\d.*|\W?[\d.,]+%? ?(\+|(-|–|to) ?\W?[\d.,]+%?)"
+_SHORT_YEAR = r"(\d\d?(-\d\d?-|/\d\d?/|\.\d\d?\.)|\d\d?[- ][A-Za-z]{3}[- ])\d\d( \d.*)?"
 
 
-@dataclass(frozen=True)
-class Styles:
-    """The ways in which a kind of value may be written, each by the option that picks it."""
-
-    noun: str
-    readers: Mapping[str, Reader]
-
-    def fitting(self, texts: Sequence[str]) -> dict[str, list[Any]]:
-        """The values in each style that reads all of the texts."""
-        found = {}
-        for option, read in self.readers.items():
-            values = []
-            for value in map(read, texts):
-                if value is None:
-                    break
-                values.append(value)
-            else:
-                found[option] = values
-        return found
-
-    def reads(self, text: str) -> bool:
-        return any(read(text) is not None for read in self.readers.values())
-
-
-def number_styles(notation: Notation) -> Styles:
-    marks = notation.decimal or ".,"
-    return Styles("number", {f"--decimal {m}": NumberReader(m, notation.percent) for m in marks})
-
-
-def date_styles(notation: Notation) -> Styles:
-    orders = {"--day-first": True, "--month-first": False}
-    readers = {
-        option: DateReader(day_first, notation.date_format)
-        for option, day_first in orders.items()
-        if notation.day_first in (None, day_first)
-    }
-    return Styles("date", readers)
-
-
-def present(cells: Iterable[Cell], notation: Notation) -> dict[Cell, str]:
-    """The distinct cells that are not gaps, each with its trimmed text."""
-    gaps = notation.gaps
-    return {
-        cell: text
-        for cell in dict.fromkeys(cells)
-        if cell is not None
-        and (text := trim(cell if isinstance(cell, str) else as_text(cell))).lower() not in gaps
-    }
-
-
-class ValueReader:
-    """`or_else` is one more fix to offer for a cell that cannot be read."""
-
-    def __init__(self, file: File, position: int, or_else: str = "") -> None:
-        self._file, self._position, self._or_else = file, position, or_else
-        self._cells = file.cells(position)
-        self.texts = present(self._cells, file.notation)
-        self._joined = "".join(self.texts.values())
-
-    def numbers(self) -> Typed:
-        typed = {c: _as_float(c) for c in self.texts if isinstance(c, int | float | Decimal)}
-        self._require_one_currency()
-        is_plain = self._file.presumes_point and "," not in self._joined
-        presumed = "--decimal ." if is_plain else None
-        values = self._settle(number_styles(self._file.notation), typed, presumed)
-        return Typed(np.array(list(map(values.get, self._cells)), float), "DOUBLE")
-
-    def dates(self) -> Typed:
-        typed = {cell: cell for cell in self.texts if isinstance(cell, datetime)}
-        styles = date_styles(self._file.notation)
-        self._require_unswapped(typed, styles)
-        is_dotted = any(map(_DOTTED_DATE.match, self.texts.values()))
-        values = self._settle(styles, typed, "--day-first" if is_dotted else None)
-        return moments(list(map(values.get, self._cells)))
-
-    def booleans(self) -> Typed:
-        styles = Styles("boolean", {"": lambda text: _ANSWERS.get(plain(text).lower())})
-        values = self._settle(styles, {}, None)
-        return Typed(np.array(list(map(values.get, self._cells)), float), "BOOLEAN")
-
-    def _settle(
-        self, styles: Styles, typed: dict[Cell, Any], presumed: str | None
-    ) -> dict[Cell, Any]:
-        """The value of each distinct cell, in the one style that the file leaves possible."""
-        spelled = {c: t for c, t in self.texts.items() if c not in typed} if typed else self.texts
-        fitting = styles.fitting(list(spelled.values()))
-        if not fitting:
-            raise self._unreadable(styles, spelled)
-        values, *rivals = fitting.values()
-        if rivals:
-            pairs = zip(spelled, values, rivals[0], strict=True)
-            doubtful = next((cell for cell, one, other in pairs if one != other), None)
-        else:
-            doubtful = _thinly_settled(styles, spelled)
-        if doubtful is not None:
-            signs = self._styles_elsewhere(styles) | ({presumed} if presumed else set())
-            if len(signs) != 1 or not signs <= fitting.keys():
-                meanings = _either(
-                    as_text(read(spelled[doubtful])).removesuffix(".0")
-                    for read in styles.readers.values()
-                )
-                raise self._fault(
-                    doubtful, f"which may be {meanings}. Say which: {_either(styles.readers)}"
-                )
-            values = fitting[signs.pop()]
-        return typed | dict(zip(spelled, values, strict=True))
-
-    def _styles_elsewhere(self, styles: Styles) -> set[str]:
-        """The styles that the file's other columns can only be read in."""
-        file = self._file
-        if styles.noun not in file.styles_shown:
-            file.styles_shown[styles.noun] = {
-                position: _only_style(styles, file.cells(position)[:EVIDENCE_ROWS], file.notation)
-                for position in range(len(file.names))
-                if file.declared_kind(position) is None
-            }
-        by_column = file.styles_shown[styles.noun].items()
-        return {style for position, style in by_column if style and position != self._position}
-
-    def _unreadable(self, styles: Styles, spelled: dict[Cell, str]) -> DataError:
-        for cell, text in spelled.items():
-            if not styles.reads(text):
-                return self._fault(cell, self._why_not(styles, text) + self._or_else)
-        first, second = sorted(
-            (
-                next(cell for cell, text in spelled.items() if read(text) is None)
-                for read in styles.readers.values()
-            ),
-            key=self._cells.index,
-        )
-        return self._fault(
-            second,
-            f"but {self._file.locate(self._position, first)} has {shown(first)}. "
-            f"Write all of its {styles.noun}s in one way.{self._or_else}",
-        )
-
-    def _why_not(self, styles: Styles, text: str) -> str:
-        if styles.noun == "number" and text.endswith("%") and not self._file.notation.percent:
-            return "and 5% may be 0.05 or 5. Say which: --percent fraction or --percent points"
-        if styles.noun == "date" and SHORT_YEAR.fullmatch(text):
-            return (
-                "which names no century. Write years in full, or give a format such as "
-                "--date-format %d/%m/%y, which reads years as 1969 to 2068."
-            )
-        if styles.noun == "date" and text.replace(".", "", 1).isdecimal():
-            return (
-                "which is a number, not a date. If it is a spreadsheet's count of days, "
-                "format the column as dates there."
-            )
-        under = f" under {_either(styles.readers)}" if len(styles.readers) == 1 else ""
-        fix = {
-            "number": f"which is not a number{under}. Correct it",
-            "date": f"which is not a date{under}. Write it as 2024-01-31, give --date-format",
-            "boolean": "which is not true or false. Correct it",
-        }[styles.noun]
-        return f"{fix}, or give --missing {shlex.quote(text[:40])} if it marks a missing value."
-
-    def _require_one_currency(self) -> None:
-        symbols = list(dict.fromkeys(re.findall(CURRENCY, self._joined)))
-        if len(symbols) > 1:
-            cell = next(cell for cell, text in self.texts.items() if symbols[1] in text)
-            raise self._fault(cell, f"but also amounts in {symbols[0]}. Convert to one currency.")
-
-    def _require_unswapped(self, typed: dict[Cell, datetime], styles: Styles) -> None:
-        """A spreadsheet that expects months first takes 01/02 wrongly, and leaves 13/02 as text."""
-        if not typed or any(moment.day > 12 for moment in typed.values()):
-            return
-        for cell, text in self.texts.items():
-            if cell not in typed and len(styles.fitting([text])) == 1 < len(styles.readers):
-                raise self._fault(
-                    cell,
-                    "as text, among dates whose day and month the spreadsheet may have swapped. "
-                    f"Check those dates, then give {_either(styles.readers)}.",
-                )
-
-    def _fault(self, cell: Cell, problem: str) -> DataError:
-        return self._file.fault(self._position, cell, problem)
-
-
-def _only_style(styles: Styles, cells: list[Cell], notation: Notation) -> str | None:
-    spelled = {c: text for c, text in present(cells, notation).items() if isinstance(c, str)}
-    fitting = styles.fitting(list(spelled.values()))
-    return min(fitting) if len(fitting) == 1 and not _thinly_settled(styles, spelled) else None
-
-
-def _thinly_settled(styles: Styles, spelled: dict[Cell, str]) -> Cell:
-    """A cell with two meanings, if the cells that rule one out are so few that they may be typos.
-
-    One 12,5 must not turn a thousand amounts like 1,234 into fractions.
-    """
-    doubtful, deciding = [], 0
-    for cell, text in islice(spelled.items(), EVIDENCE_ROWS):
-        meanings = {read(text) for read in styles.readers.values()}
-        if None in meanings:
-            deciding += 1
-        elif len(meanings) > 1:
-            doubtful.append(cell)
-    return doubtful[0] if len(doubtful) > DOUBTS_PER_SIGN * max(deciding, 1) else None
-
-
-def _either(options: Iterable[str]) -> str:
-    return " or ".join(options)
-
-
-def _as_float(number: float | Decimal) -> float:
+def define_spellings(file: File) -> None:
+    """Give the file's engine the macros that read a value."""
+    own_format = f"{literal(file.notation.date_format)}::VARCHAR"
     try:
-        return float(number)
-    except OverflowError:
-        return math.inf if number > 0 else -math.inf
+        file.engine.execute(f"SELECT try_strptime('', {own_format})")
+    except DatabaseError as error:
+        raise OptionError(f"The date format cannot be used ({error}).") from error
+    percent = "'e-2'" if file.notation.percent == "fraction" else "''"
+    parts = {"currency": _CURRENCY, "short_year": literal(_SHORT_YEAR), "date_format": own_format}
+    file.engine.execute(fill("files/spellings.sql", percent=percent, **parts))
+
+
+def read_values(file: File, position: int, kind: Kind, or_else: str = "") -> str:
+    """Return SQL for the column's values. `or_else` is one more fix for an unreadable cell."""
+    styles, text = _styles(file.notation, kind), file.text(position)
+    options, seen = " or ".join(styles), _survey(file, position, kind, file.rows)
+    if seen.unreadable is not None:
+        problem = _why_not(kind, plain(file.cell(position, seen.unreadable)), list(styles))
+        raise file.fault(position, seen.unreadable, problem + or_else)
+    if not seen.fitting:
+        first, second = sorted(seen.misfits)
+        other = f"{file.place(first).rpartition(', ')[2]} has {shown(file.cell(position, first))}"
+        raise file.fault(position, second, f"but {other}. Write its {kind}s in one way.{or_else}")
+    if kind == "number" and seen.percent is not None and not file.notation.percent:
+        problem = "and 5% may be 0.05 or 5. Say which: --percent fraction or --percent points"
+        raise file.fault(position, seen.percent, problem)
+    if seen.second_currency is not None:
+        raise file.fault(position, seen.second_currency, "among others. Convert to one currency.")
+    # A spreadsheet that expects months first takes 01/02 wrongly, and leaves 13/02 as text.
+    if seen.has_only_early_days and len(seen.fitting) < len(styles):
+        problem = "among dates whose day and month a spreadsheet may have swapped. Check those, "
+        row = next(row for row in seen.misfits if row is not None)
+        raise file.fault(position, row, f"{problem}then give {options}.")
+    if seen.doubtful is not None and (len(seen.fitting) > 1 or seen.is_thinly_settled):
+        signs = _styles_elsewhere(file, position, kind)
+        if kind == "number" and file.presumes_point and not seen.has_comma:
+            signs.add("--decimal .")
+        elif kind == "date" and seen.has_dotted_date:
+            signs.add("--day-first")
+        if len(signs) != 1 or not signs <= set(seen.fitting):
+            both = (f"read_{kind}({text}, {style})::VARCHAR" for style in styles.values())
+            (found,) = file.select(", ".join(both), f"rowid = {seen.doubtful}")
+            meanings = " or ".join(re.sub(r"(\.0| 00:00:00)$", "", each) for each in found)
+            raise file.fault(
+                position, seen.doubtful, f"which may be {meanings}. Say which: {options}"
+            )
+        seen.fitting = list(signs)
+    value = f"read_{kind}({text}, {styles[seen.fitting[0]]})"
+    if kind == "number":
+        value = f"if({file.is_stored_number(position)}, read_number({text}, '.'), {value})"
+    is_day = kind == "date" and not seen.has_time
+    return unless_missing(file, position, f"CAST({value} AS DATE)" if is_day else value)
+
+
+def unless_missing(file: File, position: int, value: str) -> str:
+    """The usual marks of a missing value read as NULL anyway, but one such as -999 would not."""
+    marks = ", ".join(f"cleaned({literal(mark)})" for mark in file.notation.declared_missing)
+    return f"if(cleaned({file.text(position)}) IN ({marks}), NULL, {value})" if marks else value
+
+
+def _styles(notation: Notation, kind: Kind) -> dict[str, str]:
+    """List the ways in which a kind may be written: the option for each, and the macro's word."""
+    if kind == "number":
+        return {f"--decimal {mark}": f"'{mark}'" for mark in notation.decimal or ".,"}
+    firsts = {None: ["day", "month"], True: ["day"], False: ["month"]}[notation.day_first]
+    return {f"--{first}-first": f"'{first}'" for first in firsts} if kind == "date" else {"": "''"}
+
+
+def _survey(file: File, position: int, kind: Kind, rows: int) -> SimpleNamespace:
+    """Return the columns of survey.sql, and in `fitting` the styles that read every cell."""
+    styles = _styles(file.notation, kind)
+    readings = [f"read_{kind}(text, {style})" for style in styles.values()]
+    is_stored = file.is_stored_number(position) if kind == "number" else "FALSE"
+    query = fill(
+        "files/survey.sql",
+        table=file.table,
+        text=unless_missing(file, position, file.text(position)),
+        spelled=f"rowid < {rows} AND NOT {is_stored}",
+        kind=literal(kind),
+        one=readings[0],
+        other=readings[-1],
+        currency=_CURRENCY,
+        missing=", ".join(map(literal, file.notation.missing_marks)),
+    )
+    ((found,),) = file.engine.rows(f"SELECT survey FROM ({query}) AS survey")
+    fitting = [style for style, row in zip(styles, found["misfits"], strict=False) if row is None]
+    return SimpleNamespace(**found, fitting=fitting)
+
+
+def _styles_elsewhere(file: File, position: int, kind: Kind) -> set[str]:
+    """Find the styles that the file's other columns can only be read in."""
+    if kind not in file.styles_shown:
+        seen = {n: _survey(file, n, kind, EVIDENCE_ROWS) for n in file.names.keys() - file.kinds}
+        sure = (n for n in seen if len(seen[n].fitting) == 1 and not seen[n].is_thinly_settled)
+        file.styles_shown[kind] = {n: seen[n].fitting[0] for n in sure}
+    return {style for other, style in file.styles_shown[kind].items() if other != position}
+
+
+def _why_not(kind: Kind, text: str, options: list[str]) -> str:
+    if kind == "number" and re.fullmatch(_BAND, text):
+        return "which is a band and not a number. Write numbers in place of the bands."
+    if kind == "date" and re.fullmatch(_SHORT_YEAR, text):
+        return (
+            "which names no century. Write years in full, or give a format such as "
+            "--date-format %d/%m/%y, which reads years as 1969 to 2068."
+        )
+    if kind == "date" and text.replace(".", "", 1).isdecimal():
+        return "which is not a date. If it is a spreadsheet's count of days, format it as a date."
+    what = "true or false" if kind == "boolean" else f"a {kind}"
+    under = f" under {options[0]}" if len(options) == 1 and options[0] else ""
+    fix = "Write it as 2024-01-31, give --date-format" if kind == "date" else "Correct it"
+    mark = shlex.quote(text[:40])
+    return f"which is not {what}{under}. {fix}, or give --missing={mark} if it is a missing value."

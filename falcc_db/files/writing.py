@@ -8,24 +8,23 @@ from datetime import date
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
 
 from falcc_db import limits
-from falcc_db.atomic import replacing, require_replaceable
+from falcc_db.atomic import replacing, require_replaceable, scratch_folder
 from falcc_db.display import printable
-from falcc_db.engines.duckdb.engine import translated_errors
 from falcc_db.engines.engine import SourceColumn
+from falcc_db.engines.export import SCORED_TABLE
 from falcc_db.errors import OptionError
+from falcc_db.files.file import FETCHED
 from falcc_db.files.scoring import Result
 from falcc_db.schema.columns import ascii_lower
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS, SHEET_DIGITS = 1_048_575, 16_384, 32_767, 15
 FIRST_SHEET_YEAR = 1900
-FETCHED = 10_000
 # \uff1d, \uff0b, \uff0d and \uff20 are the full-width forms, which some spreadsheets also run.
 _FORMULA = "^[\\s\u00a0]*[-+=@\uff1d\uff0b\uff0d\uff20]"
 _HARMLESS = (
@@ -36,9 +35,9 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_
 
 
 def _columns(result: Result) -> tuple[str, list[SourceColumn]]:
-    """The result with its columns named c0, c1, …, and their types."""
+    """Return SQL for the result with its columns named c0, c1, …, and their types."""
     aliases = ", ".join(f"c{position}" for position in range(len(result.header)))
-    source = f"(FROM {result.source}) AS result({aliases})"
+    source = f"(FROM {SCORED_TABLE}) AS result({aliases})"
     return source, result.engine.describe(source)
 
 
@@ -82,7 +81,7 @@ def _write_parquet(result: Result, path: Path) -> None:
 
 
 def _without_nul(names: list[str]) -> list[str]:
-    """SQL text ends at a NUL."""
+    """A statement would end at a NUL."""
     return [name.replace("\0", "") for name in names]
 
 
@@ -95,7 +94,7 @@ def _write_workbook(result: Result, path: Path) -> None:
     source, columns = _columns(result)
     limits.require_at_most(result.count(), SHEET_ROWS, "rows in a sheet", fix)
     limits.require_at_most(len(columns), SHEET_COLUMNS, "columns in a sheet", fix)
-    # Checked first, since openpyxl would cut the text short.
+    # The lengths are checked first, since openpyxl would cut the text short.
     lengths = ", ".join(f"max(length({column.name}::VARCHAR))" for column in columns)
     (longest,) = result.engine.rows(f"SELECT {lengths} FROM {source}")
     for name, length in zip(result.header, longest, strict=True):
@@ -104,13 +103,10 @@ def _write_workbook(result: Result, path: Path) -> None:
     sheet = book.create_sheet("decisions")
     sheet.freeze_panes = "A2"
     sheet.append([_sheet_cell(sheet, name) for name in result.header])
-    with translated_errors():
-        cursor = result.engine.conn.execute(
-            f"SELECT {', '.join(map(_sheet_value, columns))} FROM {source}"
-        )
-        while rows := cursor.fetchmany(FETCHED):
-            for row in rows:
-                sheet.append([_sheet_cell(sheet, value) for value in row])
+    query = f"SELECT {', '.join(map(_sheet_value, columns))} FROM {source}"
+    for start in range(0, result.count(), FETCHED):
+        for row in result.engine.rows(f"{query} LIMIT {FETCHED} OFFSET {start}"):
+            sheet.append([_sheet_cell(sheet, value) for value in row])
     book.save(path)
 
 
@@ -173,9 +169,9 @@ def write_file(result: Result, path: Path) -> None:
 
 
 def write_stream(result: Result, stream: BinaryIO) -> None:
-    """As CSV. A terminal gets control characters spelled out, and a pipe gets them as they are."""
-    with TemporaryDirectory(prefix="falcc-") as folder:
-        path = Path(folder) / "result.csv"
+    """Write CSV. Control characters are spelled out for a terminal, but not for a pipe."""
+    with scratch_folder() as folder:
+        path = folder / "result.csv"
         _write_delimited(",", result, path)
         with path.open("rb") as written:
             if stream.isatty():

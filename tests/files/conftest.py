@@ -14,8 +14,8 @@ from falcc_db.engines.duckdb.engine import open_file
 
 @pytest.fixture
 def run():
-    def invoke(*arguments):
-        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    def invoke(*arguments, input=None):
+        result = CliRunner().invoke(main, list(map(str, arguments)), input, catch_exceptions=False)
         result.rows = list(csv.reader(io.StringIO(result.stdout_bytes.decode(), newline="")))
         return result
 

@@ -11,8 +11,9 @@ import pytest
 import falcc_db
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.duckdb.engine import DuckDBEngine
+from falcc_db.engines.duckdb.export import export_scores
 from falcc_db.files import read_file, writing
-from falcc_db.files.scoring import ADDED, scored_table
+from falcc_db.files.scoring import ADDED, Result
 from tests.support import as_list
 
 FORMATS = ["csv", "tsv", "jsonl", "xlsx", "parquet"]
@@ -161,7 +162,11 @@ def test_empty_and_repeated_names_pass_through(run, db, history, tmp_path):
     assert run("predict", tmp_path / "a.csv", "--db", db).rows[0] == ["", *frame, *ADDED]
     run("predict", tmp_path / "a.csv", "--db", db, "--output", tmp_path / "out.parquet")
     names = duckdb.read_parquet(str(tmp_path / "out.parquet")).columns
-    assert (names[0], *names[-8:-6]) == ("column_1", "note", f"note_{frame.shape[1] + 1}")
+    assert (names[0], *names[-len(ADDED) - 2 : -len(ADDED)]) == (
+        "column_1",
+        "note",
+        f"note_{frame.shape[1] + 1}",
+    )
 
 
 def test_a_tables_values_survive_each_format(run, own_db, tmp_path):
@@ -185,8 +190,9 @@ def test_a_terminal_gets_no_control_characters(own_db):
             return True
 
     db, terminal = own_db("ALTER TABLE history ADD note TEXT DEFAULT '\x1b[2J\r'"), Terminal()
-    with duckdb.connect(db) as conn, scored_table(DuckDBEngine(conn), "history", Names()) as result:
-        writing.write_stream(result, terminal)
+    with duckdb.connect(db) as conn:
+        engine = DuckDBEngine(conn)
+        writing.write_stream(Result(engine, export_scores(engine, "history", Names())), terminal)
     assert terminal.getvalue().count(rb"\x1b[2J\r") == 400
 
 

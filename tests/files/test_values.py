@@ -2,14 +2,13 @@
 
 from datetime import datetime
 
-import duckdb
 import pytest
 
 from falcc_db import DataError, OptionError
-from falcc_db.cli.sources import file_as_table
-from falcc_db.engines.duckdb.engine import DuckDBEngine
 from falcc_db.files import read_file
+from falcc_db.files.columns import as_table, for_scoring
 from falcc_db.files.notation import Notation
+from falcc_db.files.opening import opened
 from falcc_db.schema.columns import Column
 from tests.support import as_list
 
@@ -19,12 +18,6 @@ JANUARY_31, FEBRUARY_1 = datetime(2024, 1, 31), datetime(2024, 2, 1)
 
 def text(*categories, **more):
     return Column("x", "text", categories=categories, **more)
-
-
-@pytest.fixture(scope="module")
-def engine():
-    with duckdb.connect() as conn:
-        yield DuckDBEngine(conn)
 
 
 @pytest.fixture
@@ -39,11 +32,13 @@ def saved(tmp_path):
 
 
 @pytest.fixture
-def scored(engine, saved):
+def scored(saved):
     def read(column, cells, separator=";", beside="1", **notation):
         path = saved(cells, separator, beside)
-        with file_as_table(engine, path, [column], Notation(**notation)) as table:
-            return as_list(engine.frame(f"SELECT x FROM {engine.source(table)}").x)
+        with opened(str(path), Notation(**notation), ["x"]) as file:
+            return as_list(
+                file.engine.frame(f"FROM {as_table(file, for_scoring(file, [column]))}").x
+            )
 
     return read
 

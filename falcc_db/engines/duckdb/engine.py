@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -12,6 +13,7 @@ import pandas as pd
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.duckdb import script as duckdb_script
 from falcc_db.engines.duckdb.dialect import DIALECT, TYPES
+from falcc_db.engines.duckdb.export import export_scores, files_behind_views
 from falcc_db.engines.engine import Engine, Probed, SourceColumn, class_name, rows_per_second
 from falcc_db.errors import DatabaseError, DataError, OptionError
 from falcc_db.model.model import Model
@@ -97,6 +99,14 @@ class DuckDBEngine(Engine):
             else SourceColumn(name, str(kind), _kind_of(str(kind)))
             for name, kind in zip(relation.columns, relation.types, strict=True)
         ]
+
+    def export_scores(
+        self, table: str, names: Names, local: Engine, folder: Path
+    ) -> tuple[Engine, list[str]]:
+        return self, export_scores(self, table, names)
+
+    def files_read(self) -> list[Path]:
+        return list(files_behind_views(self))
 
     def seeded_fraction(self, row_number: str, seed: int) -> str:
         return f"hash(hash({row_number}) // 2 + {seed}) / 18446744073709551616"

@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -16,6 +17,7 @@ from falcc_db.compiler.tables import Names
 from falcc_db.engines.engine import Engine, Probed, SourceColumn, rows_per_second
 from falcc_db.engines.postgres import script as postgres_script
 from falcc_db.engines.postgres.dialect import DIALECT, TYPES
+from falcc_db.engines.postgres.export import export_scores
 from falcc_db.engines.probes import as_texts
 from falcc_db.errors import DatabaseError, DataError
 from falcc_db.model.model import Model
@@ -137,6 +139,11 @@ class PostgresEngine(Engine):
             SourceColumn(name, _type_name(base, in_full), _kind_of(base), tuple(levels))
             for name, base, in_full, levels in found
         ]
+
+    def export_scores(
+        self, table: str, names: Names, local: Engine, folder: Path
+    ) -> tuple[Engine, list[str]]:
+        return local, export_scores(self, table, names, local, folder)
 
     def seeded_fraction(self, row_number: str, seed: int) -> str:
         return f"hashint8extended({row_number}, {seed}) / {self.dialect.double(2.0**64)} + 0.5"

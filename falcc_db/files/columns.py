@@ -1,0 +1,175 @@
+"""Decide what each column is: by the model when scoring, and by its cells when training."""
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import TypeAlias
+
+from falcc_db import limits
+from falcc_db.errors import DataError
+from falcc_db.files.categories import learn_categories, match_categories
+from falcc_db.files.file import File, literal
+from falcc_db.files.notation import plain, trim
+from falcc_db.files.values import read_values, unless_missing
+from falcc_db.schema.columns import RESERVED_PREFIX, Column, Kind, ascii_lower
+
+Readings: TypeAlias = dict[str, tuple[int, str]]
+"""By the name that it gets in a table, each column's position and the SQL for its values."""
+
+TABLE = "falcc__file"
+COMMONEST = 500
+_LETTERED_CODE = re.compile(r"(?!USD|EUR|GBP|CHF|CAD|AUD|INR|JPY)[A-Z](?![a-z])[\w./ -]*\d")
+
+
+def for_scoring(file: File, columns: Sequence[Column]) -> Readings:
+    names = {column.name for column in columns}
+    positions = [file.only(file.alike(column.name, names)) for column in columns]
+    return {c.name: (n, _read_as(file, n, c)) for c, n in zip(columns, positions, strict=True)}
+
+
+def for_training(
+    file: File,
+    label: str | None,
+    exclude: Iterable[str] = (),
+    needed: Iterable[str] = (),
+    optional_kinds: Collection[Kind] = (),
+) -> Readings:
+    """Give each column the kind of its cells. Excluded columns are left as they were written.
+
+    A column of one of the `optional_kinds` is left out if it is unclear, unless it is `needed`.
+    """
+    if not file.rows:
+        raise DataError(f"{file.source} has no rows. Give a file of past decisions.")
+    labels = file.named(label) if label else []
+    excluded = {position for name in exclude for position in file.named(name)}
+    required = {position for name in needed for position in file.named(name)}
+    as_text = {position for name in file.notation.text for position in file.named(name)}
+    namesakes = defaultdict(list)
+    for position, name in file.names.items():
+        if not trim(name):
+            file.notes.append(f"Column {position + 1} has no name, and was left out.")
+        elif position in labels or position not in excluded:
+            namesakes[ascii_lower(trim(name))].append(position)
+    limits.require_at_most(len(namesakes) - 1, limits.MAX_COLUMNS, "columns", "Exclude some.")
+    readings: Readings = {}
+    for key, positions in namesakes.items():
+        name = trim(file.names[positions[0]])
+        position = file.only(positions, f"Rename one, or give --exclude {shlex.quote(name)}")
+        if position in labels:
+            readings[name] = position, _read_label(file, position, is_text=position in as_text)
+        elif key.startswith(RESERVED_PREFIX):
+            readings[name] = position, file.written(position, keep_types=True)
+        elif position in as_text:
+            readings[name] = position, learn_categories(file, position)
+        elif position in file.kinds:
+            readings[name] = position, unless_missing(file, position, f"c{position}")
+        else:
+            kind, counts = _kind_of(file, position)
+            is_rare = len(counts) >= 2 * limits.MIN_PEOPLE > 2 * max(counts.values())
+            try:
+                sql = _read(file, position, kind, is_rare=is_rare and position not in required)
+                readings[name] = position, sql
+            except DataError as error:
+                if position in required or kind not in optional_kinds:
+                    raise
+                file.notes.append(f"Left out {name}, which is not needed and is unclear. {error}")
+    return with_others(file, readings, sorted(excluded))
+
+
+def with_others(file: File, readings: Readings, positions: Iterable[int]) -> Readings:
+    """Add columns as they were written, and put all of them in the file's order."""
+    columns, taken = dict(readings), {position for position, _ in readings.values()}
+    for position in positions:
+        if (name := trim(file.names[position])) and position not in taken:
+            while ascii_lower(name) in map(ascii_lower, columns):
+                name += f"_{position + 1}"
+            columns[name] = position, file.written(position, keep_types=True)
+    return dict(sorted(columns.items(), key=lambda item: item[1][0]))
+
+
+def selected(file: File, readings: Mapping[str, tuple[int, str]]) -> list[str]:
+    quote = file.engine.dialect.identifier
+    return [f"{sql} AS {quote(name.replace(chr(0), ''))}" for name, (_, sql) in readings.items()]
+
+
+def as_table(file: File, readings: Readings) -> str:
+    """Make a table of the readings in the file's engine, to train on or audit, and name it."""
+    file.engine.execute(
+        f"RESET memory_limit; RESET threads; CREATE TABLE {TABLE} AS SELECT "
+        f"{', '.join(selected(file, readings))} FROM {file.table} ORDER BY {file.table}.rowid"
+    )
+    return TABLE
+
+
+def _read_as(file: File, position: int, column: Column) -> str:
+    declared = file.kinds.get(position)
+    if declared == column.kind or {declared, column.kind} == {"number", "boolean"}:
+        return unless_missing(file, position, f"c{position}")
+    if column.kind == "text":
+        return match_categories(file, position, column)
+    # A column of 0 and 1 may come as true and false, as it may from a table. An income may not.
+    is_truth = f"regexp_full_match({file.text(position)}, '(?i) *(true|false) *')"
+    if (
+        column.kind == "number"
+        and 0 <= column.typical <= 1
+        and file.first_row(is_truth) is not None
+    ):
+        return read_values(file, position, "boolean")
+    return read_values(file, position, column.kind)
+
+
+def _read_label(file: File, position: int, *, is_text: bool) -> str:
+    """Decisions come back in the label's type, so 0 and 1 are integers and yes and no are text."""
+    if file.kinds.get(position) not in (None, "text") and not is_text:
+        return unless_missing(file, position, f"c{position}")
+    kind, counts = _kind_of(file, position)
+    if kind == "text" or is_text or position in file.kinds or not counts:
+        # Beside one other value, None or - can only be the second outcome.
+        is_lone = len(set(map(_label_key, counts))) == 1
+        return learn_categories(file, position, _label_key, trusting=is_lone)
+    value = _read(file, position, kind, is_rare=False)
+    whole = f"TRY_CAST({value} AS BIGINT)"
+    is_whole = kind == "number" and file.first_row(f"{whole} IS DISTINCT FROM {value}") is None
+    return whole if is_whole else value
+
+
+def _label_key(text: str) -> str:
+    return " ".join(plain(text).casefold().split())
+
+
+def _read(file: File, position: int, kind: Kind, *, is_rare: bool) -> str:
+    """Training leaves out a text column whose values are all rare, so no fix leads to one."""
+    if kind == "text":
+        return learn_categories(file, position, trusting=is_rare)
+    fix = "do without the column, give --exclude" if is_rare else "read it as text, give --text"
+    return read_values(file, position, kind, f" To {fix} {shlex.quote(trim(file.names[position]))}")
+
+
+def _kind_of(file: File, position: int) -> tuple[Kind, dict[str, int]]:
+    """Find the kind of most cells, and count the commonest texts that are not missing.
+
+    The cells of another kind are then reported, and never make the column text.
+    """
+    text, marks = file.text(position), file.notation.missing_marks - file.notation.declared_values
+    found = file.engine.rows(
+        f"SELECT text, cells, kind_of(text) FROM (SELECT {text} AS text, count(*) AS cells "
+        f"FROM {file.table} GROUP BY 1 ORDER BY 2 DESC, min(rowid) LIMIT {COMMONEST}) "
+        f"WHERE cleaned(text) NOT IN ({', '.join(map(literal, marks))})"
+    )
+    counts = {spelling: cells for spelling, cells, _ in found}
+    for kind in ("boolean", "number", "date"):
+        own = {spelling: cells for spelling, cells, its in found if its == kind}
+        if 2 * len(own) <= len(counts) and 2 * sum(own.values()) <= sum(counts.values()):
+            continue
+        if kind == "number" and not re.search("[.,]", "".join(own)):
+            lettered = [spelling for spelling in counts if _LETTERED_CODE.fullmatch(spelling)]
+            ((padded,),) = file.select(
+                f"min(trim({text}))", f"regexp_matches({text}, '^ *0[0-9]+ *$')"
+            )
+            if padded or len(lettered) >= limits.MIN_PEOPLE:
+                name, code = trim(file.names[position]), padded or lettered[0]
+                file.notes.append(f"Read {name} as text, since it has codes such as {code}.")
+                break
+        return kind, counts
+    return "text" if counts else "number", counts
