@@ -5,7 +5,6 @@ comparison turns such a change into a refusal, where it would otherwise be a wro
 """
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -82,8 +81,8 @@ def _accepts(estimator: Any, rows: pd.DataFrame) -> bool:
     return True
 
 
-def _classifier_inputs(estimator: Any, rows: pd.DataFrame) -> Any:
-    """Return the rows as the last step receives them, with the categories that it was fitted on."""
+def as_fitted(estimator: Any, rows: pd.DataFrame) -> Any:
+    """Return the rows in the form that the estimator was fitted on, for its library to read."""
     *transformers, classifier = steps_of(estimator)
     texts = rows.select_dtypes(["object", "string"]).astype(object)
     with_none = set(_columns_with_none(transformers, list(texts)))
@@ -91,10 +90,20 @@ def _classifier_inputs(estimator: Any, rows: pd.DataFrame) -> Any:
     for name, values in texts.items():
         rows[name] = values.where(values.notna(), None if name in with_none else np.nan)
     inputs = rows if input_columns(estimator) else rows.to_numpy()
-    inputs = reduce(lambda inputs, step: step.transform(inputs), transformers, inputs)
+    return inputs if transformers else _with_categories(classifier, inputs)
+
+
+def _classifier_inputs(estimator: Any, rows: pd.DataFrame) -> Any:
+    *transformers, classifier = steps_of(estimator)
+    inputs = as_fitted(estimator, rows)
+    for step in transformers:
+        inputs = step.transform(inputs)
+    return _with_categories(classifier, inputs) if transformers else inputs
+
+
+def _with_categories(classifier: Any, inputs: Any) -> Any:
     for position, categories in checked_reader(classifier).categories(classifier).items():
-        values = inputs.iloc[:, position]
-        inputs.isetitem(position, _as_categories(values, categories))
+        inputs.isetitem(position, _as_categories(inputs.iloc[:, position], categories))
     return inputs
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectorMixin
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import (
@@ -34,6 +35,8 @@ SUPPORTED = (*SCALERS, SimpleImputer, *ENCODERS, Pipeline, ColumnTransformer)
 
 def steps_of(estimator: Any) -> list[Any]:
     """The steps that rows go through, in order, with nested pipelines laid flat."""
+    if isinstance(estimator, FrozenEstimator):
+        return steps_of(estimator.estimator)
     if isinstance(estimator, Pipeline):
         check_not_overridden(estimator, Pipeline)
         return [inner for _, step in estimator.steps for inner in steps_of(step)]

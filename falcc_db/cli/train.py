@@ -66,7 +66,14 @@ def _choice(kind: Any) -> click.Choice[str]:
     metavar="FRACTION|none",
 )
 @_option("on_unknown", "What to do on rows with no basis for a decision.", type=_choice(OnUnknown))
-@_option("pool", "The classifiers to choose from.", type=_choice(PoolName))
+@click.option(
+    "--pool",
+    multiple=True,
+    default=[DEFAULTS["pool"]],
+    show_default=True,
+    metavar="|".join([*get_args(PoolName), "COL", "FILE"]),
+    help="The classifiers to choose from, or a column of scores or a saved booster. Repeatable.",
+)
 @_option("per_group", "Also train adaboost or random_forest on each group alone.", is_flag=True)
 @_option("n_regions", "1 is global fairness.", metavar="NUMBER|auto|log_means|elbow")
 @_option("proxy", "How proxies count when regions are drawn.", type=_choice(Proxy))

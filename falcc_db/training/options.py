@@ -2,7 +2,8 @@
 
 import difflib
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -21,7 +22,8 @@ PAPER_POOLS = ("adaboost", "random_forest")
 def _as_list(value: Any) -> Any:
     if value is None:
         return []
-    return [value] if isinstance(value, str | int) or hasattr(value, "fit") else list(value)
+    is_model = hasattr(value, "fit") or hasattr(value, "predict")
+    return [value] if is_model or isinstance(value, str | int | Path) else list(value)
 
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -43,7 +45,7 @@ class Options(BaseModel):
     metric: Metric
     accuracy_weight: Share
     pool: PoolName | Annotated[list[Any], Field(min_length=1)] = Field(
-        description="'auto', 'adaboost', 'random_forest', 'adafair' or a list of estimators"
+        description="'auto', 'adaboost', 'random_forest', 'adafair' or a list of models and columns"
     )
     per_group: bool
     proxy: Proxy
@@ -71,6 +73,9 @@ class Options(BaseModel):
 
 
 def estimator_name(estimator: Any) -> str:
+    """A column goes by its name, a file by its name without folders, and a model by its class."""
+    if isinstance(estimator, str | Path):
+        return Path(estimator).name if Path(estimator).is_file() else str(estimator)
     steps = getattr(estimator, "steps", None)
     return estimator_name(steps[-1][1]) if steps else type(estimator).__name__
 
@@ -84,8 +89,8 @@ def require_known(given: Mapping[str, Any]) -> None:
 
 def check_options(given: Mapping[str, Any]) -> Options:
     plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in given.items()}
-    if not isinstance(plain["pool"], str):
-        plain["pool"] = _as_list(plain["pool"])
+    pool = _as_list(plain["pool"])
+    plain["pool"] = pool[0] if len(pool) == 1 and pool[0] in get_args(PoolName) else pool
     if plain["random_state"] is None or isinstance(plain["random_state"], np.random.RandomState):
         plain["random_state"] = int(np.random.default_rng(plain["random_state"]).integers(2**31))
     try:

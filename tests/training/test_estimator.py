@@ -79,7 +79,7 @@ def test_sample_weights_count():
         ({"metric": "parity"}, "metric='parity'.*demographic_parity"),
         ({"accuracy_weight": 2}, "accuracy_weight=2.*less than or equal to 1"),
         ({"n_regions": 0}, "n_regions=0.*whole number from 1"),
-        ({"pool": "xgboost"}, "pool='xgboost'.*list of estimators"),
+        ({"pool": "xgboost"}, "'xgboost' is neither a column.*the pools auto"),
         ({"metric": "equal_opportunity"}, "favorable"),
         ({"min_impact_ratio": 0.8}, "favorable"),
         ({"favorable": "maybe"}, "'maybe' is not a value of the label 'approved'"),

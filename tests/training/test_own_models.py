@@ -25,16 +25,20 @@ def team_model(classifier):
     return make_pipeline(encoder, classifier)
 
 
-def local_gap(decisions, X):
+def local_disparity(decisions, X):
     rates = X.assign(decision=decisions).pivot_table("decision", "area", "sex")
     return (rates.F - rates.M).abs().mean()
 
 
 def test_a_fitted_model_comes_back_locally_fair_in_sql(conn):
-    theirs = team_model(HistGradientBoostingClassifier(max_iter=60)).fit(*loans(5000, seed=5))
+    boosting = HistGradientBoostingClassifier(learning_rate=0.3, max_iter=20)
+    theirs = team_model(boosting).fit(*loans(5000, seed=5))
     ours = FalccClassifier("sex", pool=[theirs]).fit(*loans(4000))
     fresh, truth = loans(4000, seed=1)
-    assert local_gap(ours.predict(fresh), fresh) < local_gap(theirs.predict(fresh), fresh) / 2
+    assert (
+        local_disparity(ours.predict(fresh), fresh)
+        < local_disparity(theirs.predict(fresh), fresh) / 2
+    )
     assert ours.score(fresh, truth) > theirs.score(fresh, truth) - 0.03
     assert clone(ours).pool[0] is theirs
     deploy(conn, ours)
@@ -76,8 +80,9 @@ def test_a_fitted_model_that_does_not_fit_the_job_is_refused():
     theirs = team_model(LogisticRegression()).fit(X, y)
     with pytest.raises(OptionError, match="reads the sensitive column 'sex'"):
         FalccClassifier("sex", pool=[theirs], blind=True).fit(X, y)
-    with pytest.raises(OptionError, match=r"fitted on the classes \[False, True\]"):
-        FalccClassifier("sex", pool=[theirs]).fit(X, np.where(y, "good", "bad"))
+    in_words = team_model(LogisticRegression()).fit(X, np.where(y, "good", "bad"))
+    with pytest.raises(OptionError, match=r"fitted on the classes \['bad', 'good'\]"):
+        FalccClassifier("sex", pool=[in_words]).fit(X, y)
     with pytest.raises(ValueError, match="'job' is missing"):
         FalccClassifier("sex", pool=[theirs]).fit(X.drop(columns="job"), y)
 

@@ -4,11 +4,14 @@ m2cgen's assembler rejects categorical splits, and misses that LightGBM reads ti
 """
 
 import math
+import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from lightgbm import LGBMClassifier
+from lightgbm import Booster, LGBMClassifier
+from lightgbm.basic import LightGBMError
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 from falcc_exporters.errors import ExportError, check_depth
 from falcc_exporters.features import Feature
@@ -24,8 +27,48 @@ NEARLY_ZERO = float(np.float32(1e-35))
 DUMPED_INFINITY = 1e300
 
 
+class LightGBMBooster(ClassifierMixin, BaseEstimator):
+    """A native booster as a fitted classifier. LGBMClassifier has no public way to load one."""
+
+    def __init__(self, booster: Any) -> None:
+        self.booster = self.booster_ = booster
+        self.classes_ = np.array([0, 1])
+        self.feature_name_, self.n_features_in_ = booster.feature_name(), booster.num_feature()
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Change nothing, as scikit-learn's FrozenEstimator does. Every estimator needs a `fit`."""
+        return self
+
+    def decision_function(self, X: Any) -> Any:
+        return self.booster.predict(X, raw_score=True)
+
+    def predict(self, X: Any) -> Any:
+        return (self.booster.predict(X) > 0.5).astype(int)
+
+
+def load_booster(content: bytes) -> Any:
+    # LightGBM finds its trees by their byte offsets, and ends the process if those are wrong.
+    text = content.decode().replace("\r\n", "\n")
+    if "\nend of parameters\n" not in text:
+        raise ValueError("The model is cut short.")
+    try:
+        return Booster(model_str=re.sub(r"\ntree_sizes=.*", "", text, count=1))
+    except LightGBMError as error:
+        raise ValueError(str(error)) from error
+
+
+def from_booster(booster: Any) -> Any:
+    objective = booster.dump_model(num_iteration=1).get("objective", "custom").split()[0]
+    if objective not in OBJECTIVES:
+        raise ExportError(
+            f"Booster(objective={objective!r}) cannot be exported. Use the objective 'binary' or "
+            "'cross_entropy'."
+        )
+    return LightGBMBooster(booster)
+
+
 def _check(model: Any) -> None:
-    fitted_with = model.booster_.params if model.__sklearn_is_fitted__() else {}
+    fitted_with = model.booster_.params if hasattr(model, "booster_") else {}
     for option, value in (*model.get_params().items(), *fitted_with.items()):
         if option in OBJECTIVE_ALIASES and value not in (None, *OBJECTIVES):
             raise ExportError(
@@ -58,7 +101,7 @@ def _categories(model: Any) -> dict[int, list[Any]]:
     return dict(zip(positions, category_lists, strict=True))
 
 
-@register(LGBMClassifier, check=_check, categories=_categories)
+@register(LGBMClassifier, LightGBMBooster, check=_check, categories=_categories)
 def _read(model: Any, features: Sequence[Feature]) -> Scorer:
     # Like predict, the dump stops at the best iteration.
     dump = model.booster_.dump_model()

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from xgboost import XGBClassifier, XGBRFClassifier
+from xgboost import Booster, XGBClassifier, XGBRFClassifier
 
 from falcc_exporters.errors import ExportError, check_depth
 from falcc_exporters.features import Coded, Feature, Plain
@@ -19,6 +19,24 @@ from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, Tree
 OBJECTIVES = ("binary:logistic", "reg:logistic")
 # Telling zeros from other numbers repeats parts of a tree; this bounds how often.
 MAX_GROWTH = 200
+
+
+def load_booster(content: bytes) -> Any:
+    return Booster(model_file=bytearray(content))
+
+
+def from_booster(booster: Any) -> Any:
+    """Copy a native booster into a classifier that gives the same answers."""
+    learner = json.loads(booster.save_config())["learner"]
+    _check_learner(booster, learner["gradient_booster"]["name"], learner["objective"]["name"])
+    native = booster.copy()
+    if not native.attr("scikit_learn"):
+        # A booster predicts with all its trees, where a classifier stops at the best iteration.
+        native.set_attr(best_iteration=None)
+    native.set_attr(scikit_learn=None)
+    classifier = XGBClassifier()
+    classifier.load_model(native.save_raw())
+    return classifier
 
 
 def _check(model: Any) -> None:

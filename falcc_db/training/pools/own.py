@@ -20,10 +20,11 @@ from falcc_db.training.options import Options, estimator_name
 from falcc_db.training.parallel import in_parallel
 from falcc_db.training.pools.adafair import AdaFairClassifier
 from falcc_db.training.pools.encoding import export_for, for_sample, make_encoder, plain_frame
-from falcc_db.training.pools.given import fitted_scorer
+from falcc_db.training.pools.given import column_scorer, fitted_scorer, resolve
 from falcc_exporters.arrays import Floats
 from falcc_exporters.export import ExportError, check_exportable, is_fitted
 from falcc_exporters.scorer import Scorer
+from falcc_exporters.wrappers import models_in
 
 FOLDS = 3
 
@@ -31,34 +32,45 @@ FOLDS = 3
 @dataclass(frozen=True)
 class OwnPool:
     estimators: Sequence[Any]
+    """Each member is a classifier, or the name of a column that holds a score."""
+    names: Sequence[str]
     given: dict[int, Scorer]
     """The scorers of the members that need no fitting, by their number in the pool."""
 
     @classmethod
     def of(cls, options: Options, table: Table) -> "OwnPool":
         """Refuse whatever cannot be exported exactly, before any training."""
+        entries = [] if isinstance(options.pool, str) else options.pool
         if options.pool == "adafair":
-            return cls([_adafair(options, table.label)], {})
-        estimators = [] if isinstance(options.pool, str) else options.pool
+            entries = [_adafair(options, table.label)]
+        names, given = [estimator_name(entry) for entry in entries], {}
         try:
-            for estimator in estimators:
-                check_exportable(estimator)
+            members = [resolve(entry, table) for entry in entries]
+            for number, member in enumerate(members):
+                if isinstance(member, str):
+                    given[number] = column_scorer(member, table, options)
+                    continue
+                model, *other_folds = models_in(member)
+                check_exportable(model)
+                if other_folds:
+                    names[number] += " (sum of its folds)"
+                if is_fitted(model):
+                    given[number] = fitted_scorer(member, names[number], table, options)
         except ExportError as error:
-            raise OptionError(str(error)) from None
-        given = {
-            number: fitted_scorer(estimator, table, options)
-            for number, estimator in enumerate(estimators)
-            if is_fitted(estimator)
-        }
-        return cls(estimators, given)
+            raise OptionError(
+                f"{error} Any model can also be made fair by its scores: put them in a column, "
+                "and name that column in pool."
+            ) from None
+        return cls(members, names, given)
 
     @property
     def fitted(self) -> list[Any]:
+        """The members that were made before training, and so may have seen its rows."""
         return [self.estimators[number] for number in self.given]
 
     def name(self, number: int) -> str:
         """What the summary calls one member of the pool."""
-        return estimator_name(self.estimators[number])
+        return self.names[number]
 
     def decides(self, number: int) -> bool:
         """Whether the member has a decision of its own, at a score of zero. A column has none."""

@@ -1,0 +1,114 @@
+"""A score that a team already has, as a column or as a saved booster, is made locally fair."""
+
+import duckdb
+import lightgbm
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+
+import falcc_db
+from falcc_db import FalccClassifier, OptionError
+from falcc_db.cli import main
+from tests.support import assert_parity, loans
+from tests.training.test_own_models import local_disparity, team_model
+
+BUREAU = team_model(LogisticRegression()).fit(*loans(1000, seed=5))
+READ = ["income", "debt_ratio"]
+
+
+def scored(rows, seed=0):
+    """The score favours men in cities and women elsewhere. It is missing more for the declined."""
+    X, y = loans(rows, seed)
+    favour = np.where((X.sex == "M") == (X.area == "city"), 0.8, -0.8)
+    X["bureau_score"] = (650 + 50 * (BUREAU.decision_function(X) + favour)).round()
+    has_no_file = np.random.default_rng(seed).random(rows) < np.where(y, 0.02, 0.1)
+    return X.assign(bureau_score=X.bureau_score.mask(has_no_file)), y
+
+
+@pytest.fixture(scope="module")
+def model():
+    return FalccClassifier("sex", pool=["bureau_score"]).fit(*scored(3000))
+
+
+@pytest.fixture(scope="module")
+def booster():
+    X, y = loans(1000, seed=5)
+    settings = {"objective": "binary", "verbose": -1, "num_threads": 1, "num_leaves": 6}
+    return lightgbm.train(settings | {"learning_rate": 0.5}, lightgbm.Dataset(X[READ], y), 8)
+
+
+def test_a_column_comes_back_locally_fair_in_sql(model, conn):
+    fresh, truth = scored(3000, seed=1)
+    plain = fresh.bureau_score > 650
+    assert local_disparity(plain, fresh) > 0.15
+    assert local_disparity(model.predict(fresh), fresh) < local_disparity(plain, fresh) / 2
+    assert model.score(fresh, truth) > np.mean(plain == truth) - 0.03
+    assert [scorer.columns for scorer in model.model_.scorers] == [{"bureau_score"}]
+    falcc_db.deploy(conn, model)
+    conn.register("fresh", fresh[:300])
+    assert_parity(conn, model, "fresh", fresh[:300])
+
+
+def test_people_without_a_score_are_decided_by_how_such_people_fared(model):
+    fresh, _ = scored(3000, seed=1)
+    assert model.predict(fresh[fresh.bureau_score.isna()]).mean() < 0.1
+
+
+def test_a_score_may_point_the_other_way_in_any_unit(model):
+    def as_risk(X):
+        return X.assign(bureau_score=(900 - X.bureau_score) / 1024)
+
+    X, y = scored(3000)
+    risk = FalccClassifier("sex", pool="Bureau_Score").fit(as_risk(X), y)
+    (theirs,), (ours,) = risk.model_.scorers, model.model_.scorers
+    np.testing.assert_allclose(900 + 1024 * theirs.score(as_risk(X)), ours.score(X), rtol=1e-4)
+    assert risk.score(as_risk(X), y) == pytest.approx(model.score(X, y), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("pool", "options", "message"),
+    [
+        ("bureau_scores", {}, "neither a column.*Did you mean 'bureau_score'"),
+        ("adabost", {}, "nor one of the pools auto, adaboost"),
+        (["auto", "bureau_score"], {}, "stand alone"),
+        ("job", {}, "'job' must hold numbers"),
+        ("sex", {}, "'sex' is sensitive"),
+        ("same", {}, "'same' is the same for everyone"),
+        ("bureau_score", {"exclude": "bureau_score"}, "cannot be excluded"),
+    ],
+)
+def test_a_column_that_is_no_score_is_refused(pool, options, message):
+    X, y = scored(200)
+    with pytest.raises(OptionError, match=message):
+        FalccClassifier("sex", pool=pool, **options).fit(X.assign(same=1), y)
+
+
+def test_a_boosters_class_1_is_matched_to_a_label_of_words_by_the_rows(booster):
+    X, y = loans(600)
+    labels = np.where(y, "approved", "declined")
+    assert FalccClassifier("sex", pool=booster).fit(X, labels).score(X, labels) > 0.68
+
+
+def test_a_fitted_search_gives_the_model_of_its_best_estimator():
+    X, y = loans(600)
+    search = GridSearchCV(team_model(LogisticRegression()), {"logisticregression__C": [1e-4, 1]})
+    search.fit(*loans(300, seed=5))
+    wrapped, bare = (
+        FalccClassifier("sex", pool=[each]).fit(X, y) for each in (search, search.best_estimator_)
+    )
+    assert wrapped.model_.scorers == bare.model_.scorers
+
+
+def test_the_command_line_takes_a_column_and_a_saved_booster(booster, tmp_path):
+    X, y = scored(600)
+    X.assign(approved=y).to_csv(tmp_path / "history.csv", index=False)
+    booster.save_model(tmp_path / "booster.txt")
+    arguments = ["train", tmp_path / "history.csv", "--db", tmp_path / "loans.duckdb"]
+    arguments += ["--label", "approved", "--sensitive", "sex"]
+    arguments += ["--pool", "bureau_score", "--pool", tmp_path / "booster.txt"]
+    result = CliRunner().invoke(main, list(map(str, arguments)))
+    assert "Stored as version 1" in result.output
+    with duckdb.connect(tmp_path / "loans.duckdb") as conn:
+        assert falcc_db.load_version(conn, 1).pool == ["bureau_score", "booster.txt"]
