@@ -31,6 +31,7 @@ COLUMN_OPTIONS = (
     "bands",
     "weight",
     "monotone",
+    "special_codes",
 )
 """The options that name columns, which a file may spell in its own way."""
 
@@ -43,6 +44,26 @@ def _option(name: str, help: str, **settings: Any) -> Callable[[Command], Comman
 
 def _choice(kind: Any) -> click.Choice[str]:
     return click.Choice(get_args(kind))
+
+
+def _by_column(parse: Callable[[str], Any]) -> Callable[..., dict[str, Any] | None]:
+    """A callback that gathers a repeated flag of the form COLUMN=VALUE into a dictionary."""
+
+    def gather(_: click.Context, flag: click.Parameter, given: tuple[str, ...]) -> Any:
+        pairs = (each.rpartition("=") for each in given)
+        try:
+            found = {name: parse(value) for name, _, value in pairs}
+            if "" not in found:
+                return found or None
+        except ValueError:
+            pass
+        raise click.BadParameter(f"Write it as {flag.metavar}.")
+
+    return gather
+
+
+def _numbers(text: str) -> list[float]:
+    return [float(each) for each in text.split(",")]
 
 
 @click.command()
@@ -58,12 +79,35 @@ def _choice(kind: Any) -> click.Choice[str]:
 @_option("metric", "What counts as bias.", type=_choice(Metric))
 @_option("accuracy_weight", "From 0, the fairest model, to 1, the most accurate.")
 @_option("blind", "Never read a sensitive column when scoring.", is_flag=True)
-@_option("min_impact_ratio", "A floor on the four-fifths ratio. Needs --favorable.", type=float)
+@_option(
+    "cost_ratio",
+    "What a wrongly favourable decision costs, as a multiple of a wrongly unfavourable one.",
+    type=float,
+)
+@_option("approval_rate", "The share of people who get the favourable decision.", type=float)
+@click.option(
+    "--monotone",
+    multiple=True,
+    metavar="COL=1|-1",
+    callback=_by_column(int),
+    help="With 1 more never counts against a person, and with -1 less never does. Repeatable.",
+)
+@click.option(
+    "--special-codes",
+    multiple=True,
+    metavar="COL=N,N",
+    callback=_by_column(_numbers),
+    help="Numbers in a column that are codes and not amounts. Repeatable.",
+)
+@_option(
+    "min_impact_ratio",
+    "A floor on the four-fifths ratio. With auto it is 0.8 where that costs little.",
+    metavar="RATIO|auto|none",
+)
 @_option(
     "max_rate_shift",
-    "How far the share of the rarer decision may move from an unconstrained model's.",
-    type=str,
-    metavar="FRACTION|none",
+    "How far the share of the rarer decision may move from the compared model's.",
+    metavar="FRACTION|auto|none",
 )
 @_option("on_unknown", "What to do on rows with no basis for a decision.", type=_choice(OnUnknown))
 @click.option(
@@ -95,8 +139,8 @@ def train(source: str, db: str, name: str, **options: Any) -> None:
     The model serves once it is deployed.
     """
     notation = pop_notation(options)
-    if options["max_rate_shift"].lower() == "none":
-        options["max_rate_shift"] = None
+    for limit in ("min_impact_ratio", "max_rate_shift"):
+        options[limit] = None if options[limit].lower() == "none" else options[limit]
     with connected(db, "create") as engine:
         if files_named(engine, source, notation):
             model = _train_on_file(Registry(engine, Names(name)), source, notation, options)

@@ -3,7 +3,7 @@
 import datetime
 import hashlib
 import json
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 
 import pandas as pd
 
@@ -125,8 +125,10 @@ class Registry:
             summary.unconstrained,
             summary.constant,
         )
+        measured = list(COLUMNS["alternatives"])[3:]
         figures: list[tuple[Constant, ...]] = [
-            (version, f.name, f is summary.model, *astuple(f)[1:]) for f in tried
+            (version, f.name, f is summary.model, *(getattr(f, name) for name in measured))
+            for f in tried
         ]
         engine.append(
             self.names,

@@ -27,7 +27,8 @@ def _from_format_1(stored: Stored) -> None:
 MIGRATIONS = {
     1: Migration(
         _from_format_1,
-        "refusal of numbers far outside the training range, and safer choices of columns",
+        "probabilities, refusal of numbers far outside the training range, "
+        "and safer choices of columns",
     ),
 }
 """By the format that each one starts from."""

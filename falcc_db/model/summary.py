@@ -1,6 +1,9 @@
 """What training measured on held-out rows."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from falcc_db.display import printable, table
 
@@ -15,6 +18,13 @@ class Figures:
     global_bias: float | None
     local_bias: float | None
     impact_ratio: float | None
+    approval_rate: float | None = None
+    cost: float | None = None
+    """The mean cost for each person, where a wrongly unfavourable decision costs 1."""
+    auc: float | None = None
+    ks: float | None = None
+    calibration_error: float | None = None
+    """The mean distance between probability and outcome, over ten bins of equal size."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +32,11 @@ class GroupRates:
     group: str
     people: int
     rates: tuple[float, float] | None
-    """The share given each of the label's values."""
+    """The share given each of the label's values, with every person counting the same."""
+    compared_rates: tuple[float, float] | None = None
+    """The same under the model that this one is compared with."""
+    weighted_rates: tuple[float, float] | None = None
+    """The same as `rates` with the user's weights, if there are any."""
 
 
 @dataclass(frozen=True)
@@ -44,33 +58,79 @@ class Summary:
     notes: tuple[str, ...]
     warnings: tuple[str, ...] = ()
     """What a reader must know before trusting any figure. These are printed first."""
+    favorable: int | None = None
+    compared_with: str | None = None
+    """The name of the model behind each group's `compared_rates`."""
 
     def __str__(self) -> str:
-        compared = [
-            [f.name, *map(_percent, (f.accuracy, f.recall, f.global_bias, f.local_bias))]
-            for f in (self.model, *self.originals, self.unconstrained, self.constant)
-        ]
-        rates = [
-            [g.group, f"{g.people:,}", *map(_percent, g.rates or (None, None))] for g in self.groups
-        ]
-        given = [f"given {value}" for value in self.label_values]
-        recall = f"recall of {self.recalled}"
         regions = "1 region" if self.regions == 1 else f"{self.regions} regions"
-        lines = [
-            *(line for warning in self.warnings for line in (f"Warning: {warning}", "")),
-            f"Trained on {self.rows:,} rows, with {regions}. On {self.held_out:,} held-out rows, "
-            f"with bias as {self.metric.replace('_', ' ')}:",
-            "",
-            *table(["", "accuracy", recall, "global bias", "local bias"], compared).splitlines(),
-            "",
-            *table(["group", "people", *given], rates).splitlines(),
+        is_weighted = any(group.weighted_rates for group in self.groups)
+        blocks = [
+            *([f"Warning: {warning}"] for warning in self.warnings),
+            [
+                f"Trained on {self.rows:,} rows, with {regions}. On {self.held_out:,} held-out "
+                f"rows, with bias as {self.metric.replace('_', ' ')}"
+                + (", and every figure weighted:" if is_weighted else ":")
+            ],
+            self._figures_table(_OF_DECISIONS),
+            self._figures_table(_OF_BUSINESS),
+            self._groups_table(is_weighted),
+            self.notes,
         ]
-        if self.model.impact_ratio is not None:
-            lines += ["", f"Four-fifths ratio: {self.model.impact_ratio:.2f}"]
-        if self.notes:
-            lines += ["", *self.notes]
-        return "\n".join(map(printable, lines))
+        return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
+
+    def _figures_table(self, columns: Sequence["_Column"]) -> list[str]:
+        """A figure that was not measured for this model has no column."""
+        shown = [column for column in columns if getattr(self.model, column.field) is not None]
+        rows = [
+            [each.name, *(column.show(getattr(each, column.field)) for column in shown)]
+            for each in (self.model, *self.originals, self.unconstrained, self.constant)
+        ]
+        titles = (column.title.format(self.recalled) for column in shown)
+        return table(["", *titles], rows).splitlines() if shown else []
+
+    def _groups_table(self, is_weighted: bool) -> list[str]:
+        value = 1 if self.favorable is None else self.favorable
+        given = f"given {self.label_values[value]}"
+        columns = {f"{given}, unweighted" if is_weighted else given: "rates"}
+        if self.compared_with:
+            columns[f"under {self.compared_with}"] = "compared_rates"
+        if is_weighted:
+            columns[f"{given}, weighted"] = "weighted_rates"
+
+        def cell(rates: tuple[float, float] | None) -> str:
+            return "too little data" if rates is None else f"{rates[value]:.1%}"
+
+        rows = [
+            [each.group, f"{each.people:,}", *(cell(getattr(each, f)) for f in columns.values())]
+            for each in self.groups
+        ]
+        return table(["group", "people", *columns], rows).splitlines()
 
 
-def _percent(share: float | None) -> str:
-    return "too little data" if share is None else f"{share:.1%}"
+class _Column(NamedTuple):
+    title: str
+    field: str
+    style: str = ".1%"
+
+    def show(self, value: float | None) -> str:
+        if value is not None and self.field == "impact_ratio":
+            # Rounding down keeps 0.797 from reading as if it reached 0.8.
+            value = math.floor(round(100 * value, 9)) / 100
+        return "-" if value is None else format(value, self.style)
+
+
+_OF_DECISIONS = (
+    _Column("accuracy", "accuracy"),
+    _Column("recall of {}", "recall"),
+    _Column("global bias", "global_bias"),
+    _Column("local bias", "local_bias"),
+    _Column("four-fifths ratio", "impact_ratio", ".2f"),
+)
+_OF_BUSINESS = (
+    _Column("approval rate", "approval_rate"),
+    _Column("cost", "cost", ".3f"),
+    _Column("AUC", "auc", ".3f"),
+    _Column("KS", "ks", ".3f"),
+    _Column("calibration error", "calibration_error"),
+)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,8 @@ from falcc_db.model.summary import Summary
 from falcc_db.schema.reading import as_frame
 from falcc_db.training.data.frames import as_table
 from falcc_db.training.data.intake import Table
-from falcc_db.training.fitting import fit, trace_tradeoff
+from falcc_db.training.evaluation.tradeoff import draw_tradeoff, trace_tradeoff
+from falcc_db.training.fitting import fit, prepare
 from falcc_db.training.options import Options, PoolName, Proxy, RegionRule, check_options
 from falcc_exporters.arrays import Floats
 
@@ -50,9 +51,18 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
         n_regions: The number of regions, or the way to choose it. 1 is global fairness.
         favorable: The label value that is good for the person.
         blind: Never read a sensitive column when scoring.
-        min_impact_ratio: A floor on the four-fifths ratio, checked on held-out rows.
-        max_rate_shift: How far the share of the rarer decision may move from an unconstrained
-            model's, as a fraction of it. None leaves it free.
+        cost_ratio: What a wrongly favourable decision costs, as a multiple of a wrongly
+            unfavourable one.
+        approval_rate: The share of people who get the favourable decision.
+        monotone: For some columns, 1 if more never counts against a person, or -1 if less never
+            does.
+        special_codes: For some columns, the numbers that are codes and not amounts. They get
+            points of their own, outside the order of `monotone`.
+        min_impact_ratio: A floor on the four-fifths ratio, which held-out rows must confirm.
+            "auto" meets 0.8 where that costs little, and None sets no floor.
+        max_rate_shift: How far the share of the rarer decision may move from that of the model
+            it is compared with, as a fraction of it. "auto" keeps the rate of a model of your own,
+            and otherwise allows 0.25. None leaves it free.
         on_unknown: Whether to "abstain" or "decide" on rows that the model has no basis for.
         random_state: The seed. The same seed and rows give the same model.
     """
@@ -75,8 +85,12 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
         n_regions: RegionRule | int = "auto",
         favorable: object = None,
         blind: bool = False,
-        min_impact_ratio: float | None = None,
-        max_rate_shift: float | None = 0.25,
+        cost_ratio: float | None = None,
+        approval_rate: float | None = None,
+        monotone: Mapping[str, int] | None = None,
+        special_codes: Mapping[str, Sequence[float]] | None = None,
+        min_impact_ratio: Literal["auto"] | float | None = "auto",
+        max_rate_shift: Literal["auto"] | float | None = "auto",
         on_unknown: OnUnknown = "abstain",
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
@@ -95,6 +109,10 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
         self.n_regions = n_regions
         self.favorable = favorable
         self.blind = blind
+        self.cost_ratio = cost_ratio
+        self.approval_rate = approval_rate
+        self.monotone = monotone
+        self.special_codes = special_codes
         self.min_impact_ratio = min_impact_ratio
         self.max_rate_shift = max_rate_shift
         self.on_unknown = on_unknown
@@ -119,18 +137,42 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
         y: Any,
         accuracy_weights: Sequence[float] = TRADEOFF_WEIGHTS,
         sample_weight: Any = None,
+        *,
+        approval_rates: Sequence[float] | None = None,
+        chart: str | os.PathLike[str] | None = None,
     ) -> pd.DataFrame:
-        """Held-out accuracy and bias for each `accuracy_weight`. The estimator is not changed."""
-        given = self.get_params(deep=False)
-        weights = [
-            check_options(given | {"accuracy_weight": weight}).accuracy_weight
-            for weight in accuracy_weights
-        ]
-        return trace_tradeoff(as_table(X, y, sample_weight), self.checked_options(), weights)
+        """Held-out figures for each `accuracy_weight`, or else for each of `approval_rates`.
+
+        `chart` names an image file to draw the curve in. The estimator is not changed.
+        """
+        varied = "accuracy_weight" if approval_rates is None else "approval_rate"
+        given = self.get_params(deep=False) | {"random_state": self.checked_options().random_state}
+        if approval_rates is None and given["min_impact_ratio"] == "auto":
+            given["min_impact_ratio"] = None
+        values = accuracy_weights if approval_rates is None else approval_rates
+        points = [check_options(given | {varied: value}) for value in values]
+        if not points:
+            raise OptionError(f"Give at least one {varied}.")
+        sample, own, _ = prepare(as_table(X, y, sample_weight), points[0])
+        curve = trace_tradeoff(sample, own, varied, points)
+        if chart is not None:
+            draw_tradeoff(curve, Path(chart))
+        return curve
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The decisions, in the label's own values. Raises where the model would abstain."""
         return self.classes_[self.model_.judge_all(self._frame(X)).decisions]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The fair probability of each of `classes_`. Raises where the model would abstain.
+
+        Every row that is given `classes_[1]` has a probability of it at least as high as every row
+        that is not, but the line between them need not lie at one half.
+        """
+        if not self.model_.levels:
+            raise OptionError("This model is from a release with no probabilities. Train it again.")
+        chances = self.model_.probabilities(self.model_.judge_all(self._frame(X)))
+        return np.column_stack([1 - chances, chances])
 
     def decision_function(self, X: Any) -> Floats:
         """Each row's score less its cut-off. Above zero, the decision is `classes_[1]`."""

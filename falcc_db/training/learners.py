@@ -2,17 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from falcc_db.errors import OptionError
 from falcc_db.model.model import Member, Model
 from falcc_db.model.regions import Axis, Regions, coordinates
 from falcc_db.training.data.intake import resolve_names
 from falcc_db.training.data.sample import Sample
-from falcc_db.training.options import PAPER_POOLS, Options, estimator_name
+from falcc_db.training.operating_point import Rival, make_goal
+from falcc_db.training.options import PAPER_POOLS, Options
+from falcc_db.training.pools.monotone import by_feature, score_directions
 from falcc_db.training.pools.own import OwnPool
 from falcc_db.training.pools.paper import diverse_trees
 from falcc_db.training.pools.reference import Reference, fit_logistic
@@ -22,9 +24,11 @@ from falcc_db.training.regions.clustering import draw_regions, with_neighbours
 from falcc_db.training.regions.partitions import weighted_partitions
 from falcc_db.training.regions.relevance import survey
 from falcc_db.training.selection import descent
+from falcc_db.training.selection.calibration import calibrate
 from falcc_db.training.selection.combinations import choose_combinations
 from falcc_db.training.selection.cutoffs import Ladder, choose_cutoffs
-from falcc_db.training.selection.objective import TEMPERATURE, Cells, Goal, Objective
+from falcc_db.training.selection.goal import TEMPERATURE, Goal
+from falcc_db.training.selection.objective import Cells, Objective
 from falcc_db.training.selection.search import Blocks, ModelMap, ScoredPool
 from falcc_exporters.arrays import Floats
 from falcc_exporters.scorer import Scorer
@@ -33,31 +37,64 @@ VALIDATION_SHARE = 35 / 85
 CAUTION = 3.0
 
 
+@dataclass(frozen=True)
+class Fit:
+    """A pool, and the members of it that were chosen for a goal. It has no probabilities yet."""
+
+    goal: Goal
+    pool: ScoredPool
+    model_map: ModelMap
+    model: Model
+    decisions: Floats
+    """Its decisions on the rows that it was assessed on."""
+
+
 class Learner(ABC):
+    cells: Cells
+    pool: ScoredPool
+    goal: Goal
+    """What the options ask for, before any floor on the impact ratio."""
+
     def __init__(self, sample: Sample, options: Options) -> None:
         self.sample, self.options, self.seed = sample, options, options.random_state
-        self.reference = Reference(sample, self.seed)
-        favorable = None if options.favorable is None else sample.label.index_of(options.favorable)
-        self.goal = Goal(options.metric, options.accuracy_weight, favorable, self._rate_bounds())
+        self.reference = Reference(sample, self.seed, blind=options.blind)
+        self.goal = make_goal(Rival(self.reference.out_of_fold), sample, options)
+        self.directions = score_directions(options, sample)
+
+    def learn(self, goal: Goal) -> Fit:
+        """Find the best model for `goal`."""
+        return self.select(goal, self.pool)
+
+    def select(self, goal: Goal, pool: ScoredPool) -> Fit:
+        """Choose from a pool that is already trained, which is quick."""
+        model_map = self._choose(goal, pool)
+        decisions = pool.decide(self.blocks, [member for row in model_map for member in row])
+        return Fit(goal, pool, model_map, self._assemble(pool.scorers, model_map, goal), decisions)
 
     @abstractmethod
-    def learn(self, goal: Goal) -> Model:
-        """The best model for `goal`."""
+    def _choose(self, goal: Goal, pool: ScoredPool) -> ModelMap: ...
 
-    @abstractmethod
-    def select(self, goal: Goal) -> Model:
-        """A model for `goal` from the pool that `learn` last used. It is quick."""
+    def finish(self, fit: Fit) -> Model:
+        """Give the fit its probabilities."""
+        model_map, levels = calibrate(self.cells, fit.goal, fit.pool, self.blocks, fit.model_map)
+        return replace(self._assemble(fit.pool.scorers, model_map, fit.goal), levels=levels)
 
-    def originals(self) -> dict[str, Model]:
-        """The user's own models as they were given, by name."""
-        return {}
+    def objective(self, goal: Goal) -> Objective:
+        return Objective(self.cells, goal)
 
-    def _rate_bounds(self) -> tuple[float, float]:
-        if self.options.max_rate_shift is None:
-            return (0.0, 1.0)
-        rate = self.sample.mean(self.reference.out_of_fold > 0.5)
-        shift = self.options.max_rate_shift * min(rate, 1 - rate)
-        return (rate - shift, rate + shift)
+    def loss(self, fit: Fit) -> float:
+        """The paper's loss on the assessed rows, less a constant that all fits share."""
+        value = self.objective(self.goal).error_and_bias(self.cells.tally(fit.decisions))[0]
+        return float(value / (1 + self.goal.bias_weight))
+
+    def rivals(self, rows: Sample) -> dict[str, Rival]:
+        """The models that ours is compared with, by name, on other rows."""
+        name = "unconstrained, blind" if self.options.blind else "unconstrained"
+        return {name: Rival(self.reference.probabilities(rows))}
+
+    def _axes(self, sample: Sample) -> list[Axis]:
+        """No region depends on a monotone column, so improving one cannot change the cut-off."""
+        return [axis for axis in space.all_axes(sample) if axis.column not in self.directions]
 
     def _draw_regions(self, sample: Sample, axes: Sequence[Axis], weights: Floats) -> None:
         """Set the regions, and the rows and blocks that they are assessed on."""
@@ -72,7 +109,9 @@ class Learner(ABC):
 
     def _assemble(self, scorers: Sequence[Scorer], model_map: ModelMap, goal: Goal) -> Model:
         """Keep only the members, scorers and columns that the map can reach."""
-        members = sorted({m for row in model_map for m in row}, key=lambda m: (m.scorer, m.cutoff))
+        members = sorted(
+            {m for row in model_map for m in row}, key=lambda m: (m.scorer, m.cutoff, m.knots)
+        )
         used = sorted({member.scorer for member in members})
         numbers = {member: number for number, member in enumerate(members)}
         read = {axis.column for axis in self.regions.axes}.union(
@@ -98,7 +137,7 @@ class PaperLearner(Learner):
     def __init__(self, sample: Sample, options: Options) -> None:
         super().__init__(sample, options)
         training, validation = sample.split(VALIDATION_SHARE, self.seed)
-        axes = space.all_axes(validation)
+        axes = self._axes(validation)
         self._draw_regions(validation, axes, np.ones(len(axes)))
         scorers: list[Scorer] = []
         members = []
@@ -126,28 +165,22 @@ class PaperLearner(Learner):
                 trees = diverse_trees(kind, *parts, training.features, self.seed)
             yield f"{name} {kind} tree", trees
 
-    def select(self, goal: Goal) -> Model:
-        chosen = choose_combinations(
-            self.cells, goal, self.pool, self.blocks, self.shared, self.own
-        )
-        return self._assemble(self.pool.scorers, chosen, goal)
-
-    learn = select
+    def _choose(self, goal: Goal, pool: ScoredPool) -> ModelMap:
+        return choose_combinations(self.cells, goal, pool, self.blocks, self.shared, self.own)
 
 
 class CutoffLearner(Learner):
     """Scores with a cut-off per region and group, in regions drawn on the columns that matter."""
 
-    pool: ScoredPool
     ladders: list[Ladder]
     doubt: float
 
     def _lay_out(self, chances: Floats, outcomes: Floats) -> None:
         """`chances` are the probabilities whose bias is to be removed."""
         sample, options = self.sample, self.options
-        axes = space.all_axes(sample)
-        points = coordinates(axes, sample.values)
-        found = survey(points, sample, chances, self.goal, self.seed)
+        axes, points = self._axes(sample), coordinates(space.all_axes(sample), sample.values)
+        on_axes = coordinates(axes, sample.values) if self.directions else points
+        found = survey(on_axes, sample, chances, self.goal, self.seed)
         self._draw_regions(sample, axes, found.weights)
         if options.n_regions == 1 and options.metric != "consistency":
             partitions = [(np.zeros_like(self.rows), 1.0)]
@@ -162,10 +195,8 @@ class CutoffLearner(Learner):
             )
         self.cells = Cells(self.assessed, outcomes[self.rows], partitions, CAUTION)
 
-    def select(self, goal: Goal) -> Model:
-        objective = Objective(self.cells, goal)
-        chosen = choose_cutoffs(objective, self.pool, self.ladders, self.blocks, self.doubt)
-        return self._assemble(self.pool.scorers, chosen, goal)
+    def _choose(self, goal: Goal, pool: ScoredPool) -> ModelMap:
+        return choose_cutoffs(self.objective(goal), pool, self.ladders, self.blocks, self.doubt)
 
 
 class ScorecardLearner(CutoffLearner):
@@ -175,15 +206,19 @@ class ScorecardLearner(CutoffLearner):
 
     def __init__(self, sample: Sample, options: Options) -> None:
         super().__init__(sample, options)
-        self._lay_out(self.reference.out_of_fold, self.reference.out_of_fold)
+        teacher = self.reference
+        if options.blind and options.metric != "demographic_parity":
+            # Error rates by group depend on what the group itself says about the outcome.
+            teacher = Reference(sample, self.seed, blind=False)
+        self._lay_out(teacher.out_of_fold, teacher.out_of_fold)
         self.ladders = [Ladder(0, "scorecard", 1 / POINTS_PER_LOGIT)]
+        self._codes = by_feature(options.special_codes, "special_codes", sample)
 
-    def learn(self, goal: Goal) -> Model:
+    def learn(self, goal: Goal) -> Fit:
         blocks = self.blocks
         offsets = descent.offset_design(blocks.region_of, blocks.group_of, blocks.shape)
-        scorer = fit_scorecard(Objective(self.cells, goal), *offsets)
-        self.pool = ScoredPool([scorer], scorer.score(self.assessed.values)[None])
-        return self.select(goal)
+        scorer = fit_scorecard(self.objective(goal), *offsets, self.directions, self._codes)
+        return self.select(goal, ScoredPool([scorer], scorer.score(self.assessed.values)[None]))
 
 
 class OwnPoolLearner(CutoffLearner):
@@ -193,38 +228,44 @@ class OwnPoolLearner(CutoffLearner):
 
     def __init__(self, sample: Sample, options: Options, own: OwnPool) -> None:
         super().__init__(sample, options)
-        scored = [own.score(number, sample, options) for number in range(len(own.estimators))]
+        self._own, numbers = own, range(len(own.estimators))
+        scored = [own.score(number, sample, options) for number in numbers]
         scores = np.array([scores for _, scores in scored])
-        self.ladders, chances = [], []
-        for number, estimator in enumerate(own.estimators):
-            name = estimator_name(estimator)
-            slope, shift = _log_odds_line(scores[number], sample, name)
-            chances.append(expit(slope * scores[number] + shift))
-            # Near a cut-off, the gain 2p - 1 is half the log-odds.
-            scale = 0.5 / TEMPERATURE
-            self.ladders.append(Ladder(number, name, scale * slope, scale * shift))
-        self._lay_out(np.mean(chances, axis=0), sample.outcomes)
+        self._lines = [_log_odds_line(scores[n], sample, own.name(n)) for n in numbers]
+        given = [self._as_rival(number, scores[number]) for number in numbers]
+        if options.pool != "adafair":
+            self.goal = make_goal(given[0], sample, options)
+        # Near a cut-off, the gain from a decision is this many times its log-odds.
+        scale = 0.5 / TEMPERATURE
+        at = logit(np.clip(self.goal.threshold, 1e-4, 1 - 1e-4))
+        self.ladders = [
+            Ladder(number, own.name(number), scale * slope, scale * (shift - at))
+            for number, (slope, shift) in enumerate(self._lines)
+        ]
+        self._lay_out(np.mean([each.chances for each in given], axis=0), sample.outcomes)
         self.pool = ScoredPool([scorer for scorer, _ in scored], scores[:, self.rows])
 
-    learn = CutoffLearner.select
+    def _as_rival(self, number: int, scores: Floats) -> Rival:
+        slope, shift = self._lines[number]
+        return Rival(
+            expit(slope * scores + shift), scores > 0 if self._own.decides(number) else None
+        )
 
-    def originals(self) -> dict[str, Model]:
-        regions, groups = self.blocks.shape
-        return {
-            f"{each.name} as given": self._assemble(
-                self.pool.scorers,
-                [[Member(each.scorer, 0.0, each.name)] * groups] * regions,
-                self.goal,
-            )
-            for each in self.ladders
-        }
+    def rivals(self, rows: Sample) -> dict[str, Rival]:
+        given = {}
+        for number, scorer in enumerate(self.pool.scorers):
+            name = f"{self._own.name(number)} as given"
+            name += f" ({number + 1})" if name in given else ""
+            given[name] = self._as_rival(number, scorer.score(rows.values))
+        return given | super().rivals(rows)
 
 
 def _log_odds_line(scores: Floats, sample: Sample, name: str) -> tuple[float, float]:
     """The slope and shift that turn scores into log-odds. A higher score never lowers them."""
     centre, spread = scores.mean(), scores.std() or 1.0
     standard = ((scores - centre) / spread)[:, None]
-    shift, slope = fit_logistic(standard, sample.outcomes, sample.weights, ridge=1.0)
+    line = fit_logistic(standard, sample.outcomes, sample.weights, ridge=1.0)
+    slope, shift = line.coef_.item(), line.intercept_.item()
     # Four standard errors below zero. A model with no skill at all is weak, but not a mistake.
     if slope < -4 / np.sqrt(len(sample) * np.var(sample.outcomes)):
         raise OptionError(

@@ -56,8 +56,20 @@ class Options(BaseModel):
     )
     favorable: Any
     blind: bool
-    min_impact_ratio: Share | None
-    max_rate_shift: Annotated[float, Field(ge=0)] | None
+    cost_ratio: Annotated[float, Field(ge=0.001, le=1_000)] | None
+    approval_rate: Annotated[float, Field(gt=0, lt=1)] | None
+    monotone: dict[str, Literal[1, -1]] | None = Field(
+        description="1 or -1 for each column, such as {'income': 1, 'debt': -1}"
+    )
+    special_codes: dict[str, list[float]] | None = Field(
+        description="a list of numbers for each column, such as {'balance': [-9, -8]}"
+    )
+    min_impact_ratio: Literal["auto"] | Share | None = Field(
+        description="'auto', None or a number from 0 to 1"
+    )
+    max_rate_shift: Literal["auto"] | Annotated[float, Field(ge=0)] | None = Field(
+        description="'auto', None or a number from 0"
+    )
     on_unknown: OnUnknown
     random_state: Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -110,7 +122,10 @@ def _check_together(options: Options) -> None:
         limits.require_at_most(options.n_regions, limits.MAX_REGIONS, "regions", "Ask for fewer.")
     needs_favorable = {
         "metric='equal_opportunity'": options.metric == "equal_opportunity",
-        "min_impact_ratio": options.min_impact_ratio is not None,
+        "min_impact_ratio": options.min_impact_ratio not in ("auto", None),
+        "cost_ratio": options.cost_ratio is not None,
+        "approval_rate": options.approval_rate is not None,
+        "monotone": bool(options.monotone),
     }
     for option, is_set in needs_favorable.items():
         if is_set and options.favorable is None:
@@ -118,6 +133,10 @@ def _check_together(options: Options) -> None:
                 f"{option} depends on which label value is good for the person. "
                 "Name that value with the option favorable."
             )
+    if options.monotone and options.pool != "auto":
+        raise OptionError("Only the default pool can be kept monotone. Drop pool or monotone.")
+    if options.special_codes and options.pool != "auto":
+        raise OptionError("Only the default pool takes special_codes. Drop pool or special_codes.")
     if options.per_group and options.pool not in PAPER_POOLS:
         raise OptionError("per_group needs pool='adaboost' or pool='random_forest'.")
     if options.per_group and options.blind:

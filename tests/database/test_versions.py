@@ -29,7 +29,7 @@ def test_a_version_is_json_with_its_options_summary_and_libraries(deployed):
     assert json.loads(options)["sensitive"] == ["sex", "race"]
     assert summary == str(loan_model().summary_)
     assert json.loads(libraries)["duckdb"] == duckdb.__version__
-    assert json.loads(model)["format"] == 1
+    assert json.loads(model)["format"] == 2
 
 
 def test_the_alternatives_can_be_queried(deployed):

@@ -5,33 +5,16 @@ import pandas as pd
 import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import expit
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.neighbors import NearestNeighbors
 
-from falcc_db import FalccClassifier, OptionError, metrics
+from falcc_db import FalccClassifier, metrics
 from falcc_db.training.data.frames import as_table
 from falcc_db.training.data.intake import take_in
-from falcc_db.training.selection import descent
-from falcc_db.training.selection.objective import Cells, Goal, Objective
+from falcc_db.training.selection.goal import Goal
+from falcc_db.training.selection.objective import Cells, Objective
+from falcc_db.training.selection.ranking import RankingLoss
 from tests.support import loans
-
-
-def skewed(rows, seed, shift=0.0):
-    """Women have a lower skill score on record, and on top of that were accepted less often."""
-    random = np.random.default_rng(seed)
-    is_man = random.random(rows) < 0.5
-    skill, tenure = random.normal(0.8 * is_man, 1), random.normal(0, 1, rows)
-    X = pd.DataFrame({"sex": np.where(is_man, "M", "F"), "skill": skill, "tenure": tenure})
-    return X, random.random(rows) < expit(1.5 * skill + tenure + 1.5 * is_man - 1.35 + shift)
-
-
-def unconstrained(X, y, fresh):
-    booster = HistGradientBoostingClassifier(max_iter=40, max_depth=4, early_stopping=False)
-    return booster.fit(pd.get_dummies(X), y).predict(pd.get_dummies(fresh))
-
-
-def counts(decisions, X, y):
-    return metrics.tally(decisions * 1.0, np.asarray(y, float), (X.sex == "M").to_numpy(int), 2)
+from tests.training.tables import counts, skewed, unconstrained
 
 
 def gap_within(decisions, X, places):
@@ -131,23 +114,6 @@ def test_the_rate_bound_also_holds_the_papers_combinations():
     assert abs(held - usual) < abs(free - usual)
 
 
-@pytest.mark.parametrize(("favorable", "blind"), [(True, False), (False, False), (True, True)])
-def test_the_floor_on_the_impact_ratio_holds_on_fresh_rows(favorable, blind):
-    (X, y), (fresh, truth) = skewed(5000, 0), skewed(10_000, 1)
-    options = {"favorable": favorable, "blind": blind, "accuracy_weight": 1}
-    free, floored = (
-        FalccClassifier("sex", min_impact_ratio=floor, **options).fit(X, y) for floor in (None, 0.8)
-    )
-    assert metrics.impact_ratio(counts(free.predict(fresh), fresh, truth), favorable) < 0.65
-    assert metrics.impact_ratio(counts(floored.predict(fresh), fresh, truth), favorable) > 0.76
-    assert floored.summary_.model.impact_ratio >= 0.8
-
-
-def test_a_floor_that_cannot_be_met_says_what_can():
-    with pytest.raises(OptionError, match=r"cannot be met. The best ratio .* is 0\.\d\d"):
-        FalccClassifier("sex", favorable=True, min_impact_ratio=1).fit(*skewed(1000, 0))
-
-
 def test_models_per_group_serve_only_their_group():
     model = (
         FalccClassifier("sex", pool="random_forest", per_group=True).fit(*skewed(1500, 0)).model_
@@ -172,21 +138,11 @@ def test_the_objective_has_the_slopes_that_it_claims(metric):
     )
     partitions = [(np.zeros(60, int), 0.4), (np.arange(60) % 3, 0.6)]
     cells = Cells(sample, expit(X.skill.to_numpy()), partitions, caution=3)
-    objective = Objective(cells, Goal(metric, 0.4, 0, (0.1, 0.2), impact_floor=0.99))
+    goal = Goal(metric, 0.4, 0, (0.1, 0.2), 0.7, 0.9, (0.02, 0.04), least_rates=(0.9, 0.9))
     scores = X.skill.to_numpy() + X.tenure.to_numpy()
-    measured = approx_fprime(scores, lambda scores: descent.soft_loss(objective, scores)[0], 1e-6)
-    assert descent.soft_loss(objective, scores)[1] == pytest.approx(measured, rel=1e-3, abs=1e-3)
-
-
-def test_chance_in_small_held_out_groups_does_not_fail_a_floor_that_holds():
-    X, y = loans(2000)
-    options = {"favorable": True, "blind": True, "min_impact_ratio": 0.85, "random_state": 3}
-    model = FalccClassifier(["sex", "race"], **options).fit(X, y)
-    assert model.summary_.model.impact_ratio < 0.85
-    assert "no more than chance explains" in str(model.summary_)
-    fresh, _ = loans(40_000, seed=1)
-    rates = fresh.assign(yes=model.predict(fresh)).groupby(["sex", "race"]).yes.mean()
-    assert rates.min() / rates.max() > 0.85
+    loss = RankingLoss(Objective(cells, goal), scores)
+    measured = approx_fprime(scores, lambda scores: loss(scores)[0], 1e-6)
+    assert loss(scores)[1] == pytest.approx(measured, rel=1e-3, abs=1e-2)
 
 
 def test_a_blind_model_says_when_it_reads_a_copy_of_the_attribute():

@@ -15,7 +15,7 @@ from falcc_db.training.data.sample import Sample
 from falcc_db.training.pools.paper import diversity
 from falcc_db.training.regions import clustering, space
 from falcc_db.training.selection.combinations import combination_losses, shortlist
-from falcc_db.training.selection.objective import Goal
+from falcc_db.training.selection.goal import Goal
 from falcc_exporters.scorer import Scorer
 from tests.support import assert_parity, with_model
 

@@ -17,7 +17,7 @@ from benchmarks.paper.splits import History, Labelled, People
 from falcc_db import metrics
 from falcc_db.metrics import Metric
 from falcc_db.training.selection.combinations import combination_losses, shortlist
-from falcc_db.training.selection.objective import Goal
+from falcc_db.training.selection.goal import Goal
 from falcc_exporters.arrays import Floats, Indices
 
 NEIGHBOURS_PER_GROUP = 15

@@ -21,7 +21,8 @@ from falcc_db.training.options import Options, Proxy
 from falcc_db.training.regions import space
 from falcc_db.training.regions.clustering import draw_regions, with_neighbours
 from falcc_db.training.selection.combinations import choose_combinations
-from falcc_db.training.selection.objective import Cells, Goal
+from falcc_db.training.selection.goal import Goal
+from falcc_db.training.selection.objective import Cells
 from falcc_db.training.selection.search import Blocks, ScoredPool
 from falcc_exporters.arrays import Indices
 
@@ -70,7 +71,7 @@ class Recipe(Method):
             learner = history.shared(_recipe_learner)
         else:
             learner = _recipe_learner(history, proxy=self.proxy)
-        self.model = learner.select(replace(learner.goal, metric=metric))
+        self.model = learner.learn(replace(learner.goal, metric=metric)).model
         return self
 
     def predict(self, people: People) -> Indices:

@@ -4,37 +4,85 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from falcc_db.errors import OptionError
 from falcc_db.model.model import Model
 from falcc_db.model.summary import Summary
 from falcc_db.training.data.sample import Sample
+from falcc_db.training.evaluation.floor import FOUR_FIFTHS, Settlement
+from falcc_db.training.evaluation.holdout import impact_ratio
+from falcc_db.training.evaluation.validation import Validation
 from falcc_db.training.options import Options
 from falcc_db.training.regions import space
-from falcc_db.training.selection.objective import Goal
+from falcc_db.training.selection.goal import Goal
+from falcc_exporters.arrays import Floats
 
 SUSPICIOUS_LEAD = 0.05
 STAND_IN_CORRELATION = 0.9
 
 
-def about_decisions(rate: float, goal: Goal, rows: int) -> Iterator[str]:
-    """`rate` is the share of the training rows that get the label's second value."""
+def about_skill(validation: Validation, settled: Settlement) -> Iterator[str]:
+    """A model that is held to a rate need only beat a lottery at that rate."""
+    holdout, decisions = validation.holdout, validation.decisions(f.model for f in settled.fits)
+    constant, called = validation.constant_answer(), "giving everyone the same answer"
+    if validation.options.approval_rate is not None or not isinstance(validation.options.pool, str):
+        lottery = np.full(len(decisions), holdout.sample.mean(decisions))
+        constant, called = lottery, "a constant answer, or a lottery at the same rate"
+    if not holdout.is_better(decisions, than=constant):
+        yield (
+            f"This model's decisions are no better than {called}, as far as "
+            f"{len(decisions):,} held-out rows can tell."
+        )
+
+
+def about_impact(
+    decisions: Floats, sample: Sample, validation: Validation, settled: Settlement
+) -> Iterator[str]:
+    """`decisions` are the final model's, on all the training rows."""
+    favorable, holdout, asked = validation.favorable, validation.holdout, settled.floor.ratio
+    if favorable is None:
+        return
+    ratio = impact_ratio(decisions, sample, favorable, sample.weights)
+    if validation.options.min_impact_ratio != "auto" and ratio < asked:
+        raise OptionError(
+            f"min_impact_ratio={asked} cannot be met. The model that is fitted on all rows reaches "
+            f"{_rounded_down(ratio)}. Ask for that, or train on more rows."
+        )
+    unseen = validation.decisions(fit.model for fit in settled.fits)
+    of_people = impact_ratio(decisions, sample, favorable, sample.headcounts)
+    if ratio < FOUR_FIFTHS:
+        found = f"{_rounded_down(ratio)} on the training rows"
+    elif holdout.refutes(unseen, FOUR_FIFTHS):
+        held_out = impact_ratio(unseen, holdout.sample, favorable, holdout.sample.weights)
+        found = f"{_rounded_down(held_out)} on the held-out rows"
+    elif of_people < FOUR_FIFTHS:
+        found = f"{_rounded_down(of_people)} when people are counted without their weights"
+    else:
+        return
+    failure = f"This model fails the four-fifths rule. Its impact ratio is {found}."
+    yield f"{failure} {settled.price}" if settled.price else failure
+
+
+def _rounded_down(ratio: float) -> str:
+    return f"{np.floor(100 * ratio) / 100:.2f}"
+
+
+def about_decisions(decisions: Floats, sample: Sample, goal: Goal) -> Iterator[str]:
     low, high = goal.rate_bounds
-    slack = 0.01 + 2 / np.sqrt(rows)
+    rate, slack = sample.mean(decisions), 0.01 + 2 / np.sqrt(len(sample))
     if not low - slack <= rate <= high + slack:
-        yield "No choice from this pool keeps the rates of the decisions within max_rate_shift."
-    if rate in (0, 1):
+        yield (
+            f"This model gives {sample.label.values[1]} to {rate:.1%} of the people, although the "
+            f"options ask for {low:.1%} to {high:.1%}. No choice from this pool came closer."
+        )
+    if np.ptp(decisions) == 0:
         yield "This model gives everyone the same decision."
 
 
-def about_options(model: Model, summary: Summary, options: Options) -> Iterator[str]:
+def about_regions(model: Model, options: Options) -> Iterator[str]:
     if isinstance(options.n_regions, int) and len(model.regions) < options.n_regions:
         yield (
             f"Regions: {len(model.regions)} instead of {options.n_regions}, "
             "since each must hold ten people."
-        )
-    if (summary.model.impact_ratio or 1) < (options.min_impact_ratio or 0):
-        yield (
-            "min_impact_ratio holds on all rows together. The held-out rows fall short of it, "
-            "by no more than chance explains in groups so small. More rows would settle that."
         )
 
 

@@ -1,82 +1,117 @@
-"""Measure decisions on rows that training did not see."""
+"""Measure decisions and probabilities on rows that training did not see."""
+
+from typing import Any
 
 import numpy as np
+from sklearn.metrics import auc, roc_curve
 
 from falcc_db import metrics
-from falcc_db.model.model import Model
 from falcc_db.model.regions import coordinates
 from falcc_db.model.summary import Figures, GroupRates
 from falcc_db.training.data.sample import Sample
+from falcc_db.training.operating_point import cost_threshold, is_large_enough
+from falcc_db.training.options import Options
 from falcc_db.training.regions.clustering import draw_partitions
 from falcc_db.training.regions.space import all_axes
-from falcc_db.training.selection.objective import Goal
 from falcc_exporters.arrays import Floats
 
 MOST_REGIONS = 16
 ROWS_PER_REGION_AND_GROUP = 50
-MIN_ROWS_FOR_RATIO = 30
 MIN_ROWS_FOR_RATE = 10
+CALIBRATION_BINS = 10
 CHANCE = 1.645
-"""Standard errors that chance passes one time in twenty."""
+"""The number of standard errors that chance passes one time in twenty."""
+
+
+def impact_ratio(decisions: Floats, sample: Sample, favorable: int, weights: Floats) -> float:
+    """The four-fifths ratio among the groups that are large enough, or NaN if under two are."""
+    counts = metrics.tally(decisions, sample.outcomes, sample.group_of, sample.group_count, weights)
+    return metrics.impact_ratio(counts[:-1][is_large_enough(sample)], favorable)
 
 
 class Holdout:
     """Local bias is measured in regions drawn here, since a model's own would flatter it."""
 
-    def __init__(self, sample: Sample, goal: Goal, seed: int) -> None:
-        self.sample, self._goal = sample, goal
+    def __init__(self, sample: Sample, options: Options, favorable: int | None) -> None:
+        self.sample, self._options, self._favorable = sample, options, favorable
         regions = len(sample) // (ROWS_PER_REGION_AND_GROUP * sample.groups.neutral)
         sizes = [int(np.clip(regions, 2, MOST_REGIONS))]
         points = coordinates(all_axes(sample), sample.values)
-        (self._region_of,) = draw_partitions(points, sample, sizes, seed)
-        self.people = np.bincount(sample.group_of, minlength=sample.group_count)
+        (self._region_of,) = draw_partitions(points, sample, sizes, options.random_state)
+        self._people = np.bincount(sample.group_of, minlength=sample.group_count)
         self.rarer = int(sample.mean(sample.outcomes) <= 0.5)
 
-    def decisions(self, model: Model) -> Floats:
-        return model.judge(self.sample.rows).decisions.astype(float)
-
-    def _counts(self, decisions: Floats) -> Floats:
+    def _counts(self, decisions: Floats, weights: Floats) -> Floats:
         sample = self.sample
         cells = self._region_of * sample.group_count + sample.group_of
         size = MOST_REGIONS * sample.group_count
-        counts = metrics.tally(decisions, sample.outcomes, cells, size, sample.weights)
+        counts = metrics.tally(decisions, sample.outcomes, cells, size, weights)
         return counts.reshape(MOST_REGIONS, sample.group_count, 4)
 
-    def figures(self, name: str, decisions: Floats) -> Figures:
-        metric, favorable = self._goal.metric, self._goal.favorable
-        counts = self._counts(decisions)
+    def figures(self, name: str, decisions: Floats, chances: Floats | None = None) -> Figures:
+        """`chances` are the probabilities of the label's second value, if there are any."""
+        sample, metric, favorable = self.sample, self._options.metric, self._favorable
+        counts = self._counts(decisions, sample.weights)
         everyone, assessed = counts.sum(axis=(0, 1)), counts[:, :-1]
-        by_group = assessed.sum(axis=0)
-        ratio = np.nan
+        measured: dict[str, Any] = {
+            "recall": metrics.RECALLS[self.rarer].of(everyone),
+            "global_bias": metrics.bias(assessed.sum(axis=0), metric, favorable),
+            "local_bias": metrics.local_bias(assessed, metric, favorable),
+            "impact_ratio": np.nan,
+        }
         if favorable is not None:
-            ratio = metrics.impact_ratio(
-                by_group[self.people[:-1] >= MIN_ROWS_FOR_RATIO], favorable
-            )
-        measured = (
-            metrics.RECALLS[self.rarer].of(everyone),
-            metrics.bias(by_group, metric, favorable),
-            metrics.local_bias(assessed, metric, favorable),
-            ratio,
-        )
-        accuracy = float(1 - metrics.ERROR_RATE.of(everyone))
-        return Figures(name, accuracy, *(None if np.isnan(x) else float(x) for x in measured))
+            in_units = 1 + (self._options.cost_ratio or 1)
+            measured |= {
+                "impact_ratio": impact_ratio(decisions, sample, favorable, sample.weights),
+                "approval_rate": metrics.DECISION_RATES[favorable].of(everyone),
+                "cost": in_units * sample.mean(self._costs(decisions)),
+            }
+        if chances is not None and np.ptp(sample.outcomes):
+            measured |= self._of_probabilities(chances)
+        known = {key: None if np.isnan(value) else float(value) for key, value in measured.items()}
+        return Figures(name, float(1 - metrics.ERROR_RATE.of(everyone)), **known)
 
-    def refutes(self, model: Model, floor: float) -> bool:
+    def _costs(self, decisions: Floats) -> Floats:
+        """What each row's decision costs, on a scale where the two errors add up to 1."""
+        threshold, outcomes = cost_threshold(self._options, self._favorable), self.sample.outcomes
+        return threshold * decisions * (1 - outcomes) + (1 - threshold) * (1 - decisions) * outcomes
+
+    def _of_probabilities(self, chances: Floats) -> dict[str, float]:
+        outcomes, weights = self.sample.outcomes, self.sample.weights
+        false_rates, true_rates, _ = roc_curve(outcomes, chances, sample_weight=weights)
+        edges = np.quantile(chances, np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS)
+        misses = np.bincount(np.searchsorted(edges, chances), weights * (chances - outcomes))
+        return {
+            "auc": auc(false_rates, true_rates),
+            "ks": (true_rates - false_rates).max(),
+            "calibration_error": np.abs(misses).sum() / weights.sum(),
+        }
+
+    def is_better(self, decisions: Floats, than: Floats) -> bool:
+        """Whether some decisions cost less than others, by more than chance explains."""
+        gains = self.sample.weights * (self._costs(than) - self._costs(decisions))
+        return bool(gains.mean() > CHANCE * gains.std() / np.sqrt(len(gains)))
+
+    def refutes(self, decisions: Floats, floor: float) -> bool:
         """Whether some group's favourable rate is below `floor` times another's beyond chance."""
-        counts = self._counts(self.decisions(model)).sum(axis=0)[:-1]
-        rates = metrics.DECISION_RATES[model.favorable or 0].of(counts)
-        variances = rates * (1 - rates) / np.maximum(self.people[:-1], 1)
-        shortfalls = floor * rates - rates[:, None]
+        counts = self._counts(decisions, self.sample.weights).sum(axis=0)[:-1]
+        is_checked = is_large_enough(self.sample)
+        rates = metrics.DECISION_RATES[self._favorable or 0].of(counts)[is_checked]
+        variances = rates * (1 - rates) / self._people[:-1][is_checked]
         errors = np.sqrt(floor**2 * variances + variances[:, None])
-        is_checked = self.people[:-1] >= MIN_ROWS_FOR_RATIO
-        return bool((shortfalls > CHANCE * errors)[np.ix_(is_checked, is_checked)].any())
+        return bool((floor * rates - rates[:, None] > CHANCE * errors).any())
 
-    def group_rates(self, decisions: Floats) -> tuple[GroupRates, ...]:
-        rates = metrics.POSITIVE_RATE.of(self._counts(decisions).sum(axis=0)).tolist()
-        return tuple(
-            GroupRates(name, people, (1 - rate, rate) if people >= MIN_ROWS_FOR_RATE else None)
-            for name, people, rate in zip(
-                self.sample.groups.names, self.people.tolist(), rates, strict=True
-            )
-            if people
-        )
+    def group_rates(self, decisions: Floats, compared: Floats) -> tuple[GroupRates, ...]:
+        sample = self.sample
+
+        def rates(decisions: Floats, weights: Floats) -> list[tuple[float, float] | None]:
+            shares = metrics.POSITIVE_RATE.of(self._counts(decisions, weights).sum(axis=0))
+            return [
+                (1 - share, share) if people >= MIN_ROWS_FOR_RATE else None
+                for share, people in zip(shares.tolist(), self._people, strict=True)
+            ]
+
+        ours, theirs = rates(decisions, sample.headcounts), rates(compared, sample.headcounts)
+        weighted = rates(decisions, sample.weights) if sample.is_weighted else [None] * len(ours)
+        rows = zip(sample.groups.names, self._people.tolist(), ours, theirs, weighted, strict=True)
+        return tuple(GroupRates(*row) for row in rows if row[1])

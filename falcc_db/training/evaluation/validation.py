@@ -1,104 +1,118 @@
-"""Training on most of the rows, measured on the rest."""
+"""Train on most of the rows and measure on the rest, once or fold by fold."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from falcc_db import metrics
-from falcc_db.errors import OptionError
 from falcc_db.model.model import Model
 from falcc_db.model.summary import Figures, Summary
 from falcc_db.training.data.sample import Sample
-from falcc_db.training.evaluation.holdout import MIN_ROWS_FOR_RATIO, Holdout
-from falcc_db.training.learners import make_learner
+from falcc_db.training.evaluation.holdout import Holdout
+from falcc_db.training.learners import Fit, Learner, make_learner
+from falcc_db.training.operating_point import Rival, cost_threshold, decide_as_rival
 from falcc_db.training.options import Options
+from falcc_db.training.parallel import in_parallel
 from falcc_db.training.pools.own import OwnPool
-from falcc_db.training.selection.objective import Goal
+from falcc_db.training.selection.goal import Goal
+from falcc_exporters.arrays import Floats
 
-HELD_OUT_SHARE = 0.2
+FOLDS = 5
 MOST_HELD_OUT = 20_000
+DECISIONS_FOR_A_FLOOR = 1_000
+"""With this many of the rarer decision in every group, a ratio is known to about 0.03."""
 OTHER_WEIGHTS = (1.0, 0.75, 0.25)
-FLOOR_MARGINS = (0.1, 0.3, 0.6, 0.9)
-"""How far from the asked impact ratio towards 1 to aim, until held-out rows meet it."""
-
-
-def held_out_share(sample: Sample) -> float:
-    return min(HELD_OUT_SHARE, MOST_HELD_OUT / len(sample))
 
 
 class Validation:
-    def __init__(self, sample: Sample, options: Options, own: OwnPool) -> None:
-        fitting, held_out = sample.split(held_out_share(sample), options.random_state)
-        self.sample, self.options = sample, options
-        self.learner = make_learner(fitting, options, own)
-        self.holdout = Holdout(held_out, self.learner.goal, options.random_state)
-        self.rejected: list[Figures] = []
+    """One or more learners, each with rows that it has not seen. Figures pool those rows."""
 
-    def measure(self, name: str, model: Model) -> Figures:
-        return self.holdout.figures(name, self.holdout.decisions(model))
+    def __init__(
+        self, sample: Sample, options: Options, own: OwnPool, later: Sample | None = None
+    ) -> None:
+        """`later` holds the rows to measure on, if the user gave a table for that."""
+        self.options = options
+        share = min(1 / FOLDS, MOST_HELD_OUT / len(sample))
+        if later is not None:
+            pairs, pooled = [(sample, later)], later
+        elif _needs_every_row(sample, options, share):
+            folds = sample.folds(FOLDS, options.random_state)
+            pairs = [(sample.take(fitting), sample.take(unseen)) for fitting, unseen in folds]
+            pooled = sample.take(np.concatenate([unseen for _, unseen in folds]))
+        else:
+            pairs = [sample.split(share, options.random_state)]
+            pooled = pairs[0][1]
+        self.learners = in_parallel(lambda pair: make_learner(pair[0], options, own), pairs)
+        self._unseen = [unseen for _, unseen in pairs]
+        self.favorable = self.learners[0].goal.favorable
+        self.holdout = Holdout(pooled, options, self.favorable)
 
-    def learn(self, goal: Goal) -> tuple[Model, Goal]:
-        """A model that meets `min_impact_ratio` on the held-out rows, and the goal that gave it."""
-        floor = self.options.min_impact_ratio
-        if not floor:
-            return self.learner.learn(goal), goal
-        for margin in FLOOR_MARGINS:
-            goal = replace(goal, impact_floor=floor + margin * (1 - floor))
-            model = self.learner.learn(goal)
-            figures = self.measure(f"aiming at an impact ratio of {goal.impact_floor:.3f}", model)
-            if figures.impact_ratio is None:
-                raise OptionError(
-                    f"min_impact_ratio cannot be checked: it needs two groups with "
-                    f"{MIN_ROWS_FOR_RATIO} held-out rows each, and some favourable decisions. "
-                    "Train on more rows, or drop the option."
-                )
-            if figures.impact_ratio >= floor:
-                return model, goal
-            self.rejected.append(figures)
-        # A small group can fall short in the held-out rows by chance, whatever the model does.
-        if self._holds_overall(model, floor) and not self.holdout.refutes(model, floor):
-            self.rejected.pop()
-            return model, goal
-        best = max(self.rejected, key=lambda figures: figures.impact_ratio or 0)
-        raise OptionError(
-            f"min_impact_ratio={floor} cannot be met. The best ratio on held-out rows is "
-            f"{np.floor(100 * (best.impact_ratio or 0)) / 100:.2f}, at an accuracy of "
-            f"{best.accuracy:.1%}. Ask for that, allow more with max_rate_shift or blind=False, "
-            "or train on more rows."
-        )
+    def learn(self, goal_of: Callable[[Learner], Goal]) -> list[Fit]:
+        """One fit from each learner, whose rows set the bounds of its goal."""
+        return in_parallel(lambda learner: learner.learn(goal_of(learner)), self.learners)
 
-    def _holds_overall(self, model: Model, floor: float) -> bool:
-        sample, decisions = self.sample, model.judge(self.sample.rows).decisions.astype(float)
-        counts = metrics.tally(
-            decisions, sample.outcomes, sample.group_of, sample.group_count, sample.weights
-        )
-        return metrics.impact_ratio(counts[:-1], model.favorable or 0) >= floor
+    def decisions(self, models: Iterable[Model]) -> Floats:
+        pairs = zip(models, self._unseen, strict=True)
+        return np.concatenate([model.judge(rows.rows).decisions for model, rows in pairs]) * 1.0
 
-    def summarise(self, model: Model, goal: Goal, rows: int, notes: list[str]) -> Summary:
-        holdout, learner = self.holdout, self.learner
-        sample, decisions = holdout.sample, holdout.decisions(model)
-        commoner = round(learner.sample.mean(learner.sample.outcomes))
-        unconstrained = (learner.reference.probabilities(sample) > 0.5).astype(float)
-        others = [
-            self.measure(
-                f"same pool, accuracy_weight={weight:g}",
-                learner.select(replace(goal, accuracy_weight=weight)),
-            )
-            for weight in OTHER_WEIGHTS
-            if weight != goal.accuracy_weight
+    def measure(self, name: str, fits: Sequence[Fit]) -> Figures:
+        return self.holdout.figures(name, self.decisions(fit.model for fit in fits))
+
+    def _rivals(self) -> dict[str, tuple[Floats, Floats]]:
+        """Each rival's decisions and probabilities. The first is the one that ours is held to."""
+
+        def answers(rival: Rival, rows: Sample) -> tuple[Floats, Floats]:
+            return decide_as_rival(rival, rows, self.options, self.favorable), rival.chances
+
+        by_fold = [
+            {name: answers(rival, rows) for name, rival in learner.rivals(rows).items()}
+            for learner, rows in zip(self.learners, self._unseen, strict=True)
         ]
+        return {name: tuple(np.hstack([fold[name] for fold in by_fold])) for name in by_fold[0]}
+
+    def _reweighted(self, fits: Sequence[Fit], weight: float) -> Figures:
+        others = [
+            learner.select(replace(fit.goal, accuracy_weight=weight), fit.pool)
+            for learner, fit in zip(self.learners, fits, strict=True)
+        ]
+        return self.measure(f"same pool, accuracy_weight={weight:g}", others)
+
+    def constant_answer(self) -> Floats:
+        """The cheaper of the two answers for everyone, as the training rows have it."""
+        sample, threshold = self.learners[0].sample, cost_threshold(self.options, self.favorable)
+        return np.full(len(self.holdout.sample), float(sample.mean(sample.outcomes) > threshold))
+
+    def summarise(self, fits: Sequence[Fit], models: Sequence[Model]) -> Summary:
+        """`models` are the fits with their probabilities. The caller adds the final notes."""
+        holdout, sample, rivals = self.holdout, self.holdout.sample, self._rivals()
+        pairs = zip(models, self._unseen, strict=True)
+        chances = np.concatenate([m.probabilities(m.judge(rows.rows)) for m, rows in pairs])
+        decisions, compared_with = self.decisions(models), next(iter(rivals))
+        *originals, unconstrained = (holdout.figures(name, *rivals[name]) for name in rivals)
+        weights = [each for each in OTHER_WEIGHTS if each != self.options.accuracy_weight]
         return Summary(
-            rows=rows,
+            rows=len(self.learners[0].sample),
             held_out=len(sample),
-            regions=len(model.regions),
-            metric=goal.metric,
+            regions=len(models[0].regions),
+            metric=self.options.metric,
             label_values=sample.label.values,
             recalled=sample.label.values[holdout.rarer],
-            model=holdout.figures("this model", decisions),
-            unconstrained=holdout.figures("unconstrained", unconstrained),
-            constant=holdout.figures("constant answer", np.full(len(sample), float(commoner))),
-            originals=tuple(self.measure(*each) for each in learner.originals().items()),
-            alternatives=(*others, *self.rejected),
-            groups=holdout.group_rates(decisions),
-            notes=tuple(notes),
+            model=holdout.figures("this model", decisions, chances),
+            unconstrained=unconstrained,
+            constant=holdout.figures("constant answer", self.constant_answer()),
+            originals=tuple(originals),
+            alternatives=tuple(self._reweighted(fits, weight) for weight in weights),
+            groups=holdout.group_rates(decisions, rivals[compared_with][0]),
+            notes=(),
+            favorable=self.favorable,
+            compared_with=compared_with,
         )
+
+
+def _needs_every_row(sample: Sample, options: Options, share: float) -> bool:
+    """Whether one held-out part is too small to judge the floor that the user asked for."""
+    if options.min_impact_ratio in ("auto", None, 0):
+        return False
+    rate = options.approval_rate or sample.mean(sample.outcomes)
+    smallest = np.bincount(sample.group_of, minlength=sample.group_count)[:-1].min()
+    return bool(smallest * share * min(rate, 1 - rate) < DECISIONS_FOR_A_FLOOR)

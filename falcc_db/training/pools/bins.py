@@ -13,7 +13,7 @@ from falcc_exporters.scorer import AtMost, Condition, OneOf
 
 BINS = 32
 MISSING_BIN = BINS - 1
-"""Holds a number column's gaps. In a text column, a gap is a category like any other."""
+"""Holds a number column's missing values. In a text column, they are one more category."""
 PRIOR_PEOPLE = 10
 
 
@@ -33,7 +33,7 @@ class TextBins:
     column: Column
     of_rows: Indices
     of_values: Indices
-    """The bin of each category, then of the rare ones, then of a gap."""
+    """The bin of each category, then of the rare ones, then of a missing value."""
 
     def up_to(self, last_bin: int, with_missing: bool) -> Condition:
         return self.among(self.of_values <= last_bin)
@@ -70,10 +70,14 @@ def _bin_numbers(column: Column, numbers: Floats) -> NumberBins:
 
 
 def _roundest_between(low: float, high: float) -> float:
-    """A short decimal near the middle: it reads well in SQL, and is nobody's own value."""
-    digits = 1 - math.floor(math.log10(high - low))
+    """Find a short decimal near the middle. It reads well in SQL, and is nobody's own value.
+
+    It keeps clear of both ends, since a column of 32-bit numbers holds 0.2 as 0.200000003 and a
+    client fetches that as 0.2. Both must fall on the same side.
+    """
+    digits, clearance = 1 - math.floor(math.log10(high - low)), (high - low) / 5
     candidates = (round(low / 2 + high / 2, digits + more) for more in (-1, 0, 1))
-    return next((limit for limit in candidates if low < limit < high), low)
+    return next((x for x in candidates if low + clearance < x < high - clearance), low)
 
 
 def _bin_text(column: Column, values: pd.Series, sample: Sample, targets: Floats) -> TextBins:

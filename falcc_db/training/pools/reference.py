@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import minimize
-from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
 
 from falcc_db.model.regions import STEPS_PER_DEVIATION, coordinates
 from falcc_db.schema.columns import LARGEST
@@ -31,13 +30,13 @@ INDICATOR_SIZE = 2.5
 class Reference:
     """Boosted trees and a logistic regression, blended by their out-of-fold results."""
 
-    def __init__(self, sample: Sample, seed: int) -> None:
-        self._axes = number_axes(sample)
-        columns = sample.features + sample.groups.columns
-        self._is_text = [column.kind == "text" for column in columns]
+    def __init__(self, sample: Sample, seed: int, *, blind: bool) -> None:
+        self._axes, self._blind = number_axes(sample), blind
+        self._columns = sample.features + (() if blind else sample.groups.columns)
+        self._is_text = [column.kind == "text" for column in self._columns]
         for_trees, for_line = self._matrices(sample)
 
-        def fit_fold(fold: tuple[Indices, Indices]) -> tuple[Any, Floats]:
+        def fit_fold(fold: tuple[Indices, Indices]) -> tuple[Any, Any]:
             rows = fold[0]
             outcomes, weights = sample.outcomes[rows], sample.weights[rows]
             booster = HistGradientBoostingClassifier(
@@ -60,20 +59,20 @@ class Reference:
         for models, (_, rows) in zip(self._models, folds, strict=True):
             margins[rows] = _margins(models, for_trees[rows], for_line[rows])
         self._blend = fit_logistic(margins, sample.outcomes, sample.weights, ridge=1.0)
-        self.out_of_fold: Floats = expit(_apply(self._blend, margins))
+        self.out_of_fold: Floats = self._blend.predict_proba(margins)[:, 1]
 
     def probabilities(self, sample: Sample) -> Floats:
         matrices = self._matrices(sample)
         margins = np.mean([_margins(models, *matrices) for models in self._models], axis=0)
-        return expit(_apply(self._blend, margins))
+        return self._blend.predict_proba(margins)[:, 1]
 
     def _matrices(self, sample: Sample) -> tuple[Floats, sparse.csr_array]:
         for_trees = []
         for_line = [
             sparse.csr_array(coordinates(self._axes, sample.values) / STEPS_PER_DEVIATION),
-            indicators(sample.group_of, sample.group_count, INDICATOR_SIZE),
+            indicators(sample.group_of * (not self._blind), sample.group_count, INDICATOR_SIZE),
         ]
-        for column in sample.features + sample.groups.columns:
+        for column in self._columns:
             values = sample.values[column.name]
             if column.kind == "text":
                 codes = values.cat.codes.to_numpy(np.intp) + 1
@@ -86,24 +85,10 @@ class Reference:
         return np.column_stack(for_trees).astype(float), sparse.hstack(for_line, format="csr")
 
 
-def fit_logistic(inputs: Any, outcomes: Floats, weights: Floats, ridge: float) -> Floats:
-    """The intercept, then the slopes. A rough fit does here, so the steps are capped."""
-
-    def loss(line: Floats) -> tuple[float, Floats]:
-        margins = _apply(line, inputs)
-        errors = weights * (expit(margins) - outcomes)
-        value = weights @ (np.logaddexp(0, margins) - outcomes * margins)
-        slopes = inputs.T @ errors + ridge * line[1:]
-        return float(value + ridge * line[1:] @ line[1:] / 2), np.append(errors.sum(), slopes)
-
-    start = np.zeros(inputs.shape[1] + 1)
-    return minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 50}).x
+def fit_logistic(inputs: Any, outcomes: Any, weights: Floats, ridge: float) -> LogisticRegression:
+    return LogisticRegression(C=1 / ridge, max_iter=1_000).fit(inputs, outcomes, weights)
 
 
-def _apply(line: Floats, inputs: Any) -> Floats:
-    return line[0] + inputs @ line[1:]
-
-
-def _margins(models: tuple[Any, Floats], for_trees: Floats, for_line: sparse.csr_array) -> Floats:
+def _margins(models: tuple[Any, Any], for_trees: Floats, for_line: sparse.csr_array) -> Floats:
     booster, line = models
-    return np.column_stack([booster.decision_function(for_trees), _apply(line, for_line)])
+    return np.column_stack([booster.decision_function(for_trees), line.decision_function(for_line)])

@@ -4,21 +4,31 @@ It is fitted to error and bias together, and never reads a sensitive column. Its
 is cheap in SQL: a product per number, a look-up per text column, and few branches.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.special import logit
 
 from falcc_db.model.regions import STEPS_PER_DEVIATION, Axis
 from falcc_db.schema.columns import LARGEST, Column
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.pools.bins import BINS, Bins, TextBins, bin_column
+from falcc_db.training.pools.monotone import (
+    Order,
+    as_constraints,
+    in_order,
+    order_of_leaves,
+    order_of_slope,
+)
 from falcc_db.training.pools.trees import LEAF_RIDGE, LEAVES, grow_tree
 from falcc_db.training.regions.space import number_axes
 from falcc_db.training.selection import descent
+from falcc_db.training.selection.goal import TEMPERATURE
 from falcc_db.training.selection.matrices import indicators
-from falcc_db.training.selection.objective import TEMPERATURE, Objective
+from falcc_db.training.selection.objective import Objective
+from falcc_db.training.selection.ranking import RankingLoss
 from falcc_exporters.arrays import Floats
 from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, Term, Tree, map_leaves, splits
 
@@ -41,6 +51,7 @@ class _Part:
     ridges: Floats
     build: Callable[[Floats], list[Tree | Term]]
     price: float | None
+    order: Order = ()
 
 
 class _Scorecard:
@@ -57,6 +68,10 @@ class _Scorecard:
     def scores(self) -> Floats:
         return self.design @ np.concatenate(self.weights)
 
+    @property
+    def loss(self) -> RankingLoss:
+        return RankingLoss(self.objective, self.scores)
+
     def _set_weights(self, weights: Floats) -> None:
         self.weights = np.split(weights, np.cumsum([len(p.ridges) for p in self.parts])[:-1])
 
@@ -66,18 +81,22 @@ class _Scorecard:
         self._set_weights(linalg.solve(matrix, self.design.T @ (per_row * targets), assume_a="pos"))
 
     def refit(self) -> None:
-        start = np.concatenate(self.weights)
-        self._set_weights(descent.descend(self.objective, self.design, self.ridges, start))
+        start, loss = np.concatenate(self.weights), self.loss
+        constraints = as_constraints([p.order for p in self.parts], list(map(len, self.weights)))
+        self._set_weights(
+            descent.descend(loss, self.design, self.ridges, start, constraints=constraints)
+        )
+        self.weights[0][0] += loss.shift(self.scores)
 
-    def add_trees(self, columns: list[Bins]) -> None:
-        slopes = descent.soft_loss(self.objective, self.scores)[1]
-        curvatures = descent.curvatures(self.objective.cells.sample, self.scores)
+    def add_trees(self, columns: list[Bins], directions: Mapping[str, int]) -> None:
+        loss, scores = self.loss, self.scores
+        slopes, curvatures = loss(scores)[1], loss.curvatures(scores)
         for _ in range(TREES_PER_ROUND):
-            tree, leaf_of = grow_tree(columns, slopes, curvatures)
+            tree, leaf_of = grow_tree(columns, slopes, curvatures, directions)
             design = indicators(leaf_of, LEAVES)
             steps = -LEARNING_RATE * (design.T @ slopes) / (design.T @ curvatures + LEAF_RIDGE)
             slopes = slopes + curvatures * steps[leaf_of]
-            self.parts.append(_tree_part(tree, design))
+            self.parts.append(_tree_part(tree, design, directions))
             self.weights.append(steps)
         self._stack()
 
@@ -87,7 +106,7 @@ class _Scorecard:
         This is Optimal Brain Surgeon (Hassibi and Stork, 1993) on groups of weights.
         """
         sample = self.objective.cells.sample
-        per_row = descent.curvatures(sample, self.scores)
+        per_row = self.loss.curvatures(self.scores)
         inverse = linalg.inv(descent.curvature_matrix(self.design, per_row, self.ridges))
         weights = np.concatenate(self.weights)
         ends = np.cumsum([len(part.ridges) for part in self.parts])
@@ -113,38 +132,62 @@ class _Scorecard:
         pieces = [
             piece
             for part, weights in zip(self.parts, self.weights, strict=True)
-            for piece in part.build(weights * POINTS_PER_LOGIT)
+            for piece in part.build(in_order(weights * POINTS_PER_LOGIT, part.order))
         ]
         trees = [piece for piece in pieces if not isinstance(piece, Term)]
         return Scorer.of(trees, [piece for piece in pieces if isinstance(piece, Term)])
 
 
-def fit_scorecard(objective: Objective, offsets: sparse.csr_array, ridges: Floats) -> Scorer:
-    """A score in points. `offsets` stand in for the cut-offs, which are chosen afterwards."""
+def fit_scorecard(
+    objective: Objective,
+    offsets: sparse.csr_array,
+    ridges: Floats,
+    directions: Mapping[str, int],
+    codes: Mapping[str, Sequence[float]],
+) -> Scorer:
+    """Fit a score in points. `offsets` stand in for the cut-offs, which are chosen afterwards.
+
+    The score never falls as a column with the direction 1 rises, nor as one with -1 falls. The
+    `codes` of a column are values that stand outside that order, and get points of their own.
+    """
     sample, targets = objective.cells.sample, objective.cells.outcomes[:, 0]
     columns = [bin_column(column, sample, targets) for column in sample.features]
     by_name = {column.name: column for column in sample.features}
     parts = [
         _Part(offsets, ridges, lambda points: [float(round(points[0]))], price=None),
-        *(_number_part(axis, by_name[axis.column], sample) for axis in number_axes(sample)),
+        *(
+            _number_part(
+                axis,
+                by_name[axis.column],
+                sample,
+                directions.get(axis.column, 0),
+                codes.get(axis.column, ()),
+            )
+            for axis in number_axes(sample, codes)
+        ),
         *(_text_part(bins) for bins in columns if isinstance(bins, TextBins)),
     ]
     card = _Scorecard(objective, parts)
-    card.start_from((targets - 0.5) / TEMPERATURE)
+    log_odds = logit(np.clip([*targets, objective.goal.threshold], 1e-4, 1 - 1e-4))
+    card.start_from((log_odds[:-1] - log_odds[-1]) / (4 * TEMPERATURE))
     card.refit()
     for _ in range(ROUNDS):
-        card.add_trees(columns)
+        card.add_trees(columns, directions)
         card.refit()
     card.prune()
     card.refit()
     return card.scorer()
 
 
-def _number_part(axis: Axis, column: Column, sample: Sample) -> _Part:
+def _number_part(
+    axis: Axis, column: Column, sample: Sample, direction: int, codes: Sequence[float]
+) -> _Part:
     numbers = axis.read(sample.values)
     scale = axis.scale / STEPS_PER_DEVIATION
     # A few wild values, such as 999999999 for "unknown", must not set everyone else's slope.
     design = [np.clip(np.nan_to_num(numbers - axis.origin) * scale, -WILD, WILD)]
+    design[0][np.isin(numbers, codes)] = 0
+    design += [numbers == code for code in codes]
     if column.has_missing:
         design.append(np.isnan(numbers))
     # Centring costs a subtraction per row, so it is kept only where rounding would show.
@@ -156,12 +199,17 @@ def _number_part(axis: Axis, column: Column, sample: Sample) -> _Part:
             Term(column.name, weight, origin, axis.origin),
             float(round((origin - axis.origin) * weight)),
         ]
+        for code, own in zip(codes, points[1:], strict=False):
+            # The term reads a code as a number, so its share of the points is taken back.
+            taken_back = own - (code - axis.origin) * weight
+            pieces.append(Split(OneOf(column.name, (code,)), float(round(taken_back)), 0.0))
         if column.has_missing:
-            pieces.append(Split(AtMost(column.name, LARGEST), 0.0, float(round(points[1]))))
+            pieces.append(Split(AtMost(column.name, LARGEST), 0.0, float(round(points[-1]))))
         return pieces
 
-    ridges = np.array([NUMBER_RIDGE, CATEGORY_RIDGE][: len(design)])
-    return _Part(sparse.csr_array(np.column_stack(design)), ridges, build, NUMBER_PRICE)
+    ridges = np.array([NUMBER_RIDGE, *[CATEGORY_RIDGE] * (len(design) - 1)])
+    stacked = sparse.csr_array(np.column_stack(design))
+    return _Part(stacked, ridges, build, NUMBER_PRICE, order_of_slope(direction))
 
 
 def _text_part(bins: TextBins) -> _Part:
@@ -182,9 +230,10 @@ def _text_part(bins: TextBins) -> _Part:
     return _Part(design, np.full(len(used), CATEGORY_RIDGE), build, TEXT_PRICE)
 
 
-def _tree_part(numbered: Tree, design: sparse.csr_array) -> _Part:
+def _tree_part(numbered: Tree, design: sparse.csr_array, directions: Mapping[str, int]) -> _Part:
     def build(points: Floats) -> list[Tree | Term]:
         return [map_leaves(numbered, lambda leaf: float(round(points[int(leaf)])))]
 
     text_tests = sum(isinstance(split.condition, OneOf) for split in splits(numbered))
-    return _Part(design, np.full(LEAVES, LEAF_RIDGE), build, TREE_PRICE + TEXT_PRICE * text_tests)
+    price, order = TREE_PRICE + TEXT_PRICE * text_tests, order_of_leaves(numbered, directions)
+    return _Part(design, np.full(LEAVES, LEAF_RIDGE), build, price, order)

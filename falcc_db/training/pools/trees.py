@@ -1,6 +1,6 @@
 """Grow one small tree on the slopes of a loss, best split first."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,8 +23,14 @@ class _Leaf:
     """Slopes, curvatures and rows, by column and bin."""
 
 
-def grow_tree(columns: Sequence[Bins], slopes: Floats, curvatures: Floats) -> tuple[Tree, Indices]:
-    """A tree whose leaves are numbered from 0, and the leaf of each row."""
+def grow_tree(
+    columns: Sequence[Bins], slopes: Floats, curvatures: Floats, directions: Mapping[str, int]
+) -> tuple[Tree, Indices]:
+    """Return a tree whose leaves are numbered from 0, and the leaf of each row.
+
+    A column in `directions` is split only where the score would move that way as the column rises.
+    """
+    signs = np.array([directions.get(each.column.name, 0) for each in columns])[:, None]
     discounts = np.array([TEXT_DISCOUNT if isinstance(c, TextBins) else 1 for c in columns])
 
     def leaf_of(rows: Indices) -> _Leaf:
@@ -35,7 +41,7 @@ def grow_tree(columns: Sequence[Bins], slopes: Floats, curvatures: Floats) -> tu
     tree: Tree = 0.0
     leaves = [leaf_of(np.arange(len(slopes)))]
     while len(leaves) < LEAVES:
-        gains = np.array([_gains(leaf.sums) * discounts[:, None] for leaf in leaves])
+        gains = np.array([_gains(leaf.sums, signs) * discounts[:, None] for leaf in leaves])
         number, with_missing, column, last_bin = map(
             int, np.unravel_index(gains.argmax(), gains.shape)
         )
@@ -59,8 +65,8 @@ def _replace_leaf(tree: Tree, split: Split) -> Tree:
     return map_leaves(tree, lambda leaf: split if leaf == split.yes else leaf)
 
 
-def _gains(sums: Floats) -> Floats:
-    """The gain of each split, by where gaps go, column and last bin."""
+def _gains(sums: Floats, signs: Indices) -> Floats:
+    """The gain of each split, by where missing values go, column and last bin."""
     up_to = sums[..., :MISSING_BIN].cumsum(axis=-1)
     total = sums.sum(axis=-1, keepdims=True)
     yes = np.stack([up_to, up_to + sums[..., MISSING_BIN:]])
@@ -69,5 +75,9 @@ def _gains(sums: Floats) -> Floats:
     def worth(side: Floats) -> Floats:
         return side[..., 0, :] ** 2 / (side[..., 1, :] + LEAF_RIDGE)
 
+    def step(side: Floats) -> Floats:
+        return -side[..., 0, :] / (side[..., 1, :] + LEAF_RIDGE)
+
     is_allowed = np.minimum(yes[..., 2, :], no[..., 2, :]) >= MIN_LEAF_ROWS
+    is_allowed &= signs * (step(no) - step(yes)) >= 0
     return np.where(is_allowed, worth(yes) + worth(no) - worth(total), 0)

@@ -8,7 +8,7 @@ import numpy as np
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.regions.clustering import draw_partitions
 from falcc_db.training.regions.relevance import Survey
-from falcc_db.training.selection.objective import Goal
+from falcc_db.training.selection.goal import Goal
 from falcc_exporters.arrays import Floats, Indices
 
 PARTITION_SIZES = (2, 3, 4, 6, 8, 12, 16, 24) * 2

@@ -6,7 +6,7 @@ import numpy as np
 
 from falcc_db import metrics
 from falcc_db.training.data.sample import Sample
-from falcc_db.training.selection.objective import Goal
+from falcc_db.training.selection.goal import Goal
 from falcc_exporters.arrays import Floats, Indices
 
 TELLING_AXES = 10
@@ -63,7 +63,11 @@ def _hidden_share(sample: Sample, parts: Indices, chances: Floats, goal: Goal, s
     def local_and_hidden(group_of: Indices) -> tuple[float, float]:
         cells = parts * shape[1] + group_of
         counts = metrics.tally(
-            (chances > 0.5).astype(float), chances, cells, shape[0] * shape[1], sample.weights
+            (chances > goal.threshold).astype(float),
+            chances,
+            cells,
+            shape[0] * shape[1],
+            sample.weights,
         )
         counts = counts.reshape(*shape, 4)[:, :-1]
         local = metrics.local_bias(counts, goal.metric, goal.favorable)

@@ -1,6 +1,6 @@
 """The space that regions are drawn in: scaled axes, and how much each one counts."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,9 +16,10 @@ SMALLEST_DEVIATION = 1e-100
 PROXY_P_VALUE = 0.05
 
 
-def number_axes(sample: Sample) -> list[Axis]:
+def number_axes(sample: Sample, codes: Mapping[str, Sequence[float]] | None = None) -> list[Axis]:
+    """An axis for each ordinary number. A column's special `codes` do not count in its scale."""
     unscaled = [Axis(column.name, 0, 1) for column in sample.features if column.kind != "text"]
-    return _standardised(unscaled, sample)
+    return _standardised(unscaled, sample, codes or {})
 
 
 def all_axes(sample: Sample) -> list[Axis]:
@@ -31,14 +32,16 @@ def all_axes(sample: Sample) -> list[Axis]:
             : 1 if len(column.categories) == 2 and not column.has_missing else AXES_PER_TEXT_COLUMN
         ]
     ]
-    return number_axes(sample) + _standardised(unscaled, sample)
+    return number_axes(sample) + _standardised(unscaled, sample, {})
 
 
-def _standardised(axes: Sequence[Axis], sample: Sample) -> list[Axis]:
+def _standardised(
+    axes: Sequence[Axis], sample: Sample, codes: Mapping[str, Sequence[float]]
+) -> list[Axis]:
     scaled = []
     for axis in axes:
         numbers = axis.read(sample.values)
-        known = ~np.isnan(numbers)
+        known = ~np.isnan(numbers) & ~np.isin(numbers, codes.get(axis.column, ()))
         numbers, weights = numbers[known], sample.weights[known]
         if not len(numbers):
             continue

@@ -6,7 +6,8 @@ import numpy as np
 
 from falcc_db import metrics
 from falcc_db.model.model import Member
-from falcc_db.training.selection.objective import Cells, Goal
+from falcc_db.training.selection.goal import Goal
+from falcc_db.training.selection.objective import Cells
 from falcc_db.training.selection.search import Blocks, ModelMap, ScoredPool, as_model_map, improve
 from falcc_exporters.arrays import Floats, Indices
 
@@ -87,7 +88,7 @@ def choose_combinations(
         ]
         candidates += chosen[:1] if is_blind else [*chosen, list(shared)]
     members = [block[0] for block in candidates]
-    if goal.impact_floor or goal.rate_bounds != (0, 1):
+    if goal.is_constrained:
         members = improve(cells, goal, pool, blocks, candidates, doubt=0)
     return as_model_map(members, pool, blocks, sample, for_anyone=shared)
 

@@ -53,12 +53,9 @@ def choose_cutoffs(
 def _smooth_rungs(
     objective: Objective, scores: Floats, ladder: Ladder, blocks: Blocks
 ) -> list[int]:
-    design, ridges = descent.offset_design(blocks.region_of, blocks.group_of, blocks.shape)
     base = scores * ladder.slope + ladder.shift
-    weights = descent.descend(objective, design, ridges, np.zeros(len(ridges)), base)
-    every_region, every_group = np.indices(blocks.shape).reshape(2, -1)
-    offsets = descent.offset_design(every_region, every_group, blocks.shape)[0] @ weights
-    offsets += _shift_into_bounds(objective, base + design @ weights)
+    offsets = descent.fit_offsets(descent.DecisionLoss(objective), blocks, base)
+    offsets += _shift_into_bounds(objective, base + offsets[blocks.of_rows])
     return np.round(-offsets * RUNGS_PER_LOGIT).astype(int).tolist()
 
 

@@ -4,14 +4,17 @@ An entropy term keeps the score finite and ordered: at the optimum, it is the ga
 "yes" rather than "no", divided by the temperature.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import linalg, sparse
-from scipy.optimize import minimize
+from scipy.optimize import brentq, minimize, nnls
 from scipy.special import expit
 
-from falcc_db.training.data.sample import Sample
+from falcc_db.training.selection.goal import TEMPERATURE
 from falcc_db.training.selection.matrices import indicators
-from falcc_db.training.selection.objective import TEMPERATURE, Objective
+from falcc_db.training.selection.objective import Objective
+from falcc_db.training.selection.search import Blocks
 from falcc_exporters.arrays import Floats, Indices
 
 STEPS = 20
@@ -19,24 +22,54 @@ REGION_RIDGE = 15.0
 """How strongly a region's cut-off is drawn towards its group's cut-off elsewhere."""
 CURVATURE_ROWS = 4_000
 FLATTEST = 0.01
+RAREST = 1e-4
 
 
-def soft_loss(objective: Objective, scores: Floats) -> tuple[float, Floats]:
-    """The loss, in units of one row, and its slope by each row's score."""
-    cells = objective.cells
-    chances = expit(scores)
-    loss, slopes = objective.loss_and_slopes(cells.tally(chances))
-    scale, weights = len(scores) / TEMPERATURE, cells.sample.weights
-    entropy = weights @ (np.maximum(scores, 0) - np.log(np.maximum(chances, 1 - chances)))
-    entropy -= weights @ (chances * scores)
-    by_chance = scale * cells.per_row(slopes) + weights * scores
-    return float(scale * loss - entropy), chances * (1 - chances) * by_chance
+class DecisionLoss:
+    """The objective as a smooth function of the rows' scores.
 
+    The bounds on the rate are kept by moving all scores alike. A penalty in their place would make
+    the loss too steep in one direction for a short search.
+    """
 
-def curvatures(sample: Sample, scores: Floats) -> Floats:
-    """Each row's second derivative, roughly. Rows near the cut-off count most."""
-    chances = expit(scores)
-    return sample.weights * (chances * (1 - chances) + FLATTEST)
+    def __init__(self, objective: Objective, *, with_entropy: bool = True) -> None:
+        """Only a search that sets the scale of the score needs the entropy term."""
+        self.objective, self.sample = objective, objective.cells.sample
+        self._entropy_weights = self.sample.weights * with_entropy
+        self._scale = len(self.sample) / (
+            objective.goal.temperature if with_entropy else TEMPERATURE
+        )
+
+    def __call__(self, scores: Floats) -> tuple[float, Floats]:
+        """The loss, in units of one row, and its slope by each row's score."""
+        cells, weights, shift = self.objective.cells, self._entropy_weights, self.shift(scores)
+        scores = scores + shift
+        chances = expit(scores)
+        loss, by_tally = self.objective.loss_and_slopes(cells.tally(chances))
+        entropy = weights @ (np.maximum(scores, 0) - np.log(np.maximum(chances, 1 - chances)))
+        entropy -= weights @ (chances * scores)
+        densities = chances * (1 - chances)
+        slopes = densities * (self._scale * cells.per_row(by_tally) + weights * scores)
+        if shift:
+            # Whatever raises one row's chance lowers the others', by way of the shift.
+            densities *= self.sample.weights
+            slopes -= densities * slopes.sum() / max(densities.sum(), 1e-12)
+        return float(self._scale * loss - entropy), slopes
+
+    def shift(self, scores: Floats) -> float:
+        """The least move of all scores alike that brings the softened rate within its bounds."""
+        shares = self.sample.weights / self.sample.weights.sum()
+        rate = shares @ expit(scores)
+        allowed = np.clip(np.clip(rate, *self.objective.goal.rate_bounds), RAREST, 1 - RAREST)
+        if rate == allowed:
+            return 0.0
+        far = (np.abs(scores).max() - np.log(RAREST) + 1) * np.sign(allowed - rate)
+        return float(brentq(lambda x: shares @ expit(scores + x) - allowed, 0, far, xtol=1e-9))
+
+    def curvatures(self, scores: Floats) -> Floats:
+        """Each row's second derivative, roughly. Rows near the cut-off count most."""
+        chances = expit(scores + self.shift(scores))
+        return self.sample.weights * (chances * (1 - chances) + FLATTEST)
 
 
 def curvature_matrix(design: sparse.csr_array, per_row: Floats, ridges: Floats) -> Floats:
@@ -46,29 +79,60 @@ def curvature_matrix(design: sparse.csr_array, per_row: Floats, ridges: Floats) 
 
 
 def descend(
-    objective: Objective,
+    loss: DecisionLoss,
     design: sparse.csr_array,
     ridges: Floats,
     start: Floats,
     base: Floats | float = 0.0,
+    constraints: Floats | None = None,
 ) -> Floats:
-    """The weights of the design's columns, for the score `base + design @ weights`."""
-    per_row = curvatures(objective.cells.sample, base + design @ start)
+    """Find the weights of the design's columns, for the score `base + design @ weights`.
+
+    No entry of `constraints @ weights` is negative, up to rounding.
+    """
     # Searching in whitened coordinates takes tens of steps instead of thousands.
+    per_row = loss.curvatures(base + design @ start)
     root = linalg.cholesky(curvature_matrix(design, per_row, ridges))
     whiten = linalg.solve_triangular(root, np.eye(len(start)))
-
-    def loss(step: Floats) -> tuple[float, Floats]:
-        weights = start + whiten @ step
-        value, slopes = soft_loss(objective, base + design @ weights)
-        pull = ridges * weights
-        return value + pull @ weights / 2, (design.T @ slopes + pull) @ whiten
-
     # A heavy weight on bias makes the valley narrower.
-    steps = round(STEPS * max(1, np.sqrt(objective.goal.bias_weight)))
-    options = {"maxiter": steps, "maxfun": steps + 10}
-    found = minimize(loss, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=options)
-    return start + whiten @ found.x
+    steps = round(STEPS * max(1, np.sqrt(loss.objective.goal.bias_weight)))
+
+    def search(start: Floats, directions: Floats) -> Floats:
+        def at(step: Floats) -> tuple[float, Floats]:
+            weights = start + directions @ step
+            value, slopes = loss(base + design @ weights)
+            pull = ridges * weights
+            return float(value + pull @ weights / 2), (design.T @ slopes + pull) @ directions
+
+        options = {"maxiter": steps, "maxfun": steps + 10}
+        nowhere = np.zeros(directions.shape[1])
+        return (
+            start
+            + directions @ minimize(at, nowhere, jac=True, method="L-BFGS-B", options=options).x
+        )
+
+    found = search(start, whiten)
+    if constraints is None or np.all(constraints @ found >= 0):
+        return found
+    # Move to the nearest weights that comply, and search on along the constraints that bind there.
+    normals = constraints @ whiten
+
+    def nearest_complying(weights: Floats) -> tuple[Floats, Any]:
+        forces = nnls(normals.T, -root @ weights, maxiter=100 * len(normals))[0]
+        return weights + whiten @ (normals.T @ forces), forces
+
+    found, forces = nearest_complying(found)
+    free = whiten @ linalg.null_space(normals * (forces > 0)[:, None])
+    return nearest_complying(search(found, free))[0]
+
+
+def fit_offsets(loss: DecisionLoss, blocks: Blocks, base: Floats) -> Floats:
+    """Find what to add to the scores `base` in each block, region by region."""
+    design, ridges = offset_design(blocks.region_of, blocks.group_of, blocks.shape)
+    weights = descend(loss, design, ridges, np.zeros(len(ridges)), base)
+    every_region, every_group = np.indices(blocks.shape).reshape(2, -1)
+    shift = loss.shift(base + design @ weights)
+    return offset_design(every_region, every_group, blocks.shape)[0] @ weights + shift
 
 
 def offset_design(

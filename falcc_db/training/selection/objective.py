@@ -5,39 +5,21 @@ lets one formula serve both gradient descent on soft decisions and a search over
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
 
 from falcc_db import metrics
-from falcc_db.metrics import Metric, Rate
+from falcc_db.metrics import Rate
 from falcc_db.training.data.sample import Sample
+from falcc_db.training.selection.goal import Goal
 from falcc_db.training.selection.matrices import indicators
 from falcc_exporters.arrays import Floats, Indices
 
-TEMPERATURE = 0.07
-"""How softly a gain in accuracy turns into a decision."""
-MAX_BIAS_WEIGHT = 20.0
 SMOOTHING = 0.004
 """Gaps much smaller than this are not worth closing. It also rounds the corner of |gap|."""
-IMPACT_STIFFNESS = 10.0
+IMPACT_STIFFNESS = 20.0
 TINY = 1e-3
-
-
-@dataclass(frozen=True)
-class Goal:
-    metric: Metric
-    accuracy_weight: float
-    favorable: int | None = None
-    rate_bounds: tuple[float, float] = (0.0, 1.0)
-    """Bounds on the share of rows that get the label's second value."""
-    impact_floor: float = 0.0
-
-    @property
-    def bias_weight(self) -> float:
-        """The paper's loss divided by its weight on accuracy."""
-        return (1 - self.accuracy_weight) / max(self.accuracy_weight, 1 / (1 + MAX_BIAS_WEIGHT))
 
 
 class Cells:
@@ -73,7 +55,14 @@ class Cells:
             ]
         )
         self.totals = self.tally(np.ones(len(sample)))
-        self.usual = self.tally(expit((outcomes - 0.5) / TEMPERATURE))
+        self._usual: dict[float, Floats] = {}
+
+    def usual(self, goal: Goal) -> Floats:
+        """The tallies of the softened decisions that accuracy alone would make."""
+        if goal.threshold not in self._usual:
+            gains = (self.outcomes[:, 0] - goal.threshold) / goal.temperature
+            self._usual[goal.threshold] = self.tally(expit(gains))
+        return self._usual[goal.threshold]
 
     def tally(self, decisions: Floats) -> Floats:
         return (self.members.T @ (decisions[:, None] * self.outcomes)).reshape(*self.shape, 2)
@@ -105,58 +94,77 @@ class Objective:
     def __init__(self, cells: Cells, goal: Goal, chosen: Indices | slice = slice(None)) -> None:
         self.cells, self.goal = cells, goal
         self._totals, self._people = cells.totals[chosen], cells.people[chosen]
-        self._usual = cells.usual[chosen]
+        self._usual = cells.usual(goal)[chosen]
         self._weights = cells.weights[chosen][:, None]
         self._sizes = self._totals.sum(axis=-1)
         self._everyone = self._sizes[0].sum()
+        usual = float(np.clip(self._usual[0].sum() / self._everyone, *goal.rate_bounds))
+        self._usual_favorable = max(usual if goal.favorable else 1 - usual, TINY)
+        self._usual_rarer = max(min(usual, 1 - usual), TINY)
+        self._least_rates = np.maximum(goal.least_rates or 0.0, 1e-9)
 
     def loss_and_slopes(self, tallies: Floats) -> tuple[Floats, Floats]:
-        """Bounds count through a smooth penalty, which lets them be passed by a little."""
-        loss, slopes = self._error_and_bias(tallies)
+        """The floor and the least rates count through a smooth penalty, so they may be missed."""
+        loss, slopes = self.error_and_bias(tallies)
         positives = tallies[0].sum(axis=-1)
-        low, high = self.goal.rate_bounds
-        stiffness = (1 + self.goal.bias_weight) * 3 / max(high - low, 0.02)
-        excess = self._rate_excess(positives)
-        loss = loss + stiffness * excess**2
-        slopes[0] += 2 * stiffness * excess / self._everyone
-        if self.goal.impact_floor:
-            rates, shortfalls = self._impact(positives)
-            top = rates.argmax()
-            by_rate = -2 * IMPACT_STIFFNESS * shortfalls / rates[top]
+        if self.goal.impact_floor or self.goal.least_rates:
+            rates, margins = self._favorable_rates(positives), np.array(self.goal.impact_margins)
+            of_ratio, of_rate = self._shortfalls(rates)
+            highs = rates * (1 + margins)
+            top = highs.argmax()
+            # Meeting a ratio costs more, the more people it concerns.
+            stiffness = IMPACT_STIFFNESS * self._usual_favorable
+            by_rate = -of_ratio * (1 - margins) / highs[top]
             by_rate[top] -= by_rate @ rates / rates[top]
-            direction = 1 if self.goal.favorable else -1
-            slopes[0, :-1] += (direction * by_rate / (self._sizes[0, :-1] + TINY))[:, None]
-            loss = loss + IMPACT_STIFFNESS * shortfalls @ shortfalls
+            by_rate -= of_rate / self._least_rates
+            by_rate *= 2 * stiffness * (1 if self.goal.favorable else -1)
+            slopes[0, :-1] += (by_rate / (self._sizes[0, :-1] + TINY))[:, None]
+            loss = loss + stiffness * (of_ratio @ of_ratio + of_rate @ of_rate)
         return loss, slopes
 
     def strict_loss(self, tallies: Floats) -> Floats:
         """Passing a bound at all costs more than it can gain."""
         positives = tallies[..., 0, :, :].sum(axis=-1)
-        excess = np.abs(self._rate_excess(positives))
-        if self.goal.impact_floor:
-            excess = excess + self._impact(positives)[1].sum(axis=-1)
-        return self._error_and_bias(tallies)[0] + 20 * (1 + self.goal.bias_weight) * excess
+        excess = np.abs(self._rate_excess(positives)) / (2 * self._usual_rarer)
+        if self.goal.impact_floor or self.goal.least_rates:
+            of_ratio, of_rate = self._shortfalls(self._favorable_rates(positives))
+            excess = excess + (of_ratio + of_rate).sum(axis=-1)
+        return self.error_and_bias(tallies)[0] + 20 * (1 + self.goal.bias_weight) * excess
+
+    def meets_floor(self, decisions: Floats) -> bool:
+        rates = self._favorable_rates(self.cells.tally(decisions)[0].sum(axis=-1))
+        return not self._shortfalls(rates)[0].any()
 
     def _rate_excess(self, positives: Floats) -> Floats:
         rate = positives.sum(axis=-1) / self._everyone
         return rate - np.clip(rate, *self.goal.rate_bounds)
 
-    def _impact(self, positives: Floats) -> tuple[Floats, Floats]:
-        """Each assessed group's favourable rate, and how far its ratio is below the floor."""
+    def _favorable_rates(self, positives: Floats) -> Floats:
         rates = (positives / (self._sizes[0] + TINY))[..., :-1]
-        rates = (rates if self.goal.favorable else 1 - rates) + 1e-9
-        ratios = rates / rates.max(axis=-1, keepdims=True)
-        return rates, np.maximum(self.goal.impact_floor - ratios, 0)
+        is_present = self._people[0, :-1] > 0
+        return (rates if self.goal.favorable else 1 - rates) * is_present + 1e-9
 
-    def _error_and_bias(self, tallies: Floats) -> tuple[Floats, Floats]:
+    def _shortfalls(self, rates: Floats) -> tuple[Floats, Floats]:
+        """By what fraction each assessed group misses the impact floor, and its least rate."""
+        margins, is_present = np.array(self.goal.impact_margins), self._people[0, :-1] > 0
+        ratios = rates * (1 - margins) / (rates * (1 + margins)).max(axis=-1, keepdims=True)
+        of_ratio = np.maximum(self.goal.impact_floor - ratios, 0)
+        return of_ratio * is_present, np.maximum(1 - rates / self._least_rates, 0) * is_present
+
+    def error_and_bias(self, tallies: Floats) -> tuple[Floats, Floats]:
+        """The loss with no regard to any bound. The two errors weigh as the threshold implies."""
+        bias, slopes = self.bias_and_slopes(tallies)
+        threshold = self.goal.threshold
+        error_slopes = 2 * np.array([threshold - 1, threshold]) / self._everyone
+        slopes[..., 0, :, :] += error_slopes
+        return tallies[..., 0, :, :].sum(axis=-2) @ error_slopes + bias, slopes
+
+    def bias_and_slopes(self, tallies: Floats) -> tuple[Floats, Floats]:
         rates = metrics.compared_rates(self.goal.metric, self.goal.favorable)
         terms = [self._gaps(rate, tallies) for rate in rates] or [self._inconsistency(tallies)]
         weight = self.goal.bias_weight / len(terms)
-        slopes = weight * np.sum([slopes for _, slopes in terms], axis=0)
-        error_slopes = np.array([-1.0, 1.0]) / self._everyone
-        slopes[..., 0, :, :] += error_slopes
-        error = tallies[..., 0, :, :].sum(axis=-2) @ error_slopes
-        return error + weight * sum(value for value, _ in terms), slopes
+        values, slopes = zip(*terms, strict=True)
+        return weight * np.sum(values, axis=0), weight * np.sum(slopes, axis=0)
 
     def _gaps(self, rate: Rate, tallies: Floats) -> tuple[Floats, Floats]:
         linear = _LinearRate(rate, self._totals)

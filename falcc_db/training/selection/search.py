@@ -9,7 +9,8 @@ from scipy import sparse
 
 from falcc_db.model.model import Member
 from falcc_db.training.data.sample import Sample
-from falcc_db.training.selection.objective import Cells, Goal, Objective
+from falcc_db.training.selection.goal import Goal
+from falcc_db.training.selection.objective import Cells, Objective
 from falcc_exporters.arrays import Floats, Indices
 from falcc_exporters.scorer import Scorer
 
@@ -31,9 +32,14 @@ class Blocks:
             return cls(region_of, np.zeros_like(region_of), (regions, 1))
         return cls(region_of, sample.group_of, (regions, sample.group_count))
 
+    @property
+    def of_rows(self) -> Indices:
+        """The number of each row's block."""
+        return self.region_of * self.shape[1] + self.group_of
+
     def rows(self) -> list[Indices]:
         """The rows of each block, region by region."""
-        numbers = self.region_of * self.shape[1] + self.group_of
+        numbers = self.of_rows
         sizes = np.bincount(numbers, minlength=self.shape[0] * self.shape[1])
         return np.split(np.argsort(numbers, kind="stable"), sizes.cumsum()[:-1])
 

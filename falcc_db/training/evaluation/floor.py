@@ -1,0 +1,107 @@
+"""Settle how a model meets `min_impact_ratio`: surely if asked, and by default if it is cheap."""
+
+import math
+from dataclasses import dataclass, replace
+
+from falcc_db.errors import OptionError
+from falcc_db.model.summary import Figures
+from falcc_db.training.evaluation.holdout import impact_ratio
+from falcc_db.training.evaluation.validation import Validation
+from falcc_db.training.learners import Fit, Learner
+from falcc_db.training.operating_point import MIN_ROWS_FOR_RATIO, with_floor
+from falcc_db.training.selection.goal import Goal
+
+FOUR_FIFTHS = 0.8
+AFFORDABLE_LOSS = 0.01
+CAUTIONS_IF_ASKED = (1.0, 2.5, 10.0)
+"""Ever wider margins above the floor, until the held-out rows meet it."""
+CAUTIONS_BY_DEFAULT = (1.0, 0.25)
+"""Ever narrower margins, until the floor is affordable."""
+
+
+@dataclass(frozen=True)
+class Floor:
+    ratio: float = 0.0
+    caution: float = 0.0
+
+    def goal_of(self, learner: Learner) -> Goal:
+        if not self.ratio:
+            return learner.goal
+        return with_floor(learner.goal, learner.sample, self.ratio, self.caution)
+
+
+@dataclass(frozen=True)
+class Settlement:
+    floor: Floor
+    fits: list[Fit]
+    rejected: tuple[Figures, ...] = ()
+    price: str | None = None
+    """If the default floor was not applied, a sentence on what it would take."""
+
+
+def settle_floor(validation: Validation) -> Settlement:
+    options = validation.options
+    if options.min_impact_ratio not in ("auto", None, 0):
+        return _meet(validation, float(options.min_impact_ratio or 0))
+    plain = Settlement(Floor(), validation.learn(Floor().goal_of))
+    applies = validation.favorable is not None and options.metric == "demographic_parity"
+    if options.min_impact_ratio == "auto" and applies:
+        return _meet_if_affordable(validation, plain)
+    return plain
+
+
+def _meet(validation: Validation, ratio: float) -> Settlement:
+    rejected: list[Figures] = []
+    for attempt, caution in enumerate(CAUTIONS_IF_ASKED, start=1):
+        floor = Floor(ratio, caution)
+        fits = validation.learn(floor.goal_of)
+        figures = validation.measure(f"attempt {attempt} at the floor", fits)
+        if figures.impact_ratio is None:
+            raise OptionError(
+                f"min_impact_ratio cannot be checked: it needs two groups with "
+                f"{MIN_ROWS_FOR_RATIO} rows each, and some favourable decisions. "
+                "Train on more rows, or drop the option."
+            )
+        if figures.impact_ratio >= ratio:
+            return Settlement(floor, fits, tuple(rejected))
+        rejected.append(figures)
+    best = max(rejected, key=lambda figures: figures.impact_ratio or 0)
+    raise OptionError(
+        f"min_impact_ratio={ratio} cannot be met. The best ratio on "
+        f"{len(validation.holdout.sample):,} held-out rows is "
+        f"{math.floor(100 * (best.impact_ratio or 0)) / 100:.2f}, at an accuracy of "
+        f"{best.accuracy:.1%}. Ask for that, combine the smallest groups, allow more with "
+        "max_rate_shift or blind=False, or train on more rows."
+    )
+
+
+def _meet_if_affordable(validation: Validation, plain: Settlement) -> Settlement:
+    """The price is measured on the training rows, whose soft labels make it far less noisy."""
+    (learner,), (without,) = validation.learners, plain.fits
+    favorable, sample = validation.favorable or 0, learner.assessed
+
+    def ratio_of(fit: Fit) -> float:
+        return impact_ratio(fit.decisions, sample, favorable, sample.weights)
+
+    if math.isnan(ratio_of(without)):
+        return plain
+    for caution in CAUTIONS_BY_DEFAULT:
+        floor = Floor(FOUR_FIFTHS, caution)
+        goal = floor.goal_of(learner)
+        if learner.objective(goal).meets_floor(without.decisions):
+            return replace(plain, floor=floor)
+        fit = learner.learn(goal)
+        price = learner.loss(fit) - learner.loss(without)
+        if ratio_of(fit) >= FOUR_FIFTHS and price <= AFFORDABLE_LOSS:
+            return Settlement(floor, [fit], (validation.measure("with no floor", plain.fits),))
+    before = validation.measure("", plain.fits)
+    after = validation.measure(f"with min_impact_ratio={FOUR_FIFTHS}", [fit])
+    sentence = "Training could not raise it to 0.8 within the other options."
+    if ratio_of(fit) >= FOUR_FIFTHS:
+        sentence = (
+            f"min_impact_ratio={FOUR_FIFTHS} would meet the rule at a cost of {100 * price:.1f} "
+            f"points of loss, with accuracy going from {before.accuracy:.1%} to "
+            f"{after.accuracy:.1%} and local bias from {before.local_bias or 0:.1%} to "
+            f"{after.local_bias or 0:.1%}."
+        )
+    return replace(plain, rejected=(after,), price=sentence)

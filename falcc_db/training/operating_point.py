@@ -1,0 +1,141 @@
+"""From the user's options to a Goal: where to decide, and which limits to keep there."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from falcc_db.training.data.sample import Sample
+from falcc_db.training.options import Options
+from falcc_db.training.selection.goal import Goal
+from falcc_exporters.arrays import Floats, Mask
+
+USUAL_RATE_SHIFT = 0.25
+RATE_TOLERANCE = 0.01
+"""A fixed rate may be missed by this fraction of the rarer decision's share."""
+MIN_ROWS_FOR_RATIO = 30
+FRESH_ROWS_MARGIN = 0.01
+STANDARD_ERRORS = 1.0
+
+
+@dataclass(frozen=True)
+class Rival:
+    """The model that ours is compared with, on the training rows. It pays no regard to fairness."""
+
+    chances: Floats
+    """Its out-of-fold probabilities of the label's second value."""
+    own_decisions: Mask | None = None
+    """If it is a model of the user's, the decisions that it makes as it was given."""
+
+
+def cost_threshold(options: Options, favorable: int | None) -> float:
+    """The probability of the label's second value at which both errors cost the same."""
+    ratio = options.cost_ratio or 1.0
+    return ratio / (1 + ratio) if favorable else 1 / (1 + ratio)
+
+
+def fixed_rate(options: Options, favorable: int | None) -> float | None:
+    """The share that `approval_rate` gives the label's second value."""
+    rate = options.approval_rate
+    return rate if rate is None or favorable else 1 - rate
+
+
+def select_share(scores: Floats, weights: Floats, share: float) -> Floats:
+    """Give 1 to the highest scores, up to this share. Tied rows split what is left evenly."""
+    _, tied = np.unique(-scores, return_inverse=True)
+    sizes = np.bincount(tied, weights)
+    return np.clip((share * sizes.sum() - sizes.cumsum() + sizes) / sizes, 0, 1)[tied]
+
+
+def keeps_own_decisions(options: Options) -> bool:
+    """Whether a model of the user's is compared at its own cut-off."""
+    return options.cost_ratio is None and options.approval_rate is None
+
+
+def decide_as_rival(
+    rival: Rival, sample: Sample, options: Options, favorable: int | None
+) -> Floats:
+    """The rival's decisions at the operating point that the options ask for."""
+    if (rate := fixed_rate(options, favorable)) is not None:
+        return select_share(rival.chances, sample.weights, rate)
+    if rival.own_decisions is not None and keeps_own_decisions(options):
+        return rival.own_decisions.astype(float)
+    return (rival.chances > cost_threshold(options, favorable)).astype(float)
+
+
+def make_goal(rival: Rival, sample: Sample, options: Options) -> Goal:
+    favorable = None if options.favorable is None else sample.label.index_of(options.favorable)
+    decisions = decide_as_rival(rival, sample, options, favorable)
+    rate, threshold = sample.mean(decisions), cost_threshold(options, favorable)
+    keeps_own = rival.own_decisions is not None and keeps_own_decisions(options)
+    if keeps_own or options.approval_rate is not None:
+        threshold = float(
+            np.quantile(
+                rival.chances,
+                np.clip(1 - rate, 0, 1),
+                weights=sample.weights,
+                method="inverted_cdf",
+            )
+        )
+    shift = options.max_rate_shift
+    if options.approval_rate is not None or (shift == "auto" and keeps_own):
+        shift = RATE_TOLERANCE
+    elif shift == "auto":
+        shift = USUAL_RATE_SHIFT
+    bounds = (0.0, 1.0)
+    if shift is not None:
+        bounds = (rate - shift * min(rate, 1 - rate), rate + shift * min(rate, 1 - rate))
+    least = () if favorable is None else _least_rates(decisions, sample, favorable)
+    return Goal(
+        options.metric, options.accuracy_weight, favorable, bounds, threshold, least_rates=least
+    )
+
+
+def _least_rates(decisions: Floats, sample: Sample, favorable: int) -> tuple[float, ...]:
+    """No group may fare worse than the worst-off one does under the rival.
+
+    The bound lies a little above that, so that it also holds on fresh rows.
+    """
+    favoured = decisions if favorable else 1 - decisions
+    rates, people = favorable_rates(favoured, sample), _effective_people(sample)
+    is_measured = is_large_enough(sample)
+    if not is_measured.any():
+        return ()
+    lowest, overall = rates[is_measured].min(), sample.mean(favoured)
+    margins = np.minimum(2 * np.sqrt(lowest * (1 - lowest) / people), max(overall - lowest, 0) / 2)
+    return tuple(((lowest + margins) * is_measured).tolist())
+
+
+def with_floor(goal: Goal, sample: Sample, floor: float, caution: float) -> Goal:
+    """Add a floor on the impact ratio, with more room for the groups whose rate is less sure."""
+    low, high = goal.rate_bounds
+    rate = sample.mean(sample.outcomes) if (low, high) == (0, 1) else (low + high) / 2
+    rate = float(np.clip(rate if goal.favorable else 1 - rate, 1e-3, 1))
+    errors = np.sqrt((1 - rate) / rate / _effective_people(sample))
+    # With margins of (1 - floor) / (1 + floor), only exactly equal rates would do.
+    margins = np.minimum(
+        caution * (FRESH_ROWS_MARGIN + STANDARD_ERRORS * errors), 0.85 * (1 - floor) / (1 + floor)
+    )
+    return replace(goal, impact_floor=floor, impact_margins=tuple(margins.tolist()))
+
+
+def is_large_enough(sample: Sample) -> Mask:
+    """For each assessed group, whether it has enough rows for its rate to be compared."""
+    return np.bincount(sample.group_of, minlength=sample.group_count)[:-1] >= MIN_ROWS_FOR_RATIO
+
+
+def favorable_rates(favoured: Floats, sample: Sample) -> Floats:
+    """The weighted share of each assessed group that is favoured."""
+    sums, sizes = (
+        np.bincount(sample.group_of, sample.weights * each, sample.group_count)[:-1]
+        for each in (favoured, 1)
+    )
+    return sums / np.maximum(sizes, 1e-12)
+
+
+def _effective_people(sample: Sample) -> Floats:
+    """For each assessed group, the number of evenly weighted rows that would be as telling."""
+    sums, squares = (
+        np.bincount(sample.group_of, sample.weights**power, sample.group_count)[:-1]
+        for power in (1, 2)
+    )
+    return np.maximum(sums**2 / np.maximum(squares, 1e-12), 1)

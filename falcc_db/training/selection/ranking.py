@@ -1,0 +1,66 @@
+"""The loss of a score that must also rank people well and fairly, wherever it is cut.
+
+The loss of the decisions alone looks only at people near the cut-off. This adds the log-loss of the
+score, and the bias of a decision whose cut-off is drawn at random. The chance of passing such a
+cut-off is a person's rank, so one extra tally stands for all cut-offs.
+"""
+
+import numpy as np
+from scipy.special import expit
+
+from falcc_db.training.pools.reference import fit_logistic
+from falcc_db.training.selection.descent import DecisionLoss
+from falcc_db.training.selection.objective import Objective
+from falcc_exporters.arrays import Floats
+
+RANKING_WEIGHT = 8.0
+"""How much the ranking counts beside the decisions."""
+RANK_SLOPE = 1.7
+"""The logistic curve of this slope turns a standardised score into about its rank."""
+RANK_BIAS_WEIGHT = 0.7
+"""This trades bias for log-loss at the rate at which a single cut-off trades it for error."""
+LINE_ROWS = 4_000
+
+
+class RankingLoss(DecisionLoss):
+    """The ranking does not depend on the scale of the score, which the decisions alone set."""
+
+    def __init__(self, objective: Objective, scores: Floats) -> None:
+        """`scores` are the present ones. They fix the line from a score to its log-odds."""
+        super().__init__(objective)
+        stride = -(-len(scores) // LINE_ROWS)
+        standard, weights = self._standardised(scores)[0][::stride], self.sample.weights[::stride]
+        # Each row counts as both outcomes, weighted by their probabilities.
+        as_both = (objective.cells.outcomes[::stride] * weights[:, None]).ravel()
+        outcomes = np.tile([1, 0], len(standard))
+        line = fit_logistic(np.repeat(standard, 2)[:, None], outcomes, as_both, ridge=1.0)
+        self._slope, self._shift = max(line.coef_.item(), 0.0), line.intercept_.item()
+
+    def _standardised(self, scores: Floats) -> tuple[Floats, float]:
+        centred = scores - self.sample.mean(scores)
+        spread = float(np.sqrt(self.sample.mean(centred**2) + 0.01))
+        return centred / spread, spread
+
+    def __call__(self, scores: Floats) -> tuple[float, Floats]:
+        cells, weights = self.objective.cells, self.sample.weights
+        standard, spread = self._standardised(scores)
+        log_odds, targets = self._slope * standard + self._shift, cells.outcomes[:, 0]
+        value = weights @ (np.logaddexp(0, log_odds) - targets * log_odds)
+        slopes = weights * self._slope * (expit(log_odds) - targets)
+
+        ranks = expit(RANK_SLOPE * standard)
+        bias, by_tally = self.objective.bias_and_slopes(cells.tally(ranks))
+        scale = RANK_BIAS_WEIGHT * self._slope * len(scores)
+        value += scale * bias
+        slopes += scale * cells.per_row(by_tally) * RANK_SLOPE * ranks * (1 - ranks)
+
+        # Moving one score also moves the mean and the spread that standardise all the others.
+        slopes -= weights * (slopes.sum() + standard * (slopes @ standard)) / weights.sum()
+        of_decisions, by_score = super().__call__(scores)
+        return of_decisions + RANKING_WEIGHT * value, by_score + RANKING_WEIGHT * slopes / spread
+
+    def curvatures(self, scores: Floats) -> Floats:
+        standard, spread = self._standardised(scores)
+        chances = expit(self._slope * standard + self._shift)
+        of_ranking = (self._slope / spread) ** 2 * chances * (1 - chances) * self.sample.weights
+        return super().curvatures(scores) + RANKING_WEIGHT * of_ranking
