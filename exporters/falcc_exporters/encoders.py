@@ -1,4 +1,4 @@
-"""One-hot and ordinal encoders, read by asking them to encode each of their own categories.
+"""Read one-hot and ordinal encoders by asking them to encode each of their own categories.
 
 That gives their true handling of dropped, infrequent and unknown categories in any version.
 """
@@ -60,33 +60,33 @@ def _encode_categories(probe: Any) -> Any:
         rows[: len(categories), position] = categories
     vars(probe).pop("feature_names_in_", None)
     with warnings.catch_warnings():
-        # This would be about the unseen category.
+        # The encoder warns about the unseen category, which is there on purpose.
         warnings.simplefilter("ignore", UserWarning)
         return probe.transform(rows)
 
 
 class _Input:
-    """One input of an encoder, with its categories parted into real ones and the gap."""
+    """One input of an encoder, whose real categories are kept apart from the missing value."""
 
     def __init__(self, encoder: Any, position: int, feature: Feature) -> None:
         categories = encoder.categories_[position]
         is_missing = pd.isna(categories)
-        if is_missing.sum() > is_nan(feature.gap) and not isinstance(feature, Coded):
+        if is_missing.sum() > is_nan(feature.if_missing) and not isinstance(feature, Coded):
             raise ExportError(
                 f"{type(encoder).__name__} tells None from NaN in column {feature.column!r}, but "
-                "SQL has one kind of gap. Turn None into NaN before fitting."
+                "SQL has one kind of missing value. Turn None into NaN before fitting."
             )
         self._feature = feature
         self._rows = np.flatnonzero(~is_missing)
         self._categories = as_categories(list(categories[~is_missing]), feature.column)
-        # A gap that the encoder never saw is one more unseen category.
-        self._gap_row = int(is_missing.argmax()) if is_missing.any() else -1
+        # A missing value that the encoder never saw is one more unseen category.
+        self._missing_row = int(is_missing.argmax()) if is_missing.any() else -1
         dtype = np.dtype(encoder.dtype)
         self._narrow = dtype.kind == "f" and dtype.itemsize < 8
 
     def coded(self, answers: Floats) -> Coded:
-        """The output that gave these answers to the rows of `_encode_categories`."""
+        """Return the output that gave these answers to the rows of `_encode_categories`."""
         other, known = float(answers[-1]), answers[self._rows]
         table = {self._categories[i]: float(known[i]) for i in np.flatnonzero(known != other)}
-        output = encoded(self._feature, table, other, float(answers[self._gap_row]))
+        output = encoded(self._feature, table, other, float(answers[self._missing_row]))
         return replace(output, narrow=self._narrow)

@@ -1,4 +1,4 @@
-"""The refusal to export, and the limits behind it."""
+"""The error for a model that cannot be exported, and the limit on a tree's depth."""
 
 MAX_DEPTH = 100
 

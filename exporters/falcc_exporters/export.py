@@ -1,7 +1,7 @@
 """Turn a fitted binary classifier, alone or in a Pipeline, into a Scorer over its input columns.
 
 The scorer repeats what the estimator does with float64 and text columns. Where the estimator
-would raise, on a gap or an unknown category, the scorer still answers.
+would raise an error, on a missing value or an unknown category, the scorer still answers.
 """
 
 from collections.abc import Sequence
@@ -12,28 +12,18 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.utils.validation import check_is_fitted
 
-from falcc_exporters.errors import MAX_DEPTH, ExportError, check_depth
+from falcc_exporters.errors import ExportError, check_depth
 from falcc_exporters.features import Plain, numbered
 from falcc_exporters.preprocessing import checked_transformers, fold_all, steps_of
 
 # Importing a reader registers it.
 from falcc_exporters.readers import sklearn_histogram, sklearn_linear, sklearn_trees  # noqa: F401
-from falcc_exporters.registry import checked_reader, register
+from falcc_exporters.registry import checked_reader
 from falcc_exporters.scorer import Scorer, depth
-
-__all__ = [
-    "MAX_DEPTH",
-    "ExportError",
-    "check_exportable",
-    "export",
-    "input_columns",
-    "is_fitted",
-    "register",
-]
 
 
 def export(estimator: Any, columns: Sequence[str] | None = None) -> Scorer:
-    """A scorer that is above zero where the estimator answers `classes_[1]`.
+    """Return a scorer that is above zero where the estimator answers `classes_[1]`.
 
     `columns` names the inputs, in order, of an estimator that was fitted without names. For
     LightGBM it also restores spaces in names: see `input_columns`.
@@ -75,7 +65,7 @@ def check_exportable(estimator: Any) -> None:
 
 
 def input_columns(estimator: Any, available: Sequence[str] | None = None) -> list[str] | None:
-    """The names that the estimator was fitted on, in order, or None if it was given none.
+    """Return the names that the estimator was fitted on, in order, or None if it had none.
 
     LightGBM stores spaces as underscores. Its names are spelled as in `available`, if given.
     """

@@ -1,4 +1,4 @@
-"""What an estimator reads, as functions of the original columns.
+"""Describe the inputs of a classifier as functions of the original columns.
 
 Every supported transformer makes each of its outputs from one input column, so a split on an
 output can be restated as a split on that column, and the transformer disappears.
@@ -25,7 +25,8 @@ Category: TypeAlias = str | float
 class Step:
     """One operation of a scaler. It never reverses the order of two values, and keeps NaN.
 
-    `apply` rounds as the scaler does. On paper it is `value * factor + offset`, unless it clips.
+    `apply` rounds as the scaler does. Apart from rounding, and unless it clips, it computes
+    `value * factor + offset`.
     """
 
     apply: Callable[[float], float]
@@ -35,44 +36,44 @@ class Step:
 
 @dataclass(frozen=True)
 class Plain:
-    """A column, after any scalers and imputers. A gap in it has become `gap`.
+    """A column after any scalers and imputers, which have turned NaN into `if_missing`.
 
-    On paper, a value has become `(value - origin) * slope`. In a sparse matrix, the entry is
-    absent wherever the feature `stored` is zero; in a dense one, `stored` is None.
+    Apart from rounding, a value has become `(value - origin) * slope`. In a sparse matrix, the
+    entry is absent wherever the feature `stored` is zero. In a dense one, `stored` is None.
     """
 
     column: str
-    gap: Category = math.nan
+    if_missing: Category = math.nan
     steps: tuple[Step, ...] = ()
     origin: float = 0.0
     slope: float = 1.0
     stored: Feature | None = None
 
     @property
-    def gap_number(self) -> float:
+    def missing_number(self) -> float:
         try:
-            return float(self.gap)
+            return float(self.if_missing)
         except ValueError:
             raise ExportError(
                 f"Column {self.column!r} is read as a number, but SimpleImputer fills it with "
-                f"{self.gap!r}. Give it a numeric fill_value."
+                f"{self.if_missing!r}. Give it a numeric fill_value."
             ) from None
 
     def then(self, step: Step) -> Plain:
         slope = self.slope * step.factor
         return replace(
             self,
-            gap=step.apply(self.gap_number),
+            if_missing=step.apply(self.missing_number),
             steps=(*self.steps, step),
             origin=self.origin - step.offset / slope,
             slope=slope,
         )
 
     def filled(self, fill: Category) -> Plain:
-        return replace(self, gap=fill) if is_nan(self.gap) else self
+        return replace(self, if_missing=fill) if is_nan(self.if_missing) else self
 
     def last_at_most(self, limit: float) -> float | None:
-        """The largest finite value of the column that leaves this feature at most `limit`."""
+        """Find the largest finite value of the column that leaves this feature at most `limit`."""
         if not self.steps:
             return min(limit, LARGEST) if limit >= -LARGEST else None
 
@@ -85,13 +86,14 @@ class Plain:
 
     def at_most(self, limit: float, missing: bool, yes: Tree, no: Tree) -> Tree:
         """Split on `feature <= limit`, where NaN gives the answer `missing`."""
-        gap_passes = missing if math.isnan(self.gap_number) else self.gap_number <= limit
+        filled = self.missing_number
+        missing_passes = missing if math.isnan(filled) else filled <= limit
         last = self.last_at_most(limit)
         if last is None:
-            last, gap_passes, yes, no = LARGEST, not gap_passes, no, yes
-        if last == LARGEST and gap_passes:
+            last, missing_passes, yes, no = LARGEST, not missing_passes, no, yes
+        if last == LARGEST and missing_passes:
             return yes
-        return Split(AtMost(self.column, last, gap_passes), yes, no)
+        return Split(AtMost(self.column, last, missing_passes), yes, no)
 
     def one_of(self, codes: Collection[int], missing: bool, yes: Tree, no: Tree) -> Tree:
         # The libraries cut such numbers to whole ones, which no list of values can repeat.
@@ -103,23 +105,25 @@ class Plain:
 
 @dataclass(frozen=True)
 class Coded:
-    """A number for each category of a column: `other` for those not in `table`, `gap` for a gap.
+    """A feature that gives each category of a column a number, as an encoder does.
 
-    `stored` is as for `Plain`. `numeric` says that the column is known to hold numbers, and
-    `narrow` that the feature is held in fewer than 64 bits.
+    A category that is not in `table` gets `other`, and a missing value gets `if_missing`. `stored`
+    is as for `Plain`. `numeric` says that the column is known to hold numbers, and `narrow` that
+    the feature is held in fewer than 64 bits.
     """
 
     column: str
     table: Mapping[Category, float]
     other: float
-    gap: float
+    if_missing: float
     numeric: bool = False
     narrow: bool = False
     stored: Feature | None = None
 
     def mapped(self, change: Callable[[float], float]) -> Coded:
         table = {category: change(value) for category, value in self.table.items()}
-        return replace(self, table=table, other=change(self.other), gap=change(self.gap))
+        other, if_missing = change(self.other), change(self.if_missing)
+        return replace(self, table=table, other=other, if_missing=if_missing)
 
     def then(self, step: Step) -> Coded:
         return self.mapped(step.apply)
@@ -142,22 +146,24 @@ class Coded:
         usual = passes(self.other)
         listed, unlisted = (no, yes) if usual else (yes, no)
         values: Any = sorted(key for key, value in self.table.items() if passes(value) != usual)
-        gap_listed = passes(self.gap) != usual
-        if not values and not gap_listed:
+        missing_listed = passes(self.if_missing) != usual
+        if not values and not missing_listed:
             return unlisted
         if not values and self.numeric:
             return Split(AtMost(self.column, LARGEST), unlisted, listed)
-        return Split(OneOf(self.column, tuple(values), gap_listed), listed, unlisted)
+        return Split(OneOf(self.column, tuple(values), missing_listed), listed, unlisted)
 
 
 Feature: TypeAlias = Plain | Coded
 
 
-def encoded(feature: Feature, table: Mapping[Category, float], other: float, gap: float) -> Coded:
-    """The feature after each of its values is looked up in `table`, and NaN turned into `gap`."""
+def encoded(
+    feature: Feature, table: Mapping[Category, float], other: float, if_missing: float
+) -> Coded:
+    """Look up each of the feature's values in `table`, and turn NaN into `if_missing`."""
 
     def look_up(value: Category) -> float:
-        return gap if is_nan(value) else table.get(value, other)
+        return if_missing if is_nan(value) else table.get(value, other)
 
     if isinstance(feature, Coded):
         return replace(feature.mapped(look_up), stored=None)
@@ -167,18 +173,18 @@ def encoded(feature: Feature, table: Mapping[Category, float], other: float, gap
             "Encode it without scaling it first."
         )
     numeric = any(isinstance(category, float) for category in table)
-    return Coded(feature.column, table, other, look_up(feature.gap), numeric)
+    return Coded(feature.column, table, other, look_up(feature.if_missing), numeric)
 
 
 def numbered(feature: Feature, categories: Sequence[object]) -> Coded:
-    """The feature as pandas codes it: by position in `categories`, or else NaN."""
+    """Code the feature as pandas does: by position in `categories`, or else as NaN."""
     known = as_categories(categories, feature.column)
     codes = {category: float(code) for code, category in enumerate(known)}
     return encoded(feature, codes, math.nan, math.nan)
 
 
 def as_categories(values: Sequence[Any], column: str) -> list[Category]:
-    """The values as a scorer meets them: all text, or all doubles."""
+    """Convert the values to what a scorer meets: all text, or all doubles."""
     if all(isinstance(value, str) for value in values):
         return [str(value) for value in values]
     numbers: list[Any] = [
@@ -194,7 +200,7 @@ def as_categories(values: Sequence[Any], column: str) -> list[Category]:
 
 
 def as_sparse(feature: Feature) -> Feature:
-    """The feature once it is put in a sparse matrix, which keeps any zeros already stored."""
+    """Put the feature in a sparse matrix. Zeros that are stored already stay stored."""
     return feature if feature.stored else replace(feature, stored=feature)
 
 

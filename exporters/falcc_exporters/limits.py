@@ -1,4 +1,4 @@
-"""Exact split points: the last double that a library sends to the left."""
+"""Find exact split points: the last 64-bit number that a library sends to the left."""
 
 import math
 import struct
@@ -11,7 +11,10 @@ LARGEST = sys.float_info.max
 
 
 def float32_limit(threshold: float, *, strict: bool = False) -> float:
-    """The last double that is at most `threshold` (below it, if strict) once rounded to 32 bits."""
+    """Return the last double that is at most `threshold` once it is rounded to 32 bits.
+
+    With `strict`, the rounded number must be below the threshold.
+    """
     with np.errstate(over="ignore"):
         below = np.float32(threshold)
         if float(below) > threshold or (strict and float(below) == threshold):
@@ -22,9 +25,9 @@ def float32_limit(threshold: float, *, strict: bool = False) -> float:
 
 
 def last_passing(passes: Callable[[float], bool], guess: float) -> float | None:
-    """The largest finite double that passes a test which holds up to some point and never after.
+    """Find the largest finite double that passes a test which holds only up to some point.
 
-    None if no finite double passes. A good guess only makes the search short.
+    The answer is None if no finite double passes. A good guess only makes the search short.
     """
     if passes(LARGEST):
         return LARGEST

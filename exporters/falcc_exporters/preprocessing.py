@@ -34,7 +34,7 @@ SUPPORTED = (*SCALERS, SimpleImputer, *ENCODERS, Pipeline, ColumnTransformer)
 
 
 def steps_of(estimator: Any) -> list[Any]:
-    """The steps that rows go through, in order, with nested pipelines laid flat."""
+    """List the steps that rows go through, in order, with nested pipelines laid flat."""
     if isinstance(estimator, FrozenEstimator):
         return steps_of(estimator.estimator)
     if isinstance(estimator, Pipeline):
@@ -45,7 +45,7 @@ def steps_of(estimator: Any) -> list[Any]:
 
 
 def checked_transformers(steps: Sequence[Any]) -> Iterator[Any]:
-    """Each of the steps and every transformer inside them, refusing what cannot be folded."""
+    """Yield each step and every transformer inside it, and refuse any that cannot be folded."""
     scaled = False
     for step in steps:
         _check_transformer(step)
@@ -89,7 +89,7 @@ def fold_all(steps: Sequence[Any], features: Sequence[Feature]) -> list[Feature]
 
 @singledispatch
 def fold(transformer: Any, features: Sequence[Feature]) -> list[Feature]:
-    """The outputs of a fitted transformer that is given these features."""
+    """Return the outputs of a fitted transformer that is given these features."""
     raise ExportError(f"The step {type(transformer).__name__} cannot be exported.")
 
 
@@ -142,7 +142,7 @@ def _indicator(feature: Feature, numeric: bool) -> Feature:
     if isinstance(feature, Coded):
         flag = replace(feature.mapped(lambda value: float(math.isnan(value))), stored=None)
     else:
-        flag = Coded(feature.column, {}, 0.0, float(is_nan(feature.gap)), numeric)
+        flag = Coded(feature.column, {}, 0.0, float(is_nan(feature.if_missing)), numeric)
     return as_sparse(flag) if feature.stored else flag
 
 

@@ -1,4 +1,4 @@
-"""Which code reads which estimator. Another package adds its own with `register`."""
+"""Find the code that reads an estimator. Another package adds its own with `register`."""
 
 import inspect
 from collections.abc import Callable, Sequence

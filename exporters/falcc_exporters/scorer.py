@@ -1,7 +1,7 @@
 """A fitted model as plain values: a sum of trees and linear terms over named columns.
 
-A scorer reads a data frame whose columns are float64 or text, with gaps as NaN or None. Its
-arithmetic is spelled out so that an SQL engine can repeat it bit for bit.
+A scorer reads a data frame whose columns are float64 or text, where a missing value is NaN or
+None. Its arithmetic is spelled out so that an SQL engine can repeat it bit for bit.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class AtMost:
-    """`column <= limit`, compared in 64 bits. A gap gives the answer `missing`."""
+    """The test `column <= limit`, in 64 bits. A missing value gets the answer `missing`."""
 
     column: str
     limit: float
@@ -31,7 +31,7 @@ class AtMost:
 
 @dataclass(frozen=True)
 class OneOf:
-    """`column IN values`. A gap gives the answer `missing`."""
+    """The test `column IN values`. A missing value gets the answer `missing`."""
 
     column: str
     values: tuple[str, ...] | tuple[float, ...]
@@ -53,7 +53,7 @@ Tree: TypeAlias = Split | float
 
 @dataclass(frozen=True)
 class Term:
-    """`(column - origin) * weight`, with `fill` read in place of a gap."""
+    """A term adds `(column - origin) * weight`, and reads a missing value as `fill`."""
 
     column: str
     weight: float
@@ -66,7 +66,7 @@ class Term:
 
 @dataclass(frozen=True)
 class Scorer:
-    """A margin: above zero, the estimator that it came from answers with its second class.
+    """A score that is above zero where the exported estimator answers with its second class.
 
     Build one with `Scorer.of`, which makes the sum over the trees exact.
     """
@@ -130,12 +130,12 @@ class Columns:
         if condition.column not in self._texts:
             self._texts[condition.column] = pd.Categorical(self._frame[condition.column])
         texts = self._texts[condition.column]
-        # A gap has the code -1, which picks the last answer.
+        # A missing value has the code -1, which picks the last answer.
         answers = np.append(texts.categories.isin(condition.values), condition.missing)
         return answers[texts.codes[rows]]
 
     def route(self, tree: Tree) -> Iterator[tuple[float, Indices]]:
-        """Each leaf that some row reaches, with those rows."""
+        """Yield each leaf that some row reaches, together with those rows."""
         pending: list[tuple[Tree, Indices]] = [(tree, np.arange(len(self._frame)))]
         while pending:
             node, rows = pending.pop()

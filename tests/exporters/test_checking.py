@@ -14,7 +14,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from falcc_exporters import checking
 from falcc_exporters.checking import checked_export
-from falcc_exporters.export import ExportError, export
+from falcc_exporters.errors import ExportError
+from falcc_exporters.export import export
 from falcc_exporters.scorer import Scorer, Split, map_leaves
 from tests.exporters.catalogue import ESTIMATORS, NUMBERS, example_frame, fitted, inputs
 

@@ -25,7 +25,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from xgboost import XGBClassifier
 
-from falcc_exporters.export import MAX_DEPTH, ExportError, check_exportable, export, input_columns
+from falcc_exporters.errors import MAX_DEPTH, ExportError
+from falcc_exporters.export import check_exportable, export, input_columns
 from falcc_exporters.readers import xgboost_trees
 from falcc_exporters.scorer import depth
 from tests.exporters.catalogue import fitted

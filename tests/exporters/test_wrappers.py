@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from falcc_exporters.boosters import as_classifier, load_classifier
-from falcc_exporters.export import ExportError
+from falcc_exporters.errors import ExportError
 from falcc_exporters.wrappers import AVERAGING_TOLERANCE, export_wrapped, models_in
 from tests.exporters.catalogue import ESTIMATORS, NUMBERS, example_frame, fitted, inputs
 

@@ -37,13 +37,15 @@ def in_other_group(people):
     return People(people.frame, people.features, 1 - people.groups, 2)
 
 
-def parity_gap(decisions, people):
+def disparity(decisions, people):
     return np.ptp(pd.Series(decisions).groupby(people.groups).mean())
 
 
 def equation_2(decisions, outcomes, groups):
-    gaps = [abs(decisions[groups == group].mean() - decisions.mean()) for group in set(groups)]
-    return (np.mean(decisions != outcomes) + np.mean(gaps)) / 2
+    disparities = [
+        abs(decisions[groups == group].mean() - decisions.mean()) for group in set(groups)
+    ]
+    return (np.mean(decisions != outcomes) + np.mean(disparities)) / 2
 
 
 def losses_by_combination(rows):
@@ -120,8 +122,8 @@ def test_fax_removes_the_groups_influence_without_handing_it_to_a_proxy():
     fax, people = Fax().fit(history, PARITY), test.people
     unaware = LogisticRegression().fit(history.training.people.features, history.training.outcomes)
     assert np.array_equal(fax.chances(people), fax.chances(in_other_group(people)))
-    assert parity_gap(fax.predict(people), people) < 0.1
-    assert parity_gap(unaware.predict(people.features), people) > 0.25
+    assert disparity(fax.predict(people), people) < 0.1
+    assert disparity(unaware.predict(people.features), people) > 0.25
 
 
 def test_fair_smote_grows_every_group_and_outcome_to_one_size_with_new_rows(social):
@@ -141,7 +143,7 @@ def test_fair_smote_drops_the_rows_whose_decision_depends_on_the_group(social):
     assert not same.all()
     assert np.array_equal(fair_smote.passes_situation_test(model, people.features, people), same)
     fair = fair_smote.FairSmote().fit(history, PARITY).predict(people)
-    assert parity_gap(fair, people) < parity_gap(model.predict(people.inputs), people) / 2
+    assert disparity(fair, people) < disparity(model.predict(people.inputs), people) / 2
 
 
 def test_ifair_slopes_match_finite_differences():

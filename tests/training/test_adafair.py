@@ -43,7 +43,7 @@ def spread(decisions, groups, among=slice(None)):
     return np.ptp(pd.Series(decisions[among]).groupby(groups[among]).mean().to_numpy())
 
 
-def gap(metric, decisions, y, groups):
+def disparity(metric, decisions, y, groups):
     if metric == "demographic_parity":
         return spread(decisions, groups)
     labels = [1] if metric == "equal_opportunity" else [0, 1]
@@ -98,7 +98,7 @@ def test_costs_and_theta_follow_the_whole_ensemble_so_far(rounds):
         if following:
             assert following[1] == pytest.approx(weights / weights.sum())
         error = 0.7 * (1 - balanced_accuracy_score(y, decisions)) + 0.3 * np.mean(decisions != y)
-        losses.append(error + gap("equalized_odds", decisions, y, group))
+        losses.append(error + disparity("equalized_odds", decisions, y, group))
 
     assert model.validation_loss_ == pytest.approx(losses)
     assert model.theta_ == len(model.estimators_) == np.argmin(losses) + 1 > 1
@@ -117,7 +117,7 @@ def adaboost(groups):
 
 @pytest.mark.parametrize("groups", [2, 3])
 @pytest.mark.parametrize("metric", ["equalized_odds", "equal_opportunity", "demographic_parity"])
-def test_halves_adaboosts_gap_on_fresh_rows(metric, groups):
+def test_halves_adaboosts_disparity_on_fresh_rows(metric, groups):
     X, y, group = biased_rows(6000, groups)
     fresh, truth, fresh_group = biased_rows(4000, groups, seed=1)
     model = AdaFairClassifier(60, metric=metric, favorable=1, random_state=0)
@@ -125,7 +125,10 @@ def test_halves_adaboosts_gap_on_fresh_rows(metric, groups):
     fair = model.fit(X, y, sensitive_features=group).predict(fresh)
     plain = adaboost(groups).predict(fresh)
 
-    assert gap(metric, fair, truth, fresh_group) < gap(metric, plain, truth, fresh_group) / 2
+    assert (
+        disparity(metric, fair, truth, fresh_group)
+        < disparity(metric, plain, truth, fresh_group) / 2
+    )
     assert balanced_accuracy_score(truth, fair) > 0.65
 
 
@@ -231,6 +234,8 @@ def test_is_fairer_than_adaboost_at_a_similar_balanced_accuracy(name, label, sen
     fair = model.predict(fresh)
     plain = AdaBoostClassifier(random_state=0).fit(X, y).predict(fresh)
 
-    gaps = [gap("equalized_odds", decisions, truth, groups) for decisions in (fair, plain)]
-    assert gaps[0] < gaps[1] / 2
+    disparities = [
+        disparity("equalized_odds", decisions, truth, groups) for decisions in (fair, plain)
+    ]
+    assert disparities[0] < disparities[1] / 2
     assert balanced_accuracy_score(truth, fair) > balanced_accuracy_score(truth, plain) - 0.02

@@ -1,4 +1,4 @@
-"""LightGBM's classifier, read from its dump.
+"""Read LightGBM's classifier from its dump.
 
 m2cgen's assembler rejects categorical splits, and misses that LightGBM reads tiny values as zero.
 """
@@ -130,10 +130,10 @@ def _split(node: dict[str, Any], feature: Feature, left: Tree, right: Tree) -> T
         codes = {int(code) for code in str(node["threshold"]).split("||")}
         return feature.one_of(codes, False, left, right)
     limit = float(node["threshold"])
-    # Where training saw no gaps, a gap is read as zero.
-    gaps_go_left = node["default_left"] if node["missing_type"] == "NaN" else limit >= 0
+    # Where training saw no missing values, a missing value is read as zero.
+    missing_goes_left = node["default_left"] if node["missing_type"] == "NaN" else limit >= 0
     if limit >= DUMPED_INFINITY:
         limit = math.inf
     elif abs(limit) <= NEARLY_ZERO:
         limit = NEARLY_ZERO if limit >= 0 else math.nextafter(-NEARLY_ZERO, -math.inf)
-    return feature.at_most(limit, gaps_go_left, left, right)
+    return feature.at_most(limit, missing_goes_left, left, right)

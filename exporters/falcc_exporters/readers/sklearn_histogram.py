@@ -1,4 +1,4 @@
-"""HistGradientBoostingClassifier, for which m2cgen has no assembler."""
+"""Read HistGradientBoostingClassifier, for which m2cgen has no assembler."""
 
 from collections.abc import Sequence
 from itertools import compress
@@ -33,9 +33,9 @@ def _read_node(predictor: Any, index: int, features: Sequence[Feature]) -> Tree:
     if node["is_leaf"]:
         return float(node["value"])
     left, right = (_read_node(predictor, node[side], features) for side in ("left", "right"))
-    feature, gaps_go_left = features[node["feature_idx"]], bool(node["missing_go_to_left"])
+    feature, missing_goes_left = features[node["feature_idx"]], bool(node["missing_go_to_left"])
     if not node["is_categorical"]:
-        return feature.at_most(float(node["num_threshold"]), gaps_go_left, left, right)
+        return feature.at_most(float(node["num_threshold"]), missing_goes_left, left, right)
     words = predictor.raw_left_cat_bitsets[node["bitset_idx"]]
     codes = np.flatnonzero((words[:, None] >> np.arange(32)) & 1)
-    return feature.one_of(set(codes.tolist()), gaps_go_left, left, right)
+    return feature.one_of(set(codes.tolist()), missing_goes_left, left, right)

@@ -1,4 +1,4 @@
-"""Logistic regression.
+"""Read logistic regression.
 
 The weights are read directly: m2cgen's linear assembler recurses once for each of them, and
 exhausts Python's stack on a thousand one-hot columns.
@@ -32,15 +32,15 @@ def _read(model: Any, features: Sequence[Feature]) -> Scorer:
 
 
 def _term(feature: Plain, weight: float) -> Term:
-    # Without an imputer the model rejects gaps, and here they add nothing.
-    gap = 0.0 if math.isnan(feature.gap_number) else feature.gap_number
-    fill = feature.origin + gap / feature.slope
+    # Without an imputer the model rejects missing values, and here they add nothing.
+    missing = 0.0 if math.isnan(feature.missing_number) else feature.missing_number
+    fill = feature.origin + missing / feature.slope
     return Term(feature.column, weight * feature.slope, feature.origin, fill)
 
 
 def _category_weights(feature: Coded, weight: float) -> Iterator[Tree]:
-    """What an unlisted category adds, and then one split for each other value of the feature."""
+    """Yield what an unlisted category adds, then a split for each of the feature's other values."""
     feature = feature.filled(0.0)
     yield weight * feature.other
-    for value in sorted({*feature.table.values(), feature.gap} - {feature.other}):
+    for value in sorted({*feature.table.values(), feature.if_missing} - {feature.other}):
         yield feature.where(value.__eq__, weight * (value - feature.other), 0.0)

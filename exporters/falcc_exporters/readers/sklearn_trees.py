@@ -1,4 +1,4 @@
-"""scikit-learn's trees and their ensembles, read through m2cgen's tree assembler."""
+"""Read scikit-learn's trees and their ensembles through m2cgen's tree assembler."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -26,37 +26,37 @@ LeafScore = Callable[[list[float]], float]
 
 
 class ExactTreeAssembler(TreeModelAssembler):
-    """m2cgen's assembler, corrected for 32-bit rounding and for the way that gaps go."""
+    """m2cgen's assembler, corrected for 32-bit rounding and for where missing values go."""
 
     def __init__(self, model: Any, leaf_score: LeafScore) -> None:
         super().__init__(model)
         self._scores = [leaf_score(values) for values in model.tree_.value[:, 0].tolist()]
-        self._gaps_go_left = model.tree_.missing_go_to_left.tolist()
+        self._missing_goes_left = model.tree_.missing_go_to_left.tolist()
 
     def _assemble_leaf(self, node_id: int) -> Any:
         return ast.NumVal(self._scores[node_id])
 
     def _assemble_cond(self, node_id: int) -> Any:
-        # NaN fails every comparison, so the side that takes gaps must be the "else".
-        compare = utils.gt if self._gaps_go_left[node_id] else utils.lte
+        # NaN fails every comparison, so the side that takes missing values must be the "else".
+        compare = utils.gt if self._missing_goes_left[node_id] else utils.lte
         rounded = super()._assemble_cond(node_id)
         return compare(rounded.left, ast.NumVal(float32_limit(float(rounded.right.value))))
 
     def _assemble_branch(self, node_id: int) -> Any:
         branch = super()._assemble_branch(node_id)
-        if self._gaps_go_left[node_id]:
+        if self._missing_goes_left[node_id]:
             return ast.IfExpr(branch.test, branch.orelse, branch.body)
         return branch
 
 
 def read_tree(model: Any, features: Sequence[Feature], leaf_score: LeafScore) -> Tree:
-    """One fitted tree. `leaf_score` is given a leaf's class shares, or its one regression value."""
+    """Read one tree. `leaf_score` is given a leaf's class shares, or its regression value."""
     check_depth(model.get_depth(), model)
     return _from_ast(ExactTreeAssembler(model, leaf_score).assemble(), features)
 
 
 def read_vote(model: Any, features: Sequence[Feature], weight: float) -> Tree:
-    """A classification tree that adds `weight` for the second class and takes it for the first."""
+    """Read a tree as a vote: `weight` for the second class, and `-weight` for the first."""
     return read_tree(model, features, lambda shares: weight if shares[1] > shares[0] else -weight)
 
 
@@ -76,11 +76,11 @@ def _from_ast(node: Any, features: Sequence[Feature]) -> Tree:
     if isinstance(node, ast.NumVal):
         return float(node.value)
     left, right = _from_ast(node.body, features), _from_ast(node.orelse, features)
-    gaps_go_left = node.test.op is ast.CompOpType.GT
-    if gaps_go_left:
+    missing_goes_left = node.test.op is ast.CompOpType.GT
+    if missing_goes_left:
         left, right = right, left
     feature = features[node.test.left.index]
-    return feature.at_most(float(node.test.right.value), gaps_go_left, left, right)
+    return feature.at_most(float(node.test.right.value), missing_goes_left, left, right)
 
 
 def _lead(shares: list[float]) -> float:
@@ -99,7 +99,7 @@ def _read_single_tree(model: Any, features: Sequence[Feature]) -> Scorer:
 
 @register(RandomForestClassifier, ExtraTreesClassifier)
 def _read_forest(model: Any, features: Sequence[Feature]) -> Scorer:
-    # A sum, since dividing by the number of trees would blur ties.
+    # The trees are summed and not averaged, because dividing would blur ties.
     return Scorer.of([read_tree(tree, features, _lead) for tree in model.estimators_])
 
 

@@ -1,4 +1,4 @@
-"""XGBoost's classifiers, read from the saved model. m2cgen's assembler fails on current ones."""
+"""Read XGBoost's classifiers from the saved model. m2cgen's assembler fails on current ones."""
 
 import json
 import math
@@ -104,7 +104,7 @@ def _read(model: Any, features: Sequence[Feature]) -> Scorer:
     if "best_iteration" in learner["attributes"]:
         trees = trees[: forest["iteration_indptr"][model.best_iteration + 1]]
     weights = forest.get("weight_drop") or [1.0] * len(trees)
-    features = [_absent_as_gap(feature) for feature in features]
+    features = [_absent_as_missing(feature) for feature in features]
     prior = _float32(parameters["base_score"].strip("[]"))
     read = [
         _TreeReader(model, tree, _float32(weight), features).read(0, 0, {})
@@ -126,56 +126,56 @@ class _TreeReader:
         }
 
     def read(self, node: int, depth: int, absent: Mapping[int, bool]) -> Tree:
-        """`absent` holds the sparse features of which it is already known whether they are."""
+        """Read a subtree. `absent` says, for each sparse feature tested above, if it is absent."""
         self._check_size(depth)
         tree = self._tree
         value = _float32(tree["split_conditions"][node])
         children = tree["left_children"][node], tree["right_children"][node]
         if children[0] == -1:
             return self._weight * value
-        position, gaps_go_left = tree["split_indices"][node], bool(tree["default_left"][node])
+        position, missing_goes_left = tree["split_indices"][node], bool(tree["default_left"][node])
         feature, limit = self._features[position], float32_limit(value, strict=True)
         if absent.get(position):
-            return self.read(children[0 if gaps_go_left else 1], depth + 1, absent)
-        zero_goes_astray = (limit >= 0) != gaps_go_left and position not in absent
+            return self.read(children[0 if missing_goes_left else 1], depth + 1, absent)
+        zero_goes_astray = (limit >= 0) != missing_goes_left and position not in absent
         if isinstance(feature.stored, Plain) and isinstance(feature, Plain) and zero_goes_astray:
             return _split_on_zero(
                 feature.stored, lambda zero: self.read(node, depth, {**absent, position: zero})
             )
         left, right = (self.read(child, depth + 1, absent) for child in children)
         if node in self._codes:
-            return feature.one_of(self._codes[node], not gaps_go_left, right, left)
-        return feature.at_most(limit, gaps_go_left, left, right)
+            return feature.one_of(self._codes[node], not missing_goes_left, right, left)
+        return feature.at_most(limit, missing_goes_left, left, right)
 
     def _check_size(self, depth: int) -> None:
         check_depth(depth, self._model)
         self._visits_left -= 1
         if self._visits_left < 0:
             raise ExportError(
-                f"{type(self._model).__name__} reads the zeros of a sparse matrix as gaps, which "
-                "makes its trees too large to export. Give ColumnTransformer sparse_threshold=0."
+                f"{type(self._model).__name__} reads the zeros of a sparse matrix as missing, so "
+                "its trees are too large to export. Give ColumnTransformer sparse_threshold=0."
             )
 
 
 def _split_on_zero(feature: Plain, branch: Callable[[bool], Tree]) -> Tree:
-    """`branch(True)` where the feature is zero, which rounding can make a run of doubles."""
-    column, gap_is_zero = feature.column, feature.gap_number == 0
+    """Take `branch(True)` where the feature is zero. Rounding can make many values zero."""
+    column, missing_is_zero = feature.column, feature.missing_number == 0
     below = feature.last_at_most(-math.ulp(0.0))
     last = feature.last_at_most(0.0)
     if last is None or last == below:
-        return Coded(column, {}, 1.0, float(not gap_is_zero), numeric=True).where(
+        return Coded(column, {}, 1.0, float(not missing_is_zero), numeric=True).where(
             bool, branch(False), branch(True)
         )
     if below is None:
-        return Split(AtMost(column, last, gap_is_zero), branch(True), branch(False))
+        return Split(AtMost(column, last, missing_is_zero), branch(True), branch(False))
     if math.nextafter(below, math.inf) == last:
-        return Split(OneOf(column, (last,), gap_is_zero), branch(True), branch(False))
-    above = Split(AtMost(column, last, gap_is_zero), branch(True), branch(False))
+        return Split(OneOf(column, (last,), missing_is_zero), branch(True), branch(False))
+    above = Split(AtMost(column, last, missing_is_zero), branch(True), branch(False))
     return Split(AtMost(column, below), branch(False), above)
 
 
-def _absent_as_gap(feature: Feature) -> Feature:
-    """XGBoost reads an entry that a sparse matrix leaves out as a gap, not as zero."""
+def _absent_as_missing(feature: Feature) -> Feature:
+    """XGBoost reads an entry that a sparse matrix leaves out as missing, not as zero."""
     stored = feature.stored
     if not isinstance(feature, Coded) or not isinstance(stored, Coded):
         return feature
@@ -183,7 +183,7 @@ def _absent_as_gap(feature: Feature) -> Feature:
         feature,
         table={key: feature.table[key] if kept else math.nan for key, kept in stored.table.items()},
         other=feature.other if stored.other else math.nan,
-        gap=feature.gap if stored.gap else math.nan,
+        if_missing=feature.if_missing if stored.if_missing else math.nan,
     )
 
 

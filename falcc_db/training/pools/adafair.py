@@ -43,8 +43,8 @@ class _Rows:
         columns = ("X", "truth", "groups", "weights")
         return replace(self, **{name: getattr(self, name)[chosen] for name in columns})
 
-    def gaps(self, answers: Mask) -> Iterator[tuple[Mask, Floats]]:
-        """For each rate of the metric: the rows it can cost, and each group's lag on the best."""
+    def lags(self, answers: Mask) -> Iterator[tuple[Mask, Floats]]:
+        """For each rate in the metric, yield the rows that it affects and each group's lag."""
         if self.metric == "demographic_parity":
             yield self.truth, self._lag(~answers, among=np.ones_like(self.truth))
         else:
@@ -53,24 +53,24 @@ class _Rows:
             yield ~self.truth, self._lag(answers, among=~self.truth)
 
     def costs(self, answers: Mask, epsilon: float) -> Floats:
-        """The paper's u, for any row that the newest tree gets wrong."""
+        """Return the paper's u: each row's extra weight, if the newest tree gets it wrong."""
         costs = np.zeros(len(answers))
-        for rows, lag in self.gaps(answers):
+        for rows, lag in self.lags(answers):
             costs[rows] = np.where(lag > epsilon, lag, 0.0)[self.groups[rows]]
         return costs
 
     def loss(self, answers: Mask, balance: float) -> float:
-        """The paper's c·BER + (1 − c)·ER + unfairness."""
+        """Return the paper's loss: c · balanced error + (1 − c) · error + unfairness."""
         wrong = answers != self.truth
         error, *class_errors = (
             np.average(wrong[rows], weights=self.weights[rows])
             for rows in (slice(None), self.truth, ~self.truth)
         )
-        unfairness = sum(lag.max() for _, lag in self.gaps(answers))
+        unfairness = sum(lag.max() for _, lag in self.lags(answers))
         return float(balance * np.mean(class_errors) + (1 - balance) * error + unfairness)
 
     def _lag(self, bad: Mask, among: Mask) -> Floats:
-        """How far each group's rate of `bad` is above the lowest; 0 if it has too few rows."""
+        """Find how far each group's rate of `bad` is above the lowest. A tiny group gets 0."""
         counted = np.bincount(self.groups, among) >= self.min_group_size
         lag = np.zeros(len(counted))
         if counted.any():
@@ -91,7 +91,7 @@ class AdaFairClassifier(ClassifierMixin, BaseEstimator):
     max_depth : the depth of each tree.
     metric : "equalized_odds", "equal_opportunity" or "demographic_parity".
     favorable : the label that is good for the person. Only equalized odds does without it.
-    epsilon : the gap between groups that is tolerated without a cost.
+    epsilon : the difference between groups that is tolerated without a cost.
     balance : the paper's c. θ is chosen by balanced error at 1, and by plain error at 0.
     validation_fraction : the share of rows held out to choose θ. With 0, or too few rows to hold
         out both labels, θ is chosen on the training rows.
@@ -155,7 +155,7 @@ class AdaFairClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def decision_function(self, X: Any) -> Floats:
-        """The sum of the trees' votes: above zero means `classes_[1]`."""
+        """Sum the trees' votes. Above zero, the answer is `classes_[1]`."""
         check_is_fitted(self, "estimators_")
         X = validate_data(self, X, dtype=np.float32, ensure_all_finite="allow-nan", reset=False)
         votes = zip(self.estimators_, self.estimator_weights_, strict=True)
@@ -172,7 +172,7 @@ class AdaFairClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _boost(self, rows: _Rows, random: Any) -> Iterator[tuple[DecisionTreeClassifier, float]]:
-        """Each tree with its vote, the paper's α."""
+        """Yield each tree with its vote, which the paper calls α."""
         is_second = rows.truth == (self._favorable_label() == self.classes_[1])
         weights, scores = rows.weights / rows.weights.sum(), np.zeros(len(is_second))
         for _ in range(self.n_estimators):
@@ -187,7 +187,7 @@ class AdaFairClassifier(ClassifierMixin, BaseEstimator):
                 yield tree, float(np.abs(scores).max()) + 1
                 return
             error = max(weights[wrong].sum(), np.finfo(float).eps)
-            # AdaBoost's α for an update that, like this one, leaves the right answers alone.
+            # This is AdaBoost's α for an update that leaves the right answers' weights alone.
             vote = round(math.log((1 - error) / error) / VOTE_STEP) * VOTE_STEP
             yield tree, vote
             scores += np.where(says_second, vote, -vote)
@@ -234,7 +234,7 @@ def _signs(tree: DecisionTreeClassifier, X: Any) -> Floats:
 
 
 def _hold_out(rows: _Rows, fraction: float, random: Any) -> tuple[_Rows, _Rows]:
-    """Training and held-out rows, with the same share of every group and label in each."""
+    """Split off held-out rows, with the same share of every group and label in both parts."""
     order = random.permutation(len(rows.truth))
     cells = pd.Series(order).groupby([rows.groups, rows.truth])
     held = (cells.rank() <= fraction * cells.transform("size")).to_numpy()

@@ -27,7 +27,7 @@ def plain_frame(sample: Sample, columns: Sequence[Column]) -> pd.DataFrame:
 
 
 def make_encoder(columns: Sequence[Column]) -> ColumnTransformer:
-    """Numbers with their gaps filled and marked, and indicators for the commonest categories."""
+    """Fill and mark missing numbers, scale them, and indicate the commonest categories."""
     numbers = make_pipeline(
         SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True),
         StandardScaler(),

@@ -1,4 +1,4 @@
-"""Pools made of whole classifiers: the user's own, fitted or not, and AdaFair."""
+"""A pool of whole classifiers or scores: the user's own, fitted or not, or else AdaFair."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,8 @@ from falcc_db.training.pools.adafair import AdaFairClassifier
 from falcc_db.training.pools.encoding import export_for, for_sample, make_encoder, plain_frame
 from falcc_db.training.pools.given import column_scorer, fitted_scorer, resolve
 from falcc_exporters.arrays import Floats
-from falcc_exporters.export import ExportError, check_exportable, is_fitted
+from falcc_exporters.errors import ExportError
+from falcc_exporters.export import check_exportable, is_fitted
 from falcc_exporters.scorer import Scorer
 from falcc_exporters.wrappers import models_in
 
@@ -92,7 +93,8 @@ class OwnPool:
                         f"{column.name!r}, so the model cannot be blind. Fit it without that."
                     )
             return scorer, scorer.score(sample.values)
-        # AdaFair's weak learners hardly overfit, and its number of them differs from fit to fit.
+        # AdaFair gets no folds. Its weak learners hardly overfit, and it keeps a different number
+        # of them in each fit, so the folds' scores would not be on one scale.
         folds = [] if _is_adafair(estimator) else sample.folds(FOLDS, options.random_state)
         parts = [sample, *(sample.take(rows) for rows, _ in folds)]
         scorer, *others = in_parallel(lambda part: _fit(estimator, part, options), parts)
@@ -103,7 +105,7 @@ class OwnPool:
 
 
 def _adafair(options: Options, label: Label) -> AdaFairClassifier:
-    """Parity is left to the cut-offs: AdaFair's own way to it can end in a useless score."""
+    """Demographic parity is left to the cut-offs: AdaFair's way to it can give a useless score."""
     if options.metric == "equal_opportunity":
         return AdaFairClassifier(metric=options.metric, favorable=label.index_of(options.favorable))
     return AdaFairClassifier()
