@@ -5,6 +5,7 @@ import importlib.metadata
 from dataclasses import dataclass
 from functools import cached_property
 
+from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.tables import Names
 from falcc_db.model.model import Model
 
@@ -22,5 +23,5 @@ class Release:
     @cached_property
     def tag(self) -> str:
         """Not the version alone, which a script from another database may have used already."""
-        origin = (self.version, self.model, importlib.metadata.version("falcc-db"))
+        origin = (self.version, self.model, FORMS, importlib.metadata.version("falcc-db"))
         return f"{self.version}_{hashlib.sha256(repr(origin).encode()).hexdigest()[:8]}"

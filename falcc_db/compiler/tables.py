@@ -50,6 +50,7 @@ COLUMNS: dict[str, dict[str, str]] = {
         "libraries": "VARCHAR",
         "checksum": "VARCHAR",
         "model": "VARCHAR",
+        "trained_in_format": "INTEGER",
     },
     "alternatives": {
         "version": "INTEGER",
@@ -61,8 +62,18 @@ COLUMNS: dict[str, dict[str, str]] = {
         "local_bias": "DOUBLE",
         "impact_ratio": "DOUBLE",
     },
+    "deployments": {
+        "deployment": "INTEGER",
+        "action": "VARCHAR",
+        "version": "INTEGER",
+        "deployed_at": "TIMESTAMP",
+        "deployed_by": "VARCHAR",
+    },
 }
-"""Each table's columns, by the part of its name that follows the model's name."""
+"""Each table's columns, by the part of its name that follows the model's name.
+
+A new column goes last, so that the next deploy can add it to the tables that exist.
+"""
 MODEL_TABLES = ("centroids", "model_map", "pool")
 
 

@@ -1,30 +1,113 @@
-"""Notice a deployment that was edited by hand or partly dropped."""
+"""Try every public form of a deployment against Python, before it serves or at any time after."""
 
+import time
 from typing import Any
 
+import pandas as pd
+
+from falcc_db.compiler.outputs import FORMS, PREDICTION
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.registry import Registry
+from falcc_db.engines.engine import POSITION, TOO_LARGE, Call, Engine, Probe
+from falcc_db.engines.layout import Layout, layouts
 from falcc_db.engines.lookup import engine_for
-from falcc_db.engines.probes import first_difference, probe_rows
+from falcc_db.engines.probes import probe_rows
 from falcc_db.errors import DatabaseError
+from falcc_db.model.model import Model
+from falcc_db.model.reasons import explain
+
+TIMED_COPIES = 64
+
+
+class DifferenceError(DatabaseError):
+    """A form gave an answer that Python does not give. The message names the form and column."""
 
 
 def check(conn: Any, *, name: str = DEFAULT_NAME, schema: str | None = None) -> None:
-    """Raise unless the deployed tables and functions answer as the serving version does."""
+    """Raise an error unless every deployed function answers as the serving version does."""
     registry = Registry(engine_for(conn, schema), Names(name))
     engine, names, version = registry.engine, registry.names, registry.serving().version
-    model = registry.load(version).model
-    problem = None
-    if missing := engine.missing(names):
-        problem = f"{', '.join(missing)} is missing"
-    else:
-        rows = probe_rows(model)
-        try:
-            differing = first_difference(model, rows, engine.probe(rows, names, deploying=False))
-            problem = differing and f"{differing} does not answer as the stored model does"
-        except DatabaseError as error:
-            problem = str(error).rstrip(".")
-    if problem:
+    model, found = registry.load(version).model, engine.found(names)
+    # A model that an earlier release deployed is held only to what that release installed.
+    layout = next(each for each in layouts(engine.public_functions) if found <= set(each.parts))
+    try:
+        if missing := [names.of(part) for part in layout.parts if part not in found]:
+            raise DatabaseError(f"{', '.join(missing)} is missing")
+        try_forms(engine, model, names, version, layout, staged=False)
+    except DatabaseError as error:
         raise DatabaseError(
-            f"Version {version} of {name!r} is damaged ({problem}). Deploy again to repair it."
-        )
+            f"Version {version} of {name!r} is damaged ({str(error).rstrip('.')}). "
+            "Deploy again to repair it."
+        ) from error
+
+
+def try_forms(
+    engine: Engine, model: Model, names: Names, version: int, layout: Layout, *, staged: bool
+) -> float | None:
+    """Raise a DifferenceError if a form does not answer as Python does on made-up rows.
+
+    For a staged version, return the rows that it scores in a second, if the engine can be timed.
+    """
+    rows, good = probe_rows(model), 1 if model.favorable is None else model.favorable
+    favorable = model.label.values[good]
+    expected = model.decide(rows).assign(falcc_version=version)
+    if model.baseline is not None:
+        expected = expected.assign(**explain(model, rows, favorable))
+    expected[PREDICTION] = _as_indices(model, expected[PREDICTION])
+    # A model that was not made by training has no reasons to give.
+    forms = [
+        FORMS[part]
+        for part in layout.functions
+        if part in FORMS and set(layout.outputs(part)) <= set(expected)
+    ]
+    probe = Probe(model, names, version, rows, forms, favorable, staged)
+    with engine.probing(probe) as trial:
+        for call in trial.calls:
+            _compare(engine, model, call, expected[list(layout.outputs(call.form))])
+        decided = expected[PREDICTION].dropna()
+        counts = (len(rows), len(rows) - len(decided), (decided == good).sum())
+        if trial.audit and engine.rows(trial.audit) != [counts]:
+            raise DifferenceError(f"{names.of('audit')} does not count as Python does")
+        if not (staged and trial.timed):
+            return None
+        ordinary = expected.index[expected.falcc_status == "ok"].tolist() or [0]
+        seconds = []
+        for copies in (1, TIMED_COPIES):
+            with trial.timed(ordinary, copies) as query:
+                start = time.perf_counter()
+                engine.rows(query)
+                seconds.append(time.perf_counter() - start)
+        # The first run is nearly all planning, which is taken off the second.
+        return len(ordinary) * TIMED_COPIES / max(seconds[1] - seconds[0], seconds[1] / 4)
+
+
+def _compare(engine: Engine, model: Model, call: Call, expected: pd.DataFrame) -> None:
+    # As text, a decision of any type comes through any driver unchanged.
+    columns = [f"{engine.dialect.as_text(c)} AS {c}" if c == PREDICTION else c for c in expected]
+    try:
+        found = engine.frame(f"SELECT {POSITION}, {', '.join(columns)} FROM ({call.sql}) AS called")
+    except DatabaseError as error:
+        if TOO_LARGE in str(error):
+            return
+        raise DatabaseError(f"{call.title} fails: {error}") from error
+    found = found.sort_values(POSITION)
+    for column in expected:
+        answers = _as_indices(model, found[column]) if column == PREDICTION else found[column]
+        if _as_list(answers) != _as_list(expected[column]):
+            raise DifferenceError(f"{call.title} does not compute {column} as Python does")
+
+
+def _as_indices(model: Model, decisions: pd.Series) -> pd.Series:
+    """Give each decision's position among the label's values, or -1 if it is neither of them."""
+
+    def index(value: object) -> int:
+        try:
+            return model.label.index_of(value)
+        except ValueError:
+            return -1
+
+    return decisions.map({value: index(value) for value in decisions.dropna().unique()})
+
+
+def _as_list(values: pd.Series) -> list[object]:
+    return values.astype(object).where(values.notna(), None).tolist()

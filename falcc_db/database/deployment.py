@@ -1,6 +1,7 @@
 """Deploy, list and roll back the versions of a model."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +10,12 @@ import pandas as pd
 from falcc_db import limits
 from falcc_db.compiler.passes import require_compilable
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
+from falcc_db.database.checking import DifferenceError, try_forms
+from falcc_db.database.history import Action, Event
 from falcc_db.database.registry import Registry
 from falcc_db.display import printable
+from falcc_db.engines.layout import layouts
 from falcc_db.engines.lookup import ENGINES, engine_for
-from falcc_db.engines.probes import first_difference, probe_rows
 from falcc_db.errors import DatabaseError, OptionError
 from falcc_db.training.estimator import FalccClassifier
 
@@ -25,13 +28,20 @@ class Deployment:
     version: int
     sql_bytes: int
     rows_per_second: float | None
-    """Measured on made-up rows, on one core; but not in Spark."""
+    """The speed is measured on made-up rows and on one core. Spark does not measure it."""
+    committed: bool = True
+    """This is false if the deploy is part of a transaction that the caller has yet to commit."""
+    warnings: tuple[str, ...] = ()
+    """What the version's training summary warned of."""
 
     def __str__(self) -> str:
         facts = f"{self.sql_bytes / 1000:,.0f} kB of SQL"
         if speed := self.rows_per_second:
             facts += f", scoring {float(f'{speed:.2g}'):,.0f} rows a second on one core"
-        return printable(f"Version {self.version} of {self.name} is serving: {facts}.")
+        state = "is serving" if self.committed else "will serve once you commit"
+        lines = [f"Warning: {warning}" for warning in self.warnings]
+        lines.append(f"Version {self.version} of {self.name} {state}: {facts}.")
+        return "\n".join(map(printable, lines))
 
 
 def deploy(
@@ -51,36 +61,40 @@ def deploy(
     if model is not None and (version is not None or not isinstance(model, FalccClassifier)):
         raise OptionError("Give deploy a fitted FalccClassifier, or version=NUMBER, or neither.")
     registry = Registry(engine_for(conn, schema), Names(name))
-    with registry.engine.transaction():
-        registry.engine.require_free(registry.names)
-        if model is not None:
-            record = model.record
-            require_compilable(record.model)
-            version = registry.find(record) or registry.add(record)
-        elif version is None:
-            version = registry.due().version
-        return _install(registry, version, is_rollback=False)
+
+    def choose() -> int:
+        if model is None:
+            return registry.due().version if version is None else version
+        require_compilable(model.record.model)
+        return registry.find(model.record) or registry.add(model.record)
+
+    return _serve(registry, "deploy", choose)
 
 
 def rollback(
     conn: Any, *, name: str = DEFAULT_NAME, version: int | None = None, schema: str | None = None
 ) -> Deployment:
-    """Serve again the version that the serving one replaced, or the given `version`."""
+    """Undo the latest deploy that has not been undone, or go back to the given `version`."""
     registry = Registry(engine_for(conn, schema), Names(name))
-    with registry.engine.transaction():
-        registry.engine.require_free(registry.names)
-        serving = registry.serving()
-        version = serving.served_after if version is None else version
-        if version is None:
+
+    def choose() -> int:
+        serving = registry.serving().version
+        earlier = registry.replaced() if version is None else version
+        if earlier is None:
             raise DatabaseError(
-                f"Version {serving.version} of {name!r} replaced no other, so there is none to "
-                "roll back to. Name a stored version, or train a new one."
+                f"Version {serving} of {name!r} replaced no other, so there is none to roll back "
+                "to. Name a stored version, or train a new one."
             )
-        return _install(registry, version, is_rollback=True)
+        return earlier
+
+    return _serve(registry, "rollback", choose)
 
 
 def versions(conn: Any, *, name: str = DEFAULT_NAME, schema: str | None = None) -> pd.DataFrame:
-    """The stored versions, oldest first, with their held-out figures."""
+    """List the stored versions, oldest first, with their held-out figures.
+
+    For a version that an earlier release trained, `retraining_adds` says what it lacks.
+    """
     return Registry(engine_for(conn, schema), Names(name)).listing()
 
 
@@ -112,32 +126,38 @@ def script(
         raise OptionError(f"There is no dialect {dialect!r}. Choose from {', '.join(ENGINES)}.")
     registry = Registry(engine_for(conn, schema), Names(name))
     if version is None:
-        version = max(registry.require_entries(), key=lambda e: (e.serving, e.version)).version
+        version = registry.current().version
     model = registry.load(version).model
     require_compilable(model)
     target = () if target_schema is None else (target_schema,)
     return ENGINES[dialect].script(model, registry.names, version, *target)
 
 
-def _install(registry: Registry, version: int, *, is_rollback: bool) -> Deployment:
+def _serve(registry: Registry, action: Action, choose: Callable[[], int]) -> Deployment:
+    """Stage, probe and activate a version, which is chosen once no other deploy is under way."""
     engine, names = registry.engine, registry.names
-    # What is deployed is always read back from what was stored.
-    model = registry.load(version).model
-    require_compilable(model)
-    progress.info(f"Deploying version {version}")
-    statements = engine.statements(model, names, version)
-    size = sum(len(statement.encode()) for statement in statements)
-    limits.require_at_most(size, limits.MAX_SQL_BYTES, "bytes of SQL", "Use a smaller pool.")
-    for statement in statements:
-        engine.execute(statement)
-    progress.info("Checking the SQL against Python")
-    rows = probe_rows(model)
-    probed = engine.probe(rows, names, deploying=True)
-    if differing := first_difference(model, rows, probed):
-        raise DatabaseError(
-            f"The database does not compute {differing} as Python does, so nothing was deployed. "
-            "Check for macros or settings that change built-in functions, and otherwise report "
-            "this with the engine's version."
-        )
-    registry.mark_serving(version, is_rollback=is_rollback)
-    return Deployment(names.model, version, size, probed.rows_per_second)
+    with engine.transaction():
+        engine.require_free(names)
+        version = choose()
+        # What is deployed is always read back from what was stored.
+        record = registry.load(version)
+        model = record.model
+        require_compilable(model)
+        progress.info(f"Deploying version {version}")
+        statements = engine.statements(model, names, version)
+        size = sum(len(statement.encode()) for statement in statements)
+        limits.require_at_most(size, limits.MAX_SQL_BYTES, "bytes of SQL", "Use a smaller pool.")
+        for statement in statements:
+            engine.execute(statement)
+        progress.info("Checking the SQL against Python")
+        today = layouts(engine.public_functions)[-1]
+        try:
+            speed = try_forms(engine, model, names, version, today, staged=True)
+        except DifferenceError as error:
+            raise DatabaseError(
+                f"{error}, so nothing was deployed. Check for macros or settings that change "
+                "built-in functions, and otherwise report this with the engine's version."
+            ) from error
+        registry.activate(model, Event(action, version))
+    committed = not engine.awaits_commit()
+    return Deployment(names.model, version, size, speed, committed, record.summary.warnings)

@@ -3,14 +3,17 @@
 import datetime
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import dataclass, fields
 
 import pandas as pd
 
 from falcc_db.compiler.tables import COLUMNS, Names
+from falcc_db.database import history
 from falcc_db.engines.engine import Engine, Standing
 from falcc_db.errors import DatabaseError, ModelFileError
-from falcc_db.model.record import Record, parse_record
+from falcc_db.model.model import Model
+from falcc_db.model.record import Record, parse_record, retraining_adds
 from falcc_exporters.dialect import Constant
 
 STORING_ATTEMPTS = 3
@@ -20,21 +23,22 @@ LISTED = ("version", "serving", "stored_at", "accuracy", "global_bias", "local_b
 @dataclass(frozen=True)
 class Entry(Standing):
     checksum: str
+    accuracy: float
 
 
 class Registry:
-    """Reading never creates a table. Writing belongs inside the engine's transaction."""
+    """Reading never creates or changes a table. Writing belongs in the engine's transaction."""
 
     def __init__(self, engine: Engine, names: Names) -> None:
         self.engine, self.names = engine, names
         self._table = engine.own(names.of("versions"))
 
     def entries(self) -> list[Entry]:
-        """Oldest first."""
+        """The stored versions, oldest first."""
         if not self.engine.is_ours(self.names, "versions"):
             return []
         columns = ", ".join(field.name for field in fields(Entry))
-        found = self.engine.rows(f"SELECT {columns} FROM {self._table} ORDER BY version")
+        found = self.engine.rows(f"SELECT {columns} FROM {self._table} ORDER BY version ASC")
         return [Entry(*row) for row in found]
 
     def require_entries(self) -> list[Entry]:
@@ -56,10 +60,22 @@ class Registry:
         entries = self.require_entries()
         return max(entries, key=lambda entry: (not entry.rolled_back, entry.version))
 
+    def current(self) -> Entry:
+        """The serving version or, before any deploy, the newest."""
+        return max(self.require_entries(), key=lambda entry: (entry.serving, entry.version))
+
     def listing(self) -> pd.DataFrame:
         if not self.entries():
-            return pd.DataFrame(columns=LISTED)
-        return self.engine.frame(f"SELECT {', '.join(LISTED)} FROM {self._table} ORDER BY version")
+            return pd.DataFrame(columns=[*LISTED, "retraining_adds"])
+        # Format 1 did not record the format in which a version was trained.
+        stored = self.engine.columns_of(self.names.of("versions")) or []
+        trained = "COALESCE(trained_in_format, 1)" if "trained_in_format" in stored else "1"
+        listed = self.engine.frame(
+            f"SELECT {', '.join(LISTED)}, {trained} AS trained FROM {self._table} "
+            "ORDER BY version ASC"
+        )
+        listed["retraining_adds"] = listed.pop("trained").map(retraining_adds)
+        return listed
 
     def load(self, version: int) -> Record:
         entries = {entry.version: entry for entry in self.require_entries()}
@@ -77,11 +93,14 @@ class Registry:
         return parse_record(text, origin)
 
     def find(self, record: Record) -> int | None:
-        """The newest intact version that holds this very record."""
-        checksum = _checksum(record.to_json())
+        """The newest intact version that holds this record, in whichever format it was stored."""
+        text = record.to_json()
         for entry in reversed(self.entries()):
-            if entry.checksum == checksum == _checksum(self._text(entry.version)):
-                return entry.version
+            # An earlier format's text differs, so the figures say which versions to read.
+            if entry.accuracy == record.summary.model.accuracy:
+                with suppress(ModelFileError):
+                    if self.load(entry.version).to_json() == text:
+                        return entry.version
         return None
 
     def _text(self, version: int) -> str:
@@ -100,13 +119,13 @@ class Registry:
                     raise
 
     def add(self, record: Record, version: int | None = None) -> int:
-        """By default it gets the next number."""
+        """Store the record as a version, by default under the next number."""
         engine, summary, text = self.engine, record.summary, record.to_json()
         version = version or 1 + max((entry.version for entry in self.entries()), default=0)
         row: dict[str, Constant] = {
             "version": version,
             "serving": False,
-            "stored_at": datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%d %H:%M:%S"),
+            "stored_at": _now(),
             "accuracy": summary.model.accuracy,
             "global_bias": summary.model.global_bias,
             "local_bias": summary.model.local_bias,
@@ -116,6 +135,7 @@ class Registry:
             "libraries": json.dumps(record.libraries),
             "checksum": _checksum(text),
             "model": text,
+            "trained_in_format": record.trained_in_format,
         }
         engine.append(self.names, "versions", [row])
         tried = (
@@ -137,22 +157,34 @@ class Registry:
         )
         return version
 
-    def mark_serving(self, version: int, *, is_rollback: bool) -> None:
-        entries = self.entries()
-        replaced = next((entry.version for entry in entries if entry.serving), None)
+    def replaced(self) -> int | None:
+        """The version that a rollback returns to, if there is one."""
+        recorded = self._events()
+        served = history.succession([*recorded, *history.unrecorded(self.entries(), recorded)])
+        return served[-2] if len(served) > 1 else None
 
-        def standing(entry: Entry) -> Standing:
-            is_chosen = entry.version == version
-            if is_rollback:
-                return Standing(
-                    entry.version, is_chosen, entry.served_after, entry.version > version
-                )
-            after = (
-                replaced if is_chosen and replaced not in (None, version) else entry.served_after
-            )
-            return Standing(entry.version, is_chosen, after, entry.rolled_back and not is_chosen)
+    def activate(self, model: Model, event: history.Event) -> None:
+        """Make the staged version serve, and record who did so and when."""
+        entries, recorded = self.entries(), self._events()
+        added = [*history.unrecorded(entries, recorded), event]
+        rows: list[dict[str, Constant]] = [
+            {"deployment": number, **each._asdict(), "deployed_at": None, "deployed_by": None}
+            for number, each in enumerate(added, start=len(recorded) + 1)
+        ]
+        rows[-1] |= {"deployed_at": _now(), "deployed_by": self.engine.user()}
+        standings = history.standings_after(entries, [*recorded, *added])
+        self.engine.activate(model, self.names, event.version, standings, rows)
 
-        self.engine.serve(self.names, [standing(entry) for entry in entries])
+    def _events(self) -> list[history.Event]:
+        if not self.engine.is_ours(self.names, "deployments"):
+            return []
+        table = self.engine.own(self.names.of("deployments"))
+        found = self.engine.rows(f"SELECT action, version FROM {table} ORDER BY deployment ASC")
+        return [history.Event(*row) for row in found]
+
+
+def _now() -> str:
+    return datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%d %H:%M:%S")
 
 
 def _checksum(text: str) -> str:

@@ -57,11 +57,15 @@ def create_view(
 
 def _lasting_name(engine: DuckDBEngine, table: str) -> str:
     """Without the database's own name, which changes when its file is renamed or copied."""
-    source = engine.source(table)
-    ((database,),) = engine.rows("SELECT current_database()")
-    if source.startswith('"temp".'):
+    ((database, schema),) = engine.rows("SELECT current_database(), current_schema()")
+    found = [in_full for _, in_full in engine.namesakes(table)]
+    if any(path[0] == "temp" for path in found):
         raise DatabaseError(f"{table!r} is temporary, and the view would outlive it. Store it.")
-    return source.removeprefix(f"{engine.dialect.identifier(database)}.")
+    # DuckDB looks in the current schema first. Past that, a reader's search_path may differ.
+    path, *others = [path for path in found if (*path[:2],) == (database, schema)] or found
+    if others:
+        raise DatabaseError(f"Several schemas have a table {table!r}. Name the schema too.")
+    return ".".join(map(engine.dialect.identifier, path[path[0] == database :]))
 
 
 def _plain(column: SourceColumn, quoted: str) -> str:

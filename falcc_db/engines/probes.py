@@ -5,7 +5,6 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from falcc_db.engines.engine import Probed
 from falcc_db.model.model import Model
 from falcc_db.model.regions import STEPS_PER_DEVIATION
 from falcc_db.schema.columns import LARGEST, MICROSECONDS_PER_DAY, Column
@@ -17,7 +16,10 @@ DATE_RANGE = 100_000
 
 
 def probe_rows(model: Model, count: int = PROBE_ROWS, seed: int = 0) -> pd.DataFrame:
-    """Values on and beside the splits, and around the centroids. Some rows have one odd value."""
+    """Make rows with values on and beside the splits, and around the centroids.
+
+    Some rows have one odd value, such as a missing one, an infinity or an unusual spelling.
+    """
     random = np.random.default_rng(seed)
     landmarks = _landmarks(model)
     odd_column = random.integers(0, 3 * len(model.columns) + 1, count)
@@ -83,7 +85,10 @@ def _numbers(
 
 
 def as_texts(rows: pd.DataFrame) -> list[list[str | None]]:
-    """Each column as texts that an engine reads back exactly. Odd rows' gaps in numbers are NaN."""
+    """Give each column as texts that an engine reads back exactly.
+
+    A missing number is NaN in every second row, and NULL in the others.
+    """
 
     def text(position: int, value: object) -> str | None:
         if not pd.isna(value):
@@ -91,26 +96,3 @@ def as_texts(rows: pd.DataFrame) -> list[list[str | None]]:
         return "NaN" if isinstance(value, float) and position % 2 else None
 
     return [[text(n, value) for n, value in enumerate(rows[name].tolist())] for name in rows]
-
-
-def first_difference(model: Model, rows: pd.DataFrame, probed: Probed) -> str | None:
-    """The first column or call form in which SQL differs from Python. Decisions come as text."""
-    label, expected = model.label, model.decide(rows)
-
-    def as_index(decisions: pd.Series) -> pd.Series:
-        return decisions.map(
-            {value: label.index_of(value) for value in decisions.dropna().unique()}
-        )
-
-    decisions = as_index(expected.pop("falcc_prediction"))
-    pairs = {name: (expected[name], probed.scored[name]) for name in expected}
-    for form, answers in {
-        "falcc_prediction": probed.scored.falcc_prediction,
-        **probed.predictions,
-    }.items():
-        pairs[form] = (decisions, as_index(answers))
-    for name, both in pairs.items():
-        python, sql = (side.astype(object).where(side.notna(), None).tolist() for side in both)
-        if python != sql:
-            return name
-    return None

@@ -28,9 +28,7 @@ class Record:
 
     @property
     def retraining_adds(self) -> str | None:
-        """What a model from an earlier release would gain by being trained again, if anything."""
-        steps = (step for n, step in MIGRATIONS.items() if n >= self.trained_in_format)
-        return "; ".join(step.lacking for step in steps) or None
+        return retraining_adds(self.trained_in_format)
 
     def to_json(self) -> str:
         text = to_json(with_checksum(_RECORD.dump_python(self, mode="json")))
@@ -39,6 +37,12 @@ class Record:
 
 
 _RECORD = TypeAdapter(Record)
+
+
+def retraining_adds(trained_in_format: int) -> str | None:
+    """What a model from an earlier release would gain by being trained again, if anything."""
+    steps = (step for number, step in MIGRATIONS.items() if number >= trained_in_format)
+    return "; ".join(step.lacking for step in steps) or None
 
 
 def with_checksum(stored: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from falcc_db import FalccClassifier
 from falcc_db.compiler.tables import Names
+from falcc_db.database.history import Event
 from falcc_db.database.registry import Registry
 from falcc_db.engines.lookup import engine_for
 from falcc_db.model.groups import Groups
@@ -34,7 +35,7 @@ def serve(conn, model):
     version = registry.add(model.record)
     for statement in registry.engine.statements(model.model_, registry.names, version):
         conn.execute(statement)
-    registry.mark_serving(version, is_rollback=False)
+    registry.activate(model.model_, Event("deploy", version))
 
 
 def people(rows=400, seed=0):

@@ -251,6 +251,32 @@ def test_damage_is_reported_and_a_new_deploy_repairs_it(conn, damage):
     assert_one_whole_version(conn)
 
 
+GARBAGE = {
+    "falcc_predict": "(falcc_row := 1) AS TRUE",
+    "falcc_score": "(falcc_source) AS TABLE SELECT *, 1 AS x FROM query_table(falcc_source)",
+    "falcc_explain": "(falcc_source, favorable := NULL) AS TABLE SELECT falcc_probe, "
+    "falcc_prediction, 'income' AS falcc_reason_1, NULL AS falcc_reason_2, "
+    "NULL AS falcc_reason_3, NULL AS falcc_reason_4 FROM falcc_score(falcc_source)",
+    "falcc_audit": "(falcc_source, favorable := NULL) AS TABLE SELECT NULL AS region, "
+    "'(everyone)' AS group_name, 1000 AS people, 0 AS no_decision, 500 AS selected",
+}
+
+
+@pytest.mark.parametrize("macro", GARBAGE)
+def test_a_form_that_answers_garbage_is_noticed_and_is_never_deployed(conn, macro, monkeypatch):
+    prepare(conn)
+    garbage, statements = (
+        f"CREATE OR REPLACE MACRO {macro}{GARBAGE[macro]}",
+        DuckDBEngine.statements,
+    )
+    monkeypatch.setattr(DuckDBEngine, "statements", lambda *given: [*statements(*given), garbage])
+    with pytest.raises(DatabaseError, match=macro):
+        falcc_db.deploy(conn)
+    conn.execute(garbage)
+    with pytest.raises(DatabaseError, match=rf"is damaged \({macro}"):
+        falcc_db.check(conn)
+
+
 def test_an_edited_version_is_never_deployed(conn):
     prepare(conn)
     conn.execute("UPDATE falcc_versions SET model = replace(model, 'abstain', 'decide')")

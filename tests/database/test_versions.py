@@ -8,7 +8,11 @@ import pytest
 
 import falcc_db
 from falcc_db import DatabaseError, DataError, OptionError
+from falcc_db.database.history import Event, succession, unrecorded
 from falcc_db.datasets import make_loans
+from falcc_db.engines.engine import Standing
+from falcc_db.model.migrations import FORMAT
+from tests.engines.cases import always
 from tests.support import decisions, loan_model, serving, snapshot
 
 OPTIONS = {"label": "approved", "sensitive": ["sex"], "exclude": ["id"]}
@@ -29,7 +33,7 @@ def test_a_version_is_json_with_its_options_summary_and_libraries(deployed):
     assert json.loads(options)["sensitive"] == ["sex", "race"]
     assert summary == str(loan_model().summary_)
     assert json.loads(libraries)["duckdb"] == duckdb.__version__
-    assert json.loads(model)["format"] == 2
+    assert json.loads(model)["format"] == FORMAT
 
 
 def test_the_alternatives_can_be_queried(deployed):
@@ -69,6 +73,26 @@ def test_deploy_and_rollback(deployed):
     assert falcc_db.rollback(deployed).version == 1
     assert falcc_db.deploy(deployed, version=2).version == 2
     assert falcc_db.versions(deployed).serving.tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("steps", "served"),
+    [
+        ("d1 d2 d1", [1, 2, 1]),
+        ("d1 d2 d2 d3 r2", [1, 2]),
+        ("d1 d2 d3 r1 d3", [1, 3]),
+        ("d1 d3 d4 r2", [1, 2]),
+        ("d2 r2", [2]),
+    ],
+)
+def test_rollbacks_walk_back_through_the_deploys_that_still_stand(steps, served):
+    actions = {"d": "deploy", "r": "rollback"}
+    assert succession(Event(actions[step[0]], int(step[1])) for step in steps.split()) == served
+
+
+def test_format_1s_note_of_what_each_version_replaced_never_leads_in_a_circle():
+    standings = [Standing(1, True, 2, False), Standing(2, False, 1, False)]
+    assert unrecorded(standings, []) == [Event("deploy", 2), Event("deploy", 1)]
 
 
 def test_deploying_a_stored_model_again_adds_no_version(deployed):
@@ -125,6 +149,18 @@ def test_tables_are_found_by_any_name(deployed):
         falcc_db.train(deployed, make_loans(300), **OPTIONS)
     with pytest.raises(DataError, match=r"no table or view 'applicants; --'.*has: applicants"):
         falcc_db.train(deployed, "applicants; --", **OPTIONS)
+
+
+def test_a_view_is_not_made_on_a_name_that_readers_could_resolve_differently(deployed):
+    deployed.execute(
+        "CREATE SCHEMA models; CREATE SCHEMA prod; CREATE VIEW prod.applicants AS "
+        "FROM main.applicants LIMIT 7; SET search_path = 'models,prod'"
+    )
+    falcc_db.deploy(deployed, always(True))
+    with pytest.raises(DatabaseError, match="Name the schema too"):
+        falcc_db.create_view(deployed, "applicants", "scored")
+    falcc_db.create_view(deployed, "prod.applicants", "scored")
+    assert len(deployed.table("scored")) == 7
 
 
 def test_export_and_import_keep_the_decisions_and_versions(deployed, tmp_path):

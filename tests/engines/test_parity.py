@@ -22,7 +22,7 @@ from falcc_db.engines.lookup import engine_for
 from falcc_db.model.regions import Axis, Regions
 from falcc_db.schema.columns import Column
 from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, Term
-from tests.engines.cases import every_type, load_loans, random_case
+from tests.engines.cases import always, every_type, load_loans, random_case
 from tests.engines.databases import POSITION, DuckDB, Spark, assert_answers, spark_sql
 from tests.sql.test_faults import by_hand
 from tests.sql.test_parity import POOLS
@@ -106,6 +106,55 @@ def test_a_time_with_a_zone_is_an_instant(database):
         database.conn.execute("SET TimeZone = 'Asia/Tokyo'")
     values = [noon, noon + datetime.timedelta(microseconds=1)]
     assert assert_decides_alike(database, model, types, {"x": values}) == [False, True]
+
+
+@pytest.mark.parametrize("engine", ["duck", "postgres"])
+def test_an_infinite_timestamp_is_infinite_in_python_too(request, engine, conn):
+    database = request.getfixturevalue(engine)
+    model = by_hand(Scorer.of([Split(AtMost("x", 18262.5), -1.0, 1.0)]), kind="date")
+    values = ["infinity", "-infinity", "2020-01-02", None]
+    database.load("people", {"x": "TIMESTAMP"}, {"x": values})
+    falcc_db.deploy(database.conn, model)
+    # psycopg refuses to fetch an infinite timestamp, so the data frame comes from DuckDB.
+    for kind in ("TIMESTAMP", "TIMESTAMP_NS"):
+        frame = conn.execute(f"SELECT unnest(?::{kind}[]) AS x", [values]).df()
+        assert model.decide(frame).falcc_status[:2].tolist() == ["x: infinite"] * 2
+        database.assert_parity(model, "people", frame)
+
+
+@pytest.mark.parametrize("engine", ["duck", "postgres"])
+def test_a_tables_name_means_what_it_means_in_sql(request, engine):
+    database = request.getfixturevalue(engine)
+    load_loans(database, 400, "history")
+    home = "main" if engine == "duck" else "public"
+    database.conn.execute(
+        "CREATE SCHEMA models; CREATE SCHEMA prod;"
+        "CREATE TABLE prod.history AS SELECT * FROM history LIMIT 300;"
+        + ("SET search_path = 'models,prod'" if engine == "duck" else "")
+        + ("SET search_path = models, prod, public" if engine == "postgres" else "")
+    )
+    assert database.rows("SELECT count(*) FROM history") == [(300,)]
+    options = {"label": "approved", "sensitive": "sex", "exclude": [POSITION], "n_regions": 1}
+    assert falcc_db.train(database.conn, "History", **options).summary_.rows == 300
+    for table, people in (("history", 300), (f"{home}.history", 400)):
+        assert falcc_db.audit(database.conn, table).rates.people[0] == people
+
+
+@pytest.mark.parametrize("engine", ["duck", "postgres"])
+def test_repeated_rollbacks_undo_each_deploy_once(request, engine):
+    database = request.getfixturevalue(engine)
+    assert [falcc_db.deploy(database.conn, always(a)).version for a in (0, 1, 0)] == [1, 2, 1]
+    assert [falcc_db.rollback(database.conn).version for _ in range(2)] == [2, 1]
+    with pytest.raises(falcc_db.DatabaseError, match="none to roll back to"):
+        falcc_db.rollback(database.conn)
+    history = database.rows("SELECT * FROM falcc_deployments ORDER BY deployment")
+    assert [f"{action} {version}" for _, action, version, _, _ in history] == [
+        *("deploy 1", "deploy 2", "deploy 1", "rollback 2", "rollback 1")
+    ]
+    *_, when, who = history[-1]
+    now = datetime.datetime.now(datetime.UTC).replace(tzinfo=None)
+    assert datetime.timedelta(0) <= now - when < datetime.timedelta(minutes=10)
+    assert who == (None if engine == "duck" else "owner")
 
 
 def test_an_audit_of_a_stored_version_gives_the_same_figures(database):

@@ -25,7 +25,7 @@ def db(cluster):
     database = Spark(cluster.newSession())
     database.conn.sql("CREATE SCHEMA risk")
     database.frame = load_loans(database)
-    falcc_db.deploy(database.conn, loan_model(), schema="risk")
+    falcc_db.deploy(database.conn, loan_model(), schema="spark_catalog.risk")
     return database
 
 
@@ -110,9 +110,9 @@ def test_only_the_last_statement_of_a_deployment_changes_an_answer(spark, monkey
     assert elsewhere.rows(query) == [(False, 1)]
 
     def failing_at_the_switch(engine, sql):
-        if "FUNCTION" in sql:
+        if re.match("CREATE OR REPLACE FUNCTION|ALTER VIEW", sql):
             assert spark.rows(query) == [(False, 1)]
-        if sql.startswith("ALTER VIEW"):
+        if re.match(r"ALTER VIEW \S+falcc__serving", sql):
             raise ConnectionError
         execute(engine, sql)
 
@@ -132,4 +132,15 @@ def test_only_the_last_statement_of_a_deployment_changes_an_answer(spark, monkey
     falcc_db.rollback(conn)
     assert spark.rows(query) == elsewhere.rows(query) == [(False, 1)]
     assert falcc_db.versions(conn).rolled_back.tolist() == [False, True]
+    history = "SELECT action, version, deployed_by = session_user() FROM falcc_deployments"
+    assert elsewhere.rows(history) == [
+        ("deploy", 1, True),
+        ("deploy", 2, True),
+        ("rollback", 1, True),
+    ]
+    with pytest.raises(falcc_db.DatabaseError, match="none to roll back to"):
+        falcc_db.rollback(conn)
     check(conn)
+    conn.sql("CREATE OR REPLACE FUNCTION falcc_predict(falcc_variant VARIANT) RETURN TRUE")
+    with pytest.raises(falcc_db.DatabaseError, match=r"is damaged \(falcc_predict"):
+        check(conn)

@@ -1,8 +1,7 @@
 """Running on DuckDB."""
 
 import re
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,17 @@ from falcc_db.compiler.tables import Names
 from falcc_db.engines.duckdb import script as duckdb_script
 from falcc_db.engines.duckdb.dialect import DIALECT, TYPES
 from falcc_db.engines.duckdb.export import export_scores, files_behind_views
-from falcc_db.engines.engine import Engine, Probed, SourceColumn, class_name, rows_per_second
+from falcc_db.engines.duckdb.statistics import EVERYONE
+from falcc_db.engines.engine import (
+    POSITION,
+    TOO_LARGE,
+    Call,
+    Engine,
+    Probe,
+    SourceColumn,
+    Trial,
+    class_name,
+)
 from falcc_db.errors import DatabaseError, DataError, OptionError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Kind, ascii_lower
@@ -27,6 +36,7 @@ class DuckDBEngine(Engine):
     dialect = DIALECT
     connection_class = class_name(duckdb.DuckDBPyConnection)
     script = staticmethod(duckdb_script.script)
+    public_functions = duckdb_script.MACROS
 
     def __init__(self, conn: duckdb.DuckDBPyConnection, schema: str | None = None) -> None:
         if schema is not None:
@@ -56,6 +66,9 @@ class DuckDBEngine(Engine):
         if self._about_database("readonly"):
             raise DatabaseError("The database is open read-only. Open it for writing.")
 
+    def user(self) -> None:
+        return None
+
     def _about_database(self, column: str) -> Any:
         in_use = f"database_name = {self.dialect.text(self._database)}"
         return self.rows(f"SELECT {column} FROM duckdb_databases() WHERE {in_use}")[0][0]
@@ -74,21 +87,31 @@ class DuckDBEngine(Engine):
             raise
 
     def _find_source(self, table: str) -> str:
+        (spelled, in_full), *others = self.namesakes(table)
+        # Among several, DuckDB must choose as it would in the user's own query.
+        return self._path(spelled if others else in_full)
+
+    def namesakes(self, table: str) -> list[tuple[Sequence[str], Sequence[str]]]:
+        """Each table that the name may mean, by the parts of that name and of its full name."""
         listed = self.rows(
             "SELECT table_catalog, table_schema, table_name, "
             "table_catalog = 'temp' OR in_search_path(table_catalog, table_schema) "
-            "FROM information_schema.tables ORDER BY table_catalog <> 'temp', "
-            "table_catalog <> current_database(), table_schema <> current_schema(), 1, 2, 3"
+            "FROM information_schema.tables"
         )
-        for database, schema, name, is_near in listed:
+        found: list[tuple[Sequence[str], Sequence[str]]] = []
+        for database, schema, name, is_near in sorted(listed):
             paths = [(database, schema, name), *([(name,)] if is_near else [])]
-            paths += [(schema, name)] if database == self._database else []
-            paths += [(database, name)] if schema == "main" else []
-            spellings = {".".join(map(q, path)) for path in paths for q in (str, self._quoted)}
-            if ascii_lower(table) in map(ascii_lower, spellings):
-                return ".".join(map(self._quoted, paths[0]))
-        near = ", ".join(name for _, _, name, is_near in listed[:30] if is_near) or "none"
-        raise DataError(f"There is no table or view {table!r}. The database has: {near}.")
+            paths += [(schema, name)] if is_near or database == self._database else []
+            paths += [(database, name)] if is_near or schema == "main" else []
+            for path in paths:
+                if ascii_lower(table) in map(ascii_lower, (".".join(path), self._path(path))):
+                    found.append((path, paths[0]))
+        if not found:
+            near = ", ".join(sorted(name for _, _, name, is_near in listed if is_near)[:30])
+            raise DataError(
+                f"There is no table or view {table!r}. The database has: {near or 'none'}."
+            )
+        return found
 
     def describe(self, source: str) -> list[SourceColumn]:
         with translated_errors():
@@ -112,7 +135,10 @@ class DuckDBEngine(Engine):
         return f"hash(hash({row_number}) // 2 + {seed}) / 18446744073709551616"
 
     def own(self, name: str) -> str:
-        return ".".join(map(self._quoted, (self._database, self._schema, name)))
+        return self._path([self._database, self._schema, name])
+
+    def _path(self, parts: Sequence[str]) -> str:
+        return ".".join(map(self._quoted, parts))
 
     def _quoted(self, name: str) -> str:
         return self.dialect.identifier(name)
@@ -127,60 +153,72 @@ class DuckDBEngine(Engine):
     def columns_of(self, name: str) -> list[str] | None:
         here = self._here("table_name", [name])
         found = self.rows(
-            f"SELECT column_name FROM duckdb_columns() WHERE {here} ORDER BY column_index"
+            f"SELECT column_name FROM duckdb_columns() WHERE {here} ORDER BY column_index ASC"
         )
         return [column for (column,) in found] or None
 
     def functions(self, names: Names) -> dict[str, list[str]]:
-        wanted = [names.of(part) for part in duckdb_script.MACROS]
-        here = self._here("function_name", wanted)
-        found = self.rows(f"SELECT function_name, parameters FROM duckdb_functions() WHERE {here}")
+        found = self._macros(names, "parameters[1]")
         return {
-            name: ["".join(parameters[:1]) for n, parameters in found if ascii_lower(n) == name]
-            for name in wanted
+            part: [first or "" for name, first in found if name == names.of(part)]
+            for part in self.public_functions
         }
+
+    def _macros(self, names: Names, fact: str) -> list[tuple[str, Any]]:
+        here = self._here("function_name", list(map(names.of, self.public_functions)))
+        found = self.rows(f"SELECT function_name, {fact} FROM duckdb_functions() WHERE {here}")
+        return [(ascii_lower(name), value) for name, value in found]
 
     def statements(self, model: Model, names: Names, version: int) -> list[str]:
         storage = self._about_database("tags").get("storage_version", "")
         is_old = re.match(r"v0\.|v1\.[0-3]\.", storage) is not None
         return duckdb_script.statements(model, names, version, self._schema, old_storage=is_old)
 
-    def probe(self, rows: pd.DataFrame, names: Names, *, deploying: bool) -> Probed:
-        predict, score = (self.own(names.of(part)) for part in ("predict", "score"))
+    @contextmanager
+    def probing(self, probe: Probe) -> Iterator[Trial]:
+        rows, names, model = probe.rows, probe.names, probe.model
         columns = [
-            f"coalesce({name}, CASE WHEN falcc_probe % 2 = 1 THEN 'NaN'::DOUBLE END) AS {name}"
+            f"coalesce({name}, CASE WHEN {POSITION} % 2 = 1 THEN 'NaN'::DOUBLE END) AS {name}"
             if dtype == "float64"
             else name
             for name, dtype in zip(map(self._quoted, rows.columns), rows.dtypes, strict=True)
         ]
+        # An audit reads the sensitive columns, even those of a blind model.
+        columns += [f"NULL AS {self._quoted(c.name)}" for c in model.groups.columns if model.blind]
+        query = f"SELECT {', '.join([*columns, POSITION])} FROM falcc__frame"
+        # Calling a macro that only refuses would abort the deploy's transaction.
+        refuses = f"contains(macro_definition, {self.dialect.text(TOO_LARGE)})"
+        refusing = {name for name, only_refuses in self._macros(names, refuses) if only_refuses}
+        favorable = f"favorable := {self.dialect.text(probe.favorable)}"
+        calls = []
+        for form in probe.forms:
+            title, macro = names.of(form.name), self.own(names.of(form.name))
+            if form.is_scalar:
+                for shown, row in (("*", "*"), ("row", "falcc__row")):
+                    called = f"{POSITION}, {macro}({row}) AS {form.outputs[0]}"
+                    sql = f"SELECT {called} FROM falcc__probes AS falcc__row"
+                    calls.append(Call(f"{title}({shown})", form.name, sql))
+            elif title not in refusing:
+                arguments = "'falcc__probes'" + f", {favorable}" * form.takes_favorable
+                calls.append(Call(title, form.name, f"FROM {macro}({arguments})"))
+        audit = (
+            f"SELECT people, no_decision, selected FROM {self.own(names.of('audit'))}"
+            f"('falcc__probes', {favorable}) "
+            f"WHERE region IS NULL AND group_name = {self.dialect.text(EVERYONE)}"
+        )
+
+        @contextmanager
+        def timed(positions: list[int], copies: int) -> Iterator[str]:
+            chosen = self.dialect.among(POSITION, positions)
+            copied = f"SELECT probe.* FROM falcc__probes AS probe, range({copies}) WHERE {chosen}"
+            with self._scratch("falcc__timed", copied):
+                yield f"SELECT count({self.own(names.of('predict'))}(*)) FROM falcc__timed"
+
         with (
-            self._registered("falcc__frame", rows.assign(falcc_probe=range(len(rows)))),
-            self._scratch(
-                "falcc__probes", f"SELECT {', '.join([*columns, 'falcc_probe'])} FROM falcc__frame"
-            ),
+            self._registered("falcc__frame", rows.assign(**{POSITION: range(len(rows))})),
+            self._scratch("falcc__probes", query),
         ):
-            scored = self.frame(
-                "SELECT * REPLACE (falcc_prediction::VARCHAR AS falcc_prediction) "
-                f"FROM {score}('falcc__probes') ORDER BY falcc_probe"
-            )
-            forms = self.frame(
-                f'SELECT {predict}(*)::VARCHAR AS "(*)", {predict}(falcc__row)::VARCHAR AS "(row)" '
-                "FROM falcc__probes AS falcc__row ORDER BY falcc_probe"
-            )
-            ordinary = scored.falcc_probe[scored.falcc_status == "ok"].tolist() or [0]
-            speed = self._rows_per_second(predict, ordinary) if deploying else None
-        return Probed(scored, {names.of("predict") + form: forms[form] for form in forms}, speed)
-
-    def _rows_per_second(self, predict: str, probes: list[int]) -> float:
-        def seconds(copies: int) -> float:
-            chosen = self.dialect.among("falcc_probe", probes)
-            query = f"SELECT probe.* FROM falcc__probes AS probe, range({copies}) WHERE {chosen}"
-            with self._scratch("falcc__timed", query):
-                start = time.perf_counter()
-                self.rows(f"SELECT count({predict}(*)) FROM falcc__timed")
-                return time.perf_counter() - start
-
-        return rows_per_second(len(probes), seconds)
+            yield Trial(calls, None if names.of("audit") in refusing else audit, timed)
 
     @contextmanager
     def _registered(self, name: str, frame: pd.DataFrame) -> Iterator[None]:

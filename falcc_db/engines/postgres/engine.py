@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import itertools
+import logging
 import re
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from falcc_db.compiler.outputs import FORMS
+from falcc_db.compiler.outputs import Form
 from falcc_db.compiler.tables import Names
-from falcc_db.engines.engine import Engine, Probed, SourceColumn, rows_per_second
+from falcc_db.engines.engine import POSITION, Call, Engine, Probe, SourceColumn, Trial
 from falcc_db.engines.postgres import script as postgres_script
 from falcc_db.engines.postgres.dialect import DIALECT, TYPES
 from falcc_db.engines.postgres.export import export_scores
@@ -59,6 +59,7 @@ class PostgresEngine(Engine):
 
     def __init__(self, conn: psycopg.Connection[Any], schema: str | None = None) -> None:
         self.conn = conn
+        _require_an_encoding(conn)
         wanted = "pg_catalog.current_schema()" if schema is None else self.dialect.text(schema)
         found = self.rows(f"SELECT nspname FROM pg_catalog.pg_namespace WHERE nspname = {wanted}")
         if conn.info.server_version < OLDEST_VERSION * 10_000:
@@ -120,6 +121,15 @@ class PostgresEngine(Engine):
             self.execute(
                 f"SELECT set_config('search_path', {self.dialect.text(search_path)}, TRUE)"
             )
+        if self.awaits_commit():
+            logging.getLogger("falcc_db").warning(
+                "The connection is inside a transaction, so this change lasts only if you commit."
+            )
+
+    def awaits_commit(self) -> bool:
+        from psycopg.pq import TransactionStatus
+
+        return self.conn.info.transaction_status != TransactionStatus.IDLE
 
     def _find_source(self, table: str) -> str:
         listed = self.rows(fill("postgres/tables.sql"))
@@ -157,63 +167,62 @@ class PostgresEngine(Engine):
         return [column.name for column in self.describe(table)] if exists else None
 
     def functions(self, names: Names) -> dict[str, list[str]]:
-        wanted = [names.of(form) for form in FORMS]
+        wanted = [names.of(form) for form in self.public_functions]
         found = self.rows(
             "SELECT proname, COALESCE(proargnames[1], '') FROM pg_catalog.pg_proc "
             "JOIN pg_catalog.pg_namespace AS place ON place.oid = pronamespace "
             f"WHERE nspname = {self.dialect.text(self._schema)} "
             f"AND {self.dialect.among('proname', wanted)}"
         )
-        return {name: [first for each, first in found if each == name] for name in wanted}
+        return {
+            form: [first for name, first in found if name == names.of(form)]
+            for form in self.public_functions
+        }
 
     def statements(self, model: Model, names: Names, version: int) -> list[str]:
         return postgres_script.statements(model, names, version, self._schema)
 
-    def probe(self, rows: pd.DataFrame, names: Names, *, deploying: bool) -> Probed:
-        """From arrays, so that a role which may only read can check a deployment."""
-        predict, score = (self.own(names.of(form)) for form in ("predict", "score"))
+    @contextmanager
+    def probing(self, probe: Probe) -> Iterator[Trial]:
+        """The rows come from arrays, so that a role which may only read can check a deployment."""
+        rows, names, dialect = probe.rows, probe.names, self.dialect
         arrays = [
-            f"{self.dialect.array(texts)}::{_PROBE_TYPES[dtype.kind]}[]"
+            f"{dialect.array(texts)}::{_PROBE_TYPES[dtype.kind]}[]"
             for texts, dtype in zip(as_texts(rows), rows.dtypes, strict=True)
         ]
         probes = (
-            f"unnest({', '.join([*arrays, self.dialect.array(range(len(rows)))])}) "
-            f"AS falcc__row ({', '.join(map(self.dialect.identifier, [*rows, 'falcc_probe']))})"
+            f"unnest({', '.join([*arrays, dialect.array(range(len(rows)))])}) "
+            f"AS falcc__row ({', '.join(map(dialect.identifier, [*rows, POSITION]))})"
         )
-        with self._forgetting_row_types():
-            scored = self.frame(
-                f"SELECT falcc_prediction::TEXT, {', '.join(FORMS['score'].outputs[1:])}, "
-                f"{predict}(falcc__row)::TEXT AS predicted "
-                f"FROM {probes}, {score}(falcc__row) AS scored ORDER BY falcc_probe"
-            )
-            predictions = {names.of("predict"): scored.predicted}
-            if not deploying:
-                return Probed(scored, predictions, rows_per_second=None)
-            with self._as_table(probes, names) as table:
-                predictions[f"{names.of('predict')} on a table"] = self.frame(
-                    f"SELECT {predict}(falcc__row)::TEXT AS text FROM {table} ORDER BY falcc_probe"
-                ).text
-                ordinary = scored.index[scored.falcc_status == "ok"].tolist() or [0]
-                return Probed(scored, predictions, self._rows_per_second(predict, table, ordinary))
 
-    def _rows_per_second(self, predict: str, source: str, probes: list[int]) -> float:
-        def seconds(copies: int) -> float:
-            query = (
-                f"SELECT count({predict}(falcc__row)) FROM {source}, generate_series(1, {copies}) "
-                f"WHERE falcc_probe = ANY ({self.dialect.array(probes)})"
+        def call(form: Form, source: str, where: str = "") -> Call:
+            favorable = f", {dialect.as_text(dialect.text(probe.favorable))}" * form.takes_favorable
+            called = f"{self.own(names.of(form.name))}(falcc__row{favorable})"
+            sql = (
+                f"SELECT {POSITION}, {called} AS {form.outputs[0]} FROM {source}"
+                if form.is_scalar
+                else f"SELECT {POSITION}, answer.* FROM {source}, {called} AS answer"
             )
-            start = time.perf_counter()
-            self.rows(query)
-            return time.perf_counter() - start
+            return Call(names.of(form.name) + where, form.name, sql)
 
-        return rows_per_second(len(probes), seconds)
+        with self._forgetting_row_types(), self._as_table(probes, names) as table:
+            calls = [call(form, probes) for form in probe.forms]
+            calls += [call(form, table, " on a table") for form in probe.forms if form.is_scalar]
+            yield Trial(
+                calls,
+                timed=lambda positions, copies: nullcontext(
+                    f"SELECT count({self.own(names.of('predict'))}(falcc__row)) "
+                    f"FROM {table}, generate_series(1, {copies}) "
+                    f"WHERE {POSITION} = ANY ({dialect.array(positions)})"
+                ),
+            )
 
     @contextmanager
     def _as_table(self, probes: str, names: Names) -> Iterator[str]:
         """A table's rows take a route of their own. The table is gone when the block ends."""
         table, source = self.own(names.of("_probes")), probes
         with self.reading():
-            # Rows that no table can hold, as with a column named xmin, never take that route.
+            # A reader may not create a table, and no table can have a column named xmin.
             with suppress(DatabaseError), self.conn.transaction():
                 self.execute(f"CREATE TABLE {table} AS SELECT * FROM {probes}")
                 source = f"{table} AS falcc__row"
@@ -232,6 +241,21 @@ class PostgresEngine(Engine):
 
 
 ENGINE = PostgresEngine
+
+
+def _require_an_encoding(conn: psycopg.Connection[Any]) -> None:
+    """SQL_ASCII means that PostgreSQL takes text as bytes, and cannot tell characters apart."""
+    if conn.info.parameter_status("server_encoding") == "SQL_ASCII":
+        raise DatabaseError(
+            "This database has the encoding SQL_ASCII, in which text cannot be compared as it is "
+            "in Python. Use a database made with CREATE DATABASE name ENCODING 'UTF8' TEMPLATE "
+            "template0."
+        )
+    if conn.info.parameter_status("client_encoding") == "SQL_ASCII":
+        raise DatabaseError(
+            "This connection has the encoding SQL_ASCII, which gives bytes in place of text. "
+            "Connect with client_encoding='UTF8'."
+        )
 
 
 def _kind_of(base: str) -> Kind | None:

@@ -51,9 +51,9 @@ def functions(objects: Objects) -> dict[str, Function]:
     return made if shortcut is None else made | _with_shortcut(objects, shortcut, made["predict"])
 
 
-def input_fields(model: Model) -> str:
+def input_fields(model: Model) -> dict[str, str]:
     """The fields of the release's type INPUT."""
-    return DIALECT.columns({column.name: _INPUT_TYPES[column.kind] for column in model.columns})
+    return {column.name: _INPUT_TYPES[column.kind] for column in model.columns}
 
 
 def _of_rows(objects: Objects, form: Form, program: Program) -> Function:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import asdict, dataclass
 
+from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.release import Release
 from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.engines.postgres.plpgsql import quoted
@@ -16,6 +17,7 @@ PROCEDURAL = "LANGUAGE plpgsql STABLE"
 JIT in every query if it were inlined, and run many times slower if it were not."""
 IN_PLANNING = "LANGUAGE plpgsql IMMUTABLE"
 """With constant arguments it runs once, and the plan holds its result."""
+_ROW_TYPES = {"score": "scored", "explain": "explained"}
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,11 @@ class Objects:
         return re.sub(r"\(.*\)", "", self.prediction_type)
 
     def returned(self, form: str) -> str:
-        """A row type is shared by all releases whose decisions have the same type."""
-        if form == "predict":
-            return self.prediction_type
+        """The form's type. All releases whose decisions have the same type share a row type."""
+        if FORMS[form].is_scalar:
+            return DIALECT.type(*FORMS[form].types(self.release.model).values())
         stem = re.findall(r"(?:pg_catalog\.)?(\w+)", self.prediction_type)[0].lower()
-        return self.inner(f"{'scored' if form == 'score' else 'explained'}_{stem}")
+        return self.inner(f"{_ROW_TYPES.get(form, form)}_{stem}")
 
 
 def block(path: str, **parts: str) -> str:

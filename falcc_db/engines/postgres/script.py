@@ -1,6 +1,6 @@
 """The statements that deploy a model to PostgreSQL: three tables and its functions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from falcc_db.compiler.outputs import FORMS, PREDICTION
 from falcc_db.compiler.release import Release
@@ -14,7 +14,7 @@ from falcc_db.model.model import Model
 from falcc_sql import fill
 
 NAME_BYTES = 63
-HELPERS = ("has_type", "is_plain_path", "is_table", "catch_up")
+HELPERS = ("has_type", "is_plain_path", "is_table", "is_at_home")
 KEYS = {"centroids": "region", "model_map": "region, group_number", "pool": "model"}
 """A database that publishes its changes refuses to delete from a table with no key."""
 PINNING = "SET LOCAL search_path = pg_catalog, pg_temp"
@@ -64,14 +64,13 @@ def _require_readable(model: Model) -> None:
 
 
 def _tables(objects: Objects) -> list[str]:
-    """They are refilled, so that views and grants stay and no reader waits."""
+    """Refill the tables in place, so that views and grants stay and no reader waits."""
     made = []
     for part, rows in model_rows(objects.release.model, objects.release.version).items():
         table, header = objects.own(part), ", ".join(map(DIALECT.identifier, COLUMNS[part]))
         values = ",\n".join(f"    ({', '.join(map(_cell, row))})" for row in rows)
-        columns = DIALECT.columns(COLUMNS[part])
         made += [
-            f"CREATE TABLE IF NOT EXISTS {table} ({columns}, PRIMARY KEY ({KEYS[part]}))",
+            _providing(table, COLUMNS[part], key=KEYS[part]),
             f"DELETE FROM {table}",
             f"INSERT INTO {table} ({header}) VALUES\n{values}",
         ]
@@ -81,15 +80,29 @@ def _tables(objects: Objects) -> list[str]:
 def _row_types(objects: Objects) -> list[str]:
     model, unsized = objects.release.model, {PREDICTION: objects.unsized_type}
     types = {
-        objects.returned(form.name): DIALECT.columns(form.types(model) | unsized)
+        objects.returned(form.name): form.types(model) | unsized
         for form in FORMS.values()
         if not form.is_scalar
     }
     types[objects.versioned(INPUT)] = input_fields(model)
-    return [
-        block("postgres/row_type.sql", name=name, name_as_text=DIALECT.text(name), fields=fields)
-        for name, fields in types.items()
-    ]
+    return [_providing(name, fields) for name, fields in types.items()]
+
+
+def _providing(name: str, types: Mapping[str, str], key: str | None = None) -> str:
+    """Create a table, or without a `key` a row type, or else add the columns that it lacks."""
+    columns = DIALECT.columns(types)
+    return block(
+        "postgres/provide.sql",
+        name=DIALECT.text(name),
+        creation=f"TABLE {name} ({columns}, PRIMARY KEY ({key}))"
+        if key
+        else f"TYPE {name} AS ({columns})",
+        addition=DIALECT.text(
+            "TABLE %s ADD COLUMN %I %s" if key else "TYPE %s ADD ATTRIBUTE %I %s"
+        ),
+        columns=DIALECT.literals(list(types)),
+        types=DIALECT.literals(list(map(DIALECT.type, types.values()))),
+    )
 
 
 def _cell(value: Cell) -> str:

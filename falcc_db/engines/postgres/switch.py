@@ -4,6 +4,8 @@ Users' functions reach the release through small SQL functions, which planning r
 names one release, and keeps it to the end in all its parallel workers.
 """
 
+import hashlib
+
 from falcc_db.compiler.outputs import FORMS
 from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.engines.postgres.functions import ROUTE, WITH_FAVORABLE
@@ -24,7 +26,9 @@ _TEXT = DIALECT.text_type
 def switch(objects: Objects, *, has_route: bool) -> list[str]:
     signatures = []
     for form in FORMS:
-        outer, inner = (", anycompatible", f", {_TEXT}") if form == "explain" else ("", "")
+        outer, inner = (
+            (", anycompatible", f", {_TEXT}") if FORMS[form].takes_favorable else ("", "")
+        )
         signatures += [
             [f"{objects.own(form)}(anyelement{outer})", objects.returned(form)],
             [f"{_switch_of(objects, form)}(anyelement{inner})", objects.returned(form)],
@@ -75,7 +79,7 @@ def _described(objects: Objects, form: str, has_route: bool) -> list[str]:
         objects.release.names.of(f"_{form}_"),
         *(
             (WITH_FAVORABLE, "falcc_row, falcc_favorable")
-            if form == "explain"
+            if FORMS[form].takes_favorable
             else (ROW, "falcc_row")
         ),
         objects.returned(form),
@@ -84,14 +88,17 @@ def _described(objects: Objects, form: str, has_route: bool) -> list[str]:
 
 def _for_users(objects: Objects, form: str) -> Function:
     parameters, arguments = ROW, "falcc_row"
-    if form == "explain":
+    if FORMS[form].takes_favorable:
         parameters += f", favorable anycompatible DEFAULT NULL::{_TEXT}"
         arguments += f", favorable::{_TEXT}"
+    release = objects.release
+    mark = hashlib.sha256(f"{release.schema}.{release.tag}".encode()).hexdigest()[:16]
+    home = DIALECT.literals([release.schema, release.names.of(form), mark])
     return Function(
-        "Replacing this, though with the same text, makes every connection plan its calls anew.",
+        "Replacing this, even with the same text, makes every connection plan its calls anew.",
         objects.returned(form),
         INLINED,
-        f"SELECT CASE WHEN {objects.inner('catch_up')}() "
+        f"SELECT CASE WHEN {objects.inner('is_at_home')}({home})\n"
         f"THEN {_switch_of(objects, form)}({arguments}) END",
         parameters,
     )

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import string
 from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
@@ -36,6 +37,13 @@ class SparkDialect(Dialect):
 
     def identifier(self, name: str) -> str:
         return self._path("", name)
+
+    def path(self, name: str) -> str:
+        """Quote each part of a name such as catalog.schema, where a part may have backticks."""
+        parts = re.findall(r"`((?:[^`]|``)+)`|([^.`]+)", name)
+        return ".".join(
+            self.identifier(quoted.replace("``", "`") or bare) for quoted, bare in parts
+        )
 
     def field(self, row: str, name: str) -> str:
         return self._path(f"{row}.", name)

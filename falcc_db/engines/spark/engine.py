@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import astuple, fields
+from contextlib import ExitStack, contextmanager
+from dataclasses import astuple
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -13,23 +14,38 @@ import pandas as pd
 from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.release import Release
 from falcc_db.compiler.tables import COLUMNS, Names
-from falcc_db.engines.engine import Engine, Probed, SourceColumn, Standing
+from falcc_db.engines.engine import (
+    POSITION,
+    Call,
+    Engine,
+    Probe,
+    SourceColumn,
+    Standing,
+    TableRows,
+    Trial,
+)
 from falcc_db.engines.probes import as_texts
 from falcc_db.engines.spark import script as spark_script
 from falcc_db.engines.spark.dialect import DIALECT, TYPES
-from falcc_db.engines.spark.script import SERVING, Writer
+from falcc_db.engines.spark.rendering import VARIANT
+from falcc_db.engines.spark.script import SOURCE, Previous, Writer
+from falcc_db.engines.spark.state import (
+    HELD,
+    NOTHING_HELD,
+    SERVING,
+    STORED,
+    Views,
+    serving_query,
+    stored_columns,
+)
 from falcc_db.errors import DatabaseError, DataError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Kind
-from falcc_exporters.dialect import Constant
-from falcc_sql import fill
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 OLDEST_VERSION = (4, 1)
-STORED = "_stored"
-_CHANGING = {field.name for field in fields(Standing)} - {"version"}
 _TYPE_NAMES = {
     "int": "INTEGER",
     "timestamp": "TIMESTAMP WITH TIME ZONE",
@@ -37,7 +53,6 @@ _TYPE_NAMES = {
     **dict.fromkeys(["string", "char", "varchar"], "VARCHAR"),
 }
 _PROBE_TYPES = {"f": "DOUBLE", "M": "TIMESTAMP_NTZ", "O": "STRING"}
-_NAME_PART = re.compile(r"`((?:[^`]|``)+)`|([^.`]+)")
 
 
 class SparkEngine(Engine):
@@ -49,15 +64,14 @@ class SparkEngine(Engine):
 
     def __init__(self, spark: SparkSession, schema: str | None = None) -> None:
         self.spark = spark
-        self._staged: Writer | None = None
         with translated_errors():
             if tuple(map(int, spark.version.split(".")[:2])) < OLDEST_VERSION:
                 raise DatabaseError("falcc_db needs Spark {}.{} or later.".format(*OLDEST_VERSION))
             if str(spark.conf.get("spark.sql.parser.escapedStringLiterals")).lower() == "true":
                 raise DatabaseError("Set spark.sql.parser.escapedStringLiterals to false.")
-            schema = schema or spark.catalog.currentDatabase().strip("`")
-            self._schema = DIALECT.identifier(schema)
-            if not spark.catalog.databaseExists(self._schema):
+            schema = schema or spark.catalog.currentDatabase()
+            self._schema = DIALECT.path(schema)
+            if not self._schema or not spark.catalog.databaseExists(self._schema):
                 raise DatabaseError(f"There is no schema {schema!r}. Create it, or name another.")
 
     def execute(self, sql: str) -> None:
@@ -72,26 +86,13 @@ class SparkEngine(Engine):
         with translated_errors():
             return self.spark.sql(sql).toArrow().to_pandas()
 
-    def require_writable(self) -> None:
-        """Spark cannot be asked. Its catalog refuses the first write, if any."""
-
     def require_storable(self, names: Names) -> None:
         super().require_storable(names)
-        for part in ("versions", "alternatives"):
-            self._table_for(names, part)
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """A version that was stored stays so. But no answer changes before `serve` has ended."""
-        try:
-            yield
-        finally:
-            self._staged = None
+        self._provide_versions(names)
+        self._provide_table(names.of("alternatives"), COLUMNS["alternatives"])
 
     def _find_source(self, table: str) -> str:
-        parts = [quoted.replace("``", "`") or bare for quoted, bare in _NAME_PART.findall(table)]
-        source = ".".join(map(DIALECT.identifier, parts))
-        if parts and self._exists(source):
+        if (source := DIALECT.path(table)) and self._exists(source):
             return source
         near = ", ".join(name for _, name, _ in self.rows("SHOW TABLES")[:30]) or "none"
         raise DataError(f"There is no table or view {table!r}. The database has: {near}.")
@@ -123,107 +124,128 @@ class SparkEngine(Engine):
 
     def functions(self, names: Names) -> dict[str, list[str]]:
         def first_parameters(function: str) -> list[str]:
-            with translated_errors():
-                if not self.spark.catalog.functionExists(function):
-                    return []
-            lines = [line.split() for (line,) in self.rows(f"DESCRIBE FUNCTION {function}")]
-            return [next((words[1] for words in lines if words[:1] == ["Input:"]), "")]
+            if not self._has_function(function):
+                return []
+            # Each version of Spark lays out the description in its own way.
+            described = str(self.rows(f"DESCRIBE FUNCTION {function}"))
+            return [VARIANT if f"{VARIANT} VARIANT" in described else ""]
 
-        return {name: first_parameters(self.own(name)) for name in map(names.of, FORMS)}
+        return {form: first_parameters(self.own(names.of(form))) for form in self.public_functions}
 
-    def _table_for(self, names: Names, part: str) -> tuple[str, dict[str, str]]:
-        """The table that stores the part, which is made if need be, and its columns' types."""
-        table, types = self.own(names.of(part)), COLUMNS[part]
-        if part == "versions":
-            table = self.own(names.of(STORED))
-            types = {c: t for c, t in types.items() if c not in _CHANGING}
+    def _has_function(self, function: str) -> bool:
+        with translated_errors():
+            return self.spark.catalog.functionExists(function)
+
+    def _provide_table(self, name: str, types: Mapping[str, str], key: str = "") -> None:
         try:
-            self.execute(f"CREATE TABLE IF NOT EXISTS {table} ({DIALECT.columns(types)})")
+            super()._provide_table(name, types)
         except DatabaseError as error:
             if "LOCATION_ALREADY_EXISTS" not in str(error):
                 raise
             raise DatabaseError(
-                f"An earlier session left files of the model {names.model!r}, and this session's "
+                f"An earlier session left the files of the table {name}, and this session's "
                 "catalog does not know them. Use the catalog that does, as with "
                 "enableHiveSupport(); or another model name; or delete the model's folders. "
                 f"Spark says: {error}"
             ) from error
-        return table, types
 
-    def append(self, names: Names, part: str, rows: Sequence[Mapping[str, Constant]]) -> None:
-        table, types = self._table_for(names, part)
-        if part == "versions":
-            self.execute(spark_script.serving_view(self._schema, names))
-            views = {"versions": names.of("versions"), "serving": names.of(SERVING)}
-            views = {key: self.own(name) for key, name in views.items()}
-            self.execute(fill("spark/versions.sql", stored=table, **views))
-        cells = (
-            ", ".join(f"CAST({DIALECT.literal(row[c])} AS {DIALECT.type(types[c])})" for c in types)
-            for row in rows
-        )
-        self.execute(f"INSERT INTO {table} VALUES {', '.join(f'({row})' for row in cells)}")
-
-    def statements(self, model: Model, names: Names, version: int) -> list[str]:
-        """They stage the release, which `probe` then tries and `serve` switches to."""
-        self._staged = Writer(Release(model, names, version, self._schema))
-        return self._staged.staging()
-
-    def serve(self, names: Names, standings: Sequence[Standing]) -> None:
-        if self._staged is None:
-            raise DatabaseError("No version is staged. Call falcc_db.deploy.")
-        staged, serving = self._staged, self.own(names.of(SERVING))
-        self.execute(spark_script.serving_view(self._schema, names))
-        ((previous, its_type),) = self.rows(f"SELECT tag, prediction_type FROM {serving}")
-        if its_type not in (None, staged.prediction_type):
-            if self.functions(names)[names.of("predict")]:
-                raise DatabaseError(
-                    f"The serving version decides in {its_type}, and this one in "
-                    f"{staged.prediction_type}, which Spark cannot switch between in one "
-                    f"step. Use another name, or first DROP FUNCTION {names.of('predict')}."
-                )
-            previous = None
-        with translated_errors():
-            is_intact = previous and all(
-                self.spark.catalog.functionExists(staged.versioned(f, previous)) for f in FORMS
-            )
-        rows = [astuple(standing) for standing in standings]
-        for statement in staged.switching(previous if is_intact else None, rows):
+    def _provide_versions(self, names: Names) -> None:
+        """Create the view of the versions and what it reads, or bring them up to date."""
+        views, held = Views(self._schema, names), NOTHING_HELD
+        self._provide_table(names.of(STORED), stored_columns())
+        if "standings" in (self.columns_of(names.of(SERVING)) or []):
+            # Format 1 held all this as columns of the one view.
+            held = f"SELECT to_json(struct(held.*, standings)) AS held FROM {views.own(SERVING)}"
+        for statement in [*views.groundwork(held), *views.versions()]:
             self.execute(statement)
 
-    def probe(self, rows: pd.DataFrame, names: Names, *, deploying: bool) -> Probed:
-        probes = _probes_sql(rows)
-        if self._staged is None:
-            predict, score = (self.own(names.of(form)) for form in ("predict", "score"))
-        else:
-            predict, score = map(self._staged.versioned, ("predict", "score"))
-        row = "to_variant_object(struct(*))"
-        both = f"SELECT {score}({row}) AS scored, {predict}({row}) AS predicted FROM {probes}"
-        scored = self.frame(
-            "SELECT CAST(scored.falcc_prediction AS STRING) AS falcc_prediction, "
-            f"{', '.join(f'scored.{column}' for column in FORMS['score'].outputs[1:])}, "
-            f"CAST(predicted AS STRING) AS predicted FROM ({both})"
+    def append(self, names: Names, part: str, rows: TableRows) -> None:
+        if part != "versions":
+            return super().append(names, part, rows)
+        self._provide_versions(names)
+        return self._insert(names.of(STORED), stored_columns(), rows)
+
+    def _writer(self, model: Model, names: Names, version: int) -> Writer:
+        return Writer(Release(model, names, version, self._schema))
+
+    def statements(self, model: Model, names: Names, version: int) -> list[str]:
+        return self._writer(model, names, version).staging()
+
+    @contextmanager
+    def probing(self, probe: Probe) -> Iterator[Trial]:
+        """A staged version is called through temporary twins of the public functions."""
+        names, probes = probe.names, _probes_sql(probe.rows)
+        functions = {form.name: self.own(names.of(form.name)) for form in probe.forms}
+        with ExitStack() as temporary:
+            if probe.staged:
+                writer, serving = self._writer(probe.model, names, probe.version), "falcc__trial"
+                state = serving_query(writer.release.tag, writer.prediction_type)
+                self.execute(f"CREATE OR REPLACE TEMPORARY VIEW {serving} AS {state}")
+                temporary.callback(self.execute, f"DROP VIEW {serving}")
+                for form in probe.forms:
+                    functions[form.name] = f"{serving}_{form.name}"
+                    twin = f"TEMPORARY FUNCTION {functions[form.name]}"
+                    self.execute(writer.dispatcher(twin, form, serving, Previous()))
+                    temporary.callback(self.execute, f"DROP {twin}")
+                query = writer.query()
+            else:
+                ((query,),) = self.rows(f"SELECT query FROM {self.own(names.of('query'))}")
+            calls = [Call(names.of("query"), "score", probes.join(str(query).rsplit(SOURCE, 1)))]
+            for form in probe.forms:
+                favorable = f", {DIALECT.text(probe.favorable)}" * form.takes_favorable
+                called = f"{functions[form.name]}(to_variant_object(struct(*)){favorable})"
+                answers = f"answer AS {form.outputs[0]}" if form.is_scalar else "answer.*"
+                rows = f"SELECT {POSITION}, {called} AS answer FROM {probes}"
+                sql = f"SELECT {POSITION}, {answers} FROM ({rows})"
+                calls.append(Call(names.of(form.name), form.name, sql))
+            # A JVM that has not warmed up says nothing of the speed, so nothing is timed.
+            yield Trial(calls)
+
+    def activate(
+        self,
+        model: Model,
+        names: Names,
+        version: int,
+        standings: Sequence[Standing],
+        deployments: TableRows,
+    ) -> None:
+        writer = self._writer(model, names, version)
+        self._provide_versions(names)
+        ((tag, decides_in, held),) = self.rows(
+            f"SELECT tag, prediction_type, (SELECT held FROM {self.own(names.of(HELD))}) "
+            f"FROM {self.own(names.of(SERVING))}"
         )
-        predictions = {names.of("predict"): scored.predicted}
-        if self._staged is not None:
-            query = self._staged.query(probes)
-            answers = self.frame(f"SELECT CAST(falcc_prediction AS STRING) AS text FROM ({query})")
-            predictions[names.of("query")] = answers.text
-        # A JVM that has not warmed up says nothing of the speed.
-        return Probed(scored, predictions, rows_per_second=None)
+        forms = []
+        if decides_in == writer.prediction_type:
+            forms = [form for form in FORMS if self._has_function(writer.versioned(form, tag))]
+        elif tag and self._has_function(self.own(names.of("predict"))):
+            raise DatabaseError(
+                f"The serving version decides in {decides_in}, and this one in "
+                f"{writer.prediction_type}, which Spark cannot switch between in one "
+                f"step. Use another name, or first DROP FUNCTION {names.of('predict')}."
+            )
+        history = {
+            "standings": [[int(cell) if cell else None for cell in astuple(s)] for s in standings],
+            "deployments": [*json.loads(held or "{}").get("deployments", []), *deployments],
+        }
+        previous = Previous(tag, forms, {tag: held} if tag and held else {})
+        for statement in writer.switching(previous, history):
+            self.execute(statement)
 
 
 ENGINE = SparkEngine
 
 
 def _probes_sql(rows: pd.DataFrame) -> str:
-    """One constant, so the rows form one partition, keep their order and need no Python worker."""
-    texts = [[None, *row] for row in zip(*as_texts(rows), strict=True)] or [[None]] * len(rows)
+    """The rows are one constant, so they form one partition and need no Python worker."""
+    texts = list(zip(map(str, range(len(rows))), *as_texts(rows), strict=True))
     columns = [
         f"CAST(texts[{number}] AS {_PROBE_TYPES[dtype.kind]}) AS {DIALECT.identifier(name)}"
         for number, (name, dtype) in enumerate(rows.dtypes.items(), start=1)
     ]
     listed = f"SELECT explode({DIALECT.from_json(texts, 'ARRAY<ARRAY<STRING>>')}) AS texts"
-    return f"(SELECT {', '.join(['texts[0] AS falcc_probe', *columns])} FROM ({listed}))"
+    columns.insert(0, f"CAST(texts[0] AS INTEGER) AS {POSITION}")
+    return f"(SELECT {', '.join(columns)} FROM ({listed}))"
 
 
 def _described(name: str, sql_type: str) -> SourceColumn:

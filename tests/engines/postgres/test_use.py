@@ -1,6 +1,7 @@
 """What PostgreSQL's users rely on, beyond the same answers."""
 
 import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from decimal import Decimal
@@ -8,6 +9,7 @@ from decimal import Decimal
 import pytest
 
 import falcc_db
+from falcc_db.compiler.outputs import FORMS
 from falcc_db.database.checking import check
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
@@ -15,6 +17,7 @@ from falcc_exporters.scorer import AtMost, Scorer, Split
 from tests.engines.cases import always, load_loans
 from tests.engines.databases import EXPLAINED, POSITION, assert_answers
 from tests.engines.postgres.support import PREDICTIONS, column, expected
+from tests.engines.servers import postgres_programs
 from tests.sql.test_faults import by_hand
 from tests.support import ADDED, ROOT, loan_model, loans, require_module, with_model
 
@@ -102,6 +105,82 @@ def test_the_callers_transaction_and_settings_stay_theirs(db):
         assert conn.execute(PREDICTIONS).fetchall() == [{"falcc_predict": False}]
         conn.rollback()
     assert column(db.conn, PREDICTIONS) == [True] * 300
+
+
+def test_nothing_is_said_to_serve_until_it_is_committed(db, caplog):
+    with psycopg.connect(db.url) as conn:
+        assert "is serving" in str(falcc_db.deploy(conn, always(True)))
+        assert not caplog.text
+        conn.execute("SELECT 1")
+        falcc_db.train(conn, "applicants", label="approved", sensitive="sex", n_regions=1)
+        for deployment in (falcc_db.rollback(conn), falcc_db.deploy(conn, always(False))):
+            assert not deployment.committed
+            assert "will serve once you commit" in str(deployment)
+        assert caplog.text.count("lasts only if you commit") == 3
+        assert column(db.conn, PREDICTIONS) == [True] * 300
+    assert column(db.conn, PREDICTIONS) == [False] * 300
+
+
+@pytest.mark.parametrize("how", ["renamed", "swapped", "copied"])
+def test_a_moved_schema_never_answers_with_another_model(postgres, how):
+    conn, approving = postgres.conn, "SELECT DISTINCT {}.falcc_predict(a) FROM applicants a"
+    load_loans(postgres, 10)
+    conn.execute("CREATE SCHEMA staging")
+    falcc_db.deploy(conn, always(False), schema="staging")
+    if how == "swapped":
+        conn.execute("CREATE SCHEMA prod")
+        falcc_db.deploy(conn, always(False), schema="prod")
+        falcc_db.deploy(conn, always(True), schema="prod")
+        conn.execute("ALTER SCHEMA prod RENAME TO was_prod")
+    dump = [postgres_programs() / "pg_dump", "--inserts", "--schema=staging", postgres.url]
+    copy = subprocess.check_output(dump, text=True) if how == "copied" else None
+    conn.execute("ALTER SCHEMA staging RENAME TO prod")
+    if how == "swapped":
+        conn.execute("ALTER SCHEMA was_prod RENAME TO staging")
+    else:
+        conn.execute(re.sub(r"(?m)^\\.*", "", copy or "CREATE SCHEMA staging") + "; RESET ALL")
+        falcc_db.deploy(conn, always(True), schema="staging")
+        assert column(conn, approving.format("staging")) == [True]
+    with pytest.raises(psycopg.Error, match='schema "staging", and has been moved'):
+        conn.execute(approving.format("prod"))
+    for form in FORMS:
+        with pytest.raises(psycopg.Error, match=r"has been moved|return type mismatch"):
+            conn.execute(approving.format("prod").replace("predict", form))
+    falcc_db.deploy(conn, schema="prod")
+    assert column(conn, approving.format("prod")) == [False]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "client", "fix"),
+    [
+        ("SQL_ASCII", "auto", "ENCODING 'UTF8'"),
+        ("SQL_ASCII", "UTF8", "ENCODING 'UTF8'"),
+        ("UTF8", "SQL_ASCII", "client_encoding='UTF8'"),
+    ],
+)
+def test_the_encoding_sql_ascii_is_named(server, encoding, client, fix):
+    with psycopg.connect(server("postgres", "postgres"), autocommit=True) as admin:
+        admin.execute("DROP DATABASE IF EXISTS encoded")
+        admin.execute(f"CREATE DATABASE encoded ENCODING '{encoding}' TEMPLATE template0")
+    with (
+        psycopg.connect(server("postgres", "encoded"), client_encoding=client) as conn,
+        pytest.raises(falcc_db.DatabaseError, match=f"encoding SQL_ASCII.*{fix}"),
+    ):
+        falcc_db.deploy(conn, always(True))
+
+
+@pytest.mark.parametrize("part", ["score", "explain", "route"])
+def test_a_function_that_answers_garbage_is_noticed(db, part):
+    ((name, arguments, returned),) = db.rows(
+        "SELECT proname, pg_get_function_arguments(oid), prorettype::regtype::text FROM pg_proc "
+        f"WHERE proname ~ '^falcc__{part}_1_'"
+    )
+    db.conn.execute(
+        f"CREATE OR REPLACE FUNCTION {name}({arguments}) RETURNS {returned} "
+        f"LANGUAGE sql AS 'SELECT NULL::{returned}'"
+    )
+    with pytest.raises(falcc_db.DatabaseError, match=r"is damaged.*as Python does"):
+        check(db.conn)
 
 
 def test_a_database_that_publishes_every_table(postgres, server):
@@ -219,7 +298,7 @@ def test_names_that_postgresql_would_confuse_are_refused(postgres):
 def test_reasons_ask_for_the_favourable_value_and_refuse_another(db):
     explain = "SELECT falcc_explain(a{}) FROM applicants a"
     assert db.rows(explain.format("")) == db.rows(explain.format(", 1"))
-    for given, message in [(", false", "trained with 'true'"), (", 'yes'::text", "must be")]:
+    for given, message in [(", false", "trained with 'true'"), (", 'maybe'::text", "must be")]:
         with pytest.raises(psycopg.DataError, match=message):
             db.rows(explain.format(given))
     falcc_db.deploy(db.conn, falcc_db.FalccClassifier("sex").fit(*loans(300)))

@@ -1,0 +1,147 @@
+"""A database that format 1 deployed is read as it is, and the next deploy brings it up to date."""
+
+import gzip
+import json
+import re
+
+import duckdb
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import falcc_db
+from falcc_db.compiler.outputs import FORMS
+from falcc_db.compiler.tables import COLUMNS
+from tests.engines.cases import load_loans
+from tests.engines.databases import POSITION, DuckDB, Spark
+from tests.support import ROOT, as_list, require_module
+
+FORMAT_1 = ROOT / "tests" / "formats" / "1"
+FIRST_OUTPUTS = "falcc_prediction, falcc_region, falcc_group, falcc_model, falcc_status"
+TRAINING = {"label": "approved", "sensitive": "sex", "exclude": [POSITION], "n_regions": 1}
+SPARK = pytest.param("spark", marks=pytest.mark.xdist_group("spark"))
+
+
+def unpacked(name):
+    return gzip.decompress((FORMAT_1 / name).read_bytes())
+
+
+def decisions_of(name):
+    table = pd.read_csv(FORMAT_1 / f"{name}-decisions.csv")
+    return list(zip(*(as_list(table[c]) for c in FIRST_OUTPUTS.split(", ")), strict=True))
+
+
+@pytest.fixture
+def old_duck(tmp_path):
+    """In each of the old databases, version 2 ("trees") has replaced version 1 ("default")."""
+    (tmp_path / "loans.duckdb").write_bytes(unpacked("loans.duckdb.gz"))
+    with duckdb.connect(tmp_path / "loans.duckdb") as conn:
+        conn.execute(
+            "CREATE VIEW decided AS FROM falcc_score('applicants');"
+            "CREATE VIEW cutoffs AS FROM falcc_pool"
+        )
+        yield DuckDB(conn)
+
+
+@pytest.fixture
+def old_postgres(postgres):
+    """The dump has the views `decided` and `cutoffs`, and grants to the role `reader`."""
+    dump = re.sub(r"(?m)^\\.*", "", unpacked("loans.postgres.sql.gz").decode())
+    postgres.conn.execute(dump)
+    postgres.conn.execute("RESET ALL")
+    return postgres
+
+
+@pytest.fixture
+def old_spark(spark, old_duck):
+    schema = spark.conn.catalog.currentDatabase()
+    for statement in json.loads(unpacked("loans.spark.json.gz")):
+        spark.conn.sql(statement.replace("`released`", schema))
+    spark.conn.createDataFrame(pa.table(old_duck.conn.table("applicants"))).write.saveAsTable(
+        "applicants"
+    )
+    scored = f"SELECT id, falcc_score({Spark.ROW}) AS s FROM applicants"
+    spark.conn.sql(f"CREATE VIEW decided AS SELECT id, s.* FROM ({scored})")
+    spark.conn.sql("CREATE VIEW cutoffs AS SELECT * FROM falcc_pool")
+    return spark
+
+
+@pytest.fixture(params=["duck", "postgres", SPARK])
+def old(request):
+    return request.getfixturevalue(f"old_{request.param}")
+
+
+def decided(database):
+    return database.rows(f"SELECT {FIRST_OUTPUTS} FROM decided ORDER BY id")
+
+
+@pytest.mark.oldest
+def test_an_old_database_is_read_and_then_migrated_by_a_rollback(old, monkeypatch):
+    listed = falcc_db.versions(old.conn)
+    assert listed.serving.tolist() == [False, True]
+    assert listed.retraining_adds.str.contains("outside the training range").all()
+    assert falcc_db.audit(old.conn, "applicants").version == 2
+    # Format 1's functions could never be called on Spark 4.1.
+    if not (isinstance(old, Spark) and old.conn.version.startswith("4.1.")):
+        falcc_db.check(old.conn)
+        assert decided(old) == decisions_of("trees")
+
+    assert falcc_db.rollback(old.conn).version == 1
+    assert decided(old) == decisions_of("default")
+    assert old.rows("SELECT DISTINCT version FROM cutoffs") == [(1,)]
+    history = "SELECT action, version, deployed_at IS NULL FROM falcc_deployments"
+    assert old.rows(f"{history} ORDER BY deployment") == [
+        ("deploy", 1, True),
+        ("deploy", 2, True),
+        ("rollback", 1, False),
+    ]
+
+    # The file holds the model that is stored as version 2, in format 1's text.
+    trees = falcc_db.load(FORMAT_1 / "trees.json")
+    assert falcc_db.deploy(old.conn, trees).version == 2
+    assert decided(old) == decisions_of("trees")
+    falcc_db.check(old.conn)
+
+    later = {"later": "DOUBLE", "latest": "VARCHAR"}
+    monkeypatch.setitem(COLUMNS, "versions", COLUMNS["versions"] | later)
+    load_loans(old, table="history")
+    falcc_db.train(old.conn, "history", **TRAINING)
+    assert as_list(falcc_db.versions(old.conn).retraining_adds.isna()) == [False, False, True]
+    assert old.rows("SELECT count(later), count(latest) FROM falcc_versions") == [(0, 0)]
+
+
+@pytest.mark.parametrize("engine", ["old_duck", "old_postgres"])
+def test_a_new_version_beside_old_ones_leaves_the_serving_one_intact(request, engine, monkeypatch):
+    old = request.getfixturevalue(engine)
+    monkeypatch.setitem(COLUMNS, "pool", COLUMNS["pool"] | {"later": "DOUBLE", "latest": "DOUBLE"})
+    load_loans(old, table="history")
+    falcc_db.train(old.conn, "history", **TRAINING)
+    falcc_db.check(old.conn)
+    assert decided(old) == decisions_of("trees")
+
+
+def test_what_format_1_installed_is_still_missed(old_duck):
+    old_duck.conn.execute("DROP MACRO TABLE falcc_explain")
+    with pytest.raises(falcc_db.DatabaseError, match=r"damaged \(falcc_explain is missing\)"):
+        falcc_db.check(old_duck.conn)
+
+
+def test_grants_and_open_transactions_outlast_the_migration_in_postgresql(old_postgres):
+    psycopg, conn = require_module("psycopg"), old_postgres.conn
+    # A table that lacks a column stands for one of an earlier format.
+    conn.execute("DROP VIEW cutoffs; ALTER TABLE falcc_pool DROP description")
+    scored = "SELECT s.* FROM applicants a, falcc_score(a) s ORDER BY id"
+    with psycopg.connect(old_postgres.url.replace("owner", "reader")) as reader:
+        reader.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+        reader.execute("SELECT count(*) FROM applicants")
+        falcc_db.rollback(conn)
+        assert [row[:5] for row in reader.execute(scored)] == decisions_of("trees")
+        reader.commit()
+        assert [row[:5] for row in reader.execute(scored)] == decisions_of("default")
+        for query, columns in (
+            (scored, FORMS["score"].outputs),
+            ("TABLE falcc_pool", COLUMNS["pool"]),
+        ):
+            assert [column.name for column in reader.execute(query).description] == list(columns)
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            reader.execute("SELECT falcc_explain(a) FROM applicants a")
