@@ -133,10 +133,9 @@ def _check_together(options: Options) -> None:
                 f"{option} depends on which label value is good for the person. "
                 "Name that value with the option favorable."
             )
-    if options.monotone and options.pool != "auto":
-        raise OptionError("Only the default pool can be kept monotone. Drop pool or monotone.")
-    if options.special_codes and options.pool != "auto":
-        raise OptionError("Only the default pool takes special_codes. Drop pool or special_codes.")
+    for option in ("monotone", "special_codes"):
+        if getattr(options, option) and options.pool in (*PAPER_POOLS, "adafair"):
+            raise OptionError(f"pool={options.pool!r} does not take {option}. Drop one of the two.")
     if options.per_group and options.pool not in PAPER_POOLS:
         raise OptionError("per_group needs pool='adaboost' or pool='random_forest'.")
     if options.per_group and options.blind:

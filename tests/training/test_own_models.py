@@ -9,6 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
+from xgboost import XGBClassifier
 
 from falcc_db import AdaFairClassifier, FalccClassifier, OptionError, deploy, train
 from falcc_db.training import fitting
@@ -23,6 +24,10 @@ def team_model(classifier):
         (OneHotEncoder(), ["sex", "area", "job"]), (StandardScaler(), ["income", "debt_ratio"])
     )
     return make_pipeline(encoder, classifier)
+
+
+def numbers_only():
+    return make_column_transformer(("passthrough", ["debt_ratio"]), (StandardScaler(), ["income"]))
 
 
 def local_disparity(decisions, X):
@@ -138,3 +143,34 @@ def test_every_fit_is_compared_with_its_library(kind, monkeypatch):
     monkeypatch.setattr(checking, "export", misread)
     with pytest.raises(OptionError, match="DecisionTreeClassifier cannot be exported exactly"):
         FalccClassifier("sex", pool=pool).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("classifier", "favorable"),
+    [
+        (XGBClassifier(n_estimators=8, n_jobs=1), True),
+        (LGBMClassifier(n_estimators=8, n_jobs=1, verbose=-1), False),
+        (make_pipeline(numbers_only(), HistGradientBoostingClassifier(max_iter=8)), True),
+    ],
+    ids=["xgboost", "lightgbm", "pipeline"],
+)
+def test_an_unfitted_booster_is_made_monotone(classifier, favorable):
+    X, y = loans(600)
+    options = {"favorable": favorable, "monotone": {"income": 1, "debt_ratio": -1}}
+    model = FalccClassifier("sex", pool=[classifier], **options).fit(X, y == favorable)
+    assert model.score(X, y == favorable) > 0.68
+    for change in ({"income": X.income * 1.1}, {"debt_ratio": X.debt_ratio * 0.8}):
+        before, after = (
+            model.predict_proba(rows)[:, int(favorable)] for rows in (X, X.assign(**change))
+        )
+        assert (after >= before).all()
+        assert (after > before).any()
+
+
+def test_a_fitted_model_must_be_monotone_already():
+    X, y = loans(300)
+    model = FalccClassifier("sex", favorable=True, monotone={"income": 1})
+    model.set_params(pool=[team_model(LogisticRegression()).fit(X, y)]).fit(X, y)
+    tree = team_model(DecisionTreeClassifier(random_state=0)).fit(X, y)
+    with pytest.raises(OptionError, match="DecisionTreeClassifier in the pool may count a better"):
+        model.set_params(pool=[tree]).fit(X, y)

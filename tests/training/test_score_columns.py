@@ -56,6 +56,16 @@ def test_people_without_a_score_are_decided_by_how_such_people_fared(model):
     assert model.predict(fresh[fresh.bureau_score.isna()]).mean() < 0.1
 
 
+def test_a_special_code_is_not_read_as_a_score(model):
+    X, y = scored(3000)
+    coded = X.fillna({"bureau_score": 9999})
+    options = {"special_codes": {"bureau_score": [9999]}, "monotone": {"bureau_score": 1}}
+    ours = FalccClassifier("sex", pool="bureau_score", favorable=True, **options).fit(coded, y)
+    np.testing.assert_allclose(
+        ours.model_.scorers[0].score(coded), model.model_.scorers[0].score(X)
+    )
+
+
 def test_a_score_may_point_the_other_way_in_any_unit(model):
     def as_risk(X):
         return X.assign(bureau_score=(900 - X.bureau_score) / 1024)
@@ -73,9 +83,11 @@ def test_a_score_may_point_the_other_way_in_any_unit(model):
         ("bureau_scores", {}, "neither a column.*Did you mean 'bureau_score'"),
         ("adabost", {}, "nor one of the pools auto, adaboost"),
         (["auto", "bureau_score"], {}, "stand alone"),
-        ("job", {}, "'job' must hold numbers"),
-        ("sex", {}, "'sex' is sensitive"),
+        ("job", {}, "'job' must be a column of numbers"),
+        ("sex", {}, "'sex' must be a column of numbers that is not sensitive"),
         ("same", {}, "'same' is the same for everyone"),
+        ("bureau_score", {"special_codes": {"income": [0]}}, "only a column of scores"),
+        ("bureau_score", {"monotone": {"bureau_score": -1}, "favorable": True}, "forbids"),
         ("bureau_score", {"exclude": "bureau_score"}, "cannot be excluded"),
     ],
 )

@@ -20,10 +20,15 @@ from falcc_db.training.options import Options, estimator_name
 from falcc_db.training.parallel import in_parallel
 from falcc_db.training.pools.adafair import AdaFairClassifier
 from falcc_db.training.pools.encoding import export_for, for_sample, make_encoder, plain_frame
-from falcc_db.training.pools.given import column_scorer, fitted_scorer, resolve
+from falcc_db.training.pools.given import fitted_scorer, resolve
+from falcc_db.training.pools.monotone import by_feature, score_directions
+from falcc_db.training.pools.score_column import column_scorer
 from falcc_exporters.arrays import Floats
 from falcc_exporters.errors import ExportError
 from falcc_exporters.export import check_exportable, is_fitted
+from falcc_exporters.features import Plain
+from falcc_exporters.monotone import constrain, is_monotone
+from falcc_exporters.preprocessing import fold_all, steps_of
 from falcc_exporters.scorer import Scorer
 from falcc_exporters.wrappers import models_in
 
@@ -36,7 +41,7 @@ class OwnPool:
     """Each member is a classifier, or the name of a column that holds a score."""
     names: Sequence[str]
     given: dict[int, Scorer]
-    """The scorers of the members that need no fitting, by their number in the pool."""
+    """The scorers of the models that came fitted, by their number in the pool."""
 
     @classmethod
     def of(cls, options: Options, table: Table) -> "OwnPool":
@@ -49,7 +54,6 @@ class OwnPool:
             members = [resolve(entry, table) for entry in entries]
             for number, member in enumerate(members):
                 if isinstance(member, str):
-                    given[number] = column_scorer(member, table, options)
                     continue
                 model, *other_folds = models_in(member)
                 check_exportable(model)
@@ -66,7 +70,7 @@ class OwnPool:
 
     @property
     def fitted(self) -> list[Any]:
-        """The members that were made before training, and so may have seen its rows."""
+        """The models that came fitted, and so may have seen its rows."""
         return [self.estimators[number] for number in self.given]
 
     def name(self, number: int) -> str:
@@ -78,11 +82,45 @@ class OwnPool:
         return not isinstance(self.estimators[number], str)
 
     def required_columns(self, frame: pd.DataFrame) -> set[str]:
-        """The frame's columns that training must keep, because a given member reads them."""
-        return {find_name(name, frame) for each in self.given.values() for name in each.columns}
+        """The frame's columns that training must keep, because a member reads them as they are."""
+        read = {name for scorer in self.given.values() for name in scorer.columns}
+        scores = {member for member in self.estimators if isinstance(member, str)}
+        return {find_name(name, frame) for name in read | scores}
 
     def score(self, number: int, sample: Sample, options: Options) -> tuple[Scorer, Floats]:
-        """Return one member's scorer, and each row's score from a fit that did not see that row."""
+        """Return one member's scorer, and each row's score from a fit that did not see that row.
+
+        The score rises towards the label's second value, and is monotone where that was asked.
+        """
+        member = self.estimators[number]
+        codes = by_feature(options.special_codes, "special_codes", sample)
+        for name in codes.keys() - {each for each in self.estimators if isinstance(each, str)}:
+            raise OptionError(
+                f"special_codes names {name!r}, but with your own pool only a column of scores can "
+                "have codes. Drop pool, or that column from special_codes."
+            )
+        if isinstance(member, str):
+            scorer = column_scorer(member, sample, codes.get(member, ()))
+            # Its only splits are on the special codes, which stand outside the order.
+            self._require_monotone(number, Scorer((), scorer.terms), sample, options)
+            return scorer, scorer.score(sample.values)
+        scorer, scores = self._score_model(number, sample, options)
+        self._require_monotone(number, scorer, sample, options)
+        return scorer, scores
+
+    def _require_monotone(
+        self, number: int, scorer: Scorer, sample: Sample, options: Options
+    ) -> None:
+        for name, direction in score_directions(options, sample).items():
+            if not is_monotone(scorer, name, direction):
+                raise OptionError(
+                    f"{self.name(number)} in the pool may count a better {name!r} against a "
+                    "person, which monotone forbids. Check the sign, and fit the model with "
+                    "monotone constraints, or give an unfitted XGBoost, LightGBM or "
+                    "HistGradientBoosting classifier, which is given them."
+                )
+
+    def _score_model(self, number: int, sample: Sample, options: Options) -> tuple[Scorer, Floats]:
         estimator = self.estimators[number]
         if number in self.given:
             scorer = for_sample(self.given[number], sample)
@@ -136,8 +174,15 @@ def _fit(estimator: Any, sample: Sample, options: Options) -> Scorer:
     if np.ptp(sample.weights) and has_fit_parameter(classifier, "sample_weight"):
         extras[f"{step}__sample_weight"] = sample.weights
     rows = plain_frame(sample, columns)
+    labels = sample.outcomes.astype(int)
     try:
-        pipeline.fit(rows, sample.outcomes.astype(int), **extras)
+        if directions := score_directions(options, sample):
+            # Constraints go by position, and only fitted steps can tell what each position holds.
+            *transformers, last = steps_of(pipeline)
+            if transformers:
+                make_pipeline(*transformers).fit(rows, labels)
+            constrain(last, fold_all(transformers, list(map(Plain, rows))), directions)
+        pipeline.fit(rows, labels, **extras)
     except (ValueError, TypeError, KeyError) as error:
         raise OptionError(
             f"{estimator_name(estimator)} could not be fitted on the columns "
