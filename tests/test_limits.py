@@ -30,10 +30,10 @@ PAST = {
         10 * (limits.MAX_CATEGORIES + 1), job=too_many(limits.MAX_CATEGORIES, 10).astype(str)
     ),
     "values in the column 's'": lambda: table(
-        limits.MAX_SENSITIVE_VALUES + 1, too_many(limits.MAX_SENSITIVE_VALUES, 1)
+        limits.MAX_SENSITIVE_VALUES + 1, too_many(limits.MAX_SENSITIVE_VALUES, 1).astype(str)
     ),
     "sensitive groups": lambda: table(
-        20 * (limits.MAX_GROUPS + 1), too_many(limits.MAX_GROUPS, 20)
+        20 * (limits.MAX_GROUPS + 1), too_many(limits.MAX_GROUPS, 20).astype(str)
     ),
 }
 

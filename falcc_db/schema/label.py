@@ -93,7 +93,7 @@ class Label:
             return self.values.index(text)
         if fold(text) in self.spellings:
             return self.spellings[fold(text)]
-        equal = [bool(known == value) for known in self.classes]
+        equal = [value is not pd.NA and bool(known == value) for known in self.classes]
         if sum(equal) == 1:
             return equal.index(True)
         raise OptionError(

@@ -22,7 +22,7 @@ from falcc_db.model.model import Model, OnUnknown
 from falcc_db.model.record import Record, parse_record, require_storable
 from falcc_db.model.summary import Summary
 from falcc_db.schema.reading import as_frame
-from falcc_db.training.data.frames import as_table
+from falcc_db.training.data.frames import as_table, labels_and_weights
 from falcc_db.training.data.intake import Table
 from falcc_db.training.evaluation.tradeoff import draw_tradeoff, trace_tradeoff
 from falcc_db.training.fitting import fit, prepare
@@ -181,6 +181,16 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
     def decide(self, X: Any) -> pd.DataFrame:
         """Each row's decision, region, group, pool member and status, as `falcc_score` gives."""
         return self.model_.decide(self._frame(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of right decisions. A row on which the model abstains counts as wrong."""
+        model, frame = self.model_, self._frame(X)
+        labels, weights = labels_and_weights(frame, y, sample_weight)
+        codes, values = pd.factorize(labels, use_na_sentinel=False)
+        outcomes = np.array([model.label.index_of(value) for value in values])[codes]
+        rows = model.read(frame)
+        is_right = (model.judge(rows).decisions == outcomes) & ~model.abstains(rows)
+        return float(np.average(is_right, weights=weights))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         text = self.record.to_json()

@@ -9,6 +9,7 @@ from typing import Any
 from falcc_db.model.model import Model
 from falcc_db.model.record import Record
 from falcc_db.model.summary import Summary
+from falcc_db.training.data.choice import about_columns_read
 from falcc_db.training.data.intake import Remarks, Table, take_in
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.evaluation import cautions
@@ -67,7 +68,7 @@ def fit(table: Table, options: Options) -> Record:
         *remarks.warnings,
         *cautions.about_impact(decisions, sample, validation, settled),
     ]
-    notes = remarks.notes
+    notes = [*remarks.notes, about_columns_read(model.columns)]
     notes += cautions.about_decisions(decisions, sample, (final or validation.learners[0]).goal)
     notes += cautions.about_regions(model, options)
     if own.fitted:

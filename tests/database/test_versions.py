@@ -229,7 +229,7 @@ def test_a_large_table_is_sampled_with_small_groups_whole(conn):
     assert 2800 < first.summary_.rows < 3600
     assert "of 30,000 rows in the database" in first.summary_.notes[0]
     assert {g.group: g.people for g in first.summary_.groups}["sex=X"] == pytest.approx(60, abs=1)
-    assert not first.decide(table).falcc_prediction.isna().any()
+    assert table.index[first.decide(table).falcc_prediction.isna()].tolist() == [20_001]
 
 
 def test_a_sample_is_weighted_back(conn):

@@ -9,38 +9,38 @@ from falcc_db.errors import DataError
 from falcc_db.schema.label import describe_label
 from falcc_db.schema.reading import as_frame, is_table
 from falcc_db.training.data.intake import Table
+from falcc_exporters.arrays import Floats
 
 
 def as_table(rows: Any, labels: Any, weights: Any) -> Table:
     frame = as_frame(rows)
     if not len(frame):
         raise DataError("There are no rows to train on. Give a table of past decisions.")
-    require_aligned(frame, labels, weights)
-    if is_table(labels):
-        labels = as_frame(labels)
-        labels = labels.squeeze(axis="columns")
-    if np.shape(labels) not in ((len(frame),), (len(frame), 1)):
-        raise DataError(f"y has the shape {np.shape(labels)}. Give one label for each row of X.")
-    labels = pd.Series(np.ravel(labels) if np.ndim(labels) == 2 else labels)
+    labels, weights = labels_and_weights(frame, labels, weights)
     label, outcomes = describe_label(labels)
     if labels.name in frame and frame[labels.name].reset_index(drop=True).equals(
         labels.reset_index(drop=True)
     ):
         raise DataError(f"X holds the label {labels.name!r} itself. Drop that column from X.")
-    weights = np.ones(len(frame)) if weights is None else np.asarray(weights, float)
-    if weights.shape != (len(frame),) or not np.all(np.isfinite(weights) & (weights >= 0)):
-        raise DataError("sample_weight must hold one finite weight, 0 or more, for each row of X.")
     return Table(frame, label, outcomes, weights, np.ones(len(frame)))
 
 
-def require_aligned(frame: pd.DataFrame, labels: Any, weights: Any) -> None:
-    """Rows are paired by position, so refuse an index that says they belong in another order."""
+def labels_and_weights(frame: pd.DataFrame, labels: Any, weights: Any) -> tuple[pd.Series, Floats]:
+    """One label and one weight for each row. They are paired with the rows by position."""
     for name, values in {"y": labels, "sample_weight": weights}.items():
         if isinstance(values, pd.Series | pd.DataFrame) and _is_shuffled(frame.index, values.index):
             raise DataError(
                 f"X and {name} have the same index labels in different orders, so their rows do "
                 f"not match. Give {name}.loc[X.index], or {name}.to_numpy() if the order is right."
             )
+    if is_table(labels):
+        labels = as_frame(labels).squeeze(axis="columns")
+    if np.shape(labels) not in ((len(frame),), (len(frame), 1)):
+        raise DataError(f"y has the shape {np.shape(labels)}. Give one label for each row of X.")
+    weights = np.ones(len(frame)) if weights is None else np.asarray(weights, float)
+    if weights.shape != (len(frame),) or not np.all(np.isfinite(weights) & (weights >= 0)):
+        raise DataError("sample_weight must hold one finite weight, 0 or more, for each row of X.")
+    return pd.Series(np.ravel(labels) if np.ndim(labels) == 2 else labels), weights
 
 
 def _is_shuffled(first: pd.Index, second: pd.Index) -> bool:

@@ -38,7 +38,7 @@ class Holdout:
         sizes = [int(np.clip(regions, 2, MOST_REGIONS))]
         points = coordinates(all_axes(sample), sample.values)
         (self._region_of,) = draw_partitions(points, sample, sizes, options.random_state)
-        self._people = np.bincount(sample.group_of, minlength=sample.group_count)
+        self._people = sample.people_in(sample.group_of, sample.group_count)
         self.rarer = int(sample.mean(sample.outcomes) <= 0.5)
 
     def _counts(self, decisions: Floats, weights: Floats) -> Floats:
