@@ -1,25 +1,35 @@
-"""The flag --bands, which training and audits share."""
+"""The flag --bands, which training and audits share, and the parser of all flags of its form."""
+
+from collections.abc import Callable
+from typing import Any
 
 import click
 
 
-def _parse(_context: click.Context, _flag: click.Parameter, given: tuple[str, ...]) -> object:
-    bands = {}
-    for text in given:
-        name, _, edges = text.rpartition("=")
+def by_column(parse: Callable[[str], Any]) -> Callable[..., dict[str, Any] | None]:
+    """A callback that gathers a repeated flag of the form COLUMN=VALUE into a dictionary."""
+
+    def gather(_: click.Context, flag: click.Parameter, given: tuple[str, ...]) -> Any:
+        pairs = (each.rpartition("=") for each in given)
         try:
-            bands[name] = [float(edge) for edge in edges.split(",")]
+            found = {name: parse(value) for name, _, value in pairs}
+            if "" not in found:
+                return found or None
         except ValueError:
-            name = ""
-        if not name:
-            raise click.BadParameter(f"{text!r} is not a column and its edges, as in age=40,62.")
-    return bands or None
+            pass
+        raise click.BadParameter(f"Write it as {flag.metavar}.")
+
+    return gather
+
+
+def numbers(text: str) -> list[float]:
+    return [float(each) for each in text.split(",")]
 
 
 bands_option = click.option(
     "--bands",
     multiple=True,
-    metavar="COL=EDGE,...",
-    callback=_parse,
+    metavar="COL=N,N",
+    callback=by_column(numbers),
     help="Where a sensitive number is cut into bands, as in age=40,62. Repeatable.",
 )

@@ -7,6 +7,7 @@ from typing import Any, get_args
 import click
 
 import falcc_db
+from falcc_db.cli.bands import bands_option, by_column, numbers
 from falcc_db.cli.connection import connected, db_arguments, db_option, name_option
 from falcc_db.cli.sources import echo_notes, file_options, files_named, pop_notation
 from falcc_db.cli.terminal import showing_progress
@@ -46,26 +47,6 @@ def _choice(kind: Any) -> click.Choice[str]:
     return click.Choice(get_args(kind))
 
 
-def _by_column(parse: Callable[[str], Any]) -> Callable[..., dict[str, Any] | None]:
-    """A callback that gathers a repeated flag of the form COLUMN=VALUE into a dictionary."""
-
-    def gather(_: click.Context, flag: click.Parameter, given: tuple[str, ...]) -> Any:
-        pairs = (each.rpartition("=") for each in given)
-        try:
-            found = {name: parse(value) for name, _, value in pairs}
-            if "" not in found:
-                return found or None
-        except ValueError:
-            pass
-        raise click.BadParameter(f"Write it as {flag.metavar}.")
-
-    return gather
-
-
-def _numbers(text: str) -> list[float]:
-    return [float(each) for each in text.split(",")]
-
-
 @click.command()
 @click.argument("source")
 @db_option
@@ -74,6 +55,15 @@ def _numbers(text: str) -> list[float]:
     "--sensitive", required=True, multiple=True, metavar="COL", help="Be fair by it. Repeatable."
 )
 @click.option("--exclude", multiple=True, metavar="COL", help="Do not learn from it. Repeatable.")
+@click.option(
+    "--include",
+    multiple=True,
+    metavar="COL",
+    help="Learn from it although the defaults would leave it out. Repeatable.",
+)
+@click.option("--person", metavar="COL", help="The column that says which rows are one person's.")
+@click.option("--weight", metavar="COL", help="The column of row weights.")
+@bands_option
 @name_option
 @_option("favorable", "The label value that is good for the person.", metavar="VALUE", type=str)
 @_option("metric", "What counts as bias.", type=_choice(Metric))
@@ -89,14 +79,14 @@ def _numbers(text: str) -> list[float]:
     "--monotone",
     multiple=True,
     metavar="COL=1|-1",
-    callback=_by_column(int),
+    callback=by_column(int),
     help="With 1 more never counts against a person, and with -1 less never does. Repeatable.",
 )
 @click.option(
     "--special-codes",
     multiple=True,
     metavar="COL=N,N",
-    callback=_by_column(_numbers),
+    callback=by_column(numbers),
     help="Numbers in a column that are codes and not amounts. Repeatable.",
 )
 @_option(
