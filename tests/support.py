@@ -68,8 +68,10 @@ def assert_parity(conn, model, table, frame, name="falcc"):
     for position, column in enumerate(DECIDED):
         assert [row[position] for row in scored] == as_list(expected[column]), column
     for form in ("*", "a"):
-        answers = conn.execute(f"SELECT {name}_predict({form}) FROM {table} a").fetchall()
-        assert [answer for (answer,) in answers] == as_list(expected.falcc_prediction), form
+        calls = f"{name}_predict({form}), {name}_probability({form})"
+        answers = conn.execute(f"SELECT {calls} FROM {table} a").fetchall()
+        assert [row[0] for row in answers] == as_list(expected.falcc_prediction), form
+        assert [row[1] for row in answers] == as_list(expected.falcc_probability), form
 
 
 def with_model(model):

@@ -175,8 +175,10 @@ class Decision:
         """The probability of the label's second value. It is NULL if the model has no levels."""
         if not self.model.levels:
             return "NULL"
-        sql = probability_sql(self.model, self.score, self.member, self.dialect)
-        return self.let("probability", "DOUBLE", sql)
+        return self.let("probability", "DOUBLE", self.mapped(self.score, self.member))
+
+    def mapped(self, score: str, member: str) -> str:
+        return probability_sql(self.model, score, member, self.dialect)
 
     @cached_property
     def labels(self) -> list[str]:

@@ -47,6 +47,14 @@ class InlineDecision(Decision):
             return expressions[0]
         return self.dialect.choose(scorer or self.scorer, expressions)
 
+    def mapped(self, score: str, member: str) -> str:
+        """The map reads both many times. The member is NULL for an unknown sensitive value."""
+        mapped = super().mapped
+        return self.dialect.let(
+            [score, member],
+            lambda both: f"CASE WHEN {both[1]} IS NOT NULL THEN {mapped(*both)} END",
+        )
+
     @property
     def shortcut_pays(self) -> bool:
         return super().shortcut_pays and count_splits(self.model) <= SMALL_SCORER

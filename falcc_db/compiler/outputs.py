@@ -46,6 +46,7 @@ FORMS = {
     form.name: form
     for form in (
         Form("predict", (PREDICTION,)),
+        Form("probability", ("falcc_probability",)),
         Form("score", tuple(_SCORED)),
         Form("explain", (PREDICTION, *REASON_COLUMNS), takes_favorable=True),
     )

@@ -73,6 +73,7 @@ class DuckDB(Database):
         explain = f"falcc_explain('{table}', favorable := {standard_text(favorable)})"
         return [
             (ADDED[:1], f"SELECT {POSITION}, falcc_predict(*) FROM {table}"),
+            (DECIDED[-1:], f"SELECT {POSITION}, falcc_probability(*) FROM {table}"),
             (DECIDED, f"{selecting(DECIDED)} FROM falcc_score('{table}')"),
             (EXPLAINED, f"{selecting(EXPLAINED)} FROM {explain}"),
         ]
@@ -112,6 +113,7 @@ class Postgres(Database):
         return [
             (ADDED[:1], f"SELECT {POSITION}, falcc_predict(a) FROM {table} a"),
             (ADDED[:1], f"SELECT {POSITION}, falcc_predict(a) FROM viewed a"),
+            (DECIDED[-1:], f"SELECT {POSITION}, falcc_probability(a) FROM {table} a"),
             (DECIDED, f"{selecting(DECIDED)} FROM {table} a, falcc_score(a)"),
             (EXPLAINED, f"{selecting(EXPLAINED)} FROM {table} a, {explain}"),
         ]
@@ -155,6 +157,7 @@ class Spark(Database):
         scored = f"SELECT {POSITION}, {score} s FROM {table}"
         return [
             (ADDED[:1], f"SELECT {POSITION}, falcc_predict({self.ROW}) FROM {table}"),
+            (DECIDED[-1:], f"SELECT {POSITION}, falcc_probability({self.ROW}) FROM {table}"),
             (DECIDED, f"{selecting(DECIDED)} FROM (SELECT {POSITION}, s.* FROM ({scored}))"),
             (DECIDED, f"{selecting(DECIDED)} FROM queried"),
             (
