@@ -20,6 +20,8 @@ class Dialect(ABC):
     """The engine's names for types, where they differ from those that models and programs state."""
     fence: ClassVar[str] = ""
     """What ends a subquery whose columns must not be computed again wherever they are read."""
+    casts_cheaply: ClassVar[bool] = False
+    """Whether casting a number several times costs less than a step that names the result."""
 
     def type(self, name: str) -> str:
         return self.type_names.get(name, name)

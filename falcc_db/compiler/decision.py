@@ -40,11 +40,14 @@ class Decision:
 
     @cached_property
     def given(self) -> Inputs:
-        """The row's columns as they came, each of them read once."""
-        names = {
-            c.name: self.let(f"given_{n}", CodedInputs.type(c), CodedInputs.code(c, self.row))
-            for n, c in enumerate(self.model.columns)
-        }
+        """The row's columns as they came, with each text turned into its code."""
+        names = {column.name: CodedInputs.code(column, self.row) for column in self.model.columns}
+        for number, column in enumerate(self.model.columns):
+            # Only the first step can read the row. An ordinary number's value and fault are in it.
+            is_read_first = column.kind != "text" and not (column.sensitive or self.guarded)
+            if not (is_read_first and self.dialect.casts_cheaply):
+                sql_type = "INTEGER" if column.kind == "text" else "DOUBLE"
+                names[column.name] = self.let(f"given_{number}", sql_type, names[column.name])
         return CodedInputs(self.dialect, names.__getitem__)
 
     @cached_property

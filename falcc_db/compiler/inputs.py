@@ -156,10 +156,6 @@ class CodedInputs(Inputs):
     """Columns that an earlier step has read with `code`, so that no text is compared twice."""
 
     @staticmethod
-    def type(column: Column) -> str:
-        return "INTEGER" if column.kind == "text" else "DOUBLE"
-
-    @staticmethod
     def code_of(column: Column, value: Value) -> Constant:
         """What `code` gives for a known or a missing value."""
         if column.kind != "text":

@@ -21,6 +21,7 @@ TYPES = {
 
 class DuckDBDialect(Dialect):
     name = "duckdb"
+    casts_cheaply = True
 
     def typed(self, text: str | None, sql_type: str, levels: Sequence[str] = ()) -> str:
         return super().typed(

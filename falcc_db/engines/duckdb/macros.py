@@ -40,7 +40,8 @@ def scalar_macro(form: Form, model: Model, names: Names, old_storage: bool) -> s
 def score_macro(model: Model, names: Names, version: int, schema: str) -> str:
     form, program = FORMS["score"], Program(DIALECT)
     decision = Decision(model, program)
-    point = program.let("point", "DOUBLE[]", f"[{', '.join(decision.point)}]::DOUBLE[]")
+    coordinates = ", ".join(program.values[name].sql for name in decision.point)
+    point = program.let("point", "DOUBLE[]", f"[{coordinates}]::DOUBLE[]")
     score = program.values[decision.score].sql
     joined = [f"falcc__{stem}" for stem in _JOINED]
     reading = program.steps(
