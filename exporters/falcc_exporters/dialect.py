@@ -20,6 +20,8 @@ class Dialect(ABC):
     """The engine's names for types, where they differ from those that models and programs state."""
     fence: ClassVar[str] = ""
     """What ends a subquery whose columns must not be computed again wherever they are read."""
+    barrier: ClassVar[str] = ""
+    """What follows a query's last step, so that a caller's aggregate cannot merge the steps."""
     casts_cheaply: ClassVar[bool] = False
     """Whether casting a number several times costs less than a step that names the result."""
 

@@ -93,3 +93,13 @@ def test_a_file_in_the_format_that_duckdb_1_creates(tmp_path):
             "SELECT falcc_predict(b) FROM applicants, (SELECT a FROM applicants a LIMIT 1) AS t(b)"
         )
         assert column(conn, beside_others) == loan_model().predict(frame[:1]).tolist() * 300
+
+
+def test_an_aggregate_does_not_copy_the_steps_before_it(deployed):
+    def plan_size(query):
+        return len(deployed.execute(f"EXPLAIN (FORMAT json) {query}").fetchone()[1])
+
+    rows = "SELECT falcc_reason_2 FROM falcc_explain('applicants')"
+    counts = "SELECT falcc_reason_2, count(*) FROM falcc_explain('applicants') GROUP BY ALL"
+    assert plan_size(counts) < 2 * plan_size(rows)
+    assert sum(people for _, people in deployed.sql(counts).fetchall()) == 300

@@ -21,6 +21,9 @@ TYPES = {
 
 class DuckDBDialect(Dialect):
     name = "duckdb"
+    # Under an aggregate, DuckDB 2.0 writes out each step wherever the next one reads it, down to
+    # the first join. For the reasons, that takes minutes to plan.
+    barrier = " CROSS JOIN (SELECT 1 AS falcc__one)"
     casts_cheaply = True
 
     def typed(self, text: str | None, sql_type: str, levels: Sequence[str] = ()) -> str:

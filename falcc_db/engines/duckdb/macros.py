@@ -61,6 +61,7 @@ def score_macro(model: Model, names: Names, version: int, schema: str) -> str:
         ),
         reading=nest(reading, _SOURCE, DIALECT, kept=_kept(form), where=well_typed(model.columns)),
         score=score,
+        barrier=DIALECT.barrier,
         outputs=listed({name: program.expanded(sql, known) for name, sql in outputs.items()}),
     )
 
@@ -79,6 +80,7 @@ def explain_macro(model: Model, names: Names) -> str:
     return fill(
         "duckdb/explain.sql",
         name=DIALECT.identifier(name),
+        barrier=DIALECT.barrier,
         outputs=listed(program.results),
         rows=nest(steps, _SOURCE, DIALECT, kept=_kept(form), where=accepted),
     )

@@ -70,4 +70,4 @@ falcc__decided AS (
 SELECT
     COLUMNS(lambda falcc__name: NOT starts_with(falcc__name, 'falcc__')),
     $outputs
-FROM falcc__decided;
+FROM falcc__decided$barrier;
