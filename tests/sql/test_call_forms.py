@@ -46,6 +46,32 @@ def test_other_arguments_are_never_ignored(deployed, arguments):
         column(deployed, f"SELECT falcc_predict({arguments}) FROM applicants")
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT id AS income, falcc_predict(*) FROM lacking",
+        "SELECT 90000 AS income, falcc_probability(*) FROM lacking",
+        "SELECT id * 1000 AS income FROM lacking WHERE falcc_predict(*)",
+    ],
+)
+def test_an_alias_does_not_stand_in_for_a_missing_column(deployed, query):
+    deployed.execute("CREATE VIEW lacking AS SELECT * EXCLUDE (income) FROM applicants")
+    with pytest.raises(duckdb.Error, match=r"reads the columns .*income.*lacks one.*subquery"):
+        deployed.sql(query).fetchall()
+
+
+def test_a_column_from_a_subquery_is_read_and_an_alias_does_not_hide_it(deployed, approved):
+    computed = "(SELECT * EXCLUDE (income), income + 0 AS INCOME FROM applicants)"
+    query = f"SELECT id, 0 AS income FROM {computed} WHERE falcc_predict(*)"
+    assert [row[0] for row in deployed.sql(query).fetchall()] == approved
+
+
+def test_a_row_never_borrows_a_column_from_an_outer_query(deployed):
+    deployed.execute("CREATE VIEW lacking AS SELECT * EXCLUDE (income) FROM applicants")
+    with pytest.raises(duckdb.Error, match="income"):
+        deployed.sql("SELECT (SELECT max(falcc_predict(a)) FROM lacking a) FROM applicants")
+
+
 def test_a_view_follows_each_deploy(deployed, approved):
     deployed.execute("CREATE VIEW decided AS SELECT id, falcc_predict(*) AS ok FROM applicants")
     falcc_db.deploy(deployed, loan_model(blind=True))

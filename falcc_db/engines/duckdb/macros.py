@@ -23,17 +23,18 @@ _JOINED = ("region", "group_name", "member", "scorer", "cutoff", "score", "decis
 
 
 def scalar_macro(form: Form, model: Model, names: Names, old_storage: bool) -> str:
-    def body(inputs: Inputs) -> str:
+    def body(inputs: Inputs, refusals: dict[str, str]) -> str:
         program = compile_form(form, model, DIALECT, inline=inputs)
-        return program.accepting(inputs.type_refusals(model.columns), program.expression())
+        refusals |= inputs.type_refusals(model.columns)
+        return program.accepting(refusals, program.expression())
 
     name = names.of(form.name)
     return fill(
         "duckdb/scalar_untyped.sql" if old_storage else "duckdb/scalar.sql",
         name=DIALECT.identifier(name),
         misuse=DIALECT.text(f"Call {name}(*), or pass one whole row: {name}(a) FROM applicants a"),
-        of_row=body(_OF_ROW),
-        of_query=body(_OF_QUERY),
+        of_row=body(_OF_ROW, {}),
+        of_query=body(_OF_QUERY, _stand_ins(model.columns, name)),
     )
 
 
@@ -89,6 +90,26 @@ def explain_macro(model: Model, names: Names) -> str:
 def well_typed(columns: Sequence[Column]) -> str:
     """A condition that raises an error if one of the row's columns has the wrong type."""
     return Program(DIALECT).accepting(_OF_ROW.type_refusals(columns))
+
+
+def _stand_ins(columns: Sequence[Column], macro: str) -> dict[str, str]:
+    """Refuse an alias from the caller's SELECT in place of a column that the table lacks.
+
+    DuckDB puts the alias's own expression there, so `alias` no longer gives the column's name.
+    """
+    if not columns:
+        return {}
+    wanted = ", ".join(column.name for column in columns)
+    found = (
+        f"concat_ws(', ', {', '.join(f'alias({_OF_QUERY.reference(c.name)})' for c in columns)})"
+    )
+    message = (
+        f"{macro}(*) reads the columns {wanted}, but the table lacks one, and an expression would "
+        "stand in for it. If that is meant, compute the column in a subquery. It found "
+    )
+    return {
+        f"lower({found}) <> lower({DIALECT.text(wanted)})": f"{DIALECT.text(message)} || {found}"
+    }
 
 
 def _kept(form: Form) -> str:
