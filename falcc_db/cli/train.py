@@ -1,7 +1,8 @@
 """falcc-db train"""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any, get_args
 
 import click
@@ -13,6 +14,7 @@ from falcc_db.cli.sources import echo_notes, file_options, files_named, pop_nota
 from falcc_db.cli.terminal import showing_progress
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.registry import Registry
+from falcc_db.engines.engine import Engine
 from falcc_db.files.columns import as_table, for_training
 from falcc_db.files.notation import Notation
 from falcc_db.files.opening import opened
@@ -63,6 +65,9 @@ def _choice(kind: Any) -> click.Choice[str]:
 )
 @click.option("--person", metavar="COL", help="The column that says which rows are one person's.")
 @click.option("--weight", metavar="COL", help="The column of row weights.")
+@click.option(
+    "--validation", metavar="SOURCE", help="Measure on these later rows, not on a random part."
+)
 @bands_option
 @name_option
 @_option("favorable", "The label value that is good for the person.", metavar="VALUE", type=str)
@@ -122,7 +127,7 @@ def _choice(kind: Any) -> click.Choice[str]:
     metavar="COL",
     help="A file's column of codes, not amounts. Repeatable.",
 )
-def train(source: str, db: str, name: str, **options: Any) -> None:
+def train(source: str, db: str, name: str, validation: str | None, **options: Any) -> None:
     """Train on SOURCE, and store the model as a new version.
 
     SOURCE holds past decisions: a table, a view, or a CSV, TSV, xlsx, JSON Lines or Parquet file.
@@ -131,9 +136,23 @@ def train(source: str, db: str, name: str, **options: Any) -> None:
     notation = pop_notation(options)
     for limit in ("min_impact_ratio", "max_rate_shift"):
         options[limit] = None if options[limit].lower() == "none" else options[limit]
-    with connected(db, "create") as engine:
-        if files_named(engine, source, notation):
-            model = _train_on_file(Registry(engine, Names(name)), source, notation, options)
+    with connected(db, "create") as engine, ExitStack() as open_files:
+        registry = Registry(engine, Names(name))
+        engine.require_storable(registry.names)
+        if validation is not None and validation == source:
+            raise click.UsageError("--validation names SOURCE itself. Name later rows.")
+        if validation is not None and files_named(engine, validation, Notation()):
+            file, table, _ = open_files.enter_context(_file_as_table(validation, notation, options))
+            options["validation"] = file, table
+            is_file = bool(files_named(engine, source, Notation()))
+        else:
+            options["validation"] = validation and (engine, validation)
+            is_file = bool(files_named(engine, source, notation))
+        if is_file:
+            file, table, named = open_files.enter_context(_file_as_table(source, notation, options))
+            with showing_progress():
+                model = falcc_db.train(file, table, **named)
+            registry.store(model.record)
         else:
             with showing_progress():
                 model = falcc_db.train(engine, source, name=name, **options)
@@ -145,11 +164,14 @@ def train(source: str, db: str, name: str, **options: Any) -> None:
     )
 
 
-def _train_on_file(
-    registry: Registry, source: str, notation: Notation, options: dict[str, Any]
-) -> falcc_db.FalccClassifier:
-    """The file becomes a table in memory, so that it trains as a table of the same rows would."""
-    registry.engine.require_storable(registry.names)
+@contextmanager
+def _file_as_table(
+    source: str, notation: Notation, options: dict[str, Any]
+) -> Iterator[tuple[Engine, str, dict[str, Any]]]:
+    """Yield an engine that holds the file, its table there, and the options in the file's spelling.
+
+    The file then trains as a table of the same rows would.
+    """
     given = {option: options[option] for option in COLUMN_OPTIONS if options.get(option)}
     needed = [name for option in given.keys() - {"exclude"} for name in _names_in(given[option])]
     with opened(source, notation, [options["label"], *options["sensitive"]]) as file:
@@ -161,10 +183,9 @@ def _train_on_file(
             return [own for own, (position, _) in readings.items() if position in file.named(name)]
 
         named = options | {option: _respelled(given[option], spellings_of) for option in given}
-        with showing_progress():
-            model = falcc_db.train(file.engine, as_table(file, readings), **named)
-    registry.store(model.record)
-    return model
+        table = file.engine.dialect.identifier(source)
+        file.engine.execute(f"CREATE VIEW {table} AS FROM {as_table(file, readings)}")
+        yield file.engine, table, named
 
 
 def _names_in(value: Any) -> list[str]:

@@ -14,9 +14,9 @@ from falcc_db.errors import DataError, OptionError
 from falcc_db.schema.columns import LARGEST, RESERVED_PREFIX, Column, ascii_lower
 from falcc_db.schema.label import Label, require_two_values
 from falcc_db.training.data.columns import TableFacts, is_quantity, with_bands
-from falcc_db.training.data.intake import Table
 from falcc_db.training.data.names import names_identifier
 from falcc_db.training.data.roles import Roles, resolve_names
+from falcc_db.training.data.table import Table
 from falcc_db.training.options import Options
 from falcc_exporters.arrays import Floats
 from falcc_sql import fill
@@ -75,7 +75,7 @@ def pull_table(
         quantities=quantities,
         identifiers={c.name: frame.pop(c.name) for c in aside if c.name != weight},
     )
-    return Table(frame, label, outcomes, weights, headcounts, facts, tuple(notes))
+    return Table(frame, label, outcomes, weights, headcounts, facts, tuple(notes), name=table)
 
 
 def _weight_column(weight: str, described: Mapping[str, SourceColumn]) -> str:

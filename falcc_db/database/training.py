@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from falcc_db import limits
@@ -26,6 +27,7 @@ def train(
     schema: str | None = None,
     max_rows: int | None = None,
     weight: str | None = None,
+    validation: str | tuple[Any, str] | None = None,
     **options: Any,
 ) -> FalccClassifier:
     """Train on a table or view, store the model as a new version, and return it.
@@ -34,6 +36,9 @@ def train(
     `max_rows` rows is sampled inside the database; the default suits the table's width. In
     PostgreSQL and Spark, `schema` is where to store the model, if not in the current one.
     `weight` names a column of row weights, which work as `sample_weight` does in `fit`.
+
+    `validation` names a later table with the same columns. The model is then trained on all of
+    `table`, and measured on that one. For a table elsewhere, give a connection and a name.
     """
     require_known(options)
     if max_rows is not None and max_rows < limits.MIN_ROWS:
@@ -44,6 +49,13 @@ def train(
     registry.engine.require_storable(registry.names)
     progress.info("Reading the rows")
     pulled = pull_table(registry.engine, table, label, checked, max_rows, weight)
+    if validation is not None:
+        engine, later = registry.engine, validation
+        if isinstance(later, tuple):
+            engine, later = engine_for(later[0]), later[1]
+        elif engine.source(later) == engine.source(table):
+            raise OptionError("validation names the training table itself. Name a later table.")
+        pulled = replace(pulled, later=pull_table(engine, later, label, checked, max_rows, weight))
     classifier.fit_table(pulled)
     registry.store(classifier.record)
     return classifier

@@ -23,7 +23,7 @@ from falcc_db.model.record import Record, parse_record, require_storable
 from falcc_db.model.summary import Summary
 from falcc_db.schema.reading import as_frame
 from falcc_db.training.data.frames import as_table, labels_and_weights
-from falcc_db.training.data.intake import Table
+from falcc_db.training.data.table import Table
 from falcc_db.training.evaluation.tradeoff import draw_tradeoff, trace_tradeoff
 from falcc_db.training.fitting import fit, prepare
 from falcc_db.training.options import Options, PoolName, Proxy, RegionRule, check_options

@@ -10,8 +10,10 @@ from falcc_db.model.model import Model
 from falcc_db.model.record import Record
 from falcc_db.model.summary import Summary
 from falcc_db.training.data.choice import about_columns_read
-from falcc_db.training.data.intake import Remarks, Table, take_in
+from falcc_db.training.data.intake import Remarks, take_in
+from falcc_db.training.data.later import read_later
 from falcc_db.training.data.sample import Sample
+from falcc_db.training.data.table import Table
 from falcc_db.training.evaluation import cautions
 from falcc_db.training.evaluation.baseline import measure_baseline
 from falcc_db.training.evaluation.floor import Settlement, settle_floor
@@ -36,7 +38,7 @@ def prepare(table: Table, options: Options) -> tuple[Sample, OwnPool, Remarks]:
 
 def fit(table: Table, options: Options) -> Record:
     sample, own, remarks = prepare(table, options)
-    later = None
+    later = None if table.later is None else read_later(table.later, sample, options, remarks)
     progress.info(f"Training on {len(sample):,} rows and {len(sample.features):,} columns")
 
     def validate() -> tuple[Validation, Settlement]:

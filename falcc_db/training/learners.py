@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from falcc_db.errors import OptionError
 from falcc_db.model.model import Member, Model
 from falcc_db.model.regions import Axis, Regions, coordinates
-from falcc_db.training.data.intake import resolve_names
+from falcc_db.training.data.roles import resolve_names
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.operating_point import Rival, make_goal
 from falcc_db.training.options import PAPER_POOLS, Options

@@ -119,8 +119,8 @@ def with_floor(goal: Goal, sample: Sample, floor: float, caution: float) -> Goal
 
 
 def is_large_enough(sample: Sample) -> Mask:
-    """For each assessed group, whether it has enough rows for its rate to be compared."""
-    return np.bincount(sample.group_of, minlength=sample.group_count)[:-1] >= MIN_ROWS_FOR_RATIO
+    """For each assessed group, whether it has enough people for its rate to be compared."""
+    return sample.people_in(sample.group_of, sample.group_count)[:-1] >= MIN_ROWS_FOR_RATIO
 
 
 def favorable_rates(favoured: Floats, sample: Sample) -> Floats:
@@ -133,9 +133,12 @@ def favorable_rates(favoured: Floats, sample: Sample) -> Floats:
 
 
 def _effective_people(sample: Sample) -> Floats:
-    """For each assessed group, the number of evenly weighted rows that would be as telling."""
+    """For each assessed group, the number of evenly weighted people that would be as telling."""
+    pairs = sample.person_of * sample.group_count + sample.group_of
+    people, rows_of = np.unique(pairs, return_inverse=True)
+    weights = np.bincount(rows_of, sample.weights)
     sums, squares = (
-        np.bincount(sample.group_of, sample.weights**power, sample.group_count)[:-1]
+        np.bincount(people % sample.group_count, weights**power, sample.group_count)[:-1]
         for power in (1, 2)
     )
     return np.maximum(sums**2 / np.maximum(squares, 1e-12), 1)

@@ -159,3 +159,13 @@ def test_numeric_codes_are_not_cut(route, name, codes):
 def test_options_that_contradict_the_table_are_refused(route, options, message):
     with pytest.raises((OptionError, DataError), match=message):
         taken_in(route, history(300), **options)
+
+
+@every_route
+def test_declared_special_codes_are_in_range_and_raise_no_warning(route):
+    table = history()
+    table.loc[:299, "income"], table.loc[:29, "debt_ratio"] = 999_999_999, -999
+    codes = {"income": [999_999_999], "DEBT_RATIO": [-999]}
+    sample, remarks = taken_in(route, table, special_codes=codes)
+    assert remarks.warnings == []
+    assert sample.values.debt_ratio.min() == -999

@@ -9,11 +9,12 @@ from click.testing import CliRunner
 from scipy import sparse
 from sklearn.model_selection import cross_val_score
 
+import falcc_db
 from falcc_db import DataError, FalccClassifier, LimitError
 from falcc_db.cli import main
 from falcc_db.datasets import make_loans
 from falcc_db.training.data.frames import as_table
-from tests.support import loans, require_module
+from tests.support import loan_model, loans, require_module
 from tests.training.intake_support import features, taken_in, trained
 
 X, Y = loans(400)
@@ -147,3 +148,25 @@ def test_the_command_line_names_the_columns_of_a_file(tmp_path):
     assert "same key count as one person: 200 people" in printed
     assert "Left out: id (an identifier), sex (named for a protected attribute)." in printed
     assert "weighted" in printed.lower()
+
+
+def test_the_sessions_default_order_changes_nothing(conn):
+    def everything(conn):
+        conn.from_df(make_loans(600)).create("history")
+        options = {"label": "approved", "sensitive": "sex", "favorable": "yes", "max_rows": 400}
+        model = falcc_db.train(conn, "history", **options)
+        falcc_db.deploy(conn, loan_model())
+        falcc_db.deploy(conn, version=1)
+        falcc_db.rollback(conn)
+        forms = ("score", "explain", "audit")
+        return (
+            model.model_,
+            falcc_db.versions(conn)[["version", "serving"]].to_dict(),
+            [conn.sql(f"FROM falcc_{form}('history')").fetchall() for form in forms],
+            falcc_db.audit(conn, "history").rates.to_json(),
+        )
+
+    expected = everything(conn)
+    conn.execute("ATTACH ':memory:' AS other; USE other")
+    conn.execute("SET default_order = 'desc'; SET default_null_order = 'nulls_first'")
+    assert everything(conn) == expected

@@ -1,7 +1,8 @@
 """Which columns the defaults leave out although they could be read, and what the summary says."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from falcc_db.schema.columns import Column
@@ -58,9 +59,12 @@ def reason_to_leave_out(
     return DATE if holds_dates(series) else None
 
 
-def about_codes(sample: Sample) -> Iterator[str]:
+def about_codes(sample: Sample, declared: Mapping[str, Sequence[float]]) -> Iterator[str]:
     for column in sample.features:
-        if column.kind != "text" and (code := common_code(sample.values[column.name].to_numpy())):
+        if column.kind == "text":
+            continue
+        numbers = sample.values[column.name].to_numpy()
+        if code := common_code(numbers[~np.isin(numbers, declared.get(column.name, ()))]):
             yield (
                 f"{column.name} often holds {column.show(code)}, which looks like a code and "
                 'stretches the range of accepted values. If it means "unknown", make it NULL.'

@@ -112,6 +112,12 @@ def with_bands(column: Column, edges: Sequence[float]) -> Column:
     return column
 
 
+def with_codes(column: Column, codes: Sequence[float]) -> Column:
+    """The column with bounds that take in the special codes which the user declared."""
+    ends = (*column.bounds, *np.clip(codes, -LARGEST, LARGEST).tolist())
+    return replace(column, bounds=(min(ends), max(ends)))
+
+
 def _bare_column(series: pd.Series, facts: TableFacts) -> Column:
     name, kind = str(series.name), kind_of(series)
     if not name or ascii_lower(name).startswith(RESERVED_PREFIX):

@@ -8,7 +8,7 @@ import pandas as pd
 from falcc_db.errors import DataError
 from falcc_db.schema.label import describe_label
 from falcc_db.schema.reading import as_frame, is_table
-from falcc_db.training.data.intake import Table
+from falcc_db.training.data.table import Table
 from falcc_exporters.arrays import Floats
 
 

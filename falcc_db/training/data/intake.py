@@ -1,17 +1,15 @@
 """Turn a user's table into a Sample, and say what was left out."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 
 from falcc_db import limits
 from falcc_db.errors import DataError, OptionError
 from falcc_db.model.groups import combinations
 from falcc_db.schema.columns import Column
-from falcc_db.schema.label import Label
-from falcc_db.schema.reading import Fault, Rows, find_name, read_rows
+from falcc_db.schema.reading import Fault, Rows, find_name
 from falcc_db.training.data.choice import (
     ADVICE,
     IDENTIFIER,
@@ -21,57 +19,22 @@ from falcc_db.training.data.choice import (
 )
 from falcc_db.training.data.columns import (
     RowFacts,
-    TableFacts,
     Unusable,
     describe_feature,
     describe_sensitive,
+    with_codes,
 )
 from falcc_db.training.data.groups import find_groups
 from falcc_db.training.data.leaks import check_for_leaks
 from falcc_db.training.data.names import names_identifier
 from falcc_db.training.data.people import count_people, infer_people, numbered_people
-from falcc_db.training.data.roles import Roles
-from falcc_db.training.data.roles import resolve_names as resolve_names
+from falcc_db.training.data.roles import Roles, resolve_names
 from falcc_db.training.data.sample import Sample
+from falcc_db.training.data.table import Table
 from falcc_db.training.options import Options
-from falcc_exporters.arrays import Floats, Indices, Mask
+from falcc_exporters.arrays import Indices, Mask
 
 MIN_PER_OUTCOME = 5
-
-
-@dataclass(frozen=True)
-class Table:
-    frame: pd.DataFrame
-    label: Label
-    outcomes: Indices
-    """Each row's index into the label's values, or -1 where the label is missing."""
-    weights: Floats
-    """The user's own weight for each row."""
-    headcounts: Floats
-    """How many rows of the whole table each row stands for. It is 1 unless the table is sampled."""
-    facts: TableFacts = field(default_factory=TableFacts)
-    notes: tuple[str, ...] = ()
-
-    def names(self, excluded: Sequence[str | int]) -> list[str]:
-        """The columns to learn from. A database has left the excluded ones out already."""
-        names = list(self.frame.columns)
-        dropped = [] if self.facts.rows else resolve_names(excluded, names)
-        return [name for name in names if name not in dropped]
-
-    @property
-    def counted(self) -> Mask:
-        """The rows that have a label and some weight."""
-        return (self.outcomes >= 0) & (self.weights > 0)
-
-    def read(self, columns: Sequence[Column]) -> Rows:
-        """Read the rows as the model will. A database has turned its dates into numbers already."""
-        as_given = [
-            replace(column, kind="number")
-            if self.facts.kinds.get(column.name) == "date"
-            else column
-            for column in columns
-        ]
-        return read_rows(self.frame, as_given)
 
 
 @dataclass
@@ -91,7 +54,7 @@ def take_in(table: Table, options: Options, required: Collection[str]) -> tuple[
     for name in {*roles.sensitive, *roles.included, *required}.difference(kept):
         raise OptionError(f"The column {name!r} is needed, so it cannot be excluded.")
     limits.require_at_most(len(kept), limits.MAX_COLUMNS, "columns", "Exclude some.")
-    identifier, person_of = _find_people(table, roles, kept, remarks)
+    identifier, person_of = find_people(table, roles, kept, remarks)
     _require_enough(table, table.counted, person_of)
     sensitive = _describe_sensitive(table, roles, person_of, remarks)
     ordinary = [find_name(name, kept) for name in kept if name not in roles.sensitive]
@@ -101,6 +64,7 @@ def take_in(table: Table, options: Options, required: Collection[str]) -> tuple[
             remarks.warnings.append(_about_required(name, reason, options))
     needed = {*roles.included, *required}
     features = _describe_features(table, ordinary, reasons, needed, person_of, remarks)
+    features = tuple(with_codes(each, roles.codes.get(each.name, ())) for each in features)
     rows = table.read(features + sensitive)
     usable = _usable_rows(table, rows, remarks)
     _require_enough(table, usable, person_of)
@@ -117,11 +81,11 @@ def take_in(table: Table, options: Options, required: Collection[str]) -> tuple[
         person_of,
     ).take(np.flatnonzero(usable))
     remarks.warnings += check_for_leaks(sample, roles.included)
-    remarks.warnings += about_codes(sample)
+    remarks.warnings += about_codes(sample, roles.codes)
     return sample, remarks
 
 
-def _find_people(
+def find_people(
     table: Table, roles: Roles, kept: list[str], remarks: Remarks
 ) -> tuple[str | None, Indices]:
     """The column that tells people apart, if there is one, and each row's person."""

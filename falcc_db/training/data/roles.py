@@ -28,6 +28,7 @@ class Roles:
     included: list[str]
     person: str | None
     bands: dict[str, list[float]]
+    codes: dict[str, list[float]]
 
     @classmethod
     def of(cls, options: Options, names: list[str]) -> Roles:
@@ -38,4 +39,5 @@ class Roles:
         bands = {find_name(name, names): edges for name, edges in (options.bands or {}).items()}
         for name in bands.keys() - sensitive:
             raise OptionError(f"bands names {name!r}, which is not sensitive. Add it to sensitive.")
-        return cls(sensitive, resolve_names(options.include, names), person, bands)
+        codes = {find_name(n, names): each for n, each in (options.special_codes or {}).items()}
+        return cls(sensitive, resolve_names(options.include, names), person, bands, codes)

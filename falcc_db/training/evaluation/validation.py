@@ -114,5 +114,5 @@ def _needs_every_row(sample: Sample, options: Options, share: float) -> bool:
     if options.min_impact_ratio in ("auto", None, 0):
         return False
     rate = options.approval_rate or sample.mean(sample.outcomes)
-    smallest = np.bincount(sample.group_of, minlength=sample.group_count)[:-1].min()
+    smallest = sample.people_in(sample.group_of, sample.group_count)[:-1].min()
     return bool(smallest * share * min(rate, 1 - rate) < DECISIONS_FOR_A_FLOOR)

@@ -7,7 +7,8 @@ import pandas as pd
 
 from falcc_db.errors import DataError, OptionError
 from falcc_db.schema.reading import find_name, kind_of, numbers_of
-from falcc_db.training.data.intake import Table, resolve_names
+from falcc_db.training.data.roles import resolve_names
+from falcc_db.training.data.table import Table
 from falcc_db.training.options import Options, PoolName
 from falcc_db.training.pools.score_column import rises_with
 from falcc_exporters.boosters import as_classifier, load_classifier

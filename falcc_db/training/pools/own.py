@@ -14,8 +14,8 @@ from falcc_db.errors import OptionError
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_db.schema.reading import find_name
-from falcc_db.training.data.intake import Table
 from falcc_db.training.data.sample import Sample
+from falcc_db.training.data.table import Table
 from falcc_db.training.options import Options, estimator_name
 from falcc_db.training.parallel import in_parallel
 from falcc_db.training.pools.adafair import AdaFairClassifier
