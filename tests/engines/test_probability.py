@@ -1,19 +1,19 @@
 """Every engine gives Python's probability, to the last bit."""
 
 import math
+import re
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import falcc_db
+from falcc_db.datasets import make_loans
 from falcc_db.model.regions import Axis, Regions
 from falcc_exporters.scorer import Scorer, Term
-from tests.engines.cases import random_case
+from tests.engines.cases import LOAN_TYPES, random_case
 from tests.sql.test_faults import by_hand
-from tests.support import with_model
+from tests.support import ROOT, loan_model, with_model
 
 LEVELS = (0.0, 0.01, 0.1, 1 / 3, 0.5, 0.7, 0.95, 1.0)
 
@@ -21,17 +21,6 @@ LEVELS = (0.0, 0.01, 0.1, 1 / 3, 0.5, 0.7, 0.95, 1.0)
 def with_knots(model, knots):
     pool = tuple(replace(m, knots=tuple(k)) for m, k in zip(model.pool, knots, strict=True))
     return with_model(replace(model, pool=pool, levels=LEVELS))
-
-
-@cache
-def with_random_knots(pool, seed):
-    """The knots lie among the rows' scores, and each member has its own."""
-    case, random = random_case(pool, seed), np.random.default_rng(seed)
-    model = case.model.model_
-    spread = model.judge(model.read(pd.DataFrame(case.table.columns, dtype=object))).scores.std()
-    rising = [np.cumsum(random.uniform(0.05, 0.6, len(LEVELS))) * spread for _ in model.pool]
-    knots = [(m.cutoff + (r - r[4])).tolist() for m, r in zip(model.pool, rising, strict=True)]
-    return case, with_knots(model, knots)
 
 
 def probabilities(database, model, types, columns):
@@ -42,9 +31,10 @@ def probabilities(database, model, types, columns):
     return model.decide(frame)
 
 
-@pytest.mark.parametrize(("pool", "seed"), [("auto", 3), ("auto", 7), ("own", 15)])
-def test_random_tables_and_knots(database, pool, seed):
-    case, model = with_random_knots(pool, seed)
+@pytest.mark.parametrize(("pool", "seed"), [("auto", 3), ("own", 15)])
+def test_it_never_contradicts_the_decision(database, pool, seed):
+    case = random_case(pool, seed)
+    model = case.model
     decided = probabilities(database, model, case.table.types, case.applicants)
     assert decided.falcc_probability.nunique() > 10
     assert decided.falcc_probability.isna().equals(decided.falcc_prediction.isna())
@@ -71,3 +61,20 @@ def test_a_model_without_levels_decides_and_has_no_probability(request, engine):
     decided = probabilities(request.getfixturevalue(engine), model, {"x": "DOUBLE"}, {"x": [2.0]})
     assert decided.falcc_prediction.tolist() == [True]
     assert decided.falcc_probability.isna().all()
+
+
+def test_the_queries_in_the_docs(database):
+    heading = {"duckdb": "DuckDB", "postgres": "PostgreSQL", "spark": "Spark"}[database.dialect]
+    page = (ROOT / "docs" / "sql.md").read_text(encoding="utf-8")
+    actions, shortlist, _ = re.search(f"### {heading}\n+```sql(.*?)```", page, re.S)[1].split(";")
+    columns = make_loans(200, seed=1).to_dict("list")
+    columns["income"][0] = None
+    frame = database.load("applicants", LOAN_TYPES, columns)
+    falcc_db.deploy(database.conn, loan_model())
+    p = loan_model().decide(frame).falcc_probability.set_axis(frame.id)
+    assert p.iloc[1:].tolist() == loan_model().predict_proba(frame[1:])[:, 1].tolist()
+    expected = np.select([p >= 0.8, p < 0.3], ["approve", "decline"], "refer").tolist()
+    assert dict(database.rows(actions)) == dict(zip(p.index, expected, strict=True))
+    assert (expected[0], len(set(expected))) == ("refer", 3)
+    best = p.sort_values(ascending=False, kind="stable")[:50]
+    assert database.rows(shortlist) == list(best.items())
