@@ -19,6 +19,7 @@ LIMITS = {
     "Assessed groups": limits.MAX_GROUPS,
     "Possible combinations of sensitive values": limits.MAX_COMBINATIONS,
     "Regions": limits.MAX_REGIONS,
+    "Segments of an audit": limits.MAX_SEGMENTS,
     "Levels in a tree": MAX_DEPTH,
     "Splits in all trees of a model": limits.MAX_SPLITS,
     "Bytes of SQL in a deployment": limits.MAX_SQL_BYTES,

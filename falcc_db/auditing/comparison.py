@@ -5,20 +5,18 @@ from typing import Any
 
 import pandas as pd
 
+from falcc_db.auditing.attributes import attributes_of, by_group
 from falcc_db.auditing.counting import Source
 from falcc_db.auditing.privacy import is_few
+from falcc_db.auditing.question import listed
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.registry import Registry
 from falcc_db.engines.duckdb.statistics import (
-    EVERYONE,
     OVERALL,
-    UNKNOWN,
-    attribute_splits,
-    split_name,
+    listed_regions,
 )
 from falcc_db.engines.lookup import engine_for
 from falcc_db.errors import OptionError
-from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.model import Model
 from falcc_db.model.reasons import ask_favorable, favorable_index
 
@@ -65,7 +63,7 @@ def count_flips(
     old, new = compared_versions(registry, old, new)
     models = [registry.load(version).model for version in (old, new)]
     source = Source(registry.engine, table)
-    attributes = source.attributes(models[1], sensitive)
+    attributes = attributes_of(source, listed(sensitive) or None, models[1].groups.columns, {})
     goods = _favorable_indices(models, favorable)
     counts = source.count(models, attributes, {})
     blocks = ([f"value_{n}" for n in range(len(attributes))], ["region"])
@@ -73,14 +71,12 @@ def count_flips(
     while public and (few := is_few(counts, blocks[0]) | is_few(counts, blocks[1])).any():
         counts = counts[~few]
     flips = _flips(counts, goods)
-    regions = list(enumerate(describe_regions(models[0]))) if len(models[0].regions) > 1 else []
+    regions = listed_regions(models[0])
     rows = []
     for region, description in [(None, OVERALL), *regions]:
         here = counts if region is None else counts[counts.region.isin([region])]
-        for split in attribute_splits(attributes):
-            for group, people in _groups(here, split):
-                labels = (region, description, split_name(attributes, split), group)
-                rows.append((*labels, *flips.loc[people].sum()))
+        for attribute, group, people in by_group(here, attributes):
+            rows.append((region, description, attribute, group, *flips.loc[people].sum()))
     compared = pd.DataFrame(
         rows, columns=["region", "description", "attribute", "group_name", *flips]
     ).astype({"region": "Int32"})
@@ -120,14 +116,3 @@ def _flips(counts: pd.DataFrame, goods: Sequence[int]) -> pd.DataFrame:
         "new_decided": has,
     }
     return pd.DataFrame({name: counts.people * applies for name, applies in kinds.items()})
-
-
-def _groups(counts: pd.DataFrame, split: Sequence[int]) -> list[tuple[str, pd.Index]]:
-    """Each group's name, and its rows of the counts."""
-    if not split:
-        return [(EVERYONE, counts.index)]
-    columns = [f"value_{number}" for number in split]
-    known = counts.dropna(subset=columns)
-    groups = [(", ".join(key), rows.index) for key, rows in known.groupby(columns)]
-    unknown = counts.index.difference(known.index)
-    return [*groups, (UNKNOWN, unknown)] if len(unknown) else groups

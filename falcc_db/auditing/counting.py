@@ -1,56 +1,42 @@
-"""The part of an audit that runs where the rows are. Only counts leave the database."""
+"""The part of an audit that runs where the rows are. Only counts and a sample come out."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import duckdb
+import numpy as np
 import pandas as pd
 
 from falcc_db import limits
 from falcc_db.compiler.counts import counts_sql
-from falcc_db.compiler.inputs import mistyped, source_inputs
+from falcc_db.compiler.inputs import ROW, Inputs, mistyped, source_inputs
 from falcc_db.compiler.passes import require_compilable
-from falcc_db.database.registry import Registry
-from falcc_db.engines.duckdb.statistics import BLANKS, misfit
+from falcc_db.engines.duckdb.statistics import BAD_WEIGHTS, UNKNOWN
 from falcc_db.engines.engine import Engine, SourceColumn
 from falcc_db.errors import DataError, OptionError
 from falcc_db.model.model import Model
-from falcc_db.schema.columns import Column, ascii_lower, fold
-from falcc_db.schema.label import Label
+from falcc_db.schema.columns import SPACES, Column, ascii_lower
 from falcc_db.schema.reading import find_name
 
-
-def chosen_version(registry: Registry, version: int | None) -> int:
-    """By default the serving version or, before any deploy, the newest."""
-    if version is not None:
-        return version
-    return max(registry.require_entries(), key=lambda e: (e.serving, e.version)).version
+SAMPLED_ROWS, SAMPLED_CELLS = 20_000, 2_000_000
 
 
 def in_memory(sql: str, **frames: pd.DataFrame) -> pd.DataFrame:
     """Run DuckDB's SQL on frames of counts, whichever engine they came from."""
-    with duckdb.connect() as memory:
+    with duckdb.connect(config={"threads": 1}) as memory:
         for name, frame in frames.items():
             memory.register(name, frame)
-        return memory.sql(sql).df()
-
-
-def classes_of(texts: pd.Series, label: Label, what: str) -> pd.Series:
-    """Which of the label's values each text is. This is the twin of `class_sql`."""
-    classes = {}
-    for text in texts.dropna().unique():
         try:
-            classes[text] = label.index_of(text)
-        except OptionError:
-            if fold(text) not in BLANKS:
-                raise DataError(f"'{text}{misfit(label, what)}") from None
-    return texts.map(classes).astype("Int32")
+            return memory.execute(sql).df()
+        except duckdb.InvalidInputException as error:
+            raise OptionError(str(error).removeprefix("Invalid Input Error: ")) from None
 
 
 @dataclass(frozen=True)
 class Source:
-    """A user's table or view."""
+    """A user's table or view. The SQL that its methods give and take is about one row of it."""
 
     engine: Engine
     table: str
@@ -60,14 +46,22 @@ class Source:
         return self.engine.source(self.table)
 
     @cached_property
-    def _columns(self) -> dict[str, SourceColumn]:
-        return {column.name: column for column in self.engine.describe(self.sql)}
+    def inputs(self) -> Inputs:
+        return source_inputs(self.engine.dialect)
+
+    @cached_property
+    def columns(self) -> list[SourceColumn]:
+        return self.engine.describe(self.sql)
+
+    def has(self, name: str) -> bool:
+        return any(ascii_lower(column.name) == ascii_lower(name) for column in self.columns)
 
     def column(self, name: str) -> SourceColumn:
-        return self._columns[find_name(name, self._columns)]
+        by_name = {column.name: column for column in self.columns}
+        return by_name[find_name(name, by_name)]
 
     def require(self, columns: Sequence[Column]) -> None:
-        """Each column is there, and holds what it held in training, or only gaps."""
+        """Check that each column is there, and holds what it held in training or nothing."""
         for column in columns:
             found = self.column(column.name)
             if found.kind == column.kind or {found.kind, column.kind} == {"number", "boolean"}:
@@ -76,49 +70,90 @@ class Source:
             if self.engine.rows(f"SELECT 1 FROM {self.sql} WHERE {name} IS NOT NULL LIMIT 1"):
                 raise DataError(f"{mistyped(column)}{found.type}.")
 
-    def attributes(self, model: Model, names: Sequence[str] | str | None) -> tuple[Column, ...]:
-        """The columns to group people by: the model's sensitive ones, unless others are named."""
-        if names is None:
-            return model.groups.columns
-        if not names:
-            raise OptionError("sensitive is empty. Name a column, or leave the option out.")
-        wanted = dict.fromkeys(map(self.column, [names] if isinstance(names, str) else names))
-        return tuple(self._attribute(model, column) for column in wanted)
+    def text_sql(self, name: str | None) -> str:
+        value = "NULL" if name is None else self.inputs.reference(self.column(name).name)
+        return self.engine.dialect.as_text(value)
 
-    def _attribute(self, model: Model, found: SourceColumn) -> Column:
-        for column in model.groups.columns:
-            if ascii_lower(column.name) == ascii_lower(found.name):
-                return column
-        if found.kind is None:
-            raise DataError(f"People cannot be grouped by {found.name!r}. Cast it to text.")
-        name = self.engine.dialect.identifier(found.name)
-        ((values,),) = self.engine.rows(f"SELECT COUNT(DISTINCT {name}) FROM {self.sql}")
-        limits.require_at_most(
-            values, limits.MAX_SENSITIVE_VALUES, f"values of {found.name!r}", "Combine them."
+    def number_sql(self, name: str, role: str) -> str:
+        """A column that must hold numbers, with NULL in place of NaN."""
+        found = self.column(name)
+        if found.kind not in ("number", "boolean"):
+            raise DataError(f"The {role} {name!r} has the type {found.type}. Give numbers.")
+        return self.engine.dialect.nan_as_null(self.inputs.raw(Column(found.name, found.kind)))
+
+    def segment_sql(self, name: str | None) -> str:
+        """What `named_segments` makes a name of. A date gives its year and month, as 202401."""
+        sql = self.text_sql(name)
+        if name is None:
+            return sql
+        found = self.column(name)
+        if found.kind == "date":
+            date = self.inputs.reference(found.name)
+            month = f"(EXTRACT(YEAR FROM {date}) * 100 + EXTRACT(MONTH FROM {date}))"
+            sql = self.engine.dialect.as_text(month)
+        segments, fix = len(self.commonest(name, sql)), "Combine them into fewer."
+        limits.require_at_most(segments, limits.MAX_SEGMENTS, f"or more values of {name!r}", fix)
+        return sql
+
+    def commonest(self, name: str, value: str | None = None) -> list[Any]:
+        """The different texts of a column, or results of `value`, up to one past the limit."""
+        most = max(limits.MAX_SENSITIVE_VALUES, limits.MAX_SEGMENTS) + 1
+        rows = f"SELECT {value or self.text_sql(name)} AS falcc__value FROM {self.sql} AS {ROW}"
+        found = self.engine.rows(
+            f"SELECT falcc__value, COUNT(*) FROM ({rows}) AS falcc__rows "
+            f"WHERE falcc__value IS NOT NULL GROUP BY falcc__value LIMIT {most}"
         )
-        return Column(found.name, found.kind, sensitive=True)
+        return [value for value, _ in sorted(found, key=lambda row: (-row[1], row[0]))]
+
+    def sample(self, columns: Sequence[Column], extras: Mapping[str, str] = {}) -> pd.DataFrame:
+        """A seeded sample. It is sorted, so that a small table gives the same one on any engine."""
+        engine, values = self.engine, {c.name: self.inputs.raw(c) for c in columns} | dict(extras)
+        ((rows,),) = engine.rows(f"SELECT COUNT(*) FROM {self.sql}")
+        share = min(SAMPLED_ROWS, SAMPLED_CELLS // len(values)) / max(rows, 1)
+        items = ", ".join(f"{sql} AS falcc__{n}" for n, sql in enumerate(values.values()))
+        frame = engine.frame(
+            f"SELECT * FROM (SELECT {items}, {engine.row_number} AS falcc__number "
+            f"FROM {self.sql} AS {ROW}) AS falcc__rows "
+            f"WHERE {engine.seeded_fraction('falcc__number', 0)} <= {engine.dialect.double(share)}"
+        )
+        frame = frame.drop(columns="falcc__number").set_axis(list(values), axis="columns")
+        return frame.sort_values(list(values), ignore_index=True)
 
     def count(
         self,
         models: Sequence[Model],
         attributes: Sequence[Column],
-        extras: Mapping[str, str | None],
+        keys: Mapping[str, str],
+        weight: str | None = None,
     ) -> pd.DataFrame:
-        """The rows of `counts_sql`. Each extra is the column of that name as text, or else NULL."""
-        dialect = self.engine.dialect
+        """The rows of `counts_sql`. Each of the `keys` is SQL for a text."""
         for model in models:
             require_compilable(model)
             self.require(model.columns)
         self.require(attributes)
-        reference = source_inputs(dialect).reference
-        as_text = {
-            extra: dialect.as_text("NULL" if name is None else reference(self.column(name).name))
-            for extra, name in extras.items()
-        }
+        weights = None if weight is None else self.number_sql(weight, "weight")
         counts = self.engine.frame(
-            counts_sql(models, dialect, attributes, self.sql, extras=as_text)
+            counts_sql(models, self.engine.dialect, attributes, self.sql, keys=keys, weight=weights)
         )
-        # Engines give a column that holds only missing values any type.
+        if counts.pop("unweighable").any():
+            raise DataError(BAD_WEIGHTS)
+        # Engines give any type to a column that holds only missing values.
+        texts = [*keys, *(f"value_{n}" for n in range(len(attributes)))]
         numbered = ["region", *(f"decision_{n}" for n in range(len(models)))]
-        types = dict.fromkeys(counts, "string") | dict.fromkeys(numbered, "Int32")
-        return counts.astype(types | {"people": "int64"})
+        types = dict.fromkeys(counts, "float64") | dict.fromkeys(texts, "string")
+        return counts.astype(types | dict.fromkeys(numbered, "Int32") | {"people": "int64"})
+
+
+def named_segments(texts: pd.Series, source: Source, by: str | None) -> pd.Series:
+    """Name the results of `segment_sql` as the macros do, whichever way an engine wrote them."""
+    texts = texts.astype("string")
+    if by is None:
+        return texts
+    kind = source.column(by).kind
+    if kind == "date":
+        months = texts.astype("Float64").where(np.isfinite).astype("Int64").astype("string")
+        texts = months.str[:-2].str.zfill(4) + "-" + months.str[-2:]
+    elif kind == "number":
+        texts = texts.str.replace(r"\.0+$", "", regex=True)
+    texts = texts.str.strip(SPACES)
+    return texts.mask(texts.isna() | (texts == ""), UNKNOWN)

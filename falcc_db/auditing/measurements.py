@@ -6,8 +6,10 @@ from typing import Literal, TypeAlias, get_args
 import pandas as pd
 
 from falcc_db.engines.duckdb.statistics import EVERYONE
+from falcc_db.limits import MIN_PEOPLE
 from falcc_db.metrics import Metric
 from falcc_db.model.record import Record
+from falcc_db.schema.label import Label
 
 Verdict: TypeAlias = Literal[
     "pass", "fail", "inconclusive", "too little data", "favorable value needed"
@@ -17,55 +19,88 @@ SMALL_SHARE = 0.02
 
 
 def overall_verdict(rates: pd.DataFrame) -> Verdict:
-    """To pass, every group must be shown to pass overall, and none may fail in any region."""
+    """To pass, every group must be shown to pass overall, and none may fail anywhere."""
     if pd.isna(rates.favorable_value.iloc[0]):
         return "favorable value needed"
     if (rates.verdict == "fail").any():
         return "fail"
-    groups = rates[rates.region.isna() & rates.verdict.notna()]
-    is_unmeasured = groups.verdict == "too little data"
-    if is_unmeasured.groupby(groups.attribute).all().any() or groups.empty:
+    whole = rates[rates.region.isna() & rates.segment.isna() & (rates.attribute != EVERYONE)]
+    if whole.impact_ratio.isna().groupby(whole.attribute).all().any():
         return "too little data"
-    is_excused = is_unmeasured & (groups.people < SMALL_SHARE * rates.people.iloc[0])
+    groups = whole[whole.verdict.notna()]
+    is_small = groups.people < SMALL_SHARE * rates.people.iloc[0]
+    is_excused = is_small & (groups.verdict == "too little data")
     return "pass" if (is_excused | (groups.verdict == "pass")).all() else "inconclusive"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Measurements:
     rates: pd.DataFrame
-    """The rows of `falcc_audit`: one for each group, overall and in each region."""
+    """The rows of `falcc_audit`: one for each group, overall and in each region and segment."""
     drift: pd.DataFrame
-    """How far the decisions, regions, groups and each column have moved since training."""
+    """The rows of `falcc_drift`: how far the decisions, regions, groups and columns have moved."""
     shares: pd.DataFrame
     """The bins behind `drift`."""
+    decisions: pd.DataFrame
+    """Each group's share of each decision. It has rows only if there are more than two."""
     verdict: Verdict
     table: str
-    name: str
-    version: int
-    record: Record
+    name: str | None
+    """The name, version and record are those of the model, and None if the audit used none."""
+    version: int | None
+    record: Record | None
+    label: Label
+    attributes: tuple[str, ...]
+    """The names of the sensitive columns."""
     outcome: str | None
+    good_outcome: str
     decision: str | None
     favorable: str | None
+    by: str | None
+    weight: str | None
     threshold: float
     confidence: float
+    notes: tuple[str, ...]
+    """Sentences on how the audit was made, such as the columns that regions were drawn on."""
 
     @property
     def overall(self) -> pd.DataFrame:
-        return self.rates[self.rates.region.isna()]
+        return self.rates[self.rates.region.isna() & self.rates.segment.isna()]
 
     @property
     def regions(self) -> pd.DataFrame:
-        return self.rates[self.rates.region.notna()]
+        return self.rates[self.rates.region.notna() & self.rates.segment.isna()]
+
+    @property
+    def segments(self) -> pd.DataFrame:
+        return self.rates[self.rates.region.isna() & self.rates.segment.notna()]
 
     @property
     def failures(self) -> pd.DataFrame:
-        """The rows whose impact ratio is surely below the threshold, worst first."""
+        """The rows whose impact ratio is surely below the threshold, starting with the worst."""
         return self.rates[self.rates.verdict == "fail"].sort_values("impact_ratio", kind="stable")
+
+    @property
+    def is_checked(self) -> bool:
+        """Whether the absence of a failure says anything, as a scheduled check needs to know.
+
+        It does not if nothing was compared, if nobody's value of an attribute is known, or if a
+        group would fail once its rows with no decision counted as declined.
+        """
+        rows = self.overall[self.overall.attribute != EVERYONE]
+        is_known = (rows.verdict.notna() & (rows.people > 0)).groupby(rows.attribute).any()
+        compared = rows[rows.impact_ratio.notna()]
+        decided = 1 - rows.no_decision / rows.people
+        most = decided.where(rows.impact_ratio.notna()).groupby(rows.attribute).transform("max")
+        best_case = rows.ratio_high.fillna(1) * decided / most
+        is_shut_out = rows.verdict.notna() & (rows.no_decision >= MIN_PEOPLE)
+        is_shut_out &= best_case < self.threshold
+        return bool(len(compared) and is_known.all() and not is_shut_out.any())
 
     @property
     def bias(self) -> pd.DataFrame:
         """The paper's metrics for each attribute: overall, and within regions by their size."""
-        groups = self.rates[self.rates.attribute != EVERYONE]
+        groups = self.rates[(self.rates.attribute != EVERYONE) & self.rates.segment.isna()]
         rows = []
         for attribute, of_attribute in groups.groupby("attribute", sort=False):
             overall = of_attribute[of_attribute.region.isna()]
@@ -79,7 +114,7 @@ class Measurements:
 
     @property
     def _metrics(self) -> list[Metric]:
-        """Those that can be had with what the audit was told."""
+        """The metrics that can be worked out from what the audit was told."""
         if self.outcome is None:
             return ["demographic_parity", "consistency"]
         unasked = "equal_opportunity" if self.favorable is None else None

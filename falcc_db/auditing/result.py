@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from falcc_db.atomic import replacing
-from falcc_db.auditing.findings import findings
 from falcc_db.auditing.measurements import Measurements
+from falcc_db.auditing.reporting.findings import findings
 from falcc_db.display import printable
 
 
@@ -30,7 +30,7 @@ class Audit(Measurements):
 
     def html(self) -> str:
         """The report, as one page that needs no other file."""
-        from falcc_db.auditing.report import render  # Importing matplotlib takes a while.
+        from falcc_db.auditing.reporting.page import render  # Importing matplotlib takes a while.
 
         return render(self.shown)
 

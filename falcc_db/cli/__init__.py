@@ -9,8 +9,8 @@ from falcc_db.cli.stopping import stopping_cleanly
 from falcc_db.errors import FalccError
 
 COMMANDS = {
-    "audit": ("audit", "Measure how the groups in a table or file are treated."),
-    "compare": ("audit", "Show whose decisions a new version would change."),
+    "audit": ("audit", "Measure how any decisions treat groups. It needs no model."),
+    "compare": ("compare", "Show whose decisions a new version would change."),
     "demo": ("demo", "Train on generated loans, deploy, and score in SQL."),
     "deploy": ("versions", "Make a version the one that falcc_predict serves."),
     "predict": ("predict", "Score a table or file with the serving version."),
@@ -18,7 +18,7 @@ COMMANDS = {
     "sql": ("versions", "Print a deployment as a script."),
     "train": ("train", "Train on a table or file, and store a new version."),
     "versions": ("versions", "List the stored versions, and check the serving one."),
-    "view": ("audit", "Create a view of a table with its decisions."),
+    "view": ("compare", "Create a view of a table with its decisions."),
 }
 """For each command, the module that defines it and its line in --help."""
 

@@ -23,14 +23,14 @@ name_option = click.option(
 )
 
 
-def db_option(command: Command) -> Command:
+def db_option(command: Command, *, required: bool = True) -> Command:
     """Add --db and --schema. A command passes --db to `connected`, which finds --schema itself."""
 
     def remember(context: click.Context, _: click.Parameter, schema: str | None) -> None:
         context.meta[_SCHEMA] = schema
 
     db = click.option(
-        "--db", required=True, metavar="FILE|URL", help="A DuckDB file, or a postgresql:// URL."
+        "--db", required=required, metavar="FILE|URL", help="A DuckDB file, or a postgresql:// URL."
     )
     schema = click.option(
         "--schema",

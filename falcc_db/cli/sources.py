@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 import click
 
@@ -12,11 +12,11 @@ from falcc_db.database.registry import Registry
 from falcc_db.display import printable
 from falcc_db.engines.engine import Engine
 from falcc_db.errors import DataError, OptionError
-from falcc_db.files.columns import as_table, for_scoring, for_training, with_others
+from falcc_db.files.columns import as_table, for_scoring, with_others
 from falcc_db.files.file import File
 from falcc_db.files.notation import Notation
 from falcc_db.files.opening import FORMATS, PACKINGS, files_of, no_files, opened
-from falcc_db.schema.columns import Column, Kind
+from falcc_db.schema.columns import Column
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -119,27 +119,4 @@ def scoring_source(
         echo_notes(file)
         for version in versions:
             Registry(file.engine, registry.names).add(registry.load(version), version)
-        yield file.engine, table
-
-
-@contextmanager
-def inferred_source(
-    engine: Engine | None, source: str, named: Sequence[str], **notation: Any
-) -> Iterator[tuple[Engine, str]]:
-    """Yield an engine that has SOURCE's rows, and their table, when there is no model to go by.
-
-    A file's columns get their kinds as in training, and those in `named` get those very names. Any
-    other column that is unclear is left out. With no engine, SOURCE must be a file.
-    """
-    settled = Notation(**notation)
-    if engine is not None and not files_named(engine, source, settled):
-        yield engine, source
-        return
-    with opened(source, settled, named) as file:
-        readings = for_training(file, None, needed=named, optional_kinds=get_args(Kind))
-        given = {file.only(file.named(name)): name for name in named}
-        table = as_table(
-            file, {given.get(n, name): (n, sql) for name, (n, sql) in readings.items()}
-        )
-        echo_notes(file)
         yield file.engine, table

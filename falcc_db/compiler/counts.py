@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from falcc_db.compiler.decision import Decision
 from falcc_db.compiler.inputs import Inputs, first_known, source_inputs
-from falcc_db.compiler.program import Program, Step, nest
+from falcc_db.compiler.program import Program, Step, listed, nest
 from falcc_db.model.baseline import Distribution
 from falcc_db.model.model import Model
-from falcc_db.schema.columns import SPACES, Column
+from falcc_db.schema.columns import LARGEST, SPACES, Column
 from falcc_exporters.dialect import Dialect
 from falcc_sql import fill
 
@@ -21,13 +21,14 @@ def counts_sql(
     attributes: Sequence[Column],
     source: str,
     *,
-    extras: Step,
+    keys: Step,
+    weight: str | None = None,
     where: str = "TRUE",
 ) -> str:
-    """The `people` of each `region`, `value_N` of an attribute, `decision_N` and extra.
+    """Count the `people` of each `region`, `value_N` of an attribute, `decision_N` and key.
 
-    The region is the first model's. A value is text, and NULL if it is unknown. `extras` are
-    expressions on the source's row.
+    The region is the first model's. A value is text, and NULL if it is unknown. `keys` and `weight`
+    are SQL about the source's row. Each count also has the sums of its weights and their squares.
     """
     program, inputs = Program(dialect), source_inputs(dialect)
     decisions = [Decision(model, program, f"{n}_") for n, model in enumerate(models)]
@@ -38,28 +39,35 @@ def counts_sql(
         else inputs.reference(c.name)
         for n, c in enumerate(attributes)
     }
-    place = f"CASE WHEN {decisions[0].is_placed} THEN {decisions[0].region} END"
-    keys = {
-        "region": program.let("place", "INTEGER", place),
-        **{f"decision_{n}": each.decision for n, each in enumerate(decisions)},
-        **{name: program.let(name, "VARCHAR", sql) for name, sql in extras.items()},
+    decided = {f"decision_{n}": each.decision for n, each in enumerate(decisions)}
+    for first in decisions[:1]:
+        place = f"CASE WHEN {first.is_placed} THEN {first.region} END"
+        decided["region"] = program.let("place", "INTEGER", place)
+    read = {f"falcc__{name}": sql for name, sql in keys.items()} | given
+    first_step, *later = program.steps(decided.values()) or [{}]
+    first_step = {**first_step, **read, "falcc__heft": weight or dialect.double(1)}
+    is_weighable = f"falcc__heft BETWEEN 0 AND {dialect.double(LARGEST)}"
+    heft = f"CASE WHEN {is_weighable} THEN falcc__heft END"
+    sums = {
+        "people": "COUNT(*)",
+        "weight_sum": f"SUM({heft})" if weight else dialect.as_double("COUNT(*)"),
+        "weight_squares": f"SUM({heft} * falcc__heft)" if weight else dialect.as_double("COUNT(*)"),
+        "unweighable": f"COUNT(*) - COUNT({heft})" if weight else "0",
     }
-    steps = program.steps(keys.values())
-    steps[0] = {**steps[0], **given}
-    values = {
-        f"value_{n}": _value_sql(column, name, dialect)
-        for n, (column, name) in enumerate(zip(attributes, given, strict=True))
-    }
+    results = decided | {name: f"falcc__{name}" for name in keys} | {name: name for name in sums}
+    for n, (column, name) in enumerate(zip(attributes, given, strict=True)):
+        results[f"value_{n}"] = _value_sql(column, name, dialect)
     return fill(
         "counts.sql",
-        results=", ".join(f"{sql} AS {name}" for name, sql in (keys | values).items()),
-        keys=", ".join([*keys.values(), *given]),
-        rows=nest(steps, source, dialect, where=where),
+        results=listed(results),
+        keys=", ".join([*decided.values(), *read]),
+        sums=listed(sums),
+        rows=nest([first_step, *later], source, dialect, where=where),
     )
 
 
 def shown_value(column: Column, value: str | float | None) -> str | None:
-    """A sensitive value as the audit names it. A blank says as little as a gap does."""
+    """A sensitive value as the audit names it. A blank text counts as a missing value."""
     return None if value is None or not column.show(value).strip(SPACES) else column.show(value)
 
 
@@ -67,6 +75,8 @@ def _value_sql(column: Column, given: str, dialect: Dialect) -> str:
     """A value that training never saw is a group of its own, so that it cannot hide."""
     inputs, text = Inputs(dialect, lambda _: given), dialect.as_text(given)
     shown = [shown_value(column, value) for value in column.categories]
+    if column.edges:
+        return dialect.match(given, column.categories, shown)
     known = [inputs.lookup(column, shown, None, None)] if any(shown) else []
     is_stated = f"NOT {inputs.is_missing(column)} AND {dialect.fold(text, SPACES)} <> ''"
     return first_known([*known, f"CASE WHEN {is_stated} THEN {text} END"])
@@ -74,10 +84,10 @@ def _value_sql(column: Column, given: str, dialect: Dialect) -> str:
 
 def bin_sql(column: Column, distribution: Distribution, inputs: Inputs) -> str:
     """The number of the row's bin in the distribution."""
-    last, gap = len(distribution.shares) - 2, len(distribution.shares) - 1
+    last, missing = len(distribution.shares) - 2, len(distribution.shares) - 1
     if column.kind == "text" or column.sensitive:
         return inputs.lookup(
-            column, [min(n, last) for n in range(len(column.categories))], last, gap
+            column, [min(n, last) for n in range(len(column.categories))], last, missing
         )
     value = inputs.raw(column)
     branches = (
@@ -85,19 +95,23 @@ def bin_sql(column: Column, distribution: Distribution, inputs: Inputs) -> str:
         for number, edge in enumerate(distribution.edges)
     )
     # Neither NULL nor NaN is at most an edge.
-    return f"CASE {' '.join(branches)} WHEN {inputs.is_missing(column)} THEN {gap} ELSE {last} END"
+    return (
+        f"CASE {' '.join(branches)} WHEN {inputs.is_missing(column)} THEN {missing} ELSE {last} END"
+    )
 
 
-def histograms_sql(bins: Sequence[str], source: str, dialect: Dialect) -> str:
-    """Count the `people` for each `place` in `bins`, and each `number` that the SQL there gives."""
+def histograms_sql(bins: Sequence[str], source: str, dialect: Dialect, *, segment: str) -> str:
+    """Count the `people` of each `segment`, `place` in `bins`, and `number` that its SQL gives."""
+    bins = bins or ["0"]
     scans = []
     for start in range(0, len(bins), COLUMNS_PER_SCAN):
         places = range(len(bins))[start : start + COLUMNS_PER_SCAN]
         numbers = " ".join(f"WHEN {place} THEN falcc__bin_{place}" for place in places)
+        step = {"falcc__segment": segment} | {f"falcc__bin_{n}": bins[n] for n in places}
         scans.append(
             fill(
                 "histograms.sql",
-                rows=nest([{f"falcc__bin_{n}": bins[n] for n in places}], source, dialect),
+                rows=nest([step], source, dialect),
                 fence=dialect.fence,
                 places=" UNION ALL ".join(f"SELECT {place} AS place" for place in places),
                 number=f"CASE place {numbers} END",

@@ -1,37 +1,51 @@
--- How far a table has moved from the training rows, from counts of people in bins.
+-- How far a table and its segments have moved, from counts of people in bins. The segment '' stands
+-- for the whole table.
 WITH falcc__counts AS MATERIALIZED ($counts),
 
 -- A place is one thing that may drift, such as a column. `stored` is a bin's share in training.
 falcc__bins (place, kind, subject, number, bin, stored, slack) AS (VALUES $bins),
 
 falcc__people AS (
-    SELECT 0 AS place, CAST(decided_as IS NOT NULL AS INTEGER) AS number, people FROM falcc__counts
-    UNION ALL
-    SELECT 1, decided_as, people FROM falcc__counts
-    UNION ALL
-    SELECT 2, region, people FROM falcc__counts
-    UNION ALL
-    SELECT place + 3, number, people FROM ($histograms) AS histograms
+    SELECT in_segment AS segment, place, number, SUM(people) AS people
+    FROM (
+        SELECT *, unnest([segment, '']) AS in_segment
+        FROM (
+            SELECT segment, 0 AS place, (decided_as IS NOT NULL)::INTEGER AS number, people
+            FROM falcc__counts
+            UNION ALL
+            SELECT segment, 1, decided_as, people FROM falcc__counts
+            UNION ALL
+            SELECT segment, 2, region, people FROM falcc__counts
+            UNION ALL
+            SELECT segment, place + 3, number, people FROM ($histograms)
+        )
+    )
+    GROUP BY in_segment, place, number
 ),
 
 falcc__now AS (
     SELECT
+        s.segment,
         b.*,
         COALESCE(c.people, 0) AS people,
-        COALESCE(c.people, 0) / NULLIF(SUM(c.people) OVER (PARTITION BY place), 0) AS now
+        -- DuckDB 1.4 cannot have a window inside NULLIF.
+        COALESCE(c.people, 0) / SUM(NULLIF(c.people, 0)) OVER (PARTITION BY s.segment, b.place) AS now
     FROM falcc__bins AS b
-    LEFT JOIN (
-        SELECT place, number, SUM(people) AS people FROM falcc__people GROUP BY place, number
-    ) AS c USING (place, number)
+    CROSS JOIN (SELECT segment FROM falcc__counts WHERE segment IS NOT NULL UNION SELECT '') AS s
+    LEFT JOIN falcc__people AS c USING (segment, place, number)
 ),
 
--- Where training stored one share for the first two bins, all that is known is that the first held
--- at most a tenth. It gets the share that is nearest to today's, so drift is never overstated.
+-- With no training, a segment is compared with the whole table. Where training stored one share for
+-- the first two bins, all that is known is that the first held at most a tenth. That bin gets the
+-- share that is nearest to today's, so drift is never overstated.
 falcc__shares AS (
     SELECT
         *,
-        stored + slack * LEAST(0.1, MAX(now) FILTER (WHERE number = 0) OVER (PARTITION BY place))
-            AS in_training
+        CASE
+            WHEN $is_trained THEN stored + slack
+                * LEAST(0.1, MAX(now) FILTER (WHERE number = 0) OVER (PARTITION BY segment, place))
+            ELSE MAX(now) FILTER (WHERE segment = '') OVER (PARTITION BY place, number)
+        END AS in_training
     FROM falcc__now
 ),
 
@@ -49,17 +63,18 @@ falcc__indices AS (
     SELECT
         *,
         CASE
-            WHEN LEAST(SUM(people) OVER subject, $training_rows)
-                >= $people_per_bin * GREATEST(1, COUNT(*) FILTER (WHERE stored > 0) OVER subject)
-            THEN SUM(part) OVER subject
+            WHEN LEAST(SUM(people) OVER histogram, $training_rows)
+                >= $people_per_bin * GREATEST(1, COUNT(*) FILTER (WHERE stored > 0) OVER histogram)
+            THEN SUM(part) OVER histogram
         END AS stability_index,
-        ROW_NUMBER() OVER (PARTITION BY place ORDER BY part DESC, number ASC) = 1 AS is_main
+        ROW_NUMBER() OVER (PARTITION BY segment, place ORDER BY part DESC, number ASC) = 1 AS is_main
     FROM falcc__parts
-    WINDOW subject AS (PARTITION BY place)
+    WINDOW histogram AS (PARTITION BY segment, place)
 )
 
--- There is a row for each bin. The main one of a subject is the bin that moved most.
+-- There is a row for each bin. The main one of a histogram is the bin that moved most.
 SELECT
+    NULLIF(segment, '') AS segment,
     kind,
     subject,
     bin,
@@ -75,5 +90,6 @@ SELECT
         ELSE 'moved far'
     END AS verdict,
     CASE WHEN stability_index IS NOT NULL THEN bin END AS most_moved
-FROM falcc__indices
-ORDER BY place ASC, number ASC;
+FROM falcc__indices AS i
+WHERE $is_trained OR i.segment <> ''
+ORDER BY $segment_order, place ASC, number ASC;

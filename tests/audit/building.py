@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+import falcc_db
 from falcc_db import FalccClassifier
 from falcc_db.compiler.tables import Names
 from falcc_db.database.history import Event
@@ -36,6 +37,19 @@ def serve(conn, model):
     for statement in registry.engine.statements(model.model_, registry.names, version):
         conn.execute(statement)
     registry.activate(model.model_, Event("deploy", version))
+
+
+def store(conn, model):
+    Registry(engine_for(conn), Names()).add(model.record)
+
+
+def audited(conn, table="t", **options):
+    """The audit, on whose rows `falcc_audit` and Python have agreed."""
+    found = falcc_db.audit(conn, table, **options)
+    arguments = "".join(f", {name} := ?" for name in options)
+    in_sql = conn.execute(f"FROM falcc_audit('{table}'{arguments})", [*options.values()]).df()
+    pd.testing.assert_frame_equal(in_sql, found.rates)
+    return found
 
 
 def people(rows=400, seed=0):

@@ -15,18 +15,10 @@ from falcc_db.model.groups import Groups
 from falcc_db.model.regions import Axis, Regions
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
-from tests.audit.building import BY_AGE, DEBT_ALONE, built, people, serve
-from tests.sql.random_tables import RandomTable, create
+from falcc_db.training.data.columns import with_bands
+from tests.audit.building import BY_AGE, DEBT_ALONE, audited, built, people, serve
+from tests.sql.random_tables import RandomTable, create, quoted
 from tests.support import as_list, loan_model
-
-
-def audited(conn, table="t", **options):
-    """The audit, on whose rows `falcc_audit` and Python have agreed."""
-    found = falcc_db.audit(conn, table, **options)
-    arguments = "".join(f", {name} := ?" for name in options)
-    in_sql = conn.execute(f"FROM falcc_audit('{table}'{arguments})", [*options.values()]).df()
-    pd.testing.assert_frame_equal(in_sql, found.rates)
-    return found
 
 
 def prepare(conn, rows, model=None):
@@ -82,10 +74,11 @@ def test_small_groups_that_are_treated_alike_are_said_to_be_too_small(conn):
 
 @pytest.mark.parametrize("blind", [False, True])
 def test_raw_ages_are_audited_in_the_models_bands(conn, blind):
-    age = Column("years", "number", categories=(30.0, 50.0), sensitive=True, edges=(40.0,))
+    age = Column("years", "number", typical=40.0, sensitive=True, bounds=(10.0, 90.0))
+    age = with_bands(age, [40])
     history = people().assign(years=np.arange(400) / 10 + 20)
     features = (Column("debt", "number"),)
-    groups = Groups((age,), ((30.0,), (50.0,)))
+    groups = Groups((age,), ((0.0,), (40.0,)))
     parts = {"blind": True, "model_map": ((0,),)} if blind else {}
     model = built(DEBT_ALONE, history=history, features=features, groups=groups, **parts)
     prepare(conn, pd.concat([history, people(1).assign(years=np.nan)]), model)
@@ -170,8 +163,9 @@ def test_a_column_of_the_wrong_type_is_refused(conn):
 
 def test_columns_named_like_parameters_or_figures_change_nothing(conn):
     names = ["outcome", "decision", "favorable", "threshold", "confidence", "region", "people"]
+    names += ["by", "reference", "weight", "segment"]
     prepare(conn, people().assign(**dict.fromkeys(names, 0)))
-    conn.execute(f"CREATE VIEW plain AS SELECT * EXCLUDE ({', '.join(names)}) FROM t")
+    conn.execute(f"CREATE VIEW plain AS SELECT * EXCLUDE ({', '.join(map(quoted, names))}) FROM t")
     assert audited(conn).rates.equals(audited(conn, "plain").rates)
     assert audited(conn, decision="decision").rates.selected[0] == 0
 

@@ -3,16 +3,25 @@
 import shutil
 
 import duckdb
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-import falcc_db
 from falcc_db.cli import main
 from falcc_db.datasets import make_loans
+from tests.audit.building import serve, store
 from tests.support import loan_model
 
 ROWS = make_loans(6000, seed=1).assign(
     unfair=lambda table: table.approved & ((table.sex == "M") | (table.id % 2 == 0)),
+    rare=lambda table: table.id <= 14,
+    tiny=lambda table: table.id <= 4,
+    lost="",
+    patchy=lambda table: table.approved.astype("boolean").mask(
+        (table.sex == "F") & (table.id > 2000)
+    ),
+    day=lambda table: pd.Timestamp("2025-01-01") + pd.to_timedelta(table.id % 90, "D"),
+    age=lambda table: 20 + table.id % 50,
     born=lambda table: 1970 + table.id % 2 * 20,
 )
 
@@ -23,8 +32,8 @@ def original(tmp_path_factory):
     with duckdb.connect(path) as conn:
         conn.from_df(ROWS).create("t")
         conn.execute("CREATE VIEW few AS FROM t LIMIT 8")
-        falcc_db.deploy(conn, loan_model(blind=True))
-        falcc_db.deploy(conn, loan_model())
+        store(conn, loan_model(blind=True))
+        serve(conn, loan_model())
     return path
 
 
@@ -41,6 +50,10 @@ def run(original, tmp_path, monkeypatch):
         ("t --decision unfair", "FAIL", 0),
         ("t --decision unfair --threshold 0.8", "FAIL", 3),
         ("t --sensitive sex --threshold 0.8", "PASS", 0),
+        ("t --sensitive rare --threshold 0.8", "INCONCLUSIVE", 0),
+        ("t --sensitive tiny --sensitive sex --threshold 0.8", "TOO LITTLE DATA", 0),
+        ("t --sensitive lost --sensitive sex --threshold 0.8", "TOO LITTLE DATA", 4),
+        ("t --sensitive sex --decision patchy --threshold 0.8", "INCONCLUSIVE", 4),
         ("few --threshold 0.8", "TOO LITTLE DATA", 4),
     ],
 )
@@ -54,9 +67,16 @@ def test_only_a_threshold_sets_the_exit_status(run, arguments, verdict, status):
 def test_a_file_is_audited_as_its_table_is(run, name):
     duckdb.from_df(ROWS).query("rows", f"COPY rows TO '{name}'")
     options = "--outcome approved --decision unfair --sensitive sex --sensitive born"
+    options += " --sensitive age --bands age=40 --by day --weight income --reference M"
     of_file = run(f"audit {name} {options}").stdout
-    assert "1990" in of_file
+    assert all(text in of_file for text in ("1990", "under 40", "2025-03", "since training"))
     assert of_file.replace(f"rows of {name}:", "rows of t:") == run(f"audit t {options}").stdout
+
+
+def test_a_file_without_the_models_columns_is_audited_without_it(run):
+    ROWS[["sex", "race", "unfair"]].to_csv("rows.csv", index=False)
+    assert run("audit rows.csv --decision unfair --threshold 0.8").exit_code == 3
+    assert "--decision" in CliRunner().invoke(main, ["audit", "rows.csv"]).stderr
 
 
 def test_control_characters_do_not_reach_the_terminal(run):

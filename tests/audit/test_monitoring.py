@@ -9,19 +9,16 @@ import pytest
 
 import falcc_db
 from falcc_db.compiler import counts
-from falcc_db.compiler.tables import Names
-from falcc_db.database.registry import Registry
 from falcc_db.datasets import make_loans
-from falcc_db.engines.lookup import engine_for
 from falcc_db.model.baseline import Distribution
 from falcc_db.model.model import Member
 from falcc_db.schema.label import Label
-from tests.audit.building import DEBT_ALONE, built, people, serve
+from tests.audit.building import DEBT_ALONE, built, people, serve, store
 from tests.support import loan_model, loans
 
 
 def drift_of(conn, rows):
-    serve(conn, loan_model())
+    store(conn, loan_model())
     conn.from_df(rows).create("t")
     return falcc_db.audit(conn, "t")
 
@@ -128,10 +125,6 @@ def test_a_damaged_baseline_is_refused(tmp_path, part):
     (tmp_path / "model.json").write_text(json.dumps(stored))
     with pytest.raises(falcc_db.ModelFileError, match="baseline"):
         falcc_db.load(tmp_path / "model.json")
-
-
-def store(conn, model):
-    Registry(engine_for(conn), Names()).add(model.record)
 
 
 def test_flips_by_group_and_region_equal_pythons(conn):

@@ -3,6 +3,7 @@
 import base64
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -10,7 +11,7 @@ from click.testing import CliRunner
 import falcc_db
 from falcc_db.cli import main
 from falcc_db.engines.duckdb.engine import open_file
-from tests.audit.building import BY_AGE, DEBT_ALONE, built, people, serve
+from tests.audit.building import BY_AGE, DEBT_ALONE, built, people, store
 
 
 def crowd():
@@ -29,8 +30,8 @@ def printed(tmp_path, rows, command):
     with open_file(str(path), read_only=False) as conn:
         conn.execute("CREATE OR REPLACE TABLE t AS FROM rows")
         if not conn.sql("FROM duckdb_tables() WHERE table_name = 'falcc_versions'").fetchall():
-            serve(conn, built(DEBT_ALONE, **BY_AGE))
-            serve(conn, built(DEBT_ALONE, **BY_AGE))
+            store(conn, built(DEBT_ALONE, **BY_AGE))
+            store(conn, built(DEBT_ALONE, **BY_AGE))
     result = CliRunner().invoke(main, [*command.split(), "--db", str(path)])
     assert result.exit_code == 0, result.output
     return result.stdout
@@ -46,7 +47,7 @@ def printed(tmp_path, rows, command):
     ids=["one person", "one unknown", "two small groups"],
 )
 def test_the_report_is_the_same_whatever_a_small_group_was_given(conn, few):
-    serve(conn, built(DEBT_ALONE, **BY_AGE))
+    store(conn, built(DEBT_ALONE, **BY_AGE))
     pages, rates = set(), set()
     for given in (False, True):
         extra = pd.DataFrame(few).assign(debt=1.0, pay=1.0, age=1.0, past=given, repaid=given)
@@ -63,7 +64,7 @@ def test_the_report_is_the_same_whatever_a_small_group_was_given(conn, few):
 
 
 def test_one_person_in_a_crossing_of_common_values_is_left_out(conn):
-    serve(conn, built(DEBT_ALONE))
+    store(conn, built(DEBT_ALONE))
     rows = crowd()
     is_rare = (rows.sex == "F") & (rows.race == "C")
     conn.register("t", pd.concat([rows[~is_rare], rows[is_rare][:1]]))
@@ -75,7 +76,7 @@ def test_one_person_in_a_crossing_of_common_values_is_left_out(conn):
 
 @pytest.mark.parametrize("rare", [True, None], ids=["one good outcome", "one with no outcome"])
 def test_error_rates_do_not_single_anyone_out(conn, rare):
-    serve(conn, built(DEBT_ALONE))
+    store(conn, built(DEBT_ALONE))
     rows = crowd().astype({"repaid": "boolean"})
     rows.loc[rows.sex == "F", "repaid"] = False
     rows.loc[(rows.sex == "F").idxmax(), "repaid"] = rare
@@ -88,12 +89,45 @@ def test_error_rates_do_not_single_anyone_out(conn, rare):
 
 
 def test_a_failure_among_small_groups_is_still_reported(conn):
-    serve(conn, built(DEBT_ALONE))
+    store(conn, built(DEBT_ALONE))
     declined = people(16).assign(sex=["F", "M"] * 8, race="D", past=False)
     conn.register("t", pd.concat([crowd(), declined]))
     found = falcc_db.audit(conn, "t", decision="past", sensitive=["sex", "race"])
     assert found.verdict == found.shown.verdict == "fail"
     assert "race D fails" in str(found)
+
+
+@pytest.mark.parametrize(
+    ("sex", "month"), [("X", 1), ("F", 4), ("X", 1999)], ids=["group", "crossing", "segment"]
+)
+def test_the_report_is_the_same_whatever_a_few_in_one_segment_were_given(conn, sex, month):
+    rows = crowd().assign(month=[1, 2, 3, 4] * 225)[["sex", "month", "past"]]
+    rows.loc[(rows.month == 2) & (rows.index < 100), "sex"] = "X"
+    rows.loc[rows.month == 4, "sex"] = "M"
+    pages = set()
+    for given in (False, True):
+        conn.register(
+            "t", pd.concat([rows, pd.DataFrame([(sex, month, given)], columns=rows.columns)])
+        )
+        found = falcc_db.audit(
+            conn, "t", decision="past", sensitive="sex", favorable=True, by="month"
+        )
+        pages.add(page_of(found))
+    (page,) = pages
+    assert "month 1999" not in page
+    assert ">1999<" not in page
+
+
+def test_a_group_that_is_small_in_each_month_still_counts_overall(conn):
+    rows = crowd().assign(month=np.arange(900) % 12)
+    rows.loc[:59, "sex"] = "X"
+    conn.register("t", rows)
+    shown = falcc_db.audit(
+        conn, "t", decision="past", sensitive="sex", favorable=True, by="month"
+    ).shown
+    assert shown.overall.set_index("group_name").rate["X"] == pytest.approx(rows.past[:60].mean())
+    assert shown.segments.query("group_name == 'X'").rate.isna().all()
+    assert shown.segments.rate.iloc[0] == pytest.approx(rows[60:].query("month == 0").past.mean())
 
 
 @pytest.mark.parametrize("command", ["audit t", "compare t --old 1"])

@@ -12,10 +12,10 @@ from sklearn.metrics import accuracy_score
 import falcc_db
 from falcc_db import metrics
 from falcc_db.datasets import make_loans
-from falcc_db.engines.duckdb.statistics import Settings, statistics_sql
+from falcc_db.engines.duckdb.statistics import Settings, statistics_sql, tallies_sql
 from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.regions import Regions
-from tests.audit.building import DEBT_ALONE, built, serve
+from tests.audit.building import DEBT_ALONE, built, serve, store
 from tests.support import loan_model, public_file, require_module
 
 PUBLIC_FILES = {
@@ -72,7 +72,7 @@ def test_figures_equal_fairlearns(conn, file):
 
 def test_biases_equal_those_that_training_uses(conn):
     rows, model = make_loans(20_000, seed=2), loan_model()
-    serve(conn, model)
+    store(conn, model)
     conn.from_df(rows).create("t")
     found = falcc_db.audit(conn, "t", outcome="approved").bias.query("attribute == 'sex'")
     verdicts, regions = model.model_.judge_all(rows), len(model.model_.regions)
@@ -90,9 +90,13 @@ def from_counts(conn, model, counts, threshold=0.8, confidence=0.95):
     conn.register(
         "made", pd.DataFrame(counts, columns=["region", "value_0", "decided_as", "people"])
     )
-    query = "SELECT *, NULL::INTEGER AS turned_out FROM made"
+    query = (
+        "SELECT *, NULL::INTEGER AS turned_out, NULL::VARCHAR AS segment,"
+        " 1e0 * people AS weight_sum, 1e0 * people AS weight_squares FROM made"
+    )
+    tallies = tallies_sql(model, model.groups.columns[:1], query, "1")
     settings = Settings("1", str(threshold), str(confidence), "FALSE")
-    return conn.sql(statistics_sql(model, model.groups.columns[:1], query, settings, 1)).df()
+    return conn.sql(statistics_sql(model, tallies, settings)).df()
 
 
 @pytest.mark.parametrize(("women", "men"), [(4, 8), (0, 9), (10, 10), (120, 300)])
@@ -135,7 +139,7 @@ def test_a_region_that_is_unfair_is_found_though_the_whole_is_fair(conn):
     unfair = regions.value_counts().index[-1]
     chances = np.where(regions == unfair, np.where(rows.sex == "F", 0.35, 0.65), 0.5)
     rows["past"] = np.random.default_rng(0).random(len(rows)) < chances
-    serve(conn, model)
+    store(conn, model)
     conn.from_df(rows).create("t")
     found = falcc_db.audit(conn, "t", decision="past")
     assert set(found.overall.query("attribute == 'sex'").verdict.dropna()) == {"pass"}
@@ -170,5 +174,5 @@ def test_fair_data_raises_no_more_alarms_than_the_confidence_allows(conn, thresh
 def test_decisions_made_by_lot_raise_no_alarm(conn):
     rows = make_loans(5000, seed=7)
     conn.from_df(rows.assign(lot=np.random.default_rng(0).random(len(rows)) < 0.3)).create("t")
-    serve(conn, loan_model())
+    store(conn, loan_model())
     assert falcc_db.audit(conn, "t", decision="lot", threshold=1).failures.empty

@@ -163,7 +163,7 @@ def test_an_audit_of_a_stored_version_gives_the_same_figures(database):
         with registry.engine.transaction():
             registry.add(loan_model().record)
         load_loans(where, 600)
-        return falcc_db.audit(where.conn, "applicants", outcome="approved")
+        return falcc_db.audit(where.conn, "applicants", outcome="approved", by="area")
 
     with duckdb.connect() as other:
         expected, found = audited(DuckDB(other)), audited(database)

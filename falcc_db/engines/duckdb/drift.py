@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from falcc_db.compiler.counts import bin_sql
 from falcc_db.compiler.inputs import Inputs
 from falcc_db.compiler.placement import by_group
-from falcc_db.engines.duckdb.statistics import DIALECT
+from falcc_db.engines.duckdb.dialect import DIALECT
+from falcc_db.engines.duckdb.statistics import SEGMENT_ORDER
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.baseline import Baseline, Distribution, just_below
 from falcc_db.model.descriptions import describe_regions
@@ -19,8 +20,17 @@ MOVED, MOVED_FAR = 0.1, 0.25
 PEOPLE_PER_BIN = 30
 """With this many people in each bin, chance alone adds about 0.03 to the index."""
 SMALLEST_SHARE = 1e-4
-DRIFT = ["kind", "subject", "stability_index", "verdict", "most_moved", "in_training", "now"]
-SHARES = ["kind", "subject", "bin", "people", "in_training", "now"]
+DRIFT = [
+    "kind",
+    "subject",
+    "stability_index",
+    "verdict",
+    "most_moved",
+    "in_training",
+    "now",
+    "segment",
+]
+SHARES = ["kind", "subject", "bin", "people", "in_training", "now", "segment"]
 
 
 @dataclass(frozen=True)
@@ -49,7 +59,7 @@ def column_histograms(
         )
         if column in at_hand
     ]
-    if all(column in at_hand for column in groups.columns):
+    if groups.columns and all(column in at_hand for column in groups.columns):
         number = by_group(groups, range(groups.neutral + 1), inputs, strict=False)
         histograms.insert(0, Histogram("groups", "groups", groups.names, baseline.groups, number))
     return histograms
@@ -89,8 +99,12 @@ def drift_sql(
     of_columns: Sequence[Histogram],
     counts: str,
     histograms: str,
+    is_trained: bool,
 ) -> str:
-    """`counts` is the query that `statistics_sql` takes, and `histograms` is a `histograms_sql`."""
+    """`counts` is the query that `tallies_sql` takes, and `histograms` is a `histograms_sql`.
+
+    Unless the model `is_trained`, each segment is compared with the whole table.
+    """
     every = [
         Histogram("abstentions", "abstentions", ["no decision", "decided"], [0.0, 1.0]),
         Histogram("decisions", "decisions", model.label.values, baseline.decisions),
@@ -107,6 +121,8 @@ def drift_sql(
     return fill(
         "drift.sql",
         counts=counts,
+        is_trained=DIALECT.literal(is_trained),
+        segment_order=SEGMENT_ORDER,
         histograms=histograms,
         bins=", ".join(f"({DIALECT.literals(row)})" for row in bins),
         smallest_share=DIALECT.double(SMALLEST_SHARE),

@@ -1,46 +1,128 @@
-"""The macro that audits a table from SQL."""
+"""The macros that audit a table and measure its drift from SQL."""
 
-from falcc_db.compiler.counts import counts_sql
+from collections.abc import Sequence
+
+from falcc_db.compiler.counts import counts_sql, histograms_sql
+from falcc_db.compiler.inputs import ROW, label_index_sql, source_inputs
 from falcc_db.compiler.tables import Names
+from falcc_db.engines.duckdb.dialect import DIALECT
+from falcc_db.engines.duckdb.drift import DRIFT, column_histograms, drift_sql
+from falcc_db.engines.duckdb.macros import well_typed
 from falcc_db.engines.duckdb.statistics import (
+    BAD_WEIGHTS,
+    BLANKS,
     CONFIDENCE,
-    DIALECT,
     FOUR_FIFTHS,
+    UNKNOWN,
     Settings,
-    class_sql,
-    favorable_sql,
+    misfit,
     statistics_sql,
+    tallies_sql,
 )
 from falcc_db.model.model import Model
+from falcc_db.model.reasons import other_favorable
+from falcc_db.schema.columns import SPACES, Column
+from falcc_db.schema.label import Label
 from falcc_sql import fill
 
+NO_BASELINE = "This model was not made by training, so it has no baseline to measure drift from."
+_REFERENCES = (
+    "CASE WHEN reference IS NULL THEN [] WHEN typeof(reference) LIKE '%]'"
+    " THEN TRY_CAST(reference AS VARCHAR[]) ELSE [reference::VARCHAR] END"
+)
+_BY = f"{ROW}.falcc__by"
+_SEGMENT = (
+    f'CASE WHEN "by" IS NOT NULL THEN COALESCE(NULLIF(trim(CASE'
+    f" WHEN {DIALECT.has_kind(_BY, 'date')} THEN regexp_extract({_BY}::VARCHAR, '^\\d+-\\d+')"
+    f" WHEN {DIALECT.has_kind(_BY, 'number')} THEN regexp_replace({_BY}::VARCHAR, '\\.0+$', '')"
+    f" ELSE {DIALECT.as_text(_BY)} END, {DIALECT.text(SPACES)}), ''), '{UNKNOWN}') END"
+)
+"""This is the twin of `Source.segment_sql` and `named_segments` together."""
 
-def audit_macro(model: Model, names: Names, version: int, well_typed: str) -> str:
-    """`well_typed` is a condition that raises an error if a column has the wrong type."""
+
+def audit_macro(model: Model, names: Names, version: int) -> str:
     attributes = model.groups.columns
-    counts = counts_sql(
-        [model],
-        DIALECT,
-        attributes,
-        "(SELECT *, NULL AS falcc__none FROM query_table(falcc_source))",
-        extras={"given": _column_named_by("decision"), "truth": _column_named_by("outcome")},
-        where=well_typed,
-    )
-    given = class_sql(model.label, "given", "a decision")
+    source = _source("decision", "outcome", "by", "weight")
+    weight = f"CASE WHEN weight IS NULL THEN 1 ELSE {ROW}.falcc__weight::DOUBLE END"
     counts = (
-        f"SELECT *, CASE WHEN decision IS NULL THEN decision_0 ELSE {given} END AS decided_as,"
-        f" {class_sql(model.label, 'truth', 'an outcome')} AS turned_out FROM ({counts})"
+        f"SELECT *, {_class_sql(model.label, 'truth', 'an outcome')} AS turned_out"
+        f" FROM ({_counts(model, attributes, source, f'{ROW}.falcc__outcome', weight)})"
+        f" WHERE CASE WHEN unweighable > 0 THEN error({DIALECT.text(BAD_WEIGHTS)}) ELSE TRUE END"
     )
-    favorable = favorable_sql(model, "favorable")
-    settings = Settings(favorable, "threshold", "confidence", "outcome IS NOT NULL")
+    settings = Settings(
+        favorable=_favorable_sql(model),
+        threshold="threshold",
+        confidence="confidence",
+        has_outcomes="outcome IS NOT NULL",
+        references=_REFERENCES,
+        version=str(version),
+    )
+    tallies = tallies_sql(model, attributes, counts, settings.good)
     return fill(
         "duckdb/audit.sql",
         audit=DIALECT.identifier(names.of("audit")),
         threshold=str(FOUR_FIFTHS),
         confidence=str(CONFIDENCE),
-        statistics=statistics_sql(model, attributes, counts, settings, version),
+        statistics=statistics_sql(model, tallies, settings),
     )
 
 
-def _column_named_by(parameter: str) -> str:
-    return DIALECT.as_text(f"COLUMNS([COALESCE({parameter}::VARCHAR, 'falcc__none')])")
+def drift_macro(model: Model, names: Names) -> str:
+    """It reads only the columns that scoring reads, so a blind model needs no sensitive one."""
+    name, source = DIALECT.identifier(names.of("drift")), _source("decision", "by")
+    if model.baseline is None:
+        return fill("duckdb/refusal.sql", name=name, why=DIALECT.text(NO_BASELINE))
+    histograms = column_histograms(model, model.baseline, model.columns, source_inputs(DIALECT))
+    binned = histograms_sql([each.sql for each in histograms], source, DIALECT, segment=_SEGMENT)
+    counts = _counts(model, (), source, "NULL", None)
+    return fill(
+        "duckdb/drift.sql",
+        drift=name,
+        columns=", ".join(DRIFT),
+        bins=drift_sql(model, model.baseline, histograms, counts, binned, is_trained=True),
+    )
+
+
+def _source(*parameters: str) -> str:
+    """The table, with a copy of the column that each parameter names, or else a NULL."""
+    copies = ", ".join(
+        f"COLUMNS([COALESCE(\"{each}\"::VARCHAR, 'falcc__none')]) AS falcc__{each}"
+        for each in parameters
+    )
+    return (
+        f"(SELECT *, {copies} FROM (SELECT *, NULL AS falcc__none FROM query_table(falcc_source)))"
+    )
+
+
+def _counts(
+    model: Model, attributes: Sequence[Column], source: str, outcome: str, weight: str | None
+) -> str:
+    keys = {
+        "given": DIALECT.as_text(f"{ROW}.falcc__decision"),
+        "truth": DIALECT.as_text(outcome),
+        "segment": _SEGMENT,
+    }
+    where = well_typed([*model.columns, *(c for c in attributes if c not in model.columns)])
+    counts = counts_sql([model], DIALECT, attributes, source, keys=keys, weight=weight, where=where)
+    given = _class_sql(model.label, "given", "a decision")
+    return (
+        f"SELECT *, CASE WHEN decision IS NULL THEN decision_0 ELSE {given} END AS decided_as"
+        f" FROM ({counts})"
+    )
+
+
+def _class_sql(label: Label, text: str, what: str) -> str:
+    """Which of the label's values `text` is. A missing value gives NULL, and any other an error."""
+    complaint = f"error('''' || {text} || {DIALECT.text(misfit(label, what))})"
+    is_blank = DIALECT.among(DIALECT.fold(text, SPACES), BLANKS)
+    index = label_index_sql(label, text, DIALECT)
+    return f"COALESCE({index}, CASE WHEN NOT {is_blank} THEN {complaint} END)"
+
+
+def _favorable_sql(model: Model) -> str:
+    """This is the twin of `favorable_index`."""
+    index = _class_sql(model.label, "CAST(favorable AS VARCHAR)", "the favourable value")
+    if model.favorable is None:
+        return index
+    refusal = f"error({DIALECT.text(other_favorable(model))})"
+    return f"CASE WHEN {index} <> {model.favorable} THEN {refusal} ELSE {model.favorable} END"

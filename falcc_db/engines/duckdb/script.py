@@ -6,12 +6,12 @@ from falcc_db import limits
 from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.tables import COLUMNS, Cell, Names, model_rows
 from falcc_db.engines.duckdb.dialect import DIALECT
-from falcc_db.engines.duckdb.macros import explain_macro, scalar_macro, score_macro, well_typed
-from falcc_db.engines.duckdb.monitoring import audit_macro
+from falcc_db.engines.duckdb.macros import explain_macro, scalar_macro, score_macro
+from falcc_db.engines.duckdb.monitoring import audit_macro, drift_macro
 from falcc_db.model.model import Model
 from falcc_sql import fill
 
-MACROS = (*FORMS, "audit")
+MACROS = (*FORMS, "audit", "drift")
 
 
 def statements(
@@ -29,13 +29,13 @@ def statements(
     made = [*tables, *scalars, score_macro(model, names, version, schema)]
     # These repeat the trees, which must not keep a model that can score from being deployed.
     for part, macro in {
-        "audit": audit_macro(
-            model, names, version, well_typed(model.features + model.groups.columns)
-        ),
+        "audit": audit_macro(model, names, version),
         "explain": explain_macro(model, names),
+        "drift": drift_macro(model, names),
     }.items():
         fits = sum(len(each.encode()) for each in (*made, macro)) <= limits.MAX_SQL_BYTES - 1_000
-        too_large = f"This model is too large for {names.of(part)}. Call falcc_db.{part} in Python."
+        twin = "audit" if part == "drift" else part
+        too_large = f"This model is too large for {names.of(part)}. Call falcc_db.{twin} in Python."
         made.append(macro if fits else _refusing_macro(names.of(part), too_large))
     return made
 

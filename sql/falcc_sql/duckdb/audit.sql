@@ -1,11 +1,15 @@
--- Rates and impact ratios by group and region. `outcome` may name a column of true outcomes, and
--- `decision` one of decisions to audit instead of the model's.
+-- Rates and impact ratios by group and region. These parameters may each name a column: `outcome`
+-- holds true outcomes, `decision` holds decisions to audit instead of the model's, `by` holds
+-- segments such as months, and `weight` holds row weights.
 CREATE OR REPLACE MACRO $audit(
     falcc_source,
     outcome := NULL,
     decision := NULL,
     favorable := NULL,
     threshold := $threshold,
-    confidence := $confidence
+    confidence := $confidence,
+    "by" := NULL,
+    reference := NULL,
+    weight := NULL
 ) AS TABLE
 $statistics;

@@ -5,15 +5,17 @@ import json
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from falcc_db.auditing import charts, text_tables
-from falcc_db.auditing.findings import findings
 from falcc_db.auditing.measurements import Measurements
+from falcc_db.auditing.reporting import charts, text_tables
+from falcc_db.auditing.reporting.findings import findings
+from falcc_db.auditing.reporting.trends import trend_charts
 from falcc_db.display import printable
 from falcc_db.engines.duckdb.drift import MOVED, MOVED_FAR
 from falcc_db.limits import MIN_PEOPLE
+from falcc_db.model.record import Record
 
 _TEMPLATES = Environment(
-    loader=PackageLoader("falcc_db.auditing"),
+    loader=PackageLoader("falcc_db.auditing.reporting"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
@@ -24,28 +26,36 @@ _TEMPLATES = Environment(
 
 
 def render(audit: Measurements) -> str:
-    record, overall, regions = audit.record, audit.overall, audit.regions
+    overall, regions, segments = audit.overall, audit.regions, audit.segments
     measured = overall[overall.verdict.notna() & overall.rate.notna()]
-    drifted = audit.drift.dropna(subset="stability_index")
+    drifted = audit.drift[audit.drift.segment.isna()].dropna(subset="stability_index")
     has_map = regions.impact_ratio.notna().any()
     return _TEMPLATES.get_template("report.html").render(
         audit=audit,
         findings=findings(audit),
         made=datetime.datetime.now(datetime.UTC),
-        label=record.model.label.name,
         rate_of=overall.rate_of.iloc[0],
         fewest=MIN_PEOPLE,
         marks=(MOVED, MOVED_FAR),
         rates_chart=charts.rates_chart(measured, audit.threshold) if len(measured) else None,
         region_map=charts.region_map(overall, regions) if has_map else None,
-        tradeoff_chart=charts.tradeoff_chart(record.summary),
         drift_chart=charts.drift_chart(drifted) if len(drifted) else None,
+        trends=trend_charts(audit) if audit.by else {},
         rates=text_tables.rates_table(overall),
+        decisions=text_tables.decisions_table(audit.decisions),
         regions=text_tables.regions_table(regions),
+        segments=text_tables.segments_table(segments, audit.by or ""),
         errors=text_tables.errors_table(overall) if audit.outcome else None,
         bias=text_tables.bias_table(audit.bias),
-        alternatives=text_tables.alternatives_table(record.summary),
         drift=text_tables.drift_table(audit.drift),
-        columns=[column.name for column in record.model.columns],
-        options={name: json.dumps(v, ensure_ascii=False) for name, v in record.options.items()},
+        **(_about_model(audit.record) if audit.record else {}),
     )
+
+
+def _about_model(record: Record) -> dict[str, object]:
+    return {
+        "tradeoff_chart": charts.tradeoff_chart(record.summary),
+        "alternatives": text_tables.alternatives_table(record.summary),
+        "columns": [column.name for column in record.model.columns],
+        "options": {name: json.dumps(v, ensure_ascii=False) for name, v in record.options.items()},
+    }

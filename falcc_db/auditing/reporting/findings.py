@@ -1,19 +1,19 @@
 """An audit's verdict in sentences, which the terminal and the report both show."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
 from falcc_db.auditing.measurements import Measurements
-from falcc_db.auditing.text_tables import ratio
+from falcc_db.auditing.reporting.text_tables import ratio
 from falcc_db.engines.duckdb.statistics import UNKNOWN
 from falcc_db.limits import MIN_PEOPLE
-from falcc_db.model.reasons import ask_favorable
 
 MOST_LISTED = 5
 MEANINGS = {
     "pass": "Every group that is large enough to measure has an impact ratio of at least "
-    "{threshold} overall, and no region is shown to fall below that.",
+    "{threshold} overall, and none is shown to fall below that in any part of the table.",
     "fail": "At least one group has an impact ratio below {threshold}, by more than chance "
     "explains.",
     "too little data": f"A comparison needs two groups with {MIN_PEOPLE} decisions each, and a "
@@ -24,17 +24,22 @@ MEANINGS = {
 def findings(found: Measurements) -> list[str]:
     """The most important sentence comes first."""
     if found.favorable is None:
-        opening = ask_favorable(found.record.model, "favorable=VALUE or --favorable VALUE")
+        first, second = found.label.values
+        opening = (
+            f"Which value of {found.label.name!r} is good for the person, {first!r} or {second!r}? "
+            "Say so with favorable=VALUE or --favorable VALUE."
+        )
     elif found.verdict == "inconclusive":
         opening = _why_inconclusive(found.overall, found.threshold)
     else:
         opening = MEANINGS[found.verdict].format(threshold=f"{found.threshold:g}")
     return [
         opening,
-        *_failures(found.failures),
+        *_failures(found.failures, found.by),
         *_doubts(found.overall, found.regions),
         *_left_out(found.overall),
-        *_moves(found.drift),
+        *_moves(found),
+        *found.notes,
     ]
 
 
@@ -69,10 +74,18 @@ def _named(rows: pd.DataFrame) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _failures(rows: pd.DataFrame) -> list[str]:
+def _where(row: Any, by: str | None) -> str:
+    places = [] if pd.isna(row.segment) else [f"{by} {row.segment}"]
+    places += [] if pd.isna(row.region) else [f"region {row.region} ({row.description})"]
+    return f"In {', '.join(places)}" if places else "Overall"
+
+
+def _failures(rows: pd.DataFrame, by: str | None) -> list[str]:
+    # A failure of a whole segment, or in the whole table, says more than a sharper one in a part.
+    parts = rows.region.notna().astype(int) + rows.segment.notna()
+    rows = rows.loc[parts.sort_values(kind="stable").index]
     sentences = [
-        f"{'Overall' if pd.isna(row.region) else f'In region {row.region} ({row.description})'}, "
-        f"{row.attribute} {row.group_name} "
+        f"{_where(row, by)}, {row.attribute} {row.group_name} "
         + (
             "fails. Its figures rest on groups that are too small to show."
             if pd.isna(row.impact_ratio)
@@ -110,10 +123,15 @@ def _left_out(overall: pd.DataFrame) -> list[str]:
     return [f"{what}: {count:,}." for what, count in counts.items() if count]
 
 
-def _moves(drift: pd.DataFrame) -> list[str]:
-    moved = drift[drift.verdict.isin(["moved", "moved far"])]
-    names = moved.sort_values("stability_index", ascending=False).subject.tolist()
-    return [f"Changed since training: {_listed(names)}."] if names else []
+def _moves(found: Measurements) -> list[str]:
+    moved = found.drift[found.drift.verdict.isin(["moved", "moved far"])]
+    moved = moved.sort_values("stability_index", ascending=False).drop_duplicates("subject")
+    names = [
+        row.subject + ("" if pd.isna(row.segment) else f", most in {found.by} {row.segment}")
+        for row in moved.itertuples()
+    ]
+    opening = "Changed since training" if found.record else "Unlike in the whole table"
+    return [f"{opening}: {_listed(names)}."] if names else []
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -18,34 +18,40 @@ def percent(share: float | None) -> str:
 
 def ratio(value: float) -> str:
     """Rounded down, so that 0.797 does not read as reaching 0.8."""
+    if value == np.inf:
+        return "∞"
     return BLANK if pd.isna(value) else f"{np.floor(np.round(100 * value, 9)) / 100:.2f}"
 
 
 def _listed_groups(rows: pd.DataFrame) -> pd.DataFrame:
     """An attribute's small groups share one row, and an unknown group with nobody has none."""
     is_small = rows.group_name == SMALL
-    pooled = rows.people.groupby([rows.attribute, is_small]).transform("sum")
-    rows = rows.assign(people=rows.people.mask(is_small, pooled))
+    pooled = rows[["people", "left_out"]].groupby([rows.attribute, is_small]).transform("sum")
+    rows = rows.assign(**{name: rows[name].mask(is_small, pooled[name]) for name in pooled})
     is_repeat = is_small & rows.duplicated(["attribute", "group_name"], keep="last")
     return rows[~is_repeat & ((rows.people > 0) | (rows.group_name != UNKNOWN))]
 
 
 def rates_table(rows: pd.DataFrame) -> pd.DataFrame:
     rows = _listed_groups(rows)
+    counts = {"people": rows.people, "no decision": rows.no_decision, "left out": rows.left_out}
     return pd.DataFrame(
         {
             "attribute": rows.attribute.replace(EVERYONE, ""),
             "group": rows.group_name,
-            "people": rows.people.map("{:,}".format),
-            "no decision": rows.no_decision.map("{:,}".format).mask(
-                rows.group_name == SMALL, BLANK
-            ),
+            **{name: each.map("{:,}".format) for name, each in counts.items() if each.any()},
             "rate": _with_limits(percent, rows.rate, rows.rate_low, rows.rate_high),
-            "impact ratio": _with_limits(ratio, rows.impact_ratio, rows.ratio_low, rows.ratio_high),
-            "reference": rows.reference_group.where(rows.impact_ratio.notna()).fillna(BLANK),
-            "verdict": rows.verdict.fillna(""),
+            **_comparison(rows),
         }
     )
+
+
+def _comparison(rows: pd.DataFrame) -> dict[str, Iterable[str]]:
+    return {
+        "impact ratio": _with_limits(ratio, rows.impact_ratio, rows.ratio_low, rows.ratio_high),
+        "reference": rows.reference_group.where(rows.impact_ratio.notna()).fillna(BLANK),
+        "verdict": rows.verdict.fillna(""),
+    }
 
 
 def _with_limits(show: Callable[[float], str], *columns: Iterable[float]) -> list[str]:
@@ -55,22 +61,53 @@ def _with_limits(show: Callable[[float], str], *columns: Iterable[float]) -> lis
     ]
 
 
+def _worst(rows: pd.DataFrame, within: list[str]) -> pd.DataFrame:
+    groups = rows[rows.verdict.notna() & (rows.group_name != SMALL)]
+    gravity = groups.verdict.map({"fail": 0, "inconclusive": 1, "pass": 2, "too little data": 3})
+    in_order = groups.assign(gravity=gravity).sort_values(
+        ["gravity", "impact_ratio"], kind="stable"
+    )
+    return in_order.drop_duplicates(within).sort_index()
+
+
 def regions_table(regions: pd.DataFrame) -> pd.DataFrame:
     """For each region and attribute, the group that fares worst.
 
     It gives no numbers of people, with which a ratio would tell how many of them were selected.
     """
-    groups = regions[regions.verdict.notna() & (regions.group_name != SMALL)]
-    gravity = groups.verdict.map({"fail": 0, "inconclusive": 1, "too little data": 2, "pass": 3})
-    worst = (
-        groups.assign(gravity=gravity)
-        .sort_values(["gravity", "impact_ratio"], kind="stable")
-        .drop_duplicates(["region", "attribute"])
-        .sort_index()
+    worst = _worst(regions, ["region", "attribute"])
+    return pd.DataFrame(
+        {
+            "region": worst.region.astype(str) + ": " + worst.description,
+            "attribute": worst.attribute,
+            "group": worst.group_name,
+            **_comparison(worst),
+        }
     )
-    table = rates_table(worst).drop(columns=["people", "no decision", "rate"])
-    table.insert(0, "region", worst.region.astype(str) + ": " + worst.description)
-    return table
+
+
+def segments_table(segments: pd.DataFrame, by: str) -> pd.DataFrame:
+    """For each segment, everyone's rate and the group that fares worst."""
+    everyone = segments[segments.attribute == EVERYONE].set_index("segment")
+    worst = _worst(segments, ["segment"]).set_index("segment").reindex(everyone.index)
+    return pd.DataFrame(
+        {
+            f"by {by}": everyone.index,
+            "people": everyone.people.map("{:,}".format),
+            "rate": everyone.rate.map(percent),
+            "fares worst": (worst.attribute + " " + worst.group_name).fillna(BLANK),
+            **_comparison(worst),
+        }
+    )
+
+
+def decisions_table(decisions: pd.DataFrame) -> pd.DataFrame:
+    """A row for each group, with a column for its share of each decision."""
+    shares = decisions.pivot_table(
+        "share", ["attribute", "group_name"], "decision", aggfunc="sum", sort=False
+    )
+    table = shares.map(percent).add_prefix("given ").rename_axis(["attribute", "group"])
+    return table.reset_index().replace({"attribute": {EVERYONE: ""}})
 
 
 def errors_table(overall: pd.DataFrame) -> pd.DataFrame:
@@ -99,6 +136,7 @@ def _percent_or_why(share: float) -> str:
 
 
 def drift_table(drift: pd.DataFrame) -> pd.DataFrame:
+    drift = drift[drift.segment.isna()]
     is_measured = drift.stability_index.notna()
     return pd.DataFrame(
         {

@@ -15,7 +15,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter
 
 from falcc_db.auditing.privacy import SMALL
-from falcc_db.auditing.text_tables import BLANK, ratio
+from falcc_db.auditing.reporting.text_tables import BLANK, ratio
 from falcc_db.display import printable
 from falcc_db.engines.duckdb.drift import MOVED, MOVED_FAR
 from falcc_db.model.summary import Summary
@@ -41,7 +41,7 @@ STYLE = {
 }
 
 
-def _image(height: float, draw: Callable[[Axes], None]) -> str:
+def image(height: float, draw: Callable[[Axes], None]) -> str:
     """A data URL. The user's own matplotlib settings neither apply nor change."""
     with style.context(STYLE, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
@@ -52,9 +52,14 @@ def _image(height: float, draw: Callable[[Axes], None]) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
 
 
-def _label(text: str, longest: int = LONGEST_LABEL) -> str:
+def label(text: str, longest: int = LONGEST_LABEL) -> str:
     text = printable(text)
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
+def rate_limit(highest: float) -> float:
+    """Where an axis of rates ends, so that rates of 2% fill a chart as rates of 80% do."""
+    return min(1.0, 1.1 * highest) if highest > 0 else 1.0
 
 
 def _largest(groups: pd.DataFrame, most: int) -> pd.DataFrame:
@@ -76,12 +81,12 @@ def rates_chart(groups: pd.DataFrame, threshold: float) -> str:
         axes.scatter(groups.rate, rows, c=colours, zorder=3)
         axes.vlines(groups.bar, rows - 0.5, rows + 0.5, INK, linestyles=":", linewidth=1.2)
         names = groups.attribute + ": " + groups.group_name
-        axes.set_yticks(rows, list(map(_label, names)))
-        axes.set(xlim=(0, 1), ylim=(rows[-1] + 0.7, -0.7))
+        axes.set_yticks(rows, list(map(label, names)))
+        axes.set(xlim=(0, rate_limit(groups.rate_high.max())), ylim=(rows[-1] + 0.7, -0.7))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(axis="x")
 
-    return _image(0.6 + 0.23 * len(groups), draw)
+    return image(0.6 + 0.23 * len(groups), draw)
 
 
 def region_map(overall: pd.DataFrame, regions: pd.DataFrame) -> str:
@@ -115,11 +120,11 @@ def region_map(overall: pd.DataFrame, regions: pd.DataFrame) -> str:
             row.description if pd.isna(row.region) else f"{row.region}: {row.description}"
             for row in places.itertuples()
         ]
-        axes.set_yticks(np.arange(len(names)) + 0.5, list(map(_label, names)))
+        axes.set_yticks(np.arange(len(names)) + 0.5, list(map(label, names)))
         # Codes such as 1 and 2 may recur between attributes.
         is_clear = ~columns.group_name.duplicated(keep=False)
         named = columns.group_name.where(is_clear, columns.attribute + ": " + columns.group_name)
-        groups = [_label(name, 22) for name in named]
+        groups = [label(name, 22) for name in named]
         axes.xaxis.tick_top()
         axes.set_xticks(np.arange(len(groups)) + 0.5, groups)
         if len(groups) * max(map(len, groups)) > 60:
@@ -129,7 +134,7 @@ def region_map(overall: pd.DataFrame, regions: pd.DataFrame) -> str:
         axes.invert_yaxis()
         axes.spines[:].set_visible(False)
 
-    return _image(1.0 + 0.3 * len(places), draw)
+    return image(1.0 + 0.3 * len(places), draw)
 
 
 def tradeoff_chart(summary: Summary) -> str:
@@ -148,7 +153,7 @@ def tradeoff_chart(summary: Summary) -> str:
         axes.margins(0.1)
         axes.grid()
 
-    return _image(2.8, draw)
+    return image(2.8, draw)
 
 
 def drift_chart(drift: pd.DataFrame) -> str:
@@ -159,10 +164,10 @@ def drift_chart(drift: pd.DataFrame) -> str:
         colours = drift.verdict.map(COLOURS).tolist()
         axes.hlines(rows, 0, drift.stability_index, colours, linewidth=2)
         axes.scatter(drift.stability_index, rows, c=colours, zorder=3, clip_on=False)
-        axes.set_yticks(rows, list(map(_label, drift.subject)))
+        axes.set_yticks(rows, list(map(label, drift.subject)))
         for mark in (MOVED, MOVED_FAR):
             axes.axvline(mark, color=INK, linestyle=":", linewidth=1.2)
         axes.set(xlabel="population stability index", ylim=(len(drift) - 0.4, -0.6))
         axes.set_xlim(0, 1.1 * max(MOVED_FAR, drift.stability_index.max()))
 
-    return _image(0.7 + 0.21 * len(drift), draw)
+    return image(0.7 + 0.21 * len(drift), draw)

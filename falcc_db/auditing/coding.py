@@ -1,0 +1,134 @@
+"""Read a column of decisions or outcomes as favourable or not."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Self
+
+import pandas as pd
+
+from falcc_db.auditing.counting import Source
+from falcc_db.auditing.question import listed, written
+from falcc_db.engines.duckdb.statistics import BLANKS, misfit
+from falcc_db.errors import DataError, OptionError
+from falcc_db.schema.columns import fold
+from falcc_db.schema.label import Label
+
+MOST_VALUES = 20
+_YES_OR_NO = Label("", "BOOLEAN", ("false", "true")).spellings
+
+
+def classes_of(texts: pd.Series, label: Label, what: str) -> pd.Series:
+    """Which of a model's label values each text is. The macros do the same in SQL."""
+    classes = {}
+    for text in texts.dropna().unique():
+        try:
+            classes[text] = label.index_of(text)
+        except OptionError:
+            if fold(text) not in BLANKS:
+                raise DataError(f"'{text}{misfit(label, what)}") from None
+    return texts.map(classes).astype("Int32")
+
+
+@dataclass(frozen=True)
+class Coding:
+    """The values of a column that no model describes. There may be more than two."""
+
+    column: str
+    value_of: Mapping[str, str]
+    """For each text in the column, the commonest way in which its value is written."""
+    good: Collection[str] = ()
+
+    @classmethod
+    def of(cls, source: Source, name: str, what: str) -> Self:
+        found = source.column(name)
+        texts = [text for text in source.commonest(name) if fold(text) not in BLANKS]
+        names: dict[object, str] = {}
+        for text in texts:
+            shown = text.strip() if found.kind == "text" else str(_meaning(text, ()))
+            names.setdefault(_meaning(text, texts), shown)
+        if not 0 < len(names) <= MOST_VALUES:
+            fix = "Name a column with fewer, or give a score as the option score."
+            raise DataError(
+                f"The column {found.name!r} cannot hold {what}, because it "
+                + (f"has over {MOST_VALUES} different values. {fix}" if names else "is empty.")
+            )
+        return cls(found.name, {text: names[_meaning(text, texts)] for text in texts})
+
+    @property
+    def values(self) -> list[str]:
+        return sorted(set(self.value_of.values()))
+
+    def find(self, value: object) -> str | None:
+        """The column's own way to write the value, or None if it has no such value."""
+        texts = list(self.value_of)
+        meanings = {_meaning(text, texts): name for text, name in self.value_of.items()}
+        return meanings.get(_meaning(written(value), texts))
+
+    def favoring(self, favorable: object, option: str) -> Self:
+        """The same coding, in which these one or more values are the good ones."""
+        good = []
+        for value in listed(favorable) or ():
+            found = self.find(value)
+            # In a column of yes and no, it may well be that nobody got a yes.
+            if found is None and {*map(fold, self.values), fold(written(value))} <= {*_YES_OR_NO}:
+                found = written(value)
+            if found is None:
+                raise OptionError(
+                    f"{value!r} is not a value of {self.column!r}. {self.ask(option)}"
+                )
+            good.append(found)
+        return replace(self, good=sorted(set(good)))
+
+    def ask(self, option: str) -> str:
+        return f"Give {option} one of: {', '.join(map(repr, self.values))}."
+
+    @property
+    def label(self) -> Label:
+        """A label whose second value stands for the good values, and its first for the others."""
+        others = [value for value in self.values if value not in self.good]
+        rest = others[0] if len(others) == 1 else "anything else"
+        return Label(self.column, "VARCHAR", (rest, " or ".join(self.good)))
+
+    def classes(self, texts: pd.Series) -> pd.Series:
+        is_good = {text: int(value in self.good) for text, value in self.value_of.items()}
+        return texts.map(is_good).astype("Int32")
+
+
+def _meaning(text: str, among: Collection[str]) -> object:
+    """Texts with the same meaning are one value. An F is a no only among other yeses and noes."""
+    folded = fold(text)
+    if among and all(fold(each) in _YES_OR_NO for each in (text, *among)):
+        return _YES_OR_NO[folded]
+    with suppress(ArithmeticError):
+        return f"{Decimal(folded).normalize():f}"
+    return folded
+
+
+def code_decisions(source: Source, name: str, favorable: object) -> Coding:
+    coding = Coding.of(source, name, "decisions")
+    if favorable is None and len(coding.values) > 2:
+        raise OptionError(f"Which decision is good for the person? {coding.ask('favorable')}")
+    return coding.favoring(coding.values[-1] if favorable is None else favorable, "favorable")
+
+
+def code_outcomes(
+    source: Source, name: str, favorable: object, good: Collection[str], counts: pd.DataFrame
+) -> Coding:
+    """The good outcome is the one that is given, or else the one written as the good decision is.
+
+    Failing that, it is the one of two outcomes whose people more often got the good decision.
+    """
+    coding = Coding.of(source, name, "outcomes")
+    if favorable is None:
+        favorable = list(filter(None, map(coding.find, good))) or None
+    if favorable is None and len(coding.values) == 2:
+        decided = counts[counts.decided_as.notna()]
+        outcomes = decided.truth.map(coding.value_of)
+        people = decided.people.groupby(outcomes).sum()
+        rates = (decided.people * decided.decided_as).groupby(outcomes).sum() / people
+        favorable = rates.idxmax() if rates.nunique() == 2 else None
+    if favorable is None:
+        raise OptionError(f"Which outcome is the good one? {coding.ask('favorable_outcome')}")
+    return coding.favoring(favorable, "favorable_outcome")

@@ -1,0 +1,174 @@
+"""The steps of one audit: place and count the people, then work out the figures."""
+
+import pandas as pd
+
+from falcc_db.auditing import privacy
+from falcc_db.auditing.attributes import attributes_of, by_group
+from falcc_db.auditing.coding import Coding, classes_of, code_decisions, code_outcomes
+from falcc_db.auditing.counting import Source, in_memory, named_segments
+from falcc_db.auditing.measurements import overall_verdict
+from falcc_db.auditing.question import Question, Stored, listed
+from falcc_db.auditing.regions import placing_model
+from falcc_db.auditing.result import Audit
+from falcc_db.compiler.counts import histograms_sql
+from falcc_db.engines.duckdb.dialect import DIALECT
+from falcc_db.engines.duckdb.drift import DRIFT, SHARES, column_histograms, drift_sql
+from falcc_db.engines.duckdb.statistics import (
+    Settings,
+    statistics_sql,
+    tallies_sql,
+    texts_sql,
+)
+from falcc_db.errors import OptionError
+from falcc_db.model.reasons import favorable_index
+
+DECISIONS = ["attribute", "group_name", "decision", "people", "share"]
+
+
+class Examination:
+    """Making one reads the table. After that, it works on counts alone."""
+
+    def __init__(self, source: Source, question: Question, stored: Stored | None) -> None:
+        self.source, self.question, self.stored = source, question, stored
+        self.notes: list[str] = []
+        self.coding: Coding | None = None
+        trained = stored.record.model.groups.columns if stored else ()
+        self.attributes = attributes_of(source, question.sensitive, trained, question.bands)
+        if not self.attributes:
+            raise OptionError("Name the columns to group people by, with the option sensitive.")
+        if stored:
+            self._take_model(stored)
+        else:
+            self._draw_model()
+        self.segment = source.segment_sql(question.by)
+        self.counts = self._count()
+        self._count_bins()
+
+    def _take_model(self, stored: Stored) -> None:
+        question, self.model = self.question, stored.record.model
+        if question.similar is not None:
+            raise OptionError("A model's decisions are audited in its regions. Leave out similar.")
+        if question.favorable_outcome is not None:
+            raise OptionError("A model's outcomes are its label's values. Omit favorable_outcome.")
+        wanted = {favorable_index(self.model, v) for v in listed(question.favorable) or [None]}
+        if len(wanted) > 1:
+            raise OptionError("Only one of a model's two decisions can be the favourable one.")
+        (self.good,) = wanted
+
+    def _draw_model(self) -> None:
+        source, question = self.source, self.question
+        self.coding = code_decisions(source, str(question.decision), question.favorable)
+        self.good = None if question.favorable is None else 1
+        self.model, self.notes = placing_model(
+            source,
+            self.coding.label,
+            self.attributes,
+            (source.text_sql(question.decision), self.coding.classes),
+            question.similar,
+            question.columns,
+        )
+
+    def _count(self) -> pd.DataFrame:
+        source, question, label = self.source, self.question, self.model.label
+        keys = {
+            "given": source.text_sql(question.decision),
+            "truth": source.text_sql(question.outcome),
+            "segment": self.segment,
+        }
+        counts = source.count([self.model], self.attributes, keys, question.weight)
+        counts["segment"] = named_segments(counts.segment, source, question.by)
+        if self.coding:
+            counts["decided_as"] = self.coding.classes(counts.given)
+        elif question.decision:
+            counts["decided_as"] = classes_of(counts.given, label, "a decision")
+        else:
+            counts["decided_as"] = counts.decision_0
+        self.outcomes = label
+        if self.coding and question.outcome:
+            favorable, good = question.favorable_outcome, self.coding.good
+            outcomes = code_outcomes(source, question.outcome, favorable, good, counts)
+            self.outcomes = outcomes.label
+            return counts.assign(turned_out=outcomes.classes(counts.truth))
+        return counts.assign(turned_out=classes_of(counts.truth, label, "an outcome"))
+
+    def _count_bins(self) -> None:
+        """With no training, there is drift only between the segments."""
+        source, model, self._drift_sql = self.source, self.model, None
+        if model.baseline is None or not (self.stored or self.question.by):
+            return
+        at_hand = {*model.columns, *self.attributes}
+        histograms = column_histograms(model, model.baseline, at_hand, source.inputs)
+        bins = [each.sql for each in histograms]
+        binned = source.engine.frame(
+            histograms_sql(bins, source.sql, source.engine.dialect, segment=self.segment)
+        )
+        self._binned = binned.assign(
+            segment=named_segments(binned.segment, source, self.question.by)
+        )
+        queries = ("FROM counts", "FROM binned")
+        is_trained = self.stored is not None
+        self._drift_sql = drift_sql(model, model.baseline, histograms, *queries, is_trained)
+
+    def result(self) -> Audit:
+        question, stored = self.question, self.stored
+        exact = self._frames(self.counts)
+        keys = [f"value_{number}" for number in range(len(self.attributes))]
+        public = privacy.publishable(self.counts, keys)
+        shown = exact if public.equals(self.counts) else self._frames(public)
+        return Audit(
+            **exact | {"drift": exact["drift"][DRIFT]},
+            public=privacy.shown_frames(exact["rates"], shown),
+            verdict=overall_verdict(exact["rates"]),
+            table=self.source.table,
+            name=stored.name if stored else None,
+            version=stored.version if stored else None,
+            record=stored.record if stored else None,
+            label=self.model.label,
+            attributes=tuple(column.name for column in self.attributes),
+            outcome=question.outcome,
+            good_outcome=self.outcomes.values[1 if self.good is None else self.good],
+            decision=question.decision,
+            favorable=None if self.good is None else self.model.label.values[self.good],
+            by=question.by,
+            weight=question.weight,
+            threshold=question.threshold,
+            confidence=question.confidence,
+            notes=tuple(self.notes),
+        )
+
+    def _frames(self, counts: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        bins = pd.DataFrame(columns=list({*DRIFT, *SHARES}), dtype=object)
+        bins = bins.assign(stability_index=0.0, is_main=False)
+        if self._drift_sql:
+            bins = in_memory(self._drift_sql, counts=counts, binned=self._binned)
+        return {
+            "rates": self._rates(counts),
+            "drift": bins[bins.is_main].reset_index(drop=True),
+            "shares": bins[SHARES],
+            "decisions": self._decisions(counts),
+        }
+
+    def _rates(self, counts: pd.DataFrame) -> pd.DataFrame:
+        question = self.question
+        settings = Settings(
+            favorable=DIALECT.literal(self.good),
+            threshold=DIALECT.double(question.threshold),
+            confidence=DIALECT.double(question.confidence),
+            has_outcomes=DIALECT.literal(question.outcome is not None),
+            references=texts_sql(question.references),
+            version=DIALECT.literal(self.stored.version if self.stored else None),
+        )
+        tallies = tallies_sql(self.model, self.attributes, "FROM counts", settings.good)
+        return in_memory(statistics_sql(self.model, tallies, settings), counts=counts)
+
+    def _decisions(self, counts: pd.DataFrame) -> pd.DataFrame:
+        """Each group's share of each decision, where there are more than two."""
+        rows = []
+        if self.coding and len(self.coding.values) > 2:
+            decisions = counts.given.map(self.coding.value_of)
+            for attribute, name, index in by_group(counts, self.attributes):
+                sums = counts.loc[index, ["people", "weight_sum"]].groupby(decisions).sum()
+                sums = sums.reindex(self.coding.values, fill_value=0)
+                sums["weight_sum"] /= sums.weight_sum.sum() or float("nan")
+                rows += [(attribute, name, *row) for row in sums.itertuples()]
+        return pd.DataFrame(rows, columns=DECISIONS)

@@ -1,0 +1,122 @@
+"""What an audit is asked, and whether a stored model has a part in the answer."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from falcc_db.auditing.counting import Source
+from falcc_db.database.registry import Registry
+from falcc_db.engines.duckdb.statistics import BLANKS, CONFIDENCE, FOUR_FIFTHS, OUT_OF_RANGE
+from falcc_db.errors import OptionError
+from falcc_db.model.record import Record
+from falcc_db.schema.columns import fold
+from falcc_db.schema.label import Label
+
+
+@dataclass(frozen=True)
+class Question:
+    """The options of `audit`, which describes each of them."""
+
+    decision: str | None = None
+    sensitive: Sequence[str] | None = None
+    favorable: object = None
+    outcome: str | None = None
+    favorable_outcome: object = None
+    similar: Sequence[str] | None = None
+    by: str | None = None
+    reference: object = None
+    weight: str | None = None
+    bands: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    threshold: float = FOUR_FIFTHS
+    confidence: float = CONFIDENCE
+
+    def __post_init__(self) -> None:
+        if not (0 < self.threshold <= 1 and 0 < self.confidence < 1):
+            raise OptionError(OUT_OF_RANGE)
+        if self.sensitive is not None and not self.sensitive:
+            raise OptionError("sensitive is empty. Name a column, or leave the option out.")
+
+    @property
+    def brings_decisions(self) -> bool:
+        """Whether the table holds what is to be audited, so that no model is needed."""
+        return self.decision is not None
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that have a role in the audit, other than that of drawing regions."""
+        single = [self.decision, self.outcome, self.by, self.weight]
+        return [*filter(None, single), *(self.sensitive or ())]
+
+    @property
+    def references(self) -> list[str]:
+        """Each reference group as a value, or as COLUMN=VALUE."""
+        if isinstance(self.reference, Mapping):
+            return [f"{name}={written(value)}" for name, value in self.reference.items()]
+        return list(map(written, listed(self.reference) or ()))
+
+
+def listed(given: Any) -> list[Any] | None:
+    """Options that take several values also take one alone."""
+    if given is None:
+        return None
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def written(value: object) -> str:
+    return str(value) if isinstance(value, str) else str(value).lower().removesuffix(".0")
+
+
+@dataclass(frozen=True)
+class Stored:
+    name: str
+    version: int
+    record: Record
+
+
+def stored_model(registry: Registry, question: Question, version: int | None) -> Stored | None:
+    """The version that was asked for, or else the serving one, or else the newest."""
+    if version is not None and question.similar is not None:
+        raise OptionError("A version has its own regions. Leave out either similar or version.")
+    if version is None:
+        entries = registry.entries()
+        if not entries and question.brings_decisions:
+            return None
+        if not entries:
+            raise OptionError(
+                f"This database holds no model named {registry.names.model!r}. To audit decisions "
+                "that were made otherwise, name their column with the option decision."
+            )
+        version = max(entries, key=lambda entry: (entry.serving, entry.version)).version
+    return Stored(registry.names.model, version, registry.load(version))
+
+
+def fitting_model(
+    stored: Stored | None, question: Question, source: Source
+) -> tuple[Stored | None, Question]:
+    """Set the model aside where it cannot place the table's rows, or was made for other decisions.
+
+    The audit then still takes the groups and the favourable value from it, if none were given.
+    """
+    if stored is None or not question.brings_decisions:
+        return stored, question
+    model = stored.record.model
+    has_columns = all(source.has(column.name) for column in model.columns)
+    if question.similar is None and has_columns and _has_label(model.label, question, source):
+        return stored, question
+    favorable = None if model.favorable is None else model.label.values[model.favorable]
+    return None, replace(
+        question,
+        sensitive=question.sensitive or [column.name for column in model.groups.columns],
+        favorable=favorable if question.favorable is None else question.favorable,
+    )
+
+
+def _has_label(label: Label, question: Question, source: Source) -> bool:
+    """Unless a favourable value is given, decisions have no meaning but that of the label."""
+    if question.favorable is None:
+        return True
+    texts = [
+        *map(written, listed(question.favorable) or ()),
+        *source.commonest(str(question.decision)),
+    ]
+    return all(text in label.values or fold(text) in (*label.spellings, *BLANKS) for text in texts)

@@ -1,0 +1,157 @@
+"""Draw regions of similar people from a sample, for an audit that has no model to take them from.
+
+The result is a model that places people and decides nothing. The rest of the audit then works in
+the same way with a stored model and without one.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from falcc_db import limits
+from falcc_db.auditing.counting import Source
+from falcc_db.errors import DataError, OptionError
+from falcc_db.model.groups import Groups, combinations
+from falcc_db.model.model import Member, Model
+from falcc_db.model.regions import Regions, coordinates
+from falcc_db.schema.columns import RESERVED_PREFIX, Column, ascii_lower
+from falcc_db.schema.label import Label
+from falcc_db.schema.reading import read_rows
+from falcc_db.training.data.choice import reason_to_leave_out
+from falcc_db.training.data.columns import RowFacts, TableFacts, Unusable, describe_feature
+from falcc_db.training.data.leaks import check_for_leaks
+from falcc_db.training.data.sample import Sample
+from falcc_db.training.evaluation.baseline import measure_baseline
+from falcc_db.training.regions import space
+from falcc_db.training.regions.clustering import draw_regions
+from falcc_db.training.regions.relevance import survey
+from falcc_db.training.selection.goal import Goal
+from falcc_exporters.scorer import Scorer
+
+SEED = 0
+MOST_GROUPS = 16
+"""Regions are drawn with the largest groups in mind, though every group is counted in them."""
+LEAST_NAMED_WEIGHT = 0.5
+"""A column that the user named in `similar` counts at least this much beside the main one."""
+_DECIDED = "falcc_decided"
+
+
+def placing_model(
+    source: Source,
+    label: Label,
+    attributes: Sequence[Column],
+    decisions: tuple[str, Callable[[pd.Series], pd.Series]],
+    similar: Sequence[str] | None,
+    taken: Collection[str],
+) -> tuple[Model, list[str]]:
+    """The model, and sentences on the columns that its regions were drawn on.
+
+    `decisions` pairs SQL for a row's decision with what turns its results into 0 and 1. `taken`
+    names the columns that have another role in the audit.
+    """
+    model = Model(
+        label=label,
+        features=(),
+        groups=Groups(tuple(attributes), ()),
+        regions=Regions((), ((),), (1,)),
+        scorers=(Scorer((0.0,), ()),),
+        pool=(Member(0, 0.0, "no decision"),),
+        model_map=((0,),),
+        blind=True,
+        on_unknown="decide",
+    )
+    candidates = _candidates(source, similar, taken)
+    frame = source.sample([*candidates, *attributes], {_DECIDED: decisions[0]})
+    frame[_DECIDED] = decisions[1](frame[_DECIDED])
+    frame = frame.dropna(subset=_DECIDED).reset_index(drop=True)
+    if len(frame) < limits.MIN_ROWS:
+        return model, []
+    sample, left_out = _sample_of(frame, label, candidates, attributes, is_named=bool(similar))
+    axes = space.all_axes(sample)
+    goal = Goal("demographic_parity", 0.5, favorable=1)
+    weights = survey(coordinates(axes, sample.values), sample, sample.outcomes, goal, SEED).weights
+    axes = space.weighted(axes, np.maximum(weights, LEAST_NAMED_WEIGHT if similar else 0))
+    regions = (
+        draw_regions(axes, sample, "auto", SEED)
+        if axes
+        else replace(model.regions, people=(len(sample),))
+    )
+    used = tuple(c for c in sample.features if any(a.column == c.name for a in regions.axes))
+    model = replace(
+        model,
+        features=used,
+        groups=sample.groups,
+        regions=regions,
+        model_map=((0,),) * len(regions),
+    )
+    verdicts = replace(model.judge(sample.rows), margins=sample.outcomes)
+    notes = [f"Regions were drawn on: {', '.join(c.name for c in used)}."] if used else []
+    if left_out:
+        notes.append(f"Not used for regions: {', '.join(left_out)}.")
+    return replace(model, baseline=measure_baseline(model, sample, verdicts)), notes
+
+
+def _candidates(
+    source: Source, similar: Sequence[str] | None, taken: Collection[str]
+) -> list[Column]:
+    taken = {source.column(name).name for name in taken}
+    for found in map(source.column, similar or ()):
+        if found.name in taken:
+            raise OptionError(f"{found.name!r} has another role here, so it cannot be in similar.")
+        if found.kind is None:
+            raise DataError(f"Regions cannot be drawn on {found.name!r}. Cast it to a number.")
+    columns = [
+        Column(found.name, found.kind)
+        for found in (source.columns if similar is None else map(source.column, similar))
+        if found.kind
+        and found.name not in taken
+        and not ascii_lower(found.name).startswith(RESERVED_PREFIX)
+    ]
+    limits.require_at_most(len(columns), limits.MAX_COLUMNS, "columns", "Name some in similar.")
+    return list(dict.fromkeys(columns))
+
+
+def _sample_of(
+    frame: pd.DataFrame,
+    label: Label,
+    candidates: Sequence[Column],
+    attributes: Sequence[Column],
+    *,
+    is_named: bool,
+) -> tuple[Sample, list[str]]:
+    """Read the columns by training's rules, and list those that they leave out, with the reason."""
+    outcomes, ones = frame[_DECIDED].to_numpy(np.intp), np.ones(len(frame))
+    facts = TableFacts(kinds={column.name: column.kind for column in candidates})
+    people, features, left_out = np.arange(len(frame)), [], []
+    for series in (frame[column.name] for column in candidates):
+        try:
+            if not is_named and (reason := reason_to_leave_out(series, people, facts)):
+                raise Unusable(reason)
+            features.append(describe_feature(series, RowFacts(outcomes, people, ones), facts)[0])
+        except Unusable as reason:
+            left_out.append(f"{series.name} ({reason})")
+    # The database has turned dates into numbers already.
+    read = [replace(c, kind="number") if c.kind == "date" else c for c in (*features, *attributes)]
+    rows = read_rows(frame, read)
+    known = ~np.any([ones == 0, *(rows.faults[column.name] for column in attributes)], axis=0)
+    positions, keys = combinations(attributes, rows.values[known])
+    sizes = np.bincount(positions)
+    largest = np.argsort(-sizes, kind="stable")[:MOST_GROUPS]
+    large = [keys[n] for n in largest if sizes[n] >= limits.MIN_GROUP or n == largest[0]]
+    groups = Groups(tuple(attributes), tuple(large))
+    sample = Sample(
+        label, (), groups, rows, 1.0 * outcomes, groups.assign(rows), ones, ones, people
+    )
+    telling = [c for c in features if not is_named and _tells_decision(sample, c)]
+    left_out += [f"{column.name} (gives the decision away)" for column in telling]
+    return replace(sample, features=tuple(c for c in features if c not in telling)), left_out
+
+
+def _tells_decision(sample: Sample, column: Column) -> bool:
+    """Regions drawn on such a column would part the selected from the rest, and hide all bias."""
+    try:
+        return any(check_for_leaks(replace(sample, features=(column,)), included=()))
+    except DataError:
+        return True

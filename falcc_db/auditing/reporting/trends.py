@@ -1,0 +1,103 @@
+"""The report's charts of rates, ratios and drift across the segments, such as month by month."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from falcc_db.auditing.measurements import Measurements
+from falcc_db.auditing.reporting.charts import INK, RED, image, label, rate_limit
+from falcc_db.engines.duckdb.drift import MOVED, MOVED_FAR
+from falcc_db.engines.duckdb.statistics import EVERYONE, UNKNOWN
+
+# These are Okabe and Ito's colours, which most colour-blind readers can tell apart.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a94a3")
+MARKERS = "osD^vPX"
+MOST_TICKS = 24
+
+
+def trend_charts(audit: Measurements) -> dict[str, str]:
+    """Each chart that has something to show, by its caption."""
+    segments, drift = audit.segments, audit.drift[audit.drift.segment.notna()]
+    order = list(segments.segment.unique())
+    everyone = segments[segments.attribute == EVERYONE].assign(line="everyone")
+    # A crossing's small groups would tell on each other, so only single attributes are drawn.
+    groups = segments[segments.verdict.notna() & segments.attribute.isin(audit.attributes)]
+    groups = groups.assign(line=groups.attribute + ": " + groups.group_name)
+    measured = groups.dropna(subset="rate")
+    weight = measured.people + (measured.verdict == "fail") * audit.people
+    chosen = weight.groupby(measured.line).sum().nlargest(len(COLOURS) - 1).index
+    groups = groups[groups.line.isin(chosen)]
+    moved = drift.groupby("subject").stability_index.max().dropna().nlargest(len(COLOURS)).index
+    drift = drift[drift.subject.isin(moved)].assign(line=drift.subject)
+    rates = pd.concat([groups, everyone])
+
+    def finish_rates(axes: Axes) -> None:
+        axes.set_ylim(0, rate_limit(rates.rate.max()))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+    def finish_ratios(axes: Axes) -> None:
+        failed = groups[groups.verdict == "fail"]
+        places = list(map(order.index, failed.segment))
+        axes.scatter(places, failed.impact_ratio, s=130, facecolors="none", edgecolors=RED)
+        _mark(axes, [audit.threshold])
+
+    against = "the training rows" if audit.record else "the whole table"
+    charts = {
+        f"The rate, by {audit.by}.": (rates, "rate", finish_rates),
+        "The impact ratio. The dotted line is the threshold, and a circled ratio fails.": (
+            groups,
+            "impact_ratio",
+            finish_ratios,
+        ),
+        f"Drift from {against}, as the population stability index of what moved most. From the "
+        "lower dotted line it counts as moved, and from the upper as moved far.": (
+            drift,
+            "stability_index",
+            lambda axes: _mark(axes, [MOVED, MOVED_FAR]),
+        ),
+    }
+    return {
+        caption: _lines(rows, column, order, finish)
+        for caption, (rows, column, finish) in charts.items()
+        if rows[column].notna().any()
+    }
+
+
+def _mark(axes: Axes, levels: Sequence[float]) -> None:
+    for level in levels:
+        axes.axhline(level, color=INK, linestyle=":", linewidth=1.2)
+    axes.set_ylim(0, 1.05 * max(axes.get_ylim()[1], *levels))
+
+
+def _lines(
+    rows: pd.DataFrame, column: str, order: Sequence[str], finish: Callable[[Axes], None]
+) -> str:
+    """Months and numbers are joined by lines. Names, such as those of branches, have no order."""
+    is_ordered = all(name[0].isdigit() for name in order if name != UNKNOWN)
+
+    def draw(axes: Axes) -> None:
+        lines, names = [], []
+        for colour, marker, (name, line) in zip(
+            COLOURS, MARKERS, rows.groupby("line", sort=False), strict=False
+        ):
+            values = line.groupby("segment")[column].first().reindex(order).to_numpy(float)
+            (drawn,) = axes.plot(values, marker=marker, markersize=4, clip_on=False)
+            drawn.set_color(INK if name == "everyone" else colour)
+            drawn.set_linestyle("-" if is_ordered else "none")
+            lines.append(drawn)
+            names.append(label(name, 24))
+        ticks = np.arange(len(order))[:: -(-len(order) // MOST_TICKS)]
+        texts = [label(order[tick], 16) for tick in ticks]
+        axes.set_xticks(ticks, texts)
+        if len(texts) * max(map(len, texts)) > 70:
+            for text in axes.get_xticklabels():
+                text.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
+        axes.set_xlim(-0.5, len(order) - 0.5)
+        axes.legend(lines, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        axes.grid(axis="y")
+        finish(axes)
+
+    return image(2.7, draw)
