@@ -16,7 +16,8 @@ def pytest_collection_modifyitems(items):
         needs = set(item.fixturenames)
         if "request" in needs and hasattr(item, "callspec"):
             # A test that runs on each engine is given a fixture's name, and requests it as it runs.
-            needs |= {value for value in item.callspec.params.values() if isinstance(value, str)}
+            names = [value for value in item.callspec.params.values() if isinstance(value, str)]
+            needs |= {word for name in names for word in name.split("_")}
         if needs & OUTSIDE_PROGRAMS:
             item.add_marker("external")
 

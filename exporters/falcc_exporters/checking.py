@@ -103,15 +103,10 @@ def _classifier_inputs(estimator: Any, rows: pd.DataFrame) -> Any:
 
 def _with_categories(classifier: Any, inputs: Any) -> Any:
     for position, categories in checked_reader(classifier).categories(classifier).items():
-        inputs.isetitem(position, _as_categories(inputs.iloc[:, position], categories))
+        known = pd.Index(categories)
+        codes = known.get_indexer(inputs.iloc[:, position].astype(object))
+        inputs.isetitem(position, pd.Categorical.from_codes(codes, known))
     return inputs
-
-
-def _as_categories(values: pd.Series, categories: Sequence[Any]) -> pd.Categorical:
-    # XGBoost insists on the width of integer that it was fitted with, which only the caller knows.
-    is_typed = isinstance(values.dtype, pd.CategoricalDtype)
-    known = pd.Index(categories, dtype=values.cat.categories.dtype if is_typed else None)
-    return pd.Categorical.from_codes(known.get_indexer(values.astype(object)), known)
 
 
 def _columns_with_none(transformers: Sequence[Any], texts: list[str]) -> Iterator[str]:

@@ -20,6 +20,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, OrdinalEncoder, S
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
+from falcc_exporters.checking import checked_export
 from falcc_exporters.export import export, input_columns
 from falcc_exporters.limits import LARGEST, float32_limit, last_passing
 from tests.exporters.catalogue import NUMBERS, boundary_rows, example_frame, fitted
@@ -140,7 +141,8 @@ def test_native_categories_that_are_numbers(model, dtype):
     values = np.array([7, 3, min(np.iinfo(dtype).max, 2**40), 0] * 40, dtype)
     rows = pd.DataFrame({"x": pd.Categorical(values)})
     model.fit(rows, [1, 0, 1, 0] * 40)
-    assert (export(model).score(rows.astype(float)) > 0).tolist() == [True, False] * 80
+    plain = rows.astype(float)
+    assert (checked_export(model, plain).score(plain) > 0).tolist() == [True, False] * 80
 
 
 @pytest.mark.parametrize("encoder", [OneHotEncoder(), OrdinalEncoder()])

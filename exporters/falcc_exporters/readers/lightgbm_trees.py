@@ -82,12 +82,14 @@ def _check(model: Any) -> None:
 
 
 def _categories(model: Any) -> dict[int, list[Any]]:
-    category_lists, params = model.booster_.pandas_categorical, model.booster_.params
+    category_lists = model.booster_.pandas_categorical
     if not category_lists:
         return {}
     # LightGBM keeps a list for each such column without saying which column it belongs to. They
     # can be matched only if those columns are exactly the ones that it splits as categories.
-    positions = params.get("categorical_column", params.get("categorical_feature", []))
+    text = model.booster_.model_to_string(num_iteration=1)
+    listed = re.search(r"^\[categorical_feature: (\d[\d,]*)\]$", text, re.MULTILINE)
+    positions = [int(position) for position in listed[1].split(",")] if listed else []
     dump = model.booster_.dump_model(num_iteration=1)
     infos = [dump["feature_infos"].get(dump["feature_names"][i], {}) for i in positions]
     if len(positions) != len(category_lists) or any(

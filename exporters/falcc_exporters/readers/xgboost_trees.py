@@ -19,6 +19,8 @@ from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, Tree
 OBJECTIVES = ("binary:logistic", "reg:logistic")
 # Telling zeros from other numbers repeats parts of a tree; this bounds how often.
 MAX_GROWTH = 200
+# A saved model numbers the types of its categories in this order.
+INTEGER_TYPES, FIRST_INTEGER_TYPE = ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"), 9
 
 
 def load_booster(content: bytes) -> Any:
@@ -87,6 +89,9 @@ def _categories(model: Any) -> dict[int, list[Any]]:
                 )
             text = bytes(values).decode()
             values = [text[start:end] for start, end in pairwise(encoding["offsets"])]
+        elif values:
+            # XGBoost compares the type of the integers too, when it is given rows.
+            values = list(np.array(values, INTEGER_TYPES[encoding["type"] - FIRST_INTEGER_TYPE]))
         if values:
             found[position] = values
     return found
