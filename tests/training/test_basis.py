@@ -130,6 +130,11 @@ def test_a_sensitive_age_is_cut_into_a_few_bands(route):
     assert set(decided[97].falcc_group) == {"sex=F, age=60 and over", "sex=M, age=60 and over"}
 
 
+def test_a_narrow_range_of_ages_is_cut_too():
+    table = history().assign(age=18 + np.arange(3000) % 9)
+    assert taken_in("frame", table, "age")[0].groups.neutral == 3
+
+
 @every_route
 def test_bands_are_cut_where_the_user_says(route):
     table = history().assign(age=lambda rows: rows.age + rows.debt_ratio)

@@ -56,6 +56,17 @@ def test_people_are_found_whatever_the_column_is_called(route, form):
     assert ("x" in features(route, table)) == (form == "amount")
 
 
+@pytest.mark.parametrize("has_email", [True, False])
+@pytest.mark.parametrize("spread", ["even", "bell"])
+def test_a_whole_amount_that_each_person_keeps_is_learned_from(spread, has_email):
+    table, random = panel(people=3000, rows=3), np.random.default_rng(0)
+    amounts = {"even": random.uniform(2e4, 9e4, 3000), "bell": random.lognormal(10, 0.4, 3000)}
+    table["income"] = amounts[spread].round()[pd.factorize(table.email)[0]]
+    sample, _ = taken_in("frame", table if has_email else table.drop(columns="email"))
+    assert "income" in {column.name for column in sample.features}
+    assert len(set(sample.person_of)) == pytest.approx(3000, abs=0 if has_email else 100)
+
+
 def test_rows_with_a_placeholder_or_no_identifier_are_people_of_their_own():
     table = pd.concat([panel(), make_loans(400, 1).assign(email=["unknown", None] * 200)])
     assert people_found("frame", table) == 700

@@ -53,7 +53,8 @@ def reason_to_leave_out(
     if kind == "number":
         numbers, one_each = numbers_of(series, "number"), first_rows(person_of)
         if holds_identifiers(name, numbers) or (
-            not one_each.all() and holds_identifiers(name, numbers[one_each])
+            not one_each.all()
+            and holds_identifiers(name, numbers[one_each], hides_repeats=tells_people_apart)
         ):
             return IDENTIFIER
     return DATE if holds_dates(series) else None

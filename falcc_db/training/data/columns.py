@@ -20,7 +20,7 @@ from falcc_db.schema.columns import (
     spellings_of,
 )
 from falcc_db.schema.reading import holds_durations, kind_of, numbers_of
-from falcc_db.training.data.names import names_protected
+from falcc_db.training.data.names import names_age, names_protected
 from falcc_db.training.data.numbers import bounds_of, edges_of, typical_of
 from falcc_db.training.data.people import count_people
 from falcc_db.training.data.screening import holds_dates
@@ -30,6 +30,8 @@ MIN_SHARED_TEXT = 0.05
 DISTINCT_SPELLING_P = 1e-4
 MOST_CODES = 12
 """A sensitive column with more different numbers than this is a quantity, and is cut into bands."""
+MOST_AGES = 7
+"""A column that is named for age holds years sooner, as among students."""
 _AMOUNT = re.compile(r"\W*\d[\d\s.,]*\W*")
 
 
@@ -100,7 +102,8 @@ def describe_sensitive(
 
 def is_quantity(name: str, different_numbers: int) -> bool:
     """Whether sensitive numbers are cut into bands. Codes for ancestry or religion never are."""
-    return different_numbers > MOST_CODES and not names_protected(name)
+    most = MOST_AGES if names_age(name) else MOST_CODES
+    return different_numbers > most and not names_protected(name)
 
 
 def with_bands(column: Column, edges: Sequence[float]) -> Column:

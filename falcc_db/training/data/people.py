@@ -43,15 +43,18 @@ def infer_people(
     """The column that tells people apart, if rows repeat people, and each row's person.
 
     Such a column has many repeated values, and rows with the same value are in the same sensitive
-    group far more often than chance explains. Of several, the one with the fewest people is safest.
+    group far more often than chance explains. Of several, an amount is the last choice, since
+    strangers may share one, and otherwise the column with the fewest people is the safest.
     """
-    best: tuple[str | None, Indices] = None, np.arange(len(groups))
-    fewest = len(groups)
-    for name, series in candidates.items():
-        person_of = _people_by(name, series, groups, outcomes)
-        if person_of is not None and (people := len(pd.unique(person_of))) < fewest:
-            best, fewest = (name, person_of), people
-    return best
+    tried = {name: _people_by(name, each, groups, outcomes) for name, each in candidates.items()}
+    found = {name: person_of for name, person_of in tried.items() if person_of is not None}
+
+    def rank(name: str) -> tuple[bool, int]:
+        may_be_amount = kind_of(candidates[name]) != "text" and not names_identifier(name)
+        return may_be_amount, len(pd.unique(found[name]))
+
+    best = min(found, key=rank, default=None)
+    return best, np.arange(len(groups)) if best is None else found[best]
 
 
 def _people_by(name: str, series: pd.Series, groups: Indices, outcomes: Indices) -> Indices | None:
@@ -78,6 +81,9 @@ def _people_by(name: str, series: pd.Series, groups: Indices, outcomes: Indices)
             rising = first[np.argsort(np.asarray(values))]
             if _agree(groups, rising[:-1], rising[1:], strength=0.5):
                 return None
+            # Two people may have the same amount, and their groups can show that.
+            codes = np.where(codes < 0, -1, codes * (groups.max() + 1) + groups)
+            is_placeholder = is_placeholder.repeat(groups.max() + 1)
     return numbered_people(pd.Series(codes).mask((codes < 0) | is_placeholder[codes]))
 
 

@@ -78,8 +78,12 @@ def _are_dates(name: str, numbers: Floats) -> bool:
     return any(_nearly_all(form) and np.ptp(numbers[form]) > 0 for form in forms)
 
 
-def holds_identifiers(name: str, numbers: Floats) -> bool:
-    """Whether whole numbers, in the order of their rows, were handed out rather than measured."""
+def holds_identifiers(name: str, numbers: Floats, *, hides_repeats: bool = False) -> bool:
+    """Whether whole numbers, in the order of their rows, were handed out rather than measured.
+
+    `hides_repeats` says that people were told apart by these very numbers, so that strangers with
+    the same number may have been taken for one person.
+    """
     numbers = numbers[np.isfinite(numbers)]
     if len(numbers) < limits.MIN_ROWS or np.any(numbers != np.floor(numbers)):
         return False
@@ -97,12 +101,13 @@ def holds_identifiers(name: str, numbers: Floats) -> bool:
     repeats = len(numbers) - len(distinct)
     if repeats > STRAY_REPEATS + expected / 4:
         return False
-    if poisson.cdf(repeats, expected) < BY_CHANCE:
-        return True
-    # A table may be sorted by an amount too, but amounts thin out towards their ends.
-    rises = np.mean(np.diff(numbers) > 0)
+    # Amounts thin out towards their ends.
     close, wide = np.quantile(spacings, [0.1, 0.9])
-    return bool(max(rises, 1 - rises) >= NEARLY_ALL and len(spacings) >= 5 and wide < 2.5 * close)
+    is_even = wide < 2.5 * close
+    if poisson.cdf(repeats, expected) < BY_CHANCE and (is_even or not hides_repeats):
+        return True
+    rises = np.mean(np.diff(numbers) > 0)
+    return bool(max(rises, 1 - rises) >= NEARLY_ALL and len(spacings) >= 5 and is_even)
 
 
 def _spacings(distinct: Floats) -> Floats:
