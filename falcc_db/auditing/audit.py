@@ -22,11 +22,13 @@ def audit(
     favorable: object = None,
     outcome: str | None = None,
     favorable_outcome: object = None,
+    score: str | None = None,
     similar: Sequence[str] | str | None = None,
     by: str | None = None,
     reference: object = None,
     weight: str | None = None,
     bands: Mapping[str, Sequence[float]] | None = None,
+    group_probabilities: Mapping[str, Mapping[str, str]] | None = None,
     threshold: float = FOUR_FIFTHS,
     confidence: float = CONFIDENCE,
     name: str = DEFAULT_NAME,
@@ -35,7 +37,7 @@ def audit(
 ) -> Audit:
     """Measure how the groups of a table or view are treated, overall and among similar people.
 
-    With `decision`, no model is needed. Without it, the stored model's decisions are audited.
+    With `decision` or `score`, no model is needed. Otherwise the stored model is audited.
 
     Args:
         decision: The column of decisions. It may have more than two values.
@@ -43,6 +45,8 @@ def audit(
         favorable: The decision that is good for the person, or a list of such decisions.
         outcome: A column of true outcomes, which adds accuracy, error rates and their biases.
         favorable_outcome: With no model, the outcome that deserved the favourable decision.
+        score: A column of scores, which adds their means, and with `outcome` AUC and calibration.
+            With no `decision`, a score above the median counts as the favourable decision.
         similar: The columns to draw regions on. By default the model's regions are used or, with
             no model, all the columns that have no other role.
         by: A column of segments, such as months or branches, each of which is audited too.
@@ -51,6 +55,8 @@ def audit(
             rate: "White", ["M", "White"] or {"race": "White"}.
         weight: A column of row weights.
         bands: Where numeric sensitive columns are cut, such as {"age": [40, 62]}.
+        group_probabilities: Estimated groups, with the column of each one's probability, such as
+            {"race": {"Black": "p_black", "White": "p_white"}}.
         threshold: The lowest acceptable impact ratio.
         confidence: The confidence of the intervals, and of all the verdicts together.
         schema: In PostgreSQL and Spark, where the model is, if not in the current schema.
@@ -62,11 +68,13 @@ def audit(
         favorable=favorable,
         outcome=outcome,
         favorable_outcome=favorable_outcome,
+        score=score,
         similar=listed(similar),
         by=by,
         reference=reference,
         weight=weight,
         bands=bands or {},
+        group_probabilities=group_probabilities or {},
         threshold=threshold,
         confidence=confidence,
     )

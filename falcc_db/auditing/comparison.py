@@ -9,6 +9,7 @@ from falcc_db.auditing.attributes import attributes_of, by_group
 from falcc_db.auditing.counting import Source
 from falcc_db.auditing.privacy import is_few
 from falcc_db.auditing.question import listed
+from falcc_db.compiler.counts import Measures
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.registry import Registry
 from falcc_db.engines.duckdb.statistics import (
@@ -65,7 +66,7 @@ def count_flips(
     source = Source(registry.engine, table)
     attributes = attributes_of(source, listed(sensitive) or None, models[1].groups.columns, {})
     goods = _favorable_indices(models, favorable)
-    counts = source.count(models, attributes, {})
+    counts = source.count(models, attributes, Measures())
     blocks = ([f"value_{n}" for n in range(len(attributes))], ["region"])
     # Leaving out a small region can make a group small, and the reverse.
     while public and (few := is_few(counts, blocks[0]) | is_few(counts, blocks[1])).any():

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from falcc_db import limits
-from falcc_db.compiler.counts import counts_sql
+from falcc_db.compiler.counts import Measures, counts_sql
 from falcc_db.compiler.inputs import ROW, Inputs, mistyped, source_inputs
 from falcc_db.compiler.passes import require_compilable
 from falcc_db.engines.duckdb.statistics import BAD_WEIGHTS, UNKNOWN
@@ -123,22 +123,24 @@ class Source:
         self,
         models: Sequence[Model],
         attributes: Sequence[Column],
-        keys: Mapping[str, str],
+        measures: Measures,
         weight: str | None = None,
     ) -> pd.DataFrame:
-        """The rows of `counts_sql`. Each of the `keys` is SQL for a text."""
+        """The rows of `counts_sql`. Each key of the `measures` must give a text."""
         for model in models:
             require_compilable(model)
             self.require(model.columns)
         self.require(attributes)
         weights = None if weight is None else self.number_sql(weight, "weight")
         counts = self.engine.frame(
-            counts_sql(models, self.engine.dialect, attributes, self.sql, keys=keys, weight=weights)
+            counts_sql(
+                models, self.engine.dialect, attributes, self.sql, measures=measures, weight=weights
+            )
         )
         if counts.pop("unweighable").any():
             raise DataError(BAD_WEIGHTS)
         # Engines give any type to a column that holds only missing values.
-        texts = [*keys, *(f"value_{n}" for n in range(len(attributes)))]
+        texts = [*measures.keys, *(f"value_{n}" for n in range(len(attributes)))]
         numbered = ["region", *(f"decision_{n}" for n in range(len(models)))]
         types = dict.fromkeys(counts, "float64") | dict.fromkeys(texts, "string")
         return counts.astype(types | dict.fromkeys(numbered, "Int32") | {"people": "int64"})

@@ -6,21 +6,27 @@ from falcc_db.auditing import privacy
 from falcc_db.auditing.attributes import attributes_of, by_group
 from falcc_db.auditing.coding import Coding, classes_of, code_decisions, code_outcomes
 from falcc_db.auditing.counting import Source, in_memory, named_segments
+from falcc_db.auditing.estimates import ASSUMPTION, Estimate
 from falcc_db.auditing.measurements import overall_verdict
 from falcc_db.auditing.question import Question, Stored, listed
 from falcc_db.auditing.regions import placing_model
 from falcc_db.auditing.result import Audit
-from falcc_db.compiler.counts import histograms_sql
+from falcc_db.auditing.scores import CALIBRATION, HIGH_IS_GOOD, SCORES, Scores
+from falcc_db.compiler.counts import Measures, histograms_sql
 from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.engines.duckdb.drift import DRIFT, SHARES, column_histograms, drift_sql
 from falcc_db.engines.duckdb.statistics import (
     Settings,
+    attribute_splits,
+    listed_regions,
     statistics_sql,
     tallies_sql,
     texts_sql,
 )
 from falcc_db.errors import OptionError
 from falcc_db.model.reasons import favorable_index
+from falcc_db.schema.columns import Column
+from falcc_sql import fill
 
 DECISIONS = ["attribute", "group_name", "decision", "people", "share"]
 
@@ -32,10 +38,15 @@ class Examination:
         self.source, self.question, self.stored = source, question, stored
         self.notes: list[str] = []
         self.coding: Coding | None = None
-        trained = stored.record.model.groups.columns if stored else ()
-        self.attributes = attributes_of(source, question.sensitive, trained, question.bands)
-        if not self.attributes:
+        self.attributes = self._attributes()
+        self.estimates = [
+            Estimate(source, number, *each)
+            for number, each in enumerate(question.group_probabilities.items())
+        ]
+        if not self.attributes and not self.estimates:
             raise OptionError("Name the columns to group people by, with the option sensitive.")
+        self.scores = Scores(source, question.score, question.weight) if question.score else None
+        self.given = source.text_sql(question.decision)
         if stored:
             self._take_model(stored)
         else:
@@ -43,6 +54,17 @@ class Examination:
         self.segment = source.segment_sql(question.by)
         self.counts = self._count()
         self._count_bins()
+        if self.scores and question.outcome:
+            self.scores.rank(self.attributes, question.outcome, self.counts, self.outcomes.values)
+        self.notes += [ASSUMPTION.format(attribute=each.attribute) for each in self.estimates]
+
+    def _attributes(self) -> tuple[Column, ...]:
+        source, question = self.source, self.question
+        trained = self.stored.record.model.groups.columns if self.stored else ()
+        names = question.sensitive or [
+            c.name for c in trained if source.has(c.name) or not question.group_probabilities
+        ]
+        return attributes_of(source, question.observed(names), trained, question.bands)
 
     def _take_model(self, stored: Stored) -> None:
         question, self.model = self.question, stored.record.model
@@ -57,25 +79,36 @@ class Examination:
 
     def _draw_model(self) -> None:
         source, question = self.source, self.question
-        self.coding = code_decisions(source, str(question.decision), question.favorable)
-        self.good = None if question.favorable is None else 1
-        self.model, self.notes = placing_model(
+        if self.scores and question.decision is None:
+            self.given, self.coding = self.scores.as_decisions(question.favorable)
+            self.good = 1
+            if question.favorable is None:
+                self.notes.append(HIGH_IS_GOOD)
+        else:
+            self.coding = code_decisions(source, str(question.decision), question.favorable)
+            self.good = None if question.favorable is None else 1
+        self.model, notes = placing_model(
             source,
             self.coding.label,
             self.attributes,
-            (source.text_sql(question.decision), self.coding.classes),
+            self.estimates,
+            (self.given, self.coding),
             question.similar,
             question.columns,
         )
+        self.notes += notes
 
     def _count(self) -> pd.DataFrame:
         source, question, label = self.source, self.question, self.model.label
         keys = {
-            "given": source.text_sql(question.decision),
+            "given": self.given,
             "truth": source.text_sql(question.outcome),
             "segment": self.segment,
         }
-        counts = source.count([self.model], self.attributes, keys, question.weight)
+        measures = Measures(keys) | (self.scores.measures if self.scores else Measures())
+        for each in self.estimates:
+            measures |= each.measures(with_scores=self.scores is not None)
+        counts = source.count([self.model], self.attributes, measures, question.weight)
         counts["segment"] = named_segments(counts.segment, source, question.by)
         if self.coding:
             counts["decided_as"] = self.coding.classes(counts.given)
@@ -113,6 +146,7 @@ class Examination:
         question, stored = self.question, self.stored
         exact = self._frames(self.counts)
         keys = [f"value_{number}" for number in range(len(self.attributes))]
+        keys += [each.key for each in self.estimates]
         public = privacy.publishable(self.counts, keys)
         shown = exact if public.equals(self.counts) else self._frames(public)
         return Audit(
@@ -124,7 +158,12 @@ class Examination:
             version=stored.version if stored else None,
             record=stored.record if stored else None,
             label=self.model.label,
-            attributes=tuple(column.name for column in self.attributes),
+            attributes=(
+                *(column.name for column in self.attributes),
+                *question.group_probabilities,
+            ),
+            estimated=tuple(question.group_probabilities),
+            score=question.score,
             outcome=question.outcome,
             good_outcome=self.outcomes.values[1 if self.good is None else self.good],
             decision=question.decision,
@@ -141,8 +180,17 @@ class Examination:
         bins = bins.assign(stability_index=0.0, is_main=False)
         if self._drift_sql:
             bins = in_memory(self._drift_sql, counts=counts, binned=self._binned)
+        rates = self._rates(counts)
+        scores = {
+            "scores": pd.DataFrame(columns=SCORES),
+            "calibration": pd.DataFrame(columns=CALIBRATION),
+        }
+        if self.scores:
+            overall = rates[rates.region.isna() & rates.segment.isna()]
+            scores = self.scores.frames(counts, self.attributes, self.estimates, overall)
         return {
-            "rates": self._rates(counts),
+            **scores,
+            "rates": rates,
             "drift": bins[bins.is_main].reset_index(drop=True),
             "shares": bins[SHARES],
             "decisions": self._decisions(counts),
@@ -159,7 +207,16 @@ class Examination:
             version=DIALECT.literal(self.stored.version if self.stored else None),
         )
         tallies = tallies_sql(self.model, self.attributes, "FROM counts", settings.good)
-        return in_memory(statistics_sql(self.model, tallies, settings), counts=counts)
+        frames = {"counts": counts}
+        first_place, regions = (
+            len(attribute_splits(self.attributes)),
+            len(listed_regions(self.model)),
+        )
+        for place, each in enumerate(self.estimates, first_place):
+            good = 1 if self.good is None else self.good
+            frames[each.key] = each.tallies(counts, place, regions, good)
+            tallies = f"({tallies}) UNION ALL BY NAME {fill('estimated.sql', tallies=each.key)}"
+        return in_memory(statistics_sql(self.model, tallies, settings), **frames)
 
     def _decisions(self, counts: pd.DataFrame) -> pd.DataFrame:
         """Each group's share of each decision, where there are more than two."""

@@ -43,6 +43,10 @@ class Measurements:
     """The bins behind `drift`."""
     decisions: pd.DataFrame
     """Each group's share of each decision. It has rows only if there are more than two."""
+    scores: pd.DataFrame
+    """With `score`, each group's mean score, its share above the median, and its AUC."""
+    calibration: pd.DataFrame
+    """With `score` and `outcome`, each group's mean score and outcome rate in each decile."""
     verdict: Verdict
     table: str
     name: str | None
@@ -51,11 +55,13 @@ class Measurements:
     record: Record | None
     label: Label
     attributes: tuple[str, ...]
-    """The names of the sensitive columns."""
+    """The names of the sensitive columns, and then those of the attributes that are estimated."""
+    estimated: tuple[str, ...]
     outcome: str | None
     good_outcome: str
     decision: str | None
     favorable: str | None
+    score: str | None
     by: str | None
     weight: str | None
     threshold: float
@@ -130,7 +136,8 @@ class Measurements:
 
     @property
     def subject(self) -> str:
-        model = f"version {self.version} of {self.name}"
-        audited = model if self.decision is None else f"the column {self.decision}"
+        column = self.decision or self.score
+        audited = f"the column {column}" if column else f"version {self.version} of {self.name}"
         rows = "1 row" if self.people == 1 else f"{self.people:,} rows"
-        return f"Decisions of {audited} on {rows} of {self.table}"
+        kind = "Scores" if self.score and not self.decision else "Decisions"
+        return f"{kind} of {audited} on {rows} of {self.table}"

@@ -36,6 +36,8 @@ def publishable(counts: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
     # Leaving some people out can make others few, so this goes on until nothing changes.
     while True:
         counts = counts.assign(turned_out=counts.turned_out.mask(_has_rare_outcome(counts, keys)))
+        if "decile" in counts:
+            counts["decile"] = counts.decile.mask(is_few(counts, keys, counts.decile.notna()))
         left_out = is_few(counts, keys) | is_few(
             counts, keys, is_decided & counts.turned_out.isna()
         )
@@ -99,5 +101,6 @@ def shown_frames(
     return {
         "rates": public[~public.segment.isin(small_segments)],
         "drift": drift[~drift.segment.isin(small_segments)],
+        "scores": frames["scores"],
         "decisions": decisions.dropna(subset="share"),
     }

@@ -9,8 +9,9 @@ from falcc_db.database.registry import Registry
 from falcc_db.engines.duckdb.statistics import BLANKS, CONFIDENCE, FOUR_FIFTHS, OUT_OF_RANGE
 from falcc_db.errors import OptionError
 from falcc_db.model.record import Record
-from falcc_db.schema.columns import fold
+from falcc_db.schema.columns import ascii_lower, fold
 from falcc_db.schema.label import Label
+from falcc_db.schema.probabilities import require_well_formed
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,13 @@ class Question:
     favorable: object = None
     outcome: str | None = None
     favorable_outcome: object = None
+    score: str | None = None
     similar: Sequence[str] | None = None
     by: str | None = None
     reference: object = None
     weight: str | None = None
     bands: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    group_probabilities: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     threshold: float = FOUR_FIFTHS
     confidence: float = CONFIDENCE
 
@@ -35,17 +38,26 @@ class Question:
             raise OptionError(OUT_OF_RANGE)
         if self.sensitive is not None and not self.sensitive:
             raise OptionError("sensitive is empty. Name a column, or leave the option out.")
+        require_well_formed(self.group_probabilities)
 
     @property
     def brings_decisions(self) -> bool:
         """Whether the table holds what is to be audited, so that no model is needed."""
-        return self.decision is not None
+        return self.decision is not None or self.score is not None
 
     @property
     def columns(self) -> list[str]:
         """The columns that have a role in the audit, other than that of drawing regions."""
-        single = [self.decision, self.outcome, self.by, self.weight]
-        return [*filter(None, single), *(self.sensitive or ())]
+        single = [self.decision, self.outcome, self.score, self.by, self.weight]
+        probabilities = (
+            name for each in self.group_probabilities.values() for name in each.values()
+        )
+        return [*filter(None, single), *self.observed(self.sensitive or ()), *probabilities]
+
+    def observed(self, attributes: Iterable[str]) -> list[str]:
+        """Those of the attributes that have a column, and are not estimated."""
+        estimated = set(map(ascii_lower, self.group_probabilities))
+        return [name for name in attributes if ascii_lower(name) not in estimated]
 
     @property
     def references(self) -> list[str]:
@@ -77,6 +89,8 @@ def stored_model(registry: Registry, question: Question, version: int | None) ->
     """The version that was asked for, or else the serving one, or else the newest."""
     if version is not None and question.similar is not None:
         raise OptionError("A version has its own regions. Leave out either similar or version.")
+    if version is not None and question.score and not question.decision:
+        raise OptionError("A score with no decision is audited with no model. Leave out version.")
     if version is None:
         entries = registry.entries()
         if not entries and question.brings_decisions:
@@ -86,7 +100,7 @@ def stored_model(registry: Registry, question: Question, version: int | None) ->
                 f"This database holds no model named {registry.names.model!r}. To audit decisions "
                 "that were made otherwise, name their column with the option decision."
             )
-        version = max(entries, key=lambda entry: (entry.serving, entry.version)).version
+        version = registry.current().version
     return Stored(registry.names.model, version, registry.load(version))
 
 
@@ -101,14 +115,14 @@ def fitting_model(
         return stored, question
     model = stored.record.model
     has_columns = all(source.has(column.name) for column in model.columns)
-    if question.similar is None and has_columns and _has_label(model.label, question, source):
+    is_wanted = question.similar is None and question.decision is not None
+    if is_wanted and has_columns and _has_label(model.label, question, source):
         return stored, question
-    favorable = None if model.favorable is None else model.label.values[model.favorable]
-    return None, replace(
-        question,
-        sensitive=question.sensitive or [column.name for column in model.groups.columns],
-        favorable=favorable if question.favorable is None else question.favorable,
-    )
+    if question.favorable is None and question.decision and model.favorable is not None:
+        question = replace(question, favorable=model.label.values[model.favorable])
+    if question.sensitive is None and not question.group_probabilities:
+        question = replace(question, sensitive=[column.name for column in model.groups.columns])
+    return None, question
 
 
 def _has_label(label: Label, question: Question, source: Source) -> bool:

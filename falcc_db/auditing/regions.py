@@ -4,14 +4,16 @@ The result is a model that places people and decides nothing. The rest of the au
 the same way with a stored model and without one.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from falcc_db import limits
+from falcc_db.auditing.coding import Coding
 from falcc_db.auditing.counting import Source
+from falcc_db.auditing.estimates import Estimate
 from falcc_db.errors import DataError, OptionError
 from falcc_db.model.groups import Groups, combinations
 from falcc_db.model.model import Member, Model
@@ -42,13 +44,14 @@ def placing_model(
     source: Source,
     label: Label,
     attributes: Sequence[Column],
-    decisions: tuple[str, Callable[[pd.Series], pd.Series]],
+    estimates: Sequence[Estimate],
+    decisions: tuple[str, Coding],
     similar: Sequence[str] | None,
     taken: Collection[str],
 ) -> tuple[Model, list[str]]:
     """The model, and sentences on the columns that its regions were drawn on.
 
-    `decisions` pairs SQL for a row's decision with what turns its results into 0 and 1. `taken`
+    `decisions` pairs SQL for a row's decision with the coding of its results. `taken`
     names the columns that have another role in the audit.
     """
     model = Model(
@@ -63,8 +66,24 @@ def placing_model(
         on_unknown="decide",
     )
     candidates = _candidates(source, similar, taken)
-    frame = source.sample([*candidates, *attributes], {_DECIDED: decisions[0]})
-    frame[_DECIDED] = decisions[1](frame[_DECIDED])
+    # The likeliest group is too blunt to measure with, but it shows well enough where to look.
+    likeliest = {f"{RESERVED_PREFIX}{each.key}": each for each in estimates}
+    extras = {name: each.likeliest_sql for name, each in likeliest.items()}
+    frame = source.sample([*candidates, *attributes], {**extras, _DECIDED: decisions[0]})
+    frame[_DECIDED] = decisions[1].classes(frame[_DECIDED])
+    attributes = [
+        *attributes,
+        *(
+            Column(
+                name,
+                "text",
+                True,
+                categories=tuple(map(str, range(len(each.groups)))),
+                sensitive=True,
+            )
+            for name, each in likeliest.items()
+        ),
+    ]
     frame = frame.dropna(subset=_DECIDED).reset_index(drop=True)
     if len(frame) < limits.MIN_ROWS:
         return model, []

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from falcc_db.atomic import replacing
+from falcc_db.auditing.hiring import hiring_figures
 from falcc_db.auditing.measurements import Measurements
 from falcc_db.auditing.reporting.findings import findings
 from falcc_db.display import printable
@@ -35,10 +36,24 @@ class Audit(Measurements):
         return render(self.shown)
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
-        page = self.html()
-        with replacing(Path(path)) as scratch:
-            scratch.write_text(page, encoding="utf-8")
+        _save(self.html(), path)
+
+    @property
+    def ll144(self) -> pd.DataFrame:
+        """The exact figures of New York City's Local Law 144, for an independent auditor."""
+        return hiring_figures(self)
+
+    def save_ll144(self, path: str | os.PathLike[str]) -> None:
+        """Write the law's tables as one HTML page that is fit to publish."""
+        from falcc_db.auditing.reporting.page import render_hiring
+
+        _save(render_hiring(self.shown), path)
 
     def __repr__(self) -> str:
         lines = [f"{self.subject}: {self.verdict.upper()}", *(f"- {f}" for f in self.findings)]
         return "\n".join(map(printable, lines))
+
+
+def _save(page: str, path: str | os.PathLike[str]) -> None:
+    with replacing(Path(path)) as scratch:
+        scratch.write_text(page, encoding="utf-8")

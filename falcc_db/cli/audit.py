@@ -14,11 +14,13 @@ import pandas as pd
 import falcc_db
 from falcc_db.atomic import require_replaceable
 from falcc_db.auditing.examination import Examination
+from falcc_db.auditing.hiring import NOTICE, hiring_figures
 from falcc_db.auditing.question import Question
 from falcc_db.auditing.reporting import text_tables
 from falcc_db.cli.audit_source import audit_source
 from falcc_db.cli.bands import bands_option
 from falcc_db.cli.connection import connected, db_files, db_option, name_option
+from falcc_db.cli.probabilities import probabilities_option
 from falcc_db.cli.sources import file_options
 from falcc_db.cli.terminal import echo_table
 from falcc_db.compiler.tables import Names
@@ -49,6 +51,7 @@ sensitive_option = click.option(
 @click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Write a report too.")
 @click.option("--outcome", metavar="COL", help="True outcomes, for accuracy and error rates.")
 @click.option("--favorable-outcome", metavar="VALUE", help="With no model, the good outcome.")
+@click.option("--score", metavar="COL", help="Scores, to audit beside the decisions or alone.")
 @click.option(
     "--similar",
     multiple=True,
@@ -64,6 +67,12 @@ sensitive_option = click.option(
 )
 @click.option("--weight", metavar="COL", help="The weight of each row.")
 @bands_option
+@probabilities_option
+@click.option(
+    "--ll144",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the tables of New York City's Local Law 144 to this HTML file, and print them.",
+)
 @click.option(
     "--threshold",
     type=click.FloatRange(0, 1, min_open=True),
@@ -85,18 +94,21 @@ def audit(
     db: str | None,
     name: str,
     html: Path | None,
+    ll144: Path | None,
     threshold: float | None,
     version: int | None,
     **options: Any,
 ) -> None:
     """Measure how the groups in SOURCE are treated, overall and among similar people.
 
-    SOURCE is a file, or a table or view in --db. With --decision, no model is needed. With
-    --threshold, the exit status is 3 if a group fails, 4 if the rows could not be checked, and
-    otherwise 0.
+    SOURCE is a file, or a table or view in --db. With --decision or --score, no model is needed.
+    With --threshold, the exit status is 3 if a group fails, 4 if the rows could not be checked,
+    and otherwise 0.
     """
-    if html:
-        _require_report_path(html, [*(db_files(db) if db else ()), Path(source)])
+    for path in filter(None, [html, ll144]):
+        _require_report_path(path, [*(db_files(db) if db else ()), Path(source)])
+    if html and ll144 and html.resolve() == ll144.resolve():
+        raise OptionError("--html and --ll144 write different pages. Name two files.")
     given = {each.name: options.pop(each.name) for each in fields(Question) if each.name in options}
     question = Question(
         **{option: value for option, value in given.items() if value not in (None, ())},
@@ -112,9 +124,15 @@ def audit(
             found = Examination(*asked).result()
     if found.table != source:
         found = replace(found, table="standard input" if source == "-" else Path(source).name)
+    if ll144:
+        found.save_ll144(ll144)
     if html:
         found.save_html(html)
     _echo_audit(found)
+    if ll144:
+        for title, table in text_tables.hiring_tables(hiring_figures(found.shown)).items():
+            echo_titled(f"Local Law 144: {title}", table)
+        click.echo(f"\n{NOTICE}")
     if threshold and found.verdict == "fail":
         raise click.exceptions.Exit(FAILED)
     if threshold and not found.is_checked:
@@ -138,12 +156,14 @@ def _echo_audit(audited: falcc_db.Audit) -> None:
     rates += "" if found.favorable is None else ", the favourable value"
     rates += f", weighted by {found.weight}" if found.weight else ""
     echo_titled(rates, text_tables.rates_table(found.overall))
+    if found.score:
+        echo_titled(f"Scores in {found.score}", text_tables.scores_table(found.scores))
     echo_titled("Each decision", text_tables.decisions_table(found.decisions))
     echo_titled(
         "The group that fares worst in each region", text_tables.regions_table(found.regions)
     )
     if found.by:
-        echo_titled(f"By {found.by}", text_tables.segments_table(found.segments, found.by))
+        echo_titled(f"By {found.by}", text_tables.segments_table(found))
     if found.outcome:
         errors = f"Errors against {found.outcome} = {found.good_outcome}"
         echo_titled(errors, text_tables.errors_table(found.overall))

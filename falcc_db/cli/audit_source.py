@@ -66,7 +66,8 @@ def _by_model(file: File, model: Model, question: Question) -> Readings:
     kind = LABEL_KINDS.get(model.label.classes.dtype.kind, "text")
     values = model.label.values if kind == "text" else ()
     labelled = filter(None, [question.decision, question.outcome])
-    known = columns_read([model], question.sensitive)
+    known = columns_read([model], question.sensitive or [*question.group_probabilities])
+    known = [c for c in known if c in model.columns or question.observed([c.name])]
     known += [Column(name, kind, has_missing=True, categories=values) for name in labelled]
     by_name = {ascii_lower(column.name): column for column in reversed(known)}
     readings = for_scoring(file, list(by_name.values()))

@@ -1,6 +1,7 @@
 """All that an audit asks of the engine that holds the rows: GROUP BY queries, in any dialect."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from falcc_db.compiler.decision import Decision
 from falcc_db.compiler.inputs import Inputs, first_known, source_inputs
@@ -13,6 +14,27 @@ from falcc_sql import fill
 
 COLUMNS_PER_SCAN = 20
 """Each column of a scan is compared with each other's place, so a wide table takes several."""
+HEFT = "falcc__heft"
+"""This is the name by which sums read a row's weight."""
+
+
+@dataclass(frozen=True)
+class Measures:
+    """What a query of counts groups by and adds up, beyond regions, groups and decisions."""
+
+    keys: Step = field(default_factory=dict)
+    """SQL about the source's row, by the name of the column that it gives."""
+    values: Step = field(default_factory=dict)
+    """SQL about the source's row, by the name under which the sums read it."""
+    sums: Step = field(default_factory=dict)
+    """SQL for what is added up, by the name of the column that it gives."""
+
+    def __or__(self, other: "Measures") -> "Measures":
+        return Measures(
+            {**self.keys, **other.keys},
+            {**self.values, **other.values},
+            {**self.sums, **other.sums},
+        )
 
 
 def counts_sql(
@@ -21,14 +43,14 @@ def counts_sql(
     attributes: Sequence[Column],
     source: str,
     *,
-    keys: Step,
+    measures: Measures,
     weight: str | None = None,
     where: str = "TRUE",
 ) -> str:
     """Count the `people` of each `region`, `value_N` of an attribute, `decision_N` and key.
 
-    The region is the first model's. A value is text, and NULL if it is unknown. `keys` and `weight`
-    are SQL about the source's row. Each count also has the sums of its weights and their squares.
+    The region is the first model's. A value is text, and NULL if it is unknown. `weight` is
+    SQL about the source's row. Each count also has the sums of its weights and their squares.
     """
     program, inputs = Program(dialect), source_inputs(dialect)
     decisions = [Decision(model, program, f"{n}_") for n, model in enumerate(models)]
@@ -43,18 +65,21 @@ def counts_sql(
     for first in decisions[:1]:
         place = f"CASE WHEN {first.is_placed} THEN {first.region} END"
         decided["region"] = program.let("place", "INTEGER", place)
-    read = {f"falcc__{name}": sql for name, sql in keys.items()} | given
+    read = {f"falcc__{name}": sql for name, sql in measures.keys.items()} | given
     first_step, *later = program.steps(decided.values()) or [{}]
-    first_step = {**first_step, **read, "falcc__heft": weight or dialect.double(1)}
-    is_weighable = f"falcc__heft BETWEEN 0 AND {dialect.double(LARGEST)}"
-    heft = f"CASE WHEN {is_weighable} THEN falcc__heft END"
+    first_step = {**first_step, **read, **measures.values, HEFT: weight or dialect.double(1)}
+    is_weighable = f"{HEFT} BETWEEN 0 AND {dialect.double(LARGEST)}"
+    heft = f"CASE WHEN {is_weighable} THEN {HEFT} END"
     sums = {
         "people": "COUNT(*)",
         "weight_sum": f"SUM({heft})" if weight else dialect.as_double("COUNT(*)"),
-        "weight_squares": f"SUM({heft} * falcc__heft)" if weight else dialect.as_double("COUNT(*)"),
+        "weight_squares": f"SUM({heft} * {HEFT})" if weight else dialect.as_double("COUNT(*)"),
         "unweighable": f"COUNT(*) - COUNT({heft})" if weight else "0",
+        **{name: f"SUM({sql})" for name, sql in measures.sums.items()},
     }
-    results = decided | {name: f"falcc__{name}" for name in keys} | {name: name for name in sums}
+    results = (
+        decided | {name: f"falcc__{name}" for name in measures.keys} | {name: name for name in sums}
+    )
     for n, (column, name) in enumerate(zip(attributes, given, strict=True)):
         results[f"value_{n}"] = _value_sql(column, name, dialect)
     return fill(

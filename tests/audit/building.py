@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import duckdb
 import numpy as np
 import pandas as pd
 
@@ -76,3 +77,10 @@ def built(*scorers, history=None, **parts):
     sample = Sample(model.label, model.features, model.groups, rows, ones, groups, ones, ones, each)
     model = replace(model, baseline=measure_baseline(model, sample, model.judge(rows)))
     return FalccClassifier.from_record(replace(loan_model().record, model=model))
+
+
+def audit_of(rows, **options):
+    """An audit in a database that holds these rows and no model."""
+    with duckdb.connect() as conn:
+        conn.register("t", rows)
+        return falcc_db.audit(conn, "t", **options)

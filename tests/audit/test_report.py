@@ -31,7 +31,9 @@ def report(tmp_path_factory):
     with duckdb.connect() as conn:
         conn.from_df(rows).create("<b>t")
         falcc_db.deploy(conn, loan_model())
-        falcc_db.audit(conn, "<b>t", sensitive="origin", outcome="approved").save_html(path)
+        falcc_db.audit(conn, "<b>t", sensitive="origin", outcome="approved", by="job").save_html(
+            path
+        )
     return path
 
 
@@ -66,15 +68,20 @@ def test_in_chromium(chromium, report):
             return data.filter((red, n) => n % 4 == 0 && Math.abs(red - data[n + 2]) > 8).length;
         })"""
         drawn = page.locator("img").evaluate_all(coloured_pixels)
-        assert len(drawn) == 4
+        assert len(drawn) == 7
         assert min(drawn) > 500
+
+        for media, width in [("screen", 360), ("print", 680)]:
+            page.emulate_media(media=media)
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") == width
 
 
 def test_charts_hold_names_as_text_and_the_page_holds_no_row(report):
     page = report.read_text(encoding="utf-8")
     charts = [
         ElementTree.fromstring(base64.b64decode(part.partition('"')[0]))
-        for part in page.split("data:image/svg+xml;base64,")[1:]
+        for part in page.split('<img src="data:image/svg+xml;base64,')[1:]
     ]
     texts = {element.text for element in charts[0].iterfind(".//{*}text")}
     assert {f"origin: {SCRIPT}", "origin: $\\frac{$ 女\\x1b"} <= texts

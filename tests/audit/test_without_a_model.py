@@ -1,6 +1,5 @@
 """Audits of decisions that no model made."""
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +8,7 @@ from click.testing import CliRunner
 import falcc_db
 from falcc_db.cli import main
 from falcc_db.datasets import make_loans
+from tests.audit import building
 from tests.audit.building import DEBT_ALONE, built, people, store
 
 LOANS = make_loans(4000)
@@ -16,9 +16,7 @@ ASKED = {"decision": "approved", "sensitive": "sex", "favorable": True}
 
 
 def audit_of(rows, **options):
-    with duckdb.connect() as conn:
-        conn.register("t", rows)
-        return falcc_db.audit(conn, "t", **ASKED | options)
+    return building.audit_of(rows, **ASKED | options)
 
 
 def rates_of(found):

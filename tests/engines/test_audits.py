@@ -17,11 +17,12 @@ ROWS = make_loans(1200).assign(
         t.id % 9 == 0, "refer"
     ),
     repaid=lambda t: t.debt_ratio < 0.3,
+    p_red=lambda t: (t.id * 7 % 10) / 10,
     heft=lambda t: 1 + t.id % 4 / 2,
 )
 TYPES = {
     **dict.fromkeys(["sex", "area", "decision"], "VARCHAR"),
-    **dict.fromkeys(["income", "years_employed", "heft"], "DOUBLE"),
+    **dict.fromkeys(["income", "years_employed", "heft", "p_red"], "DOUBLE"),
     "day": "DATE",
     "age": "INTEGER",
     "repaid": "BOOLEAN",
@@ -35,6 +36,8 @@ ASKED = {
     "by": "day",
     "weight": "heft",
     "reference": "M",
+    "score": "income",
+    "group_probabilities": {"team": {"red": "p_red"}},
 }
 
 
@@ -47,5 +50,5 @@ def test_an_audit_with_no_model_gives_the_same_figures(database):
         expected, found = audited(DuckDB(other)), audited(database)
     assert expected.regions.region.nunique() > 1
     assert expected.segments.segment.unique().tolist() == ["2025-01", "2025-02", "2025-03"]
-    for name in ("rates", "drift", "decisions"):
+    for name in ("rates", "drift", "decisions", "scores", "calibration"):
         pd.testing.assert_frame_equal(getattr(found, name), getattr(expected, name))

@@ -4,6 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,8 +21,9 @@ from falcc_db.display import printable
 from falcc_db.engines.duckdb.drift import MOVED, MOVED_FAR
 from falcc_db.model.summary import Summary
 
-WIDTH = 8.6
-MOST_BARS, MOST_MAP_COLUMNS, LONGEST_LABEL = 30, 16, 48
+WIDTH, NARROW_WIDTH = 8.6, 4.0
+"""These are in inches, for a page and for a phone."""
+MOST_BARS, MOST_MAP_COLUMNS, LONGEST_LABEL, SHORT_LABEL = 30, 16, 48, 22
 INK, GREY, BLUE, AMBER, RED = "#1c2430", "#8a94a3", "#2563a8", "#b7791f", "#b42318"
 COLOURS = {"pass": BLUE, "stable": BLUE, "fail": RED, "moved far": RED}
 COLOURS |= {"inconclusive": AMBER, "moved": AMBER}
@@ -41,19 +43,31 @@ STYLE = {
 }
 
 
-def image(height: float, draw: Callable[[Axes], None]) -> str:
-    """A data URL. The user's own matplotlib settings neither apply nor change."""
+class Chart(NamedTuple):
+    """The data URLs of a chart for a page and, if it fits one, for a phone."""
+
+    wide: str
+    narrow: str | None = None
+
+
+def chart(height: float, draw: Callable[[Axes, bool], None]) -> Chart:
+    """`draw` is also told whether the chart is the narrow one."""
+    return Chart(_image(WIDTH, height, draw), _image(NARROW_WIDTH, height, draw))
+
+
+def _image(width: float, height: float, draw: Callable[[Axes, bool], None]) -> str:
+    """Make a data URL. The user's own matplotlib settings neither apply nor change."""
     with style.context(STYLE, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure = Figure(figsize=(WIDTH, height), layout="constrained")
-        draw(figure.subplots())
+        figure = Figure(figsize=(width, height), layout="constrained")
+        draw(figure.subplots(), width == NARROW_WIDTH)
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
 
 
-def label(text: str, longest: int = LONGEST_LABEL) -> str:
-    text = printable(text)
+def label(text: str, is_short: bool = False) -> str:
+    text, longest = printable(text), SHORT_LABEL if is_short else LONGEST_LABEL
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
@@ -66,8 +80,8 @@ def _largest(groups: pd.DataFrame, most: int) -> pd.DataFrame:
     return groups.nlargest(most, "people").sort_index()
 
 
-def rates_chart(groups: pd.DataFrame, threshold: float) -> str:
-    """Each group's rate and interval, and the rate that would just meet the threshold."""
+def rates_chart(groups: pd.DataFrame, threshold: float) -> Chart:
+    """Draw each group's rate and interval, and the rate that would just meet the threshold."""
     bars = (groups.rate / groups.impact_ratio).groupby(groups.attribute).transform(
         "max"
     ) * threshold
@@ -75,22 +89,23 @@ def rates_chart(groups: pd.DataFrame, threshold: float) -> str:
     # Half a line is left between attributes.
     rows = np.arange(len(groups)) + 0.5 * pd.factorize(groups.attribute)[0]
 
-    def draw(axes: Axes) -> None:
+    def draw(axes: Axes, is_narrow: bool) -> None:
         colours = [COLOURS.get(verdict, GREY) for verdict in groups.verdict]
         axes.hlines(rows, groups.rate_low, groups.rate_high, colours, linewidth=2)
         axes.scatter(groups.rate, rows, c=colours, zorder=3)
         axes.vlines(groups.bar, rows - 0.5, rows + 0.5, INK, linestyles=":", linewidth=1.2)
         names = groups.attribute + ": " + groups.group_name
-        axes.set_yticks(rows, list(map(label, names)))
+        axes.set_yticks(rows, [label(name, is_narrow) for name in names])
         axes.set(xlim=(0, rate_limit(groups.rate_high.max())), ylim=(rows[-1] + 0.7, -0.7))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.locator_params(axis="x", nbins=4 if is_narrow else 8)
         axes.grid(axis="x")
 
-    return image(0.6 + 0.23 * len(groups), draw)
+    return chart(0.6 + 0.23 * len(groups), draw)
 
 
-def region_map(overall: pd.DataFrame, regions: pd.DataFrame) -> str:
-    """The impact ratio of each group, across, in each region, down."""
+def region_map(overall: pd.DataFrame, regions: pd.DataFrame) -> Chart:
+    """Draw the impact ratios, with a column for each group and a row for each region."""
     named = overall[overall.verdict.notna() & (overall.group_name != SMALL)]
     columns = _largest(named, MOST_MAP_COLUMNS)
     everywhere = pd.concat([overall, regions])
@@ -104,7 +119,7 @@ def region_map(overall: pd.DataFrame, regions: pd.DataFrame) -> str:
     )
     shades = LinearSegmentedColormap.from_list("ratio", ["#e2685c", "#fbe3c4", "#eef4fb"])
 
-    def draw(axes: Axes) -> None:
+    def draw(axes: Axes, is_narrow: bool) -> None:
         axes.pcolormesh(ratios, cmap=shades, vmin=0.4, vmax=1, edgecolors="white", linewidth=2)
         for (row, column), value in np.ndenumerate(ratios):
             verdict = verdicts[row, column]
@@ -124,7 +139,7 @@ def region_map(overall: pd.DataFrame, regions: pd.DataFrame) -> str:
         # Codes such as 1 and 2 may recur between attributes.
         is_clear = ~columns.group_name.duplicated(keep=False)
         named = columns.group_name.where(is_clear, columns.attribute + ": " + columns.group_name)
-        groups = [label(name, 22) for name in named]
+        groups = [label(name, is_short=True) for name in named]
         axes.xaxis.tick_top()
         axes.set_xticks(np.arange(len(groups)) + 0.5, groups)
         if len(groups) * max(map(len, groups)) > 60:
@@ -134,14 +149,14 @@ def region_map(overall: pd.DataFrame, regions: pd.DataFrame) -> str:
         axes.invert_yaxis()
         axes.spines[:].set_visible(False)
 
-    return image(1.0 + 0.3 * len(places), draw)
+    return Chart(_image(WIDTH, 1.0 + 0.3 * len(places), draw))
 
 
-def tradeoff_chart(summary: Summary) -> str:
+def tradeoff_chart(summary: Summary) -> Chart:
     """Points are numbered as the rows of the table of alternatives, since names would overlap."""
     tried = (summary.model, *summary.alternatives, summary.unconstrained, summary.constant)
 
-    def draw(axes: Axes) -> None:
+    def draw(axes: Axes, is_narrow: bool) -> None:
         for number, each in reversed(list(enumerate(tried, 1))):
             if each.local_bias is not None:
                 point, colour = (each.local_bias, each.accuracy), BLUE if number == 1 else GREY
@@ -150,24 +165,25 @@ def tradeoff_chart(summary: Summary) -> str:
         axes.set(xlabel="local bias (less is fairer)", ylabel="accuracy")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.locator_params(axis="x", nbins=4 if is_narrow else 8)
         axes.margins(0.1)
         axes.grid()
 
-    return image(2.8, draw)
+    return chart(2.8, draw)
 
 
-def drift_chart(drift: pd.DataFrame) -> str:
+def drift_chart(drift: pd.DataFrame) -> Chart:
     drift = drift.nlargest(MOST_BARS, "stability_index").sort_index()
 
-    def draw(axes: Axes) -> None:
+    def draw(axes: Axes, is_narrow: bool) -> None:
         rows = np.arange(len(drift))
         colours = drift.verdict.map(COLOURS).tolist()
         axes.hlines(rows, 0, drift.stability_index, colours, linewidth=2)
         axes.scatter(drift.stability_index, rows, c=colours, zorder=3, clip_on=False)
-        axes.set_yticks(rows, list(map(label, drift.subject)))
+        axes.set_yticks(rows, [label(name, is_narrow) for name in drift.subject])
         for mark in (MOVED, MOVED_FAR):
             axes.axvline(mark, color=INK, linestyle=":", linewidth=1.2)
         axes.set(xlabel="population stability index", ylim=(len(drift) - 0.4, -0.6))
         axes.set_xlim(0, 1.1 * max(MOVED_FAR, drift.stability_index.max()))
 
-    return image(0.7 + 0.21 * len(drift), draw)
+    return chart(0.7 + 0.21 * len(drift), draw)

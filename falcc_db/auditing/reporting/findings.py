@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from falcc_db.auditing.measurements import Measurements
-from falcc_db.auditing.reporting.text_tables import ratio
+from falcc_db.auditing.reporting.text_tables import full_name, ratio
 from falcc_db.engines.duckdb.statistics import UNKNOWN
 from falcc_db.limits import MIN_PEOPLE
 
@@ -67,7 +67,7 @@ def _why_inconclusive(overall: pd.DataFrame, threshold: float) -> str:
 
 def _named(rows: pd.DataFrame) -> list[str]:
     names = (
-        f"{row.attribute} {row.group_name}"
+        full_name(row.attribute, row.group_name)
         + ("" if pd.isna(row.impact_ratio) else f" ({ratio(row.impact_ratio)})")
         for row in rows.itertuples()
     )
@@ -85,7 +85,7 @@ def _failures(rows: pd.DataFrame, by: str | None) -> list[str]:
     parts = rows.region.notna().astype(int) + rows.segment.notna()
     rows = rows.loc[parts.sort_values(kind="stable").index]
     sentences = [
-        f"{_where(row, by)}, {row.attribute} {row.group_name} "
+        f"{_where(row, by)}, {full_name(row.attribute, row.group_name)} "
         + (
             "fails. Its figures rest on groups that are too small to show."
             if pd.isna(row.impact_ratio)

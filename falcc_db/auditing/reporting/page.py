@@ -5,6 +5,7 @@ import json
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from falcc_db.auditing.hiring import NOTICE, hiring_figures
 from falcc_db.auditing.measurements import Measurements
 from falcc_db.auditing.reporting import charts, text_tables
 from falcc_db.auditing.reporting.findings import findings
@@ -26,7 +27,7 @@ _TEMPLATES = Environment(
 
 
 def render(audit: Measurements) -> str:
-    overall, regions, segments = audit.overall, audit.regions, audit.segments
+    overall, regions = audit.overall, audit.regions
     measured = overall[overall.verdict.notna() & overall.rate.notna()]
     drifted = audit.drift[audit.drift.segment.isna()].dropna(subset="stability_index")
     has_map = regions.impact_ratio.notna().any()
@@ -43,12 +44,23 @@ def render(audit: Measurements) -> str:
         trends=trend_charts(audit) if audit.by else {},
         rates=text_tables.rates_table(overall),
         decisions=text_tables.decisions_table(audit.decisions),
+        scores=text_tables.scores_table(audit.scores) if audit.score else None,
         regions=text_tables.regions_table(regions),
-        segments=text_tables.segments_table(segments, audit.by or ""),
+        segments=text_tables.segments_table(audit),
         errors=text_tables.errors_table(overall) if audit.outcome else None,
         bias=text_tables.bias_table(audit.bias),
         drift=text_tables.drift_table(audit.drift),
         **(_about_model(audit.record) if audit.record else {}),
+    )
+
+
+def render_hiring(audit: Measurements) -> str:
+    return _TEMPLATES.get_template("ll144.html").render(
+        audit=audit,
+        notice=NOTICE,
+        made=datetime.datetime.now(datetime.UTC),
+        fewest=MIN_PEOPLE,
+        tables=text_tables.hiring_tables(hiring_figures(audit)),
     )
 
 

@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pandas as pd
 
+from falcc_db.auditing.measurements import Measurements
 from falcc_db.auditing.privacy import SMALL
 from falcc_db.engines.duckdb.statistics import EVERYONE, UNKNOWN
+from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.summary import Summary
 
 BLANK = "–"
@@ -21,6 +23,16 @@ def ratio(value: float) -> str:
     if value == np.inf:
         return "∞"
     return BLANK if pd.isna(value) else f"{np.floor(np.round(100 * value, 9)) / 100:.2f}"
+
+
+def full_name(attribute: str, group: str) -> str:
+    """Name a group with its columns, such as "sex F, race White"."""
+    if pd.isna(group):
+        return BLANK
+    columns, values = attribute.split(", "), group.split(", ")
+    if len(columns) != len(values):
+        return f"{attribute} {group}"
+    return ", ".join(map(" ".join, zip(columns, values, strict=True)))
 
 
 def _listed_groups(rows: pd.DataFrame) -> pd.DataFrame:
@@ -65,7 +77,7 @@ def _worst(rows: pd.DataFrame, within: list[str]) -> pd.DataFrame:
     groups = rows[rows.verdict.notna() & (rows.group_name != SMALL)]
     gravity = groups.verdict.map({"fail": 0, "inconclusive": 1, "pass": 2, "too little data": 3})
     in_order = groups.assign(gravity=gravity).sort_values(
-        ["gravity", "impact_ratio"], kind="stable"
+        ["gravity", "ratio_high", "impact_ratio"], kind="stable"
     )
     return in_order.drop_duplicates(within).sort_index()
 
@@ -86,16 +98,25 @@ def regions_table(regions: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def segments_table(segments: pd.DataFrame, by: str) -> pd.DataFrame:
-    """For each segment, everyone's rate and the group that fares worst."""
+def segments_table(found: Measurements) -> pd.DataFrame:
+    """For each segment, everyone's rate and the group that fares worst.
+
+    A group of the crossing is named only if it fails, since it is small enough to swing by chance.
+    """
+    segments, by = found.segments, found.by
+    is_single = segments.attribute.isin(found.attributes)
     everyone = segments[segments.attribute == EVERYONE].set_index("segment")
-    worst = _worst(segments, ["segment"]).set_index("segment").reindex(everyone.index)
+    worst = (
+        _worst(segments[is_single | (segments.verdict == "fail")], ["segment"])
+        .set_index("segment")
+        .reindex(everyone.index)
+    )
     return pd.DataFrame(
         {
             f"by {by}": everyone.index,
             "people": everyone.people.map("{:,}".format),
             "rate": everyone.rate.map(percent),
-            "fares worst": (worst.attribute + " " + worst.group_name).fillna(BLANK),
+            "fares worst": list(map(full_name, worst.attribute, worst.group_name)),
             **_comparison(worst),
         }
     )
@@ -108,6 +129,56 @@ def decisions_table(decisions: pd.DataFrame) -> pd.DataFrame:
     )
     table = shares.map(percent).add_prefix("given ").rename_axis(["attribute", "group"])
     return table.reset_index().replace({"attribute": {EVERYONE: ""}})
+
+
+def scores_table(scores: pd.DataFrame) -> pd.DataFrame:
+    scores = scores[scores.people >= MIN_PEOPLE]
+    table = {
+        "attribute": scores.attribute.replace(EVERYONE, ""),
+        "group": scores.group_name,
+        "scored": scores.people.map("{:,}".format),
+        "mean": _formatted(
+            scores.mean_score, ",.4g" if scores.mean_score.abs().max() < 1000 else ",.0f"
+        ),
+        "standardised difference": _formatted(scores.standardized_difference, "+.2f"),
+        "above the median": scores.above_median.map(percent),
+    }
+    for outcome in scores.predicted_outcome.dropna()[:1]:
+        known = scores.where(scores.with_outcome >= MIN_PEOPLE)
+        table["AUC"] = _formatted(known.auc, ".2f")
+        table[f"outcome {outcome}"] = known.outcome_rate.map(percent)
+        table["expected"] = known.expected_rate.map(percent)
+    return pd.DataFrame(table)
+
+
+def _formatted(values: pd.Series, form: str) -> pd.Series:
+    return values.map(lambda value: BLANK if pd.isna(value) else format(value, form))
+
+
+def hiring_tables(figures: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The tables of Local Law 144 by their titles: one for each measure and attribute."""
+    tables = {}
+    for (measure, attribute), rows in figures.groupby(["measure", "attribute"], sort=False):
+        is_small = rows.category == SMALL
+        rows = rows.assign(
+            applicants=rows.applicants.mask(is_small, rows.applicants[is_small].sum())
+        )
+        rows = rows[~(is_small & rows.category.duplicated())]
+        selected = "selected" if measure == "selection" else "above the median"
+        counts = {"applicants": rows.applicants, "counted": rows.counted, selected: rows.selected}
+        tables[f"{measure.capitalize()} rates by {attribute}"] = pd.DataFrame(
+            {
+                "category": rows.category,
+                **{
+                    name: _formatted(each.where(rows.rate.notna() | (name == "applicants")), ",.0f")
+                    for name, each in counts.items()
+                },
+                f"{measure} rate": rows.rate.map(percent),
+                "impact ratio": rows.impact_ratio.map(ratio),
+                "left out of the ratios": rows.left_out_because.fillna(""),
+            }
+        )
+    return tables
 
 
 def errors_table(overall: pd.DataFrame) -> pd.DataFrame:

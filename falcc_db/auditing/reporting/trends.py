@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from falcc_db.auditing.measurements import Measurements
-from falcc_db.auditing.reporting.charts import INK, RED, image, label, rate_limit
+from falcc_db.auditing.reporting.charts import INK, RED, Chart, chart, label, rate_limit
 from falcc_db.engines.duckdb.drift import MOVED, MOVED_FAR
 from falcc_db.engines.duckdb.statistics import EVERYONE, UNKNOWN
 
@@ -18,7 +18,7 @@ MARKERS = "osD^vPX"
 MOST_TICKS = 24
 
 
-def trend_charts(audit: Measurements) -> dict[str, str]:
+def trend_charts(audit: Measurements) -> dict[str, Chart]:
     """Each chart that has something to show, by its caption."""
     segments, drift = audit.segments, audit.drift[audit.drift.segment.notna()]
     order = list(segments.segment.unique())
@@ -74,11 +74,11 @@ def _mark(axes: Axes, levels: Sequence[float]) -> None:
 
 def _lines(
     rows: pd.DataFrame, column: str, order: Sequence[str], finish: Callable[[Axes], None]
-) -> str:
+) -> Chart:
     """Months and numbers are joined by lines. Names, such as those of branches, have no order."""
     is_ordered = all(name[0].isdigit() for name in order if name != UNKNOWN)
 
-    def draw(axes: Axes) -> None:
+    def draw(axes: Axes, is_narrow: bool) -> None:
         lines, names = [], []
         for colour, marker, (name, line) in zip(
             COLOURS, MARKERS, rows.groupby("line", sort=False), strict=False
@@ -88,16 +88,21 @@ def _lines(
             drawn.set_color(INK if name == "everyone" else colour)
             drawn.set_linestyle("-" if is_ordered else "none")
             lines.append(drawn)
-            names.append(label(name, 24))
-        ticks = np.arange(len(order))[:: -(-len(order) // MOST_TICKS)]
-        texts = [label(order[tick], 16) for tick in ticks]
+            names.append(label(name, is_short=True))
+        ticks = np.arange(len(order))[
+            :: -(-len(order) // (MOST_TICKS // 2 if is_narrow else MOST_TICKS))
+        ]
+        texts = [label(order[tick], is_short=True) for tick in ticks]
         axes.set_xticks(ticks, texts)
-        if len(texts) * max(map(len, texts)) > 70:
+        if len(texts) * max(map(len, texts)) > (30 if is_narrow else 70):
             for text in axes.get_xticklabels():
                 text.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
         axes.set_xlim(-0.5, len(order) - 0.5)
-        axes.legend(lines, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        if is_narrow:
+            axes.figure.legend(lines, names, loc="outside upper left", ncols=2, frameon=False)
+        else:
+            axes.figure.legend(lines, names, loc="outside right upper", frameon=False)
         axes.grid(axis="y")
         finish(axes)
 
-    return image(2.7, draw)
+    return chart(3.0, draw)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from falcc_db.compiler.counts import counts_sql, histograms_sql
+from falcc_db.compiler.counts import Measures, counts_sql, histograms_sql
 from falcc_db.compiler.inputs import ROW, label_index_sql, source_inputs
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.duckdb.dialect import DIALECT
@@ -103,7 +103,9 @@ def _counts(
         "segment": _SEGMENT,
     }
     where = well_typed([*model.columns, *(c for c in attributes if c not in model.columns)])
-    counts = counts_sql([model], DIALECT, attributes, source, keys=keys, weight=weight, where=where)
+    counts = counts_sql(
+        [model], DIALECT, attributes, source, measures=Measures(keys), weight=weight, where=where
+    )
     given = _class_sql(model.label, "given", "a decision")
     return (
         f"SELECT *, CASE WHEN decision IS NULL THEN decision_0 ELSE {given} END AS decided_as"

@@ -1,0 +1,200 @@
+"""Each group's mean score, its share above the median, and the score's AUC and calibration."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from falcc_db.auditing.attributes import by_group
+from falcc_db.auditing.coding import Coding
+from falcc_db.auditing.counting import Source
+from falcc_db.auditing.estimates import Estimate
+from falcc_db.auditing.question import listed
+from falcc_db.compiler.counts import HEFT, Measures, counts_sql
+from falcc_db.engines.duckdb.statistics import EVERYONE, attribute_splits, split_name
+from falcc_db.errors import DataError, OptionError
+from falcc_db.schema.columns import LARGEST, Column
+from falcc_sql import fill
+
+BANDS = 10
+"""Calibration is measured in deciles of everyone's scores. The median is one of their edges."""
+SIDES = {"high": (">", "above the median"), "low": ("<", "below the median")}
+HIGH_IS_GOOD = (
+    "A score above the median counts as favourable. If low scores are the good ones, say so with "
+    "favorable='low' or --favorable low."
+)
+GROUP = ["attribute", "group_name"]
+SCORES = [
+    *GROUP,
+    *("people", "mean_score", "reference_group", "standardized_difference"),
+    *("people_above_median", "above_median"),
+    *("predicted_outcome", "with_outcome", "auc", "outcome_rate", "expected_rate"),
+]
+CALIBRATION = [*GROUP, "decile", "people", "mean_score", "predicted_outcome", "outcome_rate"]
+
+
+class Scores:
+    def __init__(self, source: Source, name: str, weight: str | None) -> None:
+        self._source, self._dialect = source, source.engine.dialect
+        self.name, double = source.column(name).name, self._dialect.double
+        number = source.number_sql(name, "score")
+        is_finite = f"{number} BETWEEN {double(-LARGEST)} AND {double(LARGEST)}"
+        self._sql = f"CASE WHEN {is_finite} THEN {number} END"
+        self._weight = None if weight is None else source.number_sql(weight, "weight")
+        edges = [f"reached * {BANDS} >= total * {n}" for n in range(1, BANDS)]
+        quantiles = (
+            f"MIN(CASE WHEN {test} THEN score END)" for test in [*edges, "reached * 2 > total"]
+        )
+        sql = fill("quantiles.sql", quantiles=", ".join(quantiles), counts=self._by_score((), {}))
+        ((*self._edges, upper_middle),) = source.engine.rows(sql)
+        if upper_middle is None:
+            raise DataError(f"The column {self.name!r} holds no scores.")
+        self._middle = {"high": self._edges[BANDS // 2 - 1], "low": upper_middle}
+        self._auc: dict[tuple[str, str], float] = {}
+        self._predicted: tuple[int, str] | None = None
+
+    def _by_score(self, attributes: Sequence[Column], keys: Mapping[str, str]) -> str:
+        keys = {"score": self._sql, **keys}
+        return counts_sql(
+            [],
+            self._dialect,
+            attributes,
+            self._source.sql,
+            measures=Measures(keys),
+            weight=self._weight,
+        )
+
+    def as_decisions(self, favorable: object) -> tuple[str, Coding]:
+        """With no other decision, being on the good side of the median counts as being selected."""
+        (side, *more) = listed(favorable) or ["high"]
+        if more or side not in SIDES:
+            raise OptionError(
+                "With a score and no decision, favorable says which scores are good: 'high' or "
+                "'low'. The good outcome is named with favorable_outcome."
+            )
+        (sign, good), text = SIDES[side], self._dialect.text
+        is_good = f"{self._sql} {sign} {self._dialect.double(self._middle[side])}"
+        bad = f"not {good}"
+        sql = f"CASE WHEN {is_good} THEN {text(good)} WHEN NOT {is_good} THEN {text(bad)} END"
+        return sql, Coding(self.name, {good: good, bad: bad}, [good])
+
+    @property
+    def measures(self) -> Measures:
+        """Scores are summed as distances from the median, so that their squares lose no digits."""
+        double = self._dialect.double
+        below = (
+            f"WHEN {self._sql} <= {double(e)} THEN '{n}'" for n, e in enumerate(self._edges, 1)
+        )
+        return Measures(
+            keys={
+                "decile": f"CASE {' '.join(below)} WHEN {self._sql} IS NOT NULL THEN '{BANDS}' END"
+            },
+            values={"falcc__moved": f"{self._sql} - {double(self._middle['high'])}"},
+            sums={
+                "score_sum": f"{HEFT} * falcc__moved",
+                "score_squares": f"{HEFT} * falcc__moved * falcc__moved",
+            },
+        )
+
+    def rank(
+        self, attributes: Sequence[Column], outcome: str, counts: pd.DataFrame, names: Sequence[str]
+    ) -> None:
+        """Work out each group's AUC in the database. `names` are those of the two outcomes.
+
+        A score may be a merit or a risk, so it is judged by the outcome that rises with it.
+        """
+        classes = counts.dropna(subset="turned_out").groupby("truth").turned_out.first()
+        text, dialect = self._source.text_sql(outcome), self._dialect
+        if classes.nunique() < 2:
+            return
+        keys = {"turned_out": dialect.match(text, list(classes.index), classes.tolist())}
+        for split in attribute_splits(attributes):
+            columns = [attributes[number] for number in split]
+            values = [f"value_{number}" for number in range(len(columns))] or ["everyone"]
+            by_score = self._by_score(columns, keys | {"everyone": dialect.text(EVERYONE)})
+            for *key, auc in self._source.engine.rows(
+                fill("auc.sql", keys=", ".join(values), counts=by_score)
+            ):
+                if None not in (*key, auc):
+                    self._auc[split_name(attributes, split), ", ".join(key)] = auc
+        rises = int(self._auc.get((EVERYONE, EVERYONE), 1) >= 0.5)
+        self._auc = {group: auc if rises else 1 - auc for group, auc in self._auc.items()}
+        self._predicted = rises, names[rises]
+
+    def frames(
+        self,
+        counts: pd.DataFrame,
+        attributes: Sequence[Column],
+        estimates: Sequence[Estimate],
+        overall: pd.DataFrame,
+    ) -> dict[str, pd.DataFrame]:
+        """`overall` holds the rates for the whole table, which name the reference groups."""
+        index, predicted = self._predicted or (-1, None)
+        scored = counts[counts.decile.notna()].astype({"decile": "int64"})
+        is_above, is_known = scored.decile > BANDS // 2, scored.turned_out.notna() & (index >= 0)
+        sums = pd.DataFrame(
+            {
+                **scored[["people", "weight_sum", "score_sum"]],
+                "people_above": scored.people * is_above,
+                "above": scored.weight_sum * is_above,
+                "with_outcome": scored.people * is_known,
+                "known": scored.weight_sum * is_known,
+                "known_scores": scored.score_sum * is_known,
+                "came_true": scored.weight_sum * scored.turned_out.isin([index]),
+            }
+        )
+        deciles = sums.groupby(scored.decile).transform("sum")
+        sums["expected"] = sums.known * deciles.came_true / deciles.known
+        groups = list(by_group(scored, attributes))
+        total = pd.DataFrame([sums.loc[rows].sum() for *_, rows in groups])
+        scores = pd.DataFrame([group[:2] for group in groups], columns=GROUP).assign(
+            people=total.people.astype("int64"),
+            mean_score=total.score_sum / total.weight_sum,
+            people_above_median=total.people_above.astype("int64"),
+            above_median=total.above / total.weight_sum,
+            with_outcome=total.with_outcome.astype("int64"),
+            outcome_rate=total.came_true / total.known,
+            expected_rate=total.expected / total.known,
+        )
+        aucs = pd.Series([self._auc.get(group[:2]) for group in groups], dtype=float)
+        scores["auc"] = aucs.where(scores.outcome_rate.between(0, 1, inclusive="neither"))
+        scores = pd.concat(
+            [scores, *(each.scores(scored, is_above) for each in estimates)], ignore_index=True
+        )
+        spread = np.sqrt(
+            max(
+                scored.score_squares.sum() / (total.weight_sum[0] or np.nan)
+                - scores.mean_score[0] ** 2,
+                0,
+            )
+        )
+        scores = _beside_references(scores, overall, spread)
+        scores["mean_score"] += self._middle["high"]
+        by_decile = [
+            (
+                attribute,
+                name,
+                decile,
+                int(each.with_outcome),
+                each.known_scores / each.known + self._middle["high"],
+                predicted,
+                each.came_true / each.known,
+            )
+            for attribute, name, rows in groups
+            for decile, each in sums.loc[rows].groupby(scored.decile).sum().iterrows()
+            if each.known
+        ]
+        return {
+            "scores": scores.assign(predicted_outcome=predicted)[SCORES],
+            "calibration": pd.DataFrame(by_decile, columns=CALIBRATION),
+        }
+
+
+def _beside_references(scores: pd.DataFrame, overall: pd.DataFrame, spread: float) -> pd.DataFrame:
+    """Add each mean's distance from its reference group's, in standard deviations of all scores."""
+    references = scores.attribute.map(overall.groupby("attribute").reference_group.first())
+    means = scores.mean_score.where(scores.group_name == references)
+    difference = scores.mean_score - means.groupby(scores.attribute).transform("first")
+    return scores.assign(
+        reference_group=references, standardized_difference=difference / (spread or np.nan)
+    )
