@@ -21,13 +21,13 @@ _HOMES = {
     "audit": "auditing.audit",
     "check": "database.checking",
     "compare": "auditing.comparison",
-    "create_view": "database.views",
+    "create_view": "database.scoring",
     "deploy": "database.deployment",
     "explain": "training.estimator",
     "load": "training.estimator",
     "load_version": "database.deployment",
     "rollback": "database.deployment",
-    "score": "database.spark_frames",
+    "score": "database.scoring",
     "script": "database.deployment",
     "train": "database.training",
     "versions": "database.deployment",
@@ -44,9 +44,9 @@ if TYPE_CHECKING:
     from falcc_db.database.deployment import rollback as rollback
     from falcc_db.database.deployment import script as script
     from falcc_db.database.deployment import versions as versions
-    from falcc_db.database.spark_frames import score as score
+    from falcc_db.database.scoring import create_view as create_view
+    from falcc_db.database.scoring import score as score
     from falcc_db.database.training import train as train
-    from falcc_db.database.views import create_view as create_view
     from falcc_db.errors import DatabaseError as DatabaseError
     from falcc_db.errors import DataError as DataError
     from falcc_db.errors import FalccError as FalccError

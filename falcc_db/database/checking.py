@@ -8,10 +8,11 @@ import pandas as pd
 from falcc_db.compiler.outputs import FORMS, PREDICTION
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.registry import Registry
-from falcc_db.engines.engine import POSITION, TOO_LARGE, Call, Engine, Probe
-from falcc_db.engines.layout import Layout, layouts
+from falcc_db.engines.engine import Engine
+from falcc_db.engines.layout import FILLED_BY_TRAINING, Layout, layouts
 from falcc_db.engines.lookup import engine_for
-from falcc_db.engines.probes import probe_rows
+from falcc_db.engines.probes import POSITION, TOO_LARGE, Call, Probe, probe_rows
+from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError
 from falcc_db.model.model import Model
 from falcc_db.model.reasons import explain
@@ -27,13 +28,14 @@ def check(conn: Any, *, name: str = DEFAULT_NAME, schema: str | None = None) -> 
     """Raise an error unless every deployed function answers as the serving version does."""
     registry = Registry(engine_for(conn, schema), Names(name))
     engine, names, version = registry.engine, registry.names, registry.serving().version
-    model, found = registry.load(version).model, engine.found(names)
+    release = Release(registry.load(version).model, names, version, engine.schema)
+    found = {part for part, ours in engine.found(names).items() if ours} - {*FILLED_BY_TRAINING}
     # A model that an earlier release deployed is held only to what that release installed.
     layout = next(each for each in layouts(engine.public_functions) if found <= set(each.parts))
     try:
         if missing := [names.of(part) for part in layout.parts if part not in found]:
             raise DatabaseError(f"{', '.join(missing)} is missing")
-        try_forms(engine, model, names, version, layout, staged=False)
+        try_forms(engine, release, layout, staged=False)
     except DatabaseError as error:
         raise DatabaseError(
             f"Version {version} of {name!r} is damaged ({str(error).rstrip('.')}). "
@@ -41,13 +43,12 @@ def check(conn: Any, *, name: str = DEFAULT_NAME, schema: str | None = None) -> 
         ) from error
 
 
-def try_forms(
-    engine: Engine, model: Model, names: Names, version: int, layout: Layout, *, staged: bool
-) -> float | None:
+def try_forms(engine: Engine, release: Release, layout: Layout, *, staged: bool) -> float | None:
     """Raise a DifferenceError if a form does not answer as Python does on made-up rows.
 
     For a staged version, return the rows that it scores in a second, if the engine can be timed.
     """
+    model, names, version = release.model, release.names, release.version
     rows, good = probe_rows(model), 1 if model.favorable is None else model.favorable
     favorable = model.label.values[good]
     expected = model.decide(rows).assign(falcc_version=version)
@@ -60,8 +61,7 @@ def try_forms(
         for part in layout.functions
         if part in FORMS and set(layout.outputs(part)) <= set(expected)
     ]
-    probe = Probe(model, names, version, rows, forms, favorable, staged)
-    with engine.probing(probe) as trial:
+    with engine.probing(Probe(release, rows, forms, favorable, staged)) as trial:
         for call in trial.calls:
             _compare(engine, model, call, expected[list(layout.outputs(call.form))])
         decided = expected[PREDICTION].dropna()

@@ -16,6 +16,7 @@ from falcc_db.database.registry import Registry
 from falcc_db.display import printable
 from falcc_db.engines.layout import layouts
 from falcc_db.engines.lookup import ENGINES, engine_for
+from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError, OptionError
 from falcc_db.training.estimator import FalccClassifier
 
@@ -120,8 +121,6 @@ def script(
 
     A script for PostgreSQL or Spark installs it in `target_schema`, or in `public` or `default`.
     """
-    if dialect == "duckdb" and target_schema is not None:
-        raise OptionError("A script for DuckDB installs in the schema main. Leave the schema out.")
     if dialect not in ENGINES:
         raise OptionError(f"There is no dialect {dialect!r}. Choose from {', '.join(ENGINES)}.")
     registry = Registry(engine_for(conn, schema), Names(name))
@@ -129,8 +128,7 @@ def script(
         version = registry.current().version
     model = registry.load(version).model
     require_compilable(model)
-    target = () if target_schema is None else (target_schema,)
-    return ENGINES[dialect].script(model, registry.names, version, *target)
+    return ENGINES[dialect].script(model, registry.names, version, target_schema)
 
 
 def _serve(registry: Registry, action: Action, choose: Callable[[], int]) -> Deployment:
@@ -141,10 +139,10 @@ def _serve(registry: Registry, action: Action, choose: Callable[[], int]) -> Dep
         version = choose()
         # What is deployed is always read back from what was stored.
         record = registry.load(version)
-        model = record.model
-        require_compilable(model)
+        release = Release(record.model, names, version, engine.schema)
+        require_compilable(record.model)
         progress.info(f"Deploying version {version}")
-        statements = engine.statements(model, names, version)
+        statements = engine.statements(record.model, names, version)
         size = sum(len(statement.encode()) for statement in statements)
         limits.require_at_most(size, limits.MAX_SQL_BYTES, "bytes of SQL", "Use a smaller pool.")
         for statement in statements:
@@ -152,12 +150,12 @@ def _serve(registry: Registry, action: Action, choose: Callable[[], int]) -> Dep
         progress.info("Checking the SQL against Python")
         today = layouts(engine.public_functions)[-1]
         try:
-            speed = try_forms(engine, model, names, version, today, staged=True)
+            speed = try_forms(engine, release, today, staged=True)
         except DifferenceError as error:
             raise DatabaseError(
                 f"{error}, so nothing was deployed. Check for macros or settings that change "
                 "built-in functions, and otherwise report this with the engine's version."
             ) from error
-        registry.activate(model, Event(action, version))
+        registry.activate(record.model, Event(action, version))
     committed = not engine.awaits_commit()
     return Deployment(names.model, version, size, speed, committed, record.summary.warnings)

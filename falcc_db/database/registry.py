@@ -11,6 +11,7 @@ import pandas as pd
 from falcc_db.compiler.tables import COLUMNS, Names
 from falcc_db.database import history
 from falcc_db.engines.engine import Engine, Standing
+from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError, ModelFileError
 from falcc_db.model.model import Model
 from falcc_db.model.record import Record, parse_record, retraining_adds
@@ -173,7 +174,8 @@ class Registry:
         ]
         rows[-1] |= {"deployed_at": _now(), "deployed_by": self.engine.user()}
         standings = history.standings_after(entries, [*recorded, *added])
-        self.engine.activate(model, self.names, event.version, standings, rows)
+        release = Release(model, self.names, event.version, self.engine.schema)
+        self.engine.activate(release, standings, rows)
 
     def _events(self) -> list[history.Event]:
         if not self.engine.is_ours(self.names, "deployments"):

@@ -1,7 +1,7 @@
 """What falcc_db needs of a database engine. A dialect spells SQL; an engine runs it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,18 +9,16 @@ from typing import Any, ClassVar, TypeAlias
 
 import pandas as pd
 
-from falcc_db.compiler.outputs import FORMS, Form
+from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.tables import COLUMNS, Names
-from falcc_db.engines.layout import FILLED_BY_TRAINING, first_columns
+from falcc_db.engines.layout import first_columns
+from falcc_db.engines.probes import Probe, Trial
+from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError, DataError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import RESERVED_PREFIX, Kind
 from falcc_exporters.dialect import Constant, Dialect
 
-POSITION = "falcc_probe"
-"""The column that numbers the probe rows, from 0."""
-TOO_LARGE = "This model is too large for"
-"""How the error begins of a function that was deployed only to refuse a very large model."""
 TableRows: TypeAlias = Sequence[Mapping[str, Constant]]
 
 
@@ -31,42 +29,6 @@ class SourceColumn:
     """The type goes by DuckDB's name for it, as it does in a Label."""
     kind: Kind | None
     levels: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Probe:
-    """Made-up rows, and the forms of a deployed version that are to be tried on them."""
-
-    model: Model
-    names: Names
-    version: int
-    rows: pd.DataFrame
-    forms: Sequence[Form]
-    favorable: str
-    """The label's value to give to a form that asks which one is favourable."""
-    staged: bool
-    """Whether the version is about to be activated. Otherwise it serves, and is only read."""
-
-
-@dataclass(frozen=True)
-class Call:
-    """One way to call a form on the probe rows."""
-
-    title: str
-    form: str
-    sql: str
-    """A query whose columns include POSITION and the form's outputs."""
-
-
-@dataclass(frozen=True)
-class Trial:
-    """The queries that try a deployed version on the probe rows."""
-
-    calls: Sequence[Call]
-    audit: str | None = None
-    """If SQL can audit, this counts all rows, those with no decision, and the favoured ones."""
-    timed: Callable[[list[int], int], AbstractContextManager[str]] | None = None
-    """From the positions of some rows and a number of copies, this prepares a query to time."""
 
 
 @dataclass(frozen=True)
@@ -81,8 +43,9 @@ class Standing:
     """A rollback passed over it, so a bare deploy does not choose it."""
 
 
-def _is_reserved(parameter: str) -> bool:
-    return parameter.startswith(RESERVED_PREFIX)
+def no_such_table(table: str, visible: Iterable[str]) -> DataError:
+    listed = ", ".join(sorted(visible)[:30]) or "none"
+    return DataError(f"There is no table or view {table!r}. The database has: {listed}.")
 
 
 def class_name(of: type) -> str:
@@ -106,6 +69,10 @@ class Engine(ABC):
     """The functions that users call, by the part of the name that follows the model's name."""
     row_number: ClassVar[str] = "ROW_NUMBER() OVER ()"
     """SQL for a number that tells the rows of a query apart, and rises in their order."""
+    frame_connection: ClassVar[str] = ""
+    """If the engine has data frames of its own, this attribute of one gives its connection."""
+    schema: str
+    """SQL that names the schema which holds our tables and functions."""
 
     @abstractmethod
     def __init__(self, conn: Any, schema: str | None = None) -> None: ...
@@ -167,6 +134,14 @@ class Engine(ABC):
         """
         raise DatabaseError("This engine cannot write its scores to a file. Score a file instead.")
 
+    def score_frame(self, rows: Any, model: Model, version: int, favorable: str | None) -> Any:
+        """Add the scores to one of the engine's data frames, or with `favorable` the reasons."""
+        raise DatabaseError("This engine has no data frames. Score a table with SQL.")
+
+    def create_view(self, names: Names, table: str, view: str, favorable: str | None) -> None:
+        """Create a view of the table's scores, or with `favorable` of its reasons."""
+        raise DatabaseError("Only DuckDB needs this helper. Create the view with SQL.")
+
     def files_read(self) -> list[Path]:
         """List the files on this machine that the database's views may read."""
         return []
@@ -175,17 +150,17 @@ class Engine(ABC):
     def seeded_fraction(self, row_number: str, seed: int) -> str:
         """SQL for a number from 0 to 1 that looks random, and depends on these two alone."""
 
-    @abstractmethod
     def own(self, name: str) -> str:
         """SQL that names one of our tables or functions, in full."""
+        return f"{self.schema}.{self.dialect.identifier(name)}"
 
     @abstractmethod
     def columns_of(self, name: str) -> list[str] | None:
         """The columns of the table or view that stands where ours of that name would."""
 
     @abstractmethod
-    def functions(self, names: Names) -> dict[str, list[str]]:
-        """For each of `public_functions`, the first parameter of every function of that name."""
+    def first_parameters(self, functions: Sequence[str]) -> Iterable[tuple[str, str | None]]:
+        """The name and the first parameter of every function that has one of these names."""
 
     @abstractmethod
     def statements(self, model: Model, names: Names, version: int) -> list[str]:
@@ -195,16 +170,9 @@ class Engine(ABC):
     def probing(self, probe: Probe) -> AbstractContextManager[Trial]:
         """Give the queries that try every way to call the forms. They work inside the block."""
 
-    def activate(
-        self,
-        model: Model,
-        names: Names,
-        version: int,
-        standings: Sequence[Standing],
-        deployments: TableRows,
-    ) -> None:
-        """Record that the staged version serves. It does so once the transaction commits."""
-        dialect = self.dialect
+    def activate(self, release: Release, standings: Sequence[Standing], rows: TableRows) -> None:
+        """Make the staged release serve, and add the rows to the table of deployments."""
+        dialect, names, version = self.dialect, release.names, release.version
         passed = dialect.among("version", [s.version for s in standings if s.rolled_back])
         after = {s.version: s.served_after for s in standings if s.served_after is not None}
         self.execute(
@@ -212,7 +180,7 @@ class Engine(ABC):
             f"rolled_back = ({passed}), "
             f"served_after = {dialect.match('version', list(after), list(after.values()))}"
         )
-        self.append(names, "deployments", deployments)
+        self.append(names, "deployments", rows)
 
     def append(self, names: Names, part: str, rows: TableRows) -> None:
         """Add rows to one of the tables that record versions and deployments."""
@@ -247,22 +215,21 @@ class Engine(ABC):
         found = self.columns_of(names.of(part))
         return None if found is None else len(first_columns(part).difference(found)) <= 1
 
-    def found(self, names: Names) -> set[str]:
-        """Which of the tables and functions that a deploy makes are in the database."""
-        tables = {p for p in COLUMNS if p not in FILLED_BY_TRAINING and self.is_ours(names, p)}
-        functions = self.functions(names)
-        return tables | {part for part in functions if any(map(_is_reserved, functions[part]))}
-
-    def require_free(self, names: Names) -> None:
-        """Refuse to touch a table or function of the user's that has one of our names.
+    def found(self, names: Names) -> dict[str, bool]:
+        """For each of our names that is in use, whether what has that name is ours.
 
         Ours are known by their columns and parameters, which survive an export as comments may not.
         """
-        taken = [names.of(part) for part in COLUMNS if self.is_ours(names, part) is False]
-        for part, overloads in self.functions(names).items():
-            if not all(map(_is_reserved, overloads)):
-                taken.append(names.of(part))
-        if taken:
+        found = {part: ours for part in COLUMNS if (ours := self.is_ours(names, part)) is not None}
+        parts = {names.of(part): part for part in self.public_functions}
+        for name, first in self.first_parameters(list(parts)):
+            is_ours = (first or "").startswith(RESERVED_PREFIX)
+            found[parts[name]] = found.get(parts[name], True) and is_ours
+        return found
+
+    def require_free(self, names: Names) -> None:
+        """Refuse to touch a table or function of the user's that has one of our names."""
+        if taken := [names.of(part) for part, ours in self.found(names).items() if not ours]:
             raise DatabaseError(
                 f"{', '.join(taken)} already exists, and is not as falcc_db makes it, so it was "
                 "left alone. Rename or drop it, or give the model another name."

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from falcc_db.engines.engine import Engine, class_name
-from falcc_db.errors import DatabaseError
+from falcc_db.errors import DatabaseError, OptionError
 
 ENGINES: dict[str, type[Engine]] = {
     module.name: importlib.import_module(f"{__package__}.{module.name}.engine").ENGINE
     for module in pkgutil.iter_modules([str(Path(__file__).parent)])
     if module.ispkg
 }
-"""By dialect. Each module loads without its driver, which a script does not need."""
+"""The engines by their dialects. Each loads without its driver, which a script does not need."""
 
 
 def engine_for(conn: Any, schema: str | None = None) -> Engine:
@@ -27,4 +27,14 @@ def engine_for(conn: Any, schema: str | None = None) -> Engine:
     raise DatabaseError(
         f"Expected a database connection, but got {type(conn).__name__}. "
         "Give the result of duckdb.connect(path) or psycopg.connect(url), or a SparkSession."
+    )
+
+
+def engine_of_frame(rows: Any, schema: str | None) -> Engine:
+    for engine in ENGINES.values():
+        if engine.frame_connection in dir(type(rows)):
+            return engine(getattr(rows, engine.frame_connection), schema)
+    raise OptionError(
+        f"Give score a Spark DataFrame, not {type(rows).__name__}. "
+        "For a pandas one, call the classifier's decide."
     )

@@ -1,10 +1,15 @@
 """Made-up rows on which a deployment must answer exactly as Python does."""
 
 from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from falcc_db.compiler.outputs import Form
+from falcc_db.engines.release import Release
 from falcc_db.model.model import Model
 from falcc_db.model.regions import STEPS_PER_DEVIATION
 from falcc_db.schema.columns import LARGEST, MICROSECONDS_PER_DAY, Column
@@ -13,6 +18,44 @@ from falcc_exporters.scorer import AtMost, splits
 
 PROBE_ROWS = 1_000
 DATE_RANGE = 100_000
+POSITION = "falcc_probe"
+"""The column that numbers the probe rows, from 0."""
+TOO_LARGE = "This model is too large for"
+"""How the error begins of a function that was deployed only to refuse a very large model."""
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Made-up rows, and the forms of a deployed version that are to be tried on them."""
+
+    release: Release
+    rows: pd.DataFrame
+    forms: Sequence[Form]
+    favorable: str
+    """The label's value to give to a form that asks which one is favourable."""
+    staged: bool
+    """Whether the version is about to be activated. Otherwise it serves, and is only read."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """One way to call a form on the probe rows."""
+
+    title: str
+    form: str
+    sql: str
+    """A query whose columns include POSITION and the form's outputs."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The queries that try a deployed version on the probe rows."""
+
+    calls: Sequence[Call]
+    audit: str | None = None
+    """If SQL can audit, this counts all rows, those with no decision, and the favoured ones."""
+    timed: Callable[[list[int], int], AbstractContextManager[str]] | None = None
+    """From the positions of some rows and a number of copies, this prepares a query to time."""
 
 
 def probe_rows(model: Model, count: int = PROBE_ROWS, seed: int = 0) -> pd.DataFrame:

@@ -17,7 +17,6 @@ from falcc_db.cli import main
 from falcc_db.compiler.tables import Names
 from falcc_db.database.registry import Registry
 from falcc_db.database.sampling import pull_table
-from falcc_db.database.spark_frames import scored
 from falcc_db.engines.lookup import engine_for
 from falcc_db.model.regions import Axis, Regions
 from falcc_db.schema.columns import Column
@@ -32,14 +31,9 @@ CASES = [("auto", seed) for seed in range(8)] + [(p, 12 + n) for n, p in enumera
 
 
 def assert_decides_alike(database, model, types, columns):
-    """A deployment to Spark takes seconds, so there the same program runs on a DataFrame."""
     frame = database.load("people", types, columns)
-    if isinstance(database, Spark):
-        rows = scored(database.conn.table("people"), model.model_, version=1)
-        assert_answers(rows.select(POSITION, *ADDED).collect(), ADDED, model, frame, "DataFrame")
-    else:
-        falcc_db.deploy(database.conn, model)
-        database.assert_parity(model, "people", frame)
+    falcc_db.deploy(database.conn, model)
+    database.assert_parity(model, "people", frame)
     return model.decide(frame).falcc_prediction.tolist()
 
 

@@ -14,17 +14,10 @@ from falcc_db.engines.duckdb import script as duckdb_script
 from falcc_db.engines.duckdb.dialect import DIALECT, TYPES
 from falcc_db.engines.duckdb.export import export_scores, files_behind_views
 from falcc_db.engines.duckdb.statistics import EVERYONE
-from falcc_db.engines.engine import (
-    POSITION,
-    TOO_LARGE,
-    Call,
-    Engine,
-    Probe,
-    SourceColumn,
-    Trial,
-    class_name,
-)
-from falcc_db.errors import DatabaseError, DataError, OptionError
+from falcc_db.engines.duckdb.views import create_view, lasting_name
+from falcc_db.engines.engine import Engine, SourceColumn, class_name, no_such_table
+from falcc_db.engines.probes import POSITION, TOO_LARGE, Call, Probe, Trial
+from falcc_db.errors import DatabaseError, OptionError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Kind, ascii_lower
 
@@ -43,6 +36,7 @@ class DuckDBEngine(Engine):
             raise OptionError("DuckDB keeps a model in the current schema. Choose that with USE.")
         self.conn = conn
         ((self._database, self._schema),) = self.rows("SELECT current_database(), current_schema()")
+        self.schema = self._path([self._database, self._schema])
 
     def execute(self, sql: str) -> None:
         with translated_errors():
@@ -70,7 +64,7 @@ class DuckDBEngine(Engine):
         return None
 
     def _about_database(self, column: str) -> Any:
-        in_use = f"database_name = {self.dialect.text(self._database)}"
+        in_use = f"database_name = {DIALECT.text(self._database)}"
         return self.rows(f"SELECT {column} FROM duckdb_databases() WHERE {in_use}")[0][0]
 
     @contextmanager
@@ -87,11 +81,11 @@ class DuckDBEngine(Engine):
             raise
 
     def _find_source(self, table: str) -> str:
-        (spelled, in_full), *others = self.namesakes(table)
+        (spelled, in_full), *others = self._namesakes(table)
         # Among several, DuckDB must choose as it would in the user's own query.
         return self._path(spelled if others else in_full)
 
-    def namesakes(self, table: str) -> list[tuple[Sequence[str], Sequence[str]]]:
+    def _namesakes(self, table: str) -> list[tuple[Sequence[str], Sequence[str]]]:
         """Each table that the name may mean, by the parts of that name and of its full name."""
         listed = self.rows(
             "SELECT table_catalog, table_schema, table_name, "
@@ -107,10 +101,7 @@ class DuckDBEngine(Engine):
                 if ascii_lower(table) in map(ascii_lower, (".".join(path), self._path(path))):
                     found.append((path, paths[0]))
         if not found:
-            near = ", ".join(sorted(name for _, _, name, is_near in listed if is_near)[:30])
-            raise DataError(
-                f"There is no table or view {table!r}. The database has: {near or 'none'}."
-            )
+            raise no_such_table(table, (name for _, _, name, is_near in listed if is_near))
         return found
 
     def describe(self, source: str) -> list[SourceColumn]:
@@ -128,23 +119,21 @@ class DuckDBEngine(Engine):
     ) -> tuple[Engine, list[str]]:
         return self, export_scores(self, table, names)
 
+    def create_view(self, names: Names, table: str, view: str, favorable: str | None) -> None:
+        found = [in_full for _, in_full in self._namesakes(table)]
+        create_view(self, names, lasting_name(self, table, found), view, favorable)
+
     def files_read(self) -> list[Path]:
         return list(files_behind_views(self))
 
     def seeded_fraction(self, row_number: str, seed: int) -> str:
         return f"hash(hash({row_number}) // 2 + {seed}) / 18446744073709551616"
 
-    def own(self, name: str) -> str:
-        return self._path([self._database, self._schema, name])
-
     def _path(self, parts: Sequence[str]) -> str:
-        return ".".join(map(self._quoted, parts))
+        return ".".join(map(DIALECT.identifier, parts))
 
-    def _quoted(self, name: str) -> str:
-        return self.dialect.identifier(name)
-
-    def _here(self, column: str, names: list[str]) -> str:
-        text = self.dialect.text
+    def _here(self, column: str, names: Sequence[str]) -> str:
+        text = DIALECT.text
         return (
             f"database_name = {text(self._database)} AND schema_name = {text(self._schema)} "
             f"AND lower({column}) IN ({', '.join(f'lower({text(name)})' for name in names)})"
@@ -157,17 +146,15 @@ class DuckDBEngine(Engine):
         )
         return [column for (column,) in found] or None
 
-    def functions(self, names: Names) -> dict[str, list[str]]:
-        found = self._macros(names, "parameters[1]")
-        return {
-            part: [first or "" for name, first in found if name == names.of(part)]
-            for part in self.public_functions
-        }
+    def first_parameters(self, functions: Sequence[str]) -> list[tuple[str, str | None]]:
+        return self._macros(functions, "parameters[1]")
 
-    def _macros(self, names: Names, fact: str) -> list[tuple[str, Any]]:
-        here = self._here("function_name", list(map(names.of, self.public_functions)))
+    def _macros(self, functions: Sequence[str], fact: str) -> list[tuple[str, Any]]:
+        here = self._here("function_name", functions)
         found = self.rows(f"SELECT function_name, {fact} FROM duckdb_functions() WHERE {here}")
-        return [(ascii_lower(name), value) for name, value in found]
+        return [
+            (ascii_lower(name), value) for name, value in found if ascii_lower(name) in functions
+        ]
 
     def statements(self, model: Model, names: Names, version: int) -> list[str]:
         storage = self._about_database("tags").get("storage_version", "")
@@ -176,20 +163,23 @@ class DuckDBEngine(Engine):
 
     @contextmanager
     def probing(self, probe: Probe) -> Iterator[Trial]:
-        rows, names, model = probe.rows, probe.names, probe.model
+        rows, names, model = probe.rows, probe.release.names, probe.release.model
         columns = [
             f"coalesce({name}, CASE WHEN {POSITION} % 2 = 1 THEN 'NaN'::DOUBLE END) AS {name}"
             if dtype == "float64"
             else name
-            for name, dtype in zip(map(self._quoted, rows.columns), rows.dtypes, strict=True)
+            for name, dtype in zip(map(DIALECT.identifier, rows.columns), rows.dtypes, strict=True)
         ]
         # An audit reads the sensitive columns, even those of a blind model.
-        columns += [f"NULL AS {self._quoted(c.name)}" for c in model.groups.columns if model.blind]
+        columns += [
+            f"NULL AS {DIALECT.identifier(c.name)}" for c in model.groups.columns if model.blind
+        ]
         query = f"SELECT {', '.join([*columns, POSITION])} FROM falcc__frame"
         # Calling a macro that only refuses would abort the deploy's transaction.
-        refuses = f"contains(macro_definition, {self.dialect.text(TOO_LARGE)})"
-        refusing = {name for name, only_refuses in self._macros(names, refuses) if only_refuses}
-        favorable = f"favorable := {self.dialect.text(probe.favorable)}"
+        refuses = f"contains(macro_definition, {DIALECT.text(TOO_LARGE)})"
+        macros = self._macros(list(map(names.of, self.public_functions)), refuses)
+        refusing = {name for name, only_refuses in macros if only_refuses}
+        favorable = f"favorable := {DIALECT.text(probe.favorable)}"
         calls = []
         for form in probe.forms:
             title, macro = names.of(form.name), self.own(names.of(form.name))
@@ -204,31 +194,24 @@ class DuckDBEngine(Engine):
         audit = (
             f"SELECT people, no_decision, selected FROM {self.own(names.of('audit'))}"
             f"('falcc__probes', {favorable}) "
-            f"WHERE region IS NULL AND group_name = {self.dialect.text(EVERYONE)}"
+            f"WHERE region IS NULL AND group_name = {DIALECT.text(EVERYONE)}"
         )
 
         @contextmanager
         def timed(positions: list[int], copies: int) -> Iterator[str]:
-            chosen = self.dialect.among(POSITION, positions)
+            chosen = DIALECT.among(POSITION, positions)
             copied = f"SELECT probe.* FROM falcc__probes AS probe, range({copies}) WHERE {chosen}"
             with self._scratch("falcc__timed", copied):
                 yield f"SELECT count({self.own(names.of('predict'))}(*)) FROM falcc__timed"
 
-        with (
-            self._registered("falcc__frame", rows.assign(**{POSITION: range(len(rows))})),
-            self._scratch("falcc__probes", query),
-        ):
-            yield Trial(calls, None if names.of("audit") in refusing else audit, timed)
-
-    @contextmanager
-    def _registered(self, name: str, frame: pd.DataFrame) -> Iterator[None]:
         with translated_errors():
-            self.conn.register(name, frame)
+            self.conn.register("falcc__frame", rows.assign(**{POSITION: range(len(rows))}))
         try:
-            yield
+            with self._scratch("falcc__probes", query):
+                yield Trial(calls, None if names.of("audit") in refusing else audit, timed)
         finally:
             with suppress(duckdb.Error):
-                self.conn.unregister(name)
+                self.conn.unregister("falcc__frame")
 
     @contextmanager
     def _scratch(self, name: str, query: str) -> Iterator[None]:

@@ -8,6 +8,7 @@ from falcc_db.compiler.tables import COLUMNS, Cell, Names, model_rows
 from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.engines.duckdb.macros import explain_macro, scalar_macro, score_macro
 from falcc_db.engines.duckdb.monitoring import audit_macro, drift_macro
+from falcc_db.errors import OptionError
 from falcc_db.model.model import Model
 from falcc_sql import fill
 
@@ -40,7 +41,9 @@ def statements(
     return made
 
 
-def script(model: Model, names: Names, version: int) -> str:
+def script(model: Model, names: Names, version: int, schema: str | None) -> str:
+    if schema is not None:
+        raise OptionError("A script for DuckDB installs in the schema main. Leave the schema out.")
     return "".join(
         f"{each};\n\n" for each in ["BEGIN", *statements(model, names, version), "COMMIT"]
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,12 +14,13 @@ import pandas as pd
 
 from falcc_db.compiler.outputs import Form
 from falcc_db.compiler.tables import Names
-from falcc_db.engines.engine import POSITION, Call, Engine, Probe, SourceColumn, Trial
+from falcc_db.engines.engine import Engine, SourceColumn, no_such_table
 from falcc_db.engines.postgres import script as postgres_script
 from falcc_db.engines.postgres.dialect import DIALECT, TYPES
 from falcc_db.engines.postgres.export import export_scores
-from falcc_db.engines.probes import as_texts
-from falcc_db.errors import DatabaseError, DataError
+from falcc_db.engines.probes import POSITION, Call, Probe, Trial, as_texts
+from falcc_db.engines.release import Release
+from falcc_db.errors import DatabaseError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Kind, ascii_lower
 from falcc_sql import fill
@@ -60,7 +61,7 @@ class PostgresEngine(Engine):
     def __init__(self, conn: psycopg.Connection[Any], schema: str | None = None) -> None:
         self.conn = conn
         _require_an_encoding(conn)
-        wanted = "pg_catalog.current_schema()" if schema is None else self.dialect.text(schema)
+        wanted = "pg_catalog.current_schema()" if schema is None else DIALECT.text(schema)
         found = self.rows(f"SELECT nspname FROM pg_catalog.pg_namespace WHERE nspname = {wanted}")
         if conn.info.server_version < OLDEST_VERSION * 10_000:
             raise DatabaseError(f"falcc_db needs PostgreSQL {OLDEST_VERSION} or later.")
@@ -68,6 +69,7 @@ class PostgresEngine(Engine):
             which = "in search_path" if schema is None else repr(schema)
             raise DatabaseError(f"There is no schema {which}. Create it, or name another.")
         self._schema: str = found[0][0]
+        self.schema = DIALECT.identifier(self._schema)
 
     @contextmanager
     def _cursor(self) -> Iterator[psycopg.Cursor[tuple[Any, ...]]]:
@@ -100,7 +102,7 @@ class PostgresEngine(Engine):
     def require_writable(self) -> None:
         ((is_read_only, may_create),) = self.rows(
             "SELECT current_setting('transaction_read_only')::BOOLEAN, "
-            f"has_schema_privilege({self.dialect.text(self._schema)}, 'CREATE')"
+            f"has_schema_privilege({DIALECT.text(self._schema)}, 'CREATE')"
         )
         if is_read_only:
             raise DatabaseError("The connection is read-only. Use one that may write.")
@@ -118,9 +120,7 @@ class PostgresEngine(Engine):
         with translated_errors(), self.conn.transaction():
             self.execute(f"{postgres_script.PINNING}; {postgres_script.TAKING_TURNS}")
             yield
-            self.execute(
-                f"SELECT set_config('search_path', {self.dialect.text(search_path)}, TRUE)"
-            )
+            self.execute(f"SELECT set_config('search_path', {DIALECT.text(search_path)}, TRUE)")
         if self.awaits_commit():
             logging.getLogger("falcc_db").warning(
                 "The connection is inside a transaction, so this change lasts only if you commit."
@@ -133,18 +133,17 @@ class PostgresEngine(Engine):
 
     def _find_source(self, table: str) -> str:
         listed = self.rows(fill("postgres/tables.sql"))
-        quote, by_spelling = self.dialect.identifier, {}
+        quote, by_spelling = DIALECT.identifier, {}
         for schema, name, is_near in listed:
             for path in [(schema, name), *([(name,)] if is_near else [])]:
                 for parts in itertools.product(*((part, quote(part)) for part in path)):
                     by_spelling[".".join(parts)] = f"{quote(schema)}.{quote(name)}"
         if found := by_spelling.get(table) or by_spelling.get(ascii_lower(table)):
             return found
-        near = ", ".join([name for _, name, is_near in listed if is_near][:30]) or "none"
-        raise DataError(f"There is no table or view {table!r}. The database has: {near}.")
+        raise no_such_table(table, (name for _, name, is_near in listed if is_near))
 
     def describe(self, source: str) -> list[SourceColumn]:
-        found = self.rows(fill("postgres/columns.sql", table=self.dialect.text(source)))
+        found = self.rows(fill("postgres/columns.sql", table=DIALECT.text(source)))
         return [
             SourceColumn(name, _type_name(base, in_full), _kind_of(base), tuple(levels))
             for name, base, in_full, levels in found
@@ -156,47 +155,38 @@ class PostgresEngine(Engine):
         return local, export_scores(self, table, names, local, folder)
 
     def seeded_fraction(self, row_number: str, seed: int) -> str:
-        return f"hashint8extended({row_number}, {seed}) / {self.dialect.double(2.0**64)} + 0.5"
-
-    def own(self, name: str) -> str:
-        return f"{self.dialect.identifier(self._schema)}.{self.dialect.identifier(name)}"
+        return f"hashint8extended({row_number}, {seed}) / {DIALECT.double(2.0**64)} + 0.5"
 
     def columns_of(self, name: str) -> list[str] | None:
         table = self.own(name)
-        ((exists,),) = self.rows(f"SELECT to_regclass({self.dialect.text(table)}) IS NOT NULL")
+        ((exists,),) = self.rows(f"SELECT to_regclass({DIALECT.text(table)}) IS NOT NULL")
         return [column.name for column in self.describe(table)] if exists else None
 
-    def functions(self, names: Names) -> dict[str, list[str]]:
-        wanted = [names.of(form) for form in self.public_functions]
-        found = self.rows(
-            "SELECT proname, COALESCE(proargnames[1], '') FROM pg_catalog.pg_proc "
-            "JOIN pg_catalog.pg_namespace AS place ON place.oid = pronamespace "
-            f"WHERE nspname = {self.dialect.text(self._schema)} "
-            f"AND {self.dialect.among('proname', wanted)}"
+    def first_parameters(self, functions: Sequence[str]) -> list[tuple[str, str | None]]:
+        return self.rows(
+            "SELECT proname, proargnames[1] FROM pg_catalog.pg_proc "
+            f"WHERE pronamespace = to_regnamespace({DIALECT.text(self.schema)}) "
+            f"AND {DIALECT.among('proname', functions)}"
         )
-        return {
-            form: [first for name, first in found if name == names.of(form)]
-            for form in self.public_functions
-        }
 
     def statements(self, model: Model, names: Names, version: int) -> list[str]:
-        return postgres_script.statements(model, names, version, self._schema)
+        return postgres_script.statements(Release(model, names, version, self.schema))
 
     @contextmanager
     def probing(self, probe: Probe) -> Iterator[Trial]:
         """The rows come from arrays, so that a role which may only read can check a deployment."""
-        rows, names, dialect = probe.rows, probe.names, self.dialect
+        rows, names = probe.rows, probe.release.names
         arrays = [
-            f"{dialect.array(texts)}::{_PROBE_TYPES[dtype.kind]}[]"
+            f"{DIALECT.array(texts)}::{_PROBE_TYPES[dtype.kind]}[]"
             for texts, dtype in zip(as_texts(rows), rows.dtypes, strict=True)
         ]
         probes = (
-            f"unnest({', '.join([*arrays, dialect.array(range(len(rows)))])}) "
-            f"AS falcc__row ({', '.join(map(dialect.identifier, [*rows, POSITION]))})"
+            f"unnest({', '.join([*arrays, DIALECT.array(range(len(rows)))])}) "
+            f"AS falcc__row ({', '.join(map(DIALECT.identifier, [*rows, POSITION]))})"
         )
 
         def call(form: Form, source: str, where: str = "") -> Call:
-            favorable = f", {dialect.as_text(dialect.text(probe.favorable))}" * form.takes_favorable
+            favorable = f", {DIALECT.as_text(DIALECT.text(probe.favorable))}" * form.takes_favorable
             called = f"{self.own(names.of(form.name))}(falcc__row{favorable})"
             sql = (
                 f"SELECT {POSITION}, {called} AS {form.outputs[0]} FROM {source}"
@@ -213,7 +203,7 @@ class PostgresEngine(Engine):
                 timed=lambda positions, copies: nullcontext(
                     f"SELECT count({self.own(names.of('predict'))}(falcc__row)) "
                     f"FROM {table}, generate_series(1, {copies}) "
-                    f"WHERE {POSITION} = ANY ({dialect.array(positions)})"
+                    f"WHERE {POSITION} = ANY ({DIALECT.array(positions)})"
                 ),
             )
 

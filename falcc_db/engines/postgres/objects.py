@@ -4,9 +4,9 @@ import re
 from dataclasses import asdict, dataclass
 
 from falcc_db.compiler.outputs import FORMS
-from falcc_db.compiler.release import Release
 from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.engines.postgres.plpgsql import quoted
+from falcc_db.engines.release import Release
 from falcc_sql import fill
 
 ROW = "falcc_row anyelement"

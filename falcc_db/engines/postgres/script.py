@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from falcc_db.compiler.outputs import FORMS, PREDICTION
-from falcc_db.compiler.release import Release
 from falcc_db.compiler.tables import COLUMNS, Cell, Names, model_rows
 from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.engines.postgres.functions import INPUT, ROUTE, functions, input_fields
 from falcc_db.engines.postgres.objects import Objects, block, granting
 from falcc_db.engines.postgres.switch import switch
+from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError
 from falcc_db.model.model import Model
 from falcc_sql import fill
@@ -21,9 +21,9 @@ PINNING = "SET LOCAL search_path = pg_catalog, pg_temp"
 TAKING_TURNS = f"SELECT pg_catalog.pg_advisory_xact_lock({int.from_bytes(b'falcc_db')})"
 
 
-def statements(model: Model, names: Names, version: int, schema: str) -> list[str]:
-    _require_readable(model)
-    objects = Objects(Release(model, names, version, DIALECT.identifier(schema)))
+def statements(release: Release) -> list[str]:
+    _require_readable(release.model)
+    objects = Objects(release)
     made = functions(objects)
     return [
         *_tables(objects),
@@ -35,7 +35,7 @@ def statements(model: Model, names: Names, version: int, schema: str) -> list[st
     ]
 
 
-def script(model: Model, names: Names, version: int, schema: str = "public") -> str:
+def script(model: Model, names: Names, version: int, schema: str | None) -> str:
     opening = [
         "SET client_encoding = 'UTF8'",
         "BEGIN",
@@ -43,7 +43,7 @@ def script(model: Model, names: Names, version: int, schema: str = "public") -> 
         PINNING,
         TAKING_TURNS,
     ]
-    body = statements(model, names, version, schema)
+    body = statements(Release(model, names, version, DIALECT.identifier(schema or "public")))
     return "".join(f"{each};\n\n" for each in [*opening, *body, "COMMIT"])
 
 

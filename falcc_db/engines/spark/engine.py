@@ -12,21 +12,13 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from falcc_db.compiler.outputs import FORMS
-from falcc_db.compiler.release import Release
 from falcc_db.compiler.tables import COLUMNS, Names
-from falcc_db.engines.engine import (
-    POSITION,
-    Call,
-    Engine,
-    Probe,
-    SourceColumn,
-    Standing,
-    TableRows,
-    Trial,
-)
-from falcc_db.engines.probes import as_texts
+from falcc_db.engines.engine import Engine, SourceColumn, Standing, TableRows, no_such_table
+from falcc_db.engines.probes import POSITION, Call, Probe, Trial, as_texts
+from falcc_db.engines.release import Release
 from falcc_db.engines.spark import script as spark_script
 from falcc_db.engines.spark.dialect import DIALECT, TYPES
+from falcc_db.engines.spark.frames import scored
 from falcc_db.engines.spark.rendering import VARIANT
 from falcc_db.engines.spark.script import SOURCE, Previous, Writer
 from falcc_db.engines.spark.state import (
@@ -38,7 +30,7 @@ from falcc_db.engines.spark.state import (
     serving_query,
     stored_columns,
 )
-from falcc_db.errors import DatabaseError, DataError
+from falcc_db.errors import DatabaseError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Kind
 
@@ -61,6 +53,7 @@ class SparkEngine(Engine):
     script = staticmethod(spark_script.script)
     # ROW_NUMBER would move every row to one executor.
     row_number = "monotonically_increasing_id()"
+    frame_connection = "sparkSession"
 
     def __init__(self, spark: SparkSession, schema: str | None = None) -> None:
         self.spark = spark
@@ -70,8 +63,8 @@ class SparkEngine(Engine):
             if str(spark.conf.get("spark.sql.parser.escapedStringLiterals")).lower() == "true":
                 raise DatabaseError("Set spark.sql.parser.escapedStringLiterals to false.")
             schema = schema or spark.catalog.currentDatabase()
-            self._schema = DIALECT.path(schema)
-            if not self._schema or not spark.catalog.databaseExists(self._schema):
+            self.schema = DIALECT.path(schema)
+            if not self.schema or not spark.catalog.databaseExists(self.schema):
                 raise DatabaseError(f"There is no schema {schema!r}. Create it, or name another.")
 
     def execute(self, sql: str) -> None:
@@ -94,8 +87,7 @@ class SparkEngine(Engine):
     def _find_source(self, table: str) -> str:
         if (source := DIALECT.path(table)) and self._exists(source):
             return source
-        near = ", ".join(name for _, name, _ in self.rows("SHOW TABLES")[:30]) or "none"
-        raise DataError(f"There is no table or view {table!r}. The database has: {near}.")
+        raise no_such_table(table, (name for _, name, _ in self.rows("SHOW TABLES")))
 
     def describe(self, source: str) -> list[SourceColumn]:
         with translated_errors():
@@ -105,8 +97,8 @@ class SparkEngine(Engine):
     def seeded_fraction(self, row_number: str, seed: int) -> str:
         return f"xxhash64({row_number}, {seed}) / {DIALECT.double(2.0**64)} + 0.5"
 
-    def own(self, name: str) -> str:
-        return f"{self._schema}.{DIALECT.identifier(name)}"
+    def score_frame(self, rows: Any, model: Model, version: int, favorable: str | None) -> Any:
+        return scored(rows, model, version, favorable)
 
     def _exists(self, table: str) -> bool:
         with translated_errors():
@@ -122,15 +114,12 @@ class SparkEngine(Engine):
             self.execute(f"REFRESH TABLE {stored}")
         return super().is_ours(names, part)
 
-    def functions(self, names: Names) -> dict[str, list[str]]:
-        def first_parameters(function: str) -> list[str]:
-            if not self._has_function(function):
-                return []
-            # Each version of Spark lays out the description in its own way.
-            described = str(self.rows(f"DESCRIBE FUNCTION {function}"))
-            return [VARIANT if f"{VARIANT} VARIANT" in described else ""]
-
-        return {form: first_parameters(self.own(names.of(form))) for form in self.public_functions}
+    def first_parameters(self, functions: Sequence[str]) -> Iterator[tuple[str, str | None]]:
+        for name in functions:
+            if self._has_function(self.own(name)):
+                # Each version of Spark lays out the description in its own way.
+                described = str(self.rows(f"DESCRIBE FUNCTION {self.own(name)}"))
+                yield name, VARIANT if f"{VARIANT} VARIANT" in described else None
 
     def _has_function(self, function: str) -> bool:
         with translated_errors():
@@ -151,7 +140,7 @@ class SparkEngine(Engine):
 
     def _provide_versions(self, names: Names) -> None:
         """Create the view of the versions and what it reads, or bring them up to date."""
-        views, held = Views(self._schema, names), NOTHING_HELD
+        views, held = Views(self.schema, names), NOTHING_HELD
         self._provide_table(names.of(STORED), stored_columns())
         if "standings" in (self.columns_of(names.of(SERVING)) or []):
             # Format 1 held all this as columns of the one view.
@@ -165,20 +154,17 @@ class SparkEngine(Engine):
         self._provide_versions(names)
         return self._insert(names.of(STORED), stored_columns(), rows)
 
-    def _writer(self, model: Model, names: Names, version: int) -> Writer:
-        return Writer(Release(model, names, version, self._schema))
-
     def statements(self, model: Model, names: Names, version: int) -> list[str]:
-        return self._writer(model, names, version).staging()
+        return Writer(Release(model, names, version, self.schema)).staging()
 
     @contextmanager
     def probing(self, probe: Probe) -> Iterator[Trial]:
         """A staged version is called through temporary twins of the public functions."""
-        names, probes = probe.names, _probes_sql(probe.rows)
+        names, probes = probe.release.names, _probes_sql(probe.rows)
         functions = {form.name: self.own(names.of(form.name)) for form in probe.forms}
         with ExitStack() as temporary:
             if probe.staged:
-                writer, serving = self._writer(probe.model, names, probe.version), "falcc__trial"
+                writer, serving = Writer(probe.release), "falcc__trial"
                 state = serving_query(writer.release.tag, writer.prediction_type)
                 self.execute(f"CREATE OR REPLACE TEMPORARY VIEW {serving} AS {state}")
                 temporary.callback(self.execute, f"DROP VIEW {serving}")
@@ -201,15 +187,8 @@ class SparkEngine(Engine):
             # A JVM that has not warmed up says nothing of the speed, so nothing is timed.
             yield Trial(calls)
 
-    def activate(
-        self,
-        model: Model,
-        names: Names,
-        version: int,
-        standings: Sequence[Standing],
-        deployments: TableRows,
-    ) -> None:
-        writer = self._writer(model, names, version)
+    def activate(self, release: Release, standings: Sequence[Standing], rows: TableRows) -> None:
+        writer, names = Writer(release), release.names
         self._provide_versions(names)
         ((tag, decides_in, held),) = self.rows(
             f"SELECT tag, prediction_type, (SELECT held FROM {self.own(names.of(HELD))}) "
@@ -226,7 +205,7 @@ class SparkEngine(Engine):
             )
         history = {
             "standings": [[int(cell) if cell else None for cell in astuple(s)] for s in standings],
-            "deployments": [*json.loads(held or "{}").get("deployments", []), *deployments],
+            "deployments": [*json.loads(held or "{}").get("deployments", []), *rows],
         }
         previous = Previous(tag, forms, {tag: held} if tag and held else {})
         for statement in writer.switching(previous, history):

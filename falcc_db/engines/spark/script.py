@@ -9,8 +9,8 @@ from falcc_db.compiler.forms import compile_form
 from falcc_db.compiler.inputs import ROW
 from falcc_db.compiler.outputs import FORMS, Form
 from falcc_db.compiler.program import nest
-from falcc_db.compiler.release import Release
 from falcc_db.compiler.tables import COLUMNS, Names, model_rows
+from falcc_db.engines.release import Release
 from falcc_db.engines.spark.dialect import DIALECT
 from falcc_db.engines.spark.rendering import (
     ACCEPTED,
@@ -28,8 +28,8 @@ SOURCE = "IDENTIFIER(:source)"
 """The parameter by which the query in `falcc_query` is given its table."""
 
 
-def script(model: Model, names: Names, version: int, schema: str = "default") -> str:
-    writer = Writer(Release(model, names, version, DIALECT.path(schema)))
+def script(model: Model, names: Names, version: int, schema: str | None) -> str:
+    writer = Writer(Release(model, names, version, DIALECT.path(schema or "default")))
     body = [*writer.staging(), *writer.views.groundwork(), *writer.switching(Previous(), {})]
     return "".join(f"{each};\n\n" for each in body)
 

@@ -1,4 +1,4 @@
-"""One version of a model, as it is installed beside the others in a server's schema."""
+"""One version of a model, as it is installed in a schema."""
 
 import hashlib
 import importlib.metadata
@@ -12,7 +12,7 @@ from falcc_db.model.model import Model
 
 @dataclass(frozen=True)
 class Release:
-    """Its functions never change their meaning, so a query that began with them can finish."""
+    """On a server, the functions of a release never change, so a query can always finish."""
 
     model: Model
     names: Names
@@ -22,6 +22,6 @@ class Release:
 
     @cached_property
     def tag(self) -> str:
-        """Not the version alone, which a script from another database may have used already."""
+        """A name for the release. A script from another database may have the same version."""
         origin = (self.version, self.model, FORMS, importlib.metadata.version("falcc-db"))
         return f"{self.version}_{hashlib.sha256(repr(origin).encode()).hexdigest()[:8]}"

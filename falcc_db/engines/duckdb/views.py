@@ -1,0 +1,49 @@
+"""A scored view with plain column types, for tools that cannot call a macro."""
+
+import re
+from collections.abc import Sequence
+
+from falcc_db.compiler.tables import Names
+from falcc_db.engines.engine import Engine, SourceColumn
+from falcc_db.errors import DatabaseError
+
+_ORDINARY = re.compile(
+    r"BOOLEAN|TINYINT|SMALLINT|INTEGER|BIGINT|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)|VARCHAR"
+    r"|DATE|TIME|TIMESTAMP( WITH TIME ZONE)?"
+)
+_WIDENED = {
+    **dict.fromkeys(["UTINYINT", "USMALLINT", "UINTEGER"], "BIGINT"),
+    **dict.fromkeys(["UBIGINT", "HUGEINT", "UHUGEINT"], "DECIMAL(38,0)"),
+    **dict.fromkeys(["TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"], "TIMESTAMP"),
+}
+
+
+def create_view(engine: Engine, names: Names, table: str, view: str, favorable: str | None) -> None:
+    dialect = engine.dialect
+    call = f"{dialect.identifier(names.of('score'))}({dialect.text(table)})"
+    if favorable is not None:
+        arguments = f"{dialect.text(table)}, favorable := {dialect.text(favorable)}"
+        call = f"{dialect.identifier(names.of('explain'))}({arguments})"
+    with engine.transaction():
+        if engine.columns_of(view) is not None:
+            raise DatabaseError(f"{view!r} exists, and was left alone. Drop it, or name another.")
+        columns = ", ".join(_plain(c, dialect.identifier(c.name)) for c in engine.describe(call))
+        engine.execute(f"CREATE VIEW {engine.own(view)} AS SELECT {columns} FROM {call}")
+
+
+def lasting_name(engine: Engine, table: str, found: Sequence[Sequence[str]]) -> str:
+    """Choose among the full names, and leave out the database's, which changes with its file's."""
+    ((database, schema),) = engine.rows("SELECT current_database(), current_schema()")
+    if any(path[0] == "temp" for path in found):
+        raise DatabaseError(f"{table!r} is temporary, and the view would outlive it. Store it.")
+    # DuckDB looks in the current schema first. Past that, a reader's search_path may differ.
+    path, *others = [path for path in found if (*path[:2],) == (database, schema)] or found
+    if others:
+        raise DatabaseError(f"Several schemas have a table {table!r}. Name the schema too.")
+    return ".".join(map(engine.dialect.identifier, path[path[0] == database :]))
+
+
+def _plain(column: SourceColumn, quoted: str) -> str:
+    if _ORDINARY.fullmatch(column.type):
+        return quoted
+    return f"CAST({quoted} AS {_WIDENED.get(column.type, 'VARCHAR')}) AS {quoted}"
