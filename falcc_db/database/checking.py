@@ -48,7 +48,7 @@ def try_forms(engine: Engine, release: Release, layout: Layout, *, staged: bool)
 
     For a staged version, return the rows that it scores in a second, if the engine can be timed.
     """
-    model, names, version = release.model, release.names, release.version
+    model, version = release.model, release.version
     rows, good = probe_rows(model), 1 if model.favorable is None else model.favorable
     favorable = model.label.values[good]
     expected = model.decide(rows).assign(falcc_version=version)
@@ -56,18 +56,19 @@ def try_forms(engine: Engine, release: Release, layout: Layout, *, staged: bool)
         expected = expected.assign(**explain(model, rows, favorable))
     expected[PREDICTION] = _as_indices(model, expected[PREDICTION])
     # A model that was not made by training has no reasons to give.
-    forms = [
-        FORMS[part]
+    functions = [
+        part
         for part in layout.functions
-        if part in FORMS and set(layout.outputs(part)) <= set(expected)
+        if part not in FORMS or set(layout.outputs(part)) <= set(expected)
     ]
-    with engine.probing(Probe(release, rows, forms, favorable, staged)) as trial:
+    decisions = expected[PREDICTION].dropna()
+    counts = len(decisions), int((decisions == good).sum())
+    with engine.probing(Probe(release, rows, functions, favorable, *counts, staged)) as trial:
         for call in trial.calls:
             _compare(engine, model, call, expected[list(layout.outputs(call.form))])
-        decided = expected[PREDICTION].dropna()
-        counts = (len(rows), len(rows) - len(decided), (decided == good).sum())
-        if trial.audit and engine.rows(trial.audit) != [counts]:
-            raise DifferenceError(f"{names.of('audit')} does not count as Python does")
+        for title, claim in trial.claims.items():
+            if engine.rows(claim) != [(True,)]:
+                raise DifferenceError(f"{title} does not count as Python does")
         if not (staged and trial.timed):
             return None
         ordinary = expected.index[expected.falcc_status == "ok"].tolist() or [0]

@@ -1,14 +1,14 @@
 """Made-up rows on which a deployment must answer exactly as Python does."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from falcc_db.compiler.outputs import Form
+from falcc_db.compiler.outputs import FORMS, Form
 from falcc_db.engines.release import Release
 from falcc_db.model.model import Model
 from falcc_db.model.regions import STEPS_PER_DEVIATION
@@ -30,11 +30,20 @@ class Probe:
 
     release: Release
     rows: pd.DataFrame
-    forms: Sequence[Form]
+    functions: Sequence[str]
+    """The public functions to try, by the part of the name that follows the model's name."""
     favorable: str
     """The label's value to give to a form that asks which one is favourable."""
+    decided: int
+    """How many of the rows get a decision in Python."""
+    favored: int
+    """How many of them get the favourable one."""
     staged: bool
     """Whether the version is about to be activated. Otherwise it serves, and is only read."""
+
+    @property
+    def forms(self) -> list[Form]:
+        return [FORMS[part] for part in self.functions if part in FORMS]
 
 
 @dataclass(frozen=True)
@@ -52,8 +61,8 @@ class Trial:
     """The queries that try a deployed version on the probe rows."""
 
     calls: Sequence[Call]
-    audit: str | None = None
-    """If SQL can audit, this counts all rows, those with no decision, and the favoured ones."""
+    claims: Mapping[str, str] = field(default_factory=dict)
+    """For each function that sums up a table, a query that gives TRUE if it agrees with Python."""
     timed: Callable[[list[int], int], AbstractContextManager[str]] | None = None
     """From the positions of some rows and a number of copies, this prepares a query to time."""
 

@@ -259,6 +259,7 @@ GARBAGE = {
     "NULL AS falcc_reason_3, NULL AS falcc_reason_4 FROM falcc_score(falcc_source)",
     "falcc_audit": "(falcc_source, favorable := NULL) AS TABLE SELECT NULL AS region, "
     "'(everyone)' AS group_name, 1000 AS people, 0 AS no_decision, 500 AS selected",
+    "falcc_drift": "(falcc_source) AS TABLE SELECT 'decisions' AS kind, 0.0 AS now",
 }
 
 

@@ -37,7 +37,8 @@ def old_duck(tmp_path):
     (tmp_path / "loans.duckdb").write_bytes(unpacked("loans.duckdb.gz"))
     with duckdb.connect(tmp_path / "loans.duckdb") as conn:
         conn.execute(
-            "CREATE VIEW decided AS FROM falcc_score('applicants');"
+            "CREATE SCHEMA s; CREATE VIEW s.\"all of it\" (id) AS FROM falcc_score('applicants');"
+            'CREATE VIEW decided AS FROM s."all of it";'
             "CREATE VIEW cutoffs AS FROM falcc_pool"
         )
         yield DuckDB(conn)

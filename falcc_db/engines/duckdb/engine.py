@@ -13,10 +13,18 @@ from falcc_db.compiler.tables import Names
 from falcc_db.engines.duckdb import script as duckdb_script
 from falcc_db.engines.duckdb.dialect import DIALECT, TYPES
 from falcc_db.engines.duckdb.export import export_scores, files_behind_views
-from falcc_db.engines.duckdb.statistics import EVERYONE
-from falcc_db.engines.duckdb.views import create_view, lasting_name
-from falcc_db.engines.engine import Engine, SourceColumn, class_name, no_such_table
-from falcc_db.engines.probes import POSITION, TOO_LARGE, Call, Probe, Trial
+from falcc_db.engines.duckdb.probing import FRAME, probing
+from falcc_db.engines.duckdb.views import create_view, lasting_name, rebind_views
+from falcc_db.engines.engine import (
+    Engine,
+    SourceColumn,
+    Standing,
+    TableRows,
+    class_name,
+    no_such_table,
+)
+from falcc_db.engines.probes import POSITION, TOO_LARGE, Probe, Trial
+from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError, OptionError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Kind, ascii_lower
@@ -163,65 +171,21 @@ class DuckDBEngine(Engine):
 
     @contextmanager
     def probing(self, probe: Probe) -> Iterator[Trial]:
-        rows, names, model = probe.rows, probe.release.names, probe.release.model
-        columns = [
-            f"coalesce({name}, CASE WHEN {POSITION} % 2 = 1 THEN 'NaN'::DOUBLE END) AS {name}"
-            if dtype == "float64"
-            else name
-            for name, dtype in zip(map(DIALECT.identifier, rows.columns), rows.dtypes, strict=True)
-        ]
-        # An audit reads the sensitive columns, even those of a blind model.
-        columns += [
-            f"NULL AS {DIALECT.identifier(c.name)}" for c in model.groups.columns if model.blind
-        ]
-        query = f"SELECT {', '.join([*columns, POSITION])} FROM falcc__frame"
-        # Calling a macro that only refuses would abort the deploy's transaction.
         refuses = f"contains(macro_definition, {DIALECT.text(TOO_LARGE)})"
-        macros = self._macros(list(map(names.of, self.public_functions)), refuses)
-        refusing = {name for name, only_refuses in macros if only_refuses}
-        favorable = f"favorable := {DIALECT.text(probe.favorable)}"
-        calls = []
-        for form in probe.forms:
-            title, macro = names.of(form.name), self.own(names.of(form.name))
-            if form.is_scalar:
-                for shown, row in (("*", "*"), ("row", "falcc__row")):
-                    called = f"{POSITION}, {macro}({row}) AS {form.outputs[0]}"
-                    sql = f"SELECT {called} FROM falcc__probes AS falcc__row"
-                    calls.append(Call(f"{title}({shown})", form.name, sql))
-            elif title not in refusing:
-                arguments = "'falcc__probes'" + f", {favorable}" * form.takes_favorable
-                calls.append(Call(title, form.name, f"FROM {macro}({arguments})"))
-        audit = (
-            f"SELECT people, no_decision, selected FROM {self.own(names.of('audit'))}"
-            f"('falcc__probes', {favorable}) "
-            f"WHERE region IS NULL AND group_name = {DIALECT.text(EVERYONE)}"
-        )
-
-        @contextmanager
-        def timed(positions: list[int], copies: int) -> Iterator[str]:
-            chosen = DIALECT.among(POSITION, positions)
-            copied = f"SELECT probe.* FROM falcc__probes AS probe, range({copies}) WHERE {chosen}"
-            with self._scratch("falcc__timed", copied):
-                yield f"SELECT count({self.own(names.of('predict'))}(*)) FROM falcc__timed"
-
+        macros = self._macros(list(map(probe.release.names.of, probe.functions)), refuses)
         with translated_errors():
-            self.conn.register("falcc__frame", rows.assign(**{POSITION: range(len(rows))}))
+            self.conn.register(FRAME, probe.rows.assign(**{POSITION: range(len(probe.rows))}))
         try:
-            with self._scratch("falcc__probes", query):
-                yield Trial(calls, None if names.of("audit") in refusing else audit, timed)
+            with probing(self, probe, [name for name, refusing in macros if refusing]) as trial:
+                yield trial
         finally:
             with suppress(duckdb.Error):
-                self.conn.unregister("falcc__frame")
+                self.conn.unregister(FRAME)
 
-    @contextmanager
-    def _scratch(self, name: str, query: str) -> Iterator[None]:
-        self.execute(f"CREATE TEMP TABLE {name} AS {query}")
-        try:
-            yield
-        finally:
-            # In a transaction that has failed, the rollback drops it.
-            with suppress(duckdb.Error):
-                self.conn.execute(f"DROP TABLE temp.{name}")
+    def activate(self, release: Release, standings: Sequence[Standing], rows: TableRows) -> None:
+        super().activate(release, standings, rows)
+        if duckdb.__version__.startswith("1."):
+            rebind_views(self, release.names)
 
 
 ENGINE = DuckDBEngine

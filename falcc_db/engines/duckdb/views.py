@@ -1,4 +1,4 @@
-"""A scored view with plain column types, for tools that cannot call a macro."""
+"""Make scored views for tools that cannot call a macro, and keep the users' own views working."""
 
 import re
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ _ORDINARY = re.compile(
     r"BOOLEAN|TINYINT|SMALLINT|INTEGER|BIGINT|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)|VARCHAR"
     r"|DATE|TIME|TIMESTAMP( WITH TIME ZONE)?"
 )
+_VIEW_NAME = re.compile(r'^CREATE VIEW (?:"[^"]*"|[^" ])+ ')
 _WIDENED = {
     **dict.fromkeys(["UTINYINT", "USMALLINT", "UINTEGER"], "BIGINT"),
     **dict.fromkeys(["UBIGINT", "HUGEINT", "UHUGEINT"], "DECIMAL(38,0)"),
@@ -41,6 +42,31 @@ def lasting_name(engine: Engine, table: str, found: Sequence[Sequence[str]]) -> 
     if others:
         raise DatabaseError(f"Several schemas have a table {table!r}. Name the schema too.")
     return ".".join(map(engine.dialect.identifier, path[path[0] == database :]))
+
+
+def rebind_views(engine: Engine, names: Names) -> None:
+    """DuckDB 1 refuses to read a view whose * has gained a column, until it is created again.
+
+    That is done here for the views that read the model, and then for the views that read those.
+    """
+    views = engine.rows(
+        "SELECT schema_name, view_name, sql, comment FROM duckdb_views() "
+        "WHERE database_name = current_database() AND NOT internal"
+    )
+    dialect, changed = engine.dialect, [names.of("")]
+    for changed_name in changed:
+        for schema, name, sql, comment in views:
+            if dialect.identifier(changed_name)[1:-1].lower() not in sql.lower():
+                continue
+            view = f"{dialect.identifier(schema)}.{dialect.identifier(name)}"
+            try:
+                engine.describe(view)
+            except DatabaseError as error:
+                if "Contents of view were altered" in str(error):
+                    definition = _VIEW_NAME.sub("", sql)
+                    engine.execute(f"CREATE OR REPLACE VIEW {view} {definition}")
+                    engine.execute(f"COMMENT ON VIEW {view} IS {dialect.literal(comment)}")
+                    changed.append(name)
 
 
 def _plain(column: SourceColumn, quoted: str) -> str:
