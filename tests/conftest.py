@@ -28,9 +28,18 @@ def conn():
         yield connection
 
 
+@pytest.fixture(scope="session")
+def deployed_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("deployed") / "loans.duckdb"
+    with duckdb.connect(path, config={"storage_compatibility_version": "latest"}) as connection:
+        connection.from_df(make_loans(300, seed=1)).create("applicants")
+        falcc_db.deploy(connection, loan_model())
+    return path
+
+
 @pytest.fixture
-def deployed(conn):
+def deployed(conn, deployed_file):
     """A database with the table `applicants`, in which `loan_model()` serves."""
-    conn.from_df(make_loans(300, seed=1)).create("applicants")
-    falcc_db.deploy(conn, loan_model())
+    conn.execute(f"ATTACH '{deployed_file}' AS original (READ_ONLY)")
+    conn.execute("COPY FROM DATABASE original TO memory; DETACH original")
     return conn

@@ -10,7 +10,9 @@ import pandas as pd
 import pytest
 
 from falcc_db import FalccClassifier
+from falcc_db.compiler.tables import Names
 from falcc_db.datasets import make_loans
+from falcc_db.engines.duckdb.script import script
 
 ROOT = Path(__file__).parent.parent
 PUBLIC_DATA = ROOT.parent / "shared" / "data"
@@ -53,8 +55,18 @@ def loan_model(sensitive=("sex", "race"), **options):
 
 
 def as_list(values):
-    """Plain Python values, with None for every kind of gap."""
+    """Plain Python values, with None for every kind of missing value."""
     return [None if pd.isna(value) else value for value in pd.Series(values).astype(object)]
+
+
+def install(conn, model):
+    """Make the model's tables and macros, without the time that `deploy` takes to check them."""
+    conn.execute(_script(model.model_))
+
+
+@cache
+def _script(model):
+    return script(model, Names(), version=1)
 
 
 def assert_parity(conn, model, table, frame, name="falcc"):

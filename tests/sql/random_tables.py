@@ -82,7 +82,7 @@ class RandomTable:
         create(conn, "history", types, self.columns | {"label": self.labels})
 
     def applicants(self, rows=300):
-        """New rows, of which some have a gap, another spelling or a value never seen."""
+        """New rows, of which some have a missing value, another spelling or a value never seen."""
         random, columns = self.random, {}
         for name, kind in self.types.items():
             values = [self.columns[name][n] for n in random.integers(0, len(self.labels), rows)]
@@ -97,6 +97,34 @@ class RandomTable:
                 values[row] = odd[random.integers(len(odd))]
             columns[name] = values
         return dict(reversed(columns.items()))
+
+
+class UntidyTable(RandomTable):
+    """It also has a sensitive number in bands, an amount, and a text that three people lack."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        random, rows = self.random, len(self.labels)
+        is_first = np.array(self.labels) == self.labels[0]
+        trades = np.where(is_first ^ (random.random(rows) < 0.3), "smith", "baker").tolist()
+        self.sensitive = [self.sensitive[0], "age"]
+        self.types |= {"age": "DOUBLE", "pay": "DOUBLE", "trade": "VARCHAR"}
+        self.columns |= {
+            "age": random.integers(18, 90, rows).astype(float).tolist(),
+            "pay": random.normal(5000 + 800 * is_first, 700).round().tolist(),
+            "trade": [None] * 3 + trades[3:],
+        }
+
+    @property
+    def roles(self):
+        return super().roles | {"bands": {"age": [40, 60]}}
+
+    def applicants(self, rows=300):
+        columns = super().applicants(rows)
+        columns["age"][:5] = [40.0, np.nextafter(40, 0), 60.0, -5000.0, 5000.0]
+        columns["pay"][5:7] = [5.0, 999_999_999.0]
+        columns["trade"][7] = None
+        return columns
 
 
 def create(conn, table, types, columns):

@@ -18,7 +18,7 @@ from falcc_db.schema.columns import Column
 from falcc_exporters.export import export
 from falcc_exporters.scorer import AtMost, Scorer, Split, Term
 from tests.sql.random_tables import create
-from tests.support import as_list, assert_parity, loan_model, loans, with_model
+from tests.support import as_list, assert_parity, install, loan_model, loans, with_model
 
 APPLICANT = {"sex": "F", "race": "White", "area": "city", "job": "nurse", "income": 90_000.0,
              "debt_ratio": 0.1, "years_employed": 9.0}  # fmt: skip
@@ -41,7 +41,7 @@ def by_hand(scorer, regions=ONE_REGION, cutoffs=(0.0,), kind="number"):
 
 
 def decided(conn, model, types, columns):
-    falcc_db.deploy(conn, model)
+    install(conn, model)
     frame = create(conn, "people", types, columns)
     assert_parity(conn, model, "people", frame)
     conn.execute("DROP TABLE people")
@@ -88,9 +88,9 @@ def test_an_ordinary_row_and_other_spellings_are_ok(conn):
     assert applicant(conn, sex=" f", job="NURSE\t", race="white ") == (True, "ok")
 
 
-@pytest.mark.parametrize("gap", [None, np.nan])
-def test_a_gap_is_ok_where_training_had_gaps(conn, gap):
-    assert applicant(conn, years_employed=gap) == (True, "ok")
+@pytest.mark.parametrize("missing", [None, np.nan])
+def test_a_missing_value_is_ok_where_training_had_many(conn, missing):
+    assert applicant(conn, years_employed=missing) == (True, "ok")
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 import falcc_db
 from falcc_db.engines.probes import probe_rows
 from tests.exporters import catalogue
-from tests.sql.random_tables import RandomTable, create
-from tests.support import assert_parity, public_file
+from tests.sql.random_tables import RandomTable, UntidyTable, create
+from tests.support import assert_parity, install, public_file
 
 POOLS = {
     "auto": {},
@@ -54,15 +54,29 @@ def test_random_schemas_and_values(conn, pool, seed):
     )
 
 
+@pytest.mark.parametrize(("pool", "seed"), [("auto", 24), ("auto", 25), ("auto", 28), ("own", 30)])
+def test_random_tables_with_bounds_bands_and_rare_missing_texts(conn, pool, seed):
+    table = UntidyTable(seed)
+    table.create_history(conn)
+    options = {"n_regions": 3, "on_unknown": "decide" if seed % 3 == 1 else "abstain"}
+    model = falcc_db.train(conn, "history", label="label", **table.roles, **options, **POOLS[pool])
+    falcc_db.deploy(conn)
+    frame = create(conn, "applicants", table.types, table.applicants())
+    assert_parity(conn, model, "applicants", frame)
+    statuses = {part for status in model.decide(frame).falcc_status for part in status.split("; ")}
+    assert {"age: out of range", "pay: out of range", "trade: new or rare value"} <= statuses
+    assert any("age=60 and over" in name for name in model.model_.groups.names)
+
+
 @pytest.mark.parametrize("name", catalogue.ESTIMATORS)
-def test_every_supported_estimator_on_gaps_and_split_points(conn, name):
+def test_every_supported_estimator_on_missing_values_and_split_points(conn, name):
     frame = catalogue.inputs(name, catalogue.example_frame()[0])
     theirs = catalogue.fitted(name)
     X = frame.assign(group=[n % 2 for n in range(len(frame))])
     model = falcc_db.FalccClassifier("group", pool=[theirs], n_regions=2).fit(
         X, theirs.predict(frame)
     )
-    falcc_db.deploy(conn, model)
+    install(conn, model)
     edges = catalogue.boundary_rows(model.model_.scorers[0], frame).assign(group=1)
     for rows in (X, edges, probe_rows(model.model_, seed=1)):
         conn.register("applicants", rows)
@@ -74,7 +88,7 @@ def test_every_row_of_the_public_data(conn, name):
     label, sensitive = PUBLIC_FILES[name]
     conn.read_csv(str(public_file(name)), sample_size=-1).create("people")
     model = falcc_db.train(conn, "people", label=label, sensitive=sensitive, max_rows=4000)
-    falcc_db.deploy(conn)
+    install(conn, model)
     frame = conn.table("people").df()
     assert_parity(conn, model, "people", frame)
     assert not pd.isna(model.predict(frame)).any()
