@@ -12,8 +12,8 @@ from falcc_db.cli.sources import echo_notes, file_options, files_named, pop_nota
 from falcc_db.compiler.tables import Names
 from falcc_db.database.registry import Registry
 from falcc_db.display import printable
-from falcc_db.files.opening import opened, private_engine
-from falcc_db.files.scoring import Result, scored_file
+from falcc_db.files.opening import opened
+from falcc_db.files.scoring import Result, scored_file, scored_table
 from falcc_db.files.writing import keeps_types, require_writable, write_file, write_stream
 
 STATUSES_SHOWN = 3
@@ -51,10 +51,8 @@ def predict(source: str, db: str, name: str, output: Path | None, **options: Any
                 result = scored_file(file, model, names, version, keep_types=keeps_types(output))
                 _deliver(result, output, version)
         else:
-            with private_engine() as (local, folder):
-                _deliver(
-                    Result(*engine.export_scores(source, names, local, folder)), output, version
-                )
+            with scored_table(engine, source, names) as result:
+                _deliver(result, output, version)
 
 
 def _deliver(result: Result, output: Path | None, version: int) -> None:
@@ -62,8 +60,12 @@ def _deliver(result: Result, output: Path | None, version: int) -> None:
         write_file(result, output)
     else:
         write_stream(result, sys.stdout.buffer)
-    undecided, neutral = result.remarks(decided=False), result.remarks(decided=True)
-    lines = [f"Rows scored with version {version}: {result.count():,}"]
+    remarks = sorted(result.statuses.items(), key=lambda item: (-item[1], item[0]))
+    undecided, neutral = (
+        {status: n for (has_one, status), n in remarks if has_one == decided and status != "ok"}
+        for decided in (False, True)
+    )
+    lines = [f"Rows scored with version {version}: {result.rows:,}"]
     lines += _tally("Rows with no decision", undecided)
     lines += _tally("Rows decided by the neutral rule", neutral) if neutral else []
     click.echo("\n".join(map(printable, lines)), err=True)

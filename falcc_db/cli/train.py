@@ -20,6 +20,8 @@ from falcc_db.files.notation import Notation
 from falcc_db.files.opening import opened
 from falcc_db.metrics import Metric
 from falcc_db.model.model import OnUnknown
+from falcc_db.schema.columns import Kind
+from falcc_db.training.data.names import names_protected
 from falcc_db.training.options import PoolName, Proxy
 
 Command = Callable[..., None]
@@ -175,8 +177,7 @@ def _file_as_table(
     given = {option: options[option] for option in COLUMN_OPTIONS if options.get(option)}
     needed = [name for option in given.keys() - {"exclude"} for name in _names_in(given[option])]
     with opened(source, notation, [options["label"], *options["sensitive"]]) as file:
-        # Training leaves out a date unless an option names it.
-        readings = for_training(file, options["label"], options["exclude"], needed, ["date"])
+        readings = for_training(file, options["label"], options["exclude"], needed, _is_left_out)
         echo_notes(file)
 
         def spellings_of(name: str) -> list[str]:
@@ -186,6 +187,11 @@ def _file_as_table(
         table = file.engine.dialect.identifier(source)
         file.engine.execute(f"CREATE VIEW {table} AS FROM {as_table(file, readings)}")
         yield file.engine, table, named
+
+
+def _is_left_out(name: str, kind: Kind) -> bool:
+    """Whether training leaves out such a column anyway, unless an option names it."""
+    return kind == "date" or names_protected(name)
 
 
 def _names_in(value: Any) -> list[str]:

@@ -15,8 +15,13 @@ LONGEST_CASE = 50
 _WHOLE = re.compile(r"^0*([0-9]+)(\.0+)?$")
 
 
+def look(text: str) -> str:
+    """Give one form to texts that differ only in what a reader overlooks, such as a full stop."""
+    return re.sub(r"(?<=[^.])\.$", "", plain(text))
+
+
 def learn_categories(
-    file: File, position: int, key: Callable[[str], str] = plain, *, trusting: bool = False
+    file: File, position: int, key: Callable[[str], str] = look, *, trusting: bool = False
 ) -> str:
     """Read a text column for training. Spellings with one `key` become the commonest of them.
 
@@ -32,8 +37,6 @@ def learn_categories(
             file.notes.append(f"In {name}, {text!r} was read as missing.")
     commonest: dict[str, str] = {}
     chosen = {text: commonest.setdefault(key(text), text) for text, _ in counts.most_common()}
-    if text := next((commonest[f"{form}."] for form in commonest if f"{form}." in commonest), ""):
-        file.notes.append(f"In {name}, {text!r} and {text[:-1]!r} count as two values.")
     values = {spelling: chosen.get(text) for spelling, text in trimmed.items()}
     return _respelled(file, position, {old: new for old, new in values.items() if old != new})
 
@@ -42,7 +45,7 @@ def match_categories(file: File, position: int, column: Column) -> str:
     """Read a text column for scoring. What the model knows as a value is one, even if it is NA."""
     known, by_look, by_number = set(map(str, column.categories)), defaultdict(set), defaultdict(set)
     for spelling, name in column.spellings.items():
-        by_look[plain(spelling).casefold()].add(name)
+        by_look[look(spelling).casefold()].add(name)
     for name in filter(_WHOLE.match, known):
         by_number[_WHOLE.sub(r"\1", name)].add(name)
 
@@ -57,7 +60,7 @@ def match_categories(file: File, position: int, column: Column) -> str:
             raise file.fault(position, row, f"{problem}cannot. {fix}")
         if text in known or fold(text) in column.spellings:
             return text if text in known else column.spellings[fold(text)]
-        if len(fits := by_look.get(plain(text).casefold(), ())) == 1:
+        if len(fits := by_look.get(look(text).casefold(), ())) == 1:
             return min(fits)
         # Our own CSV has this apostrophe, which keeps a spreadsheet from running the value.
         if re.match("'[-+=@]", text) and text[1:] in known:

@@ -3,16 +3,17 @@
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 from falcc_db import limits
 from falcc_db.errors import DataError
-from falcc_db.files.categories import learn_categories, match_categories
+from falcc_db.files.categories import learn_categories, look, match_categories
 from falcc_db.files.file import File, literal
-from falcc_db.files.notation import plain, trim
+from falcc_db.files.notation import trim
 from falcc_db.files.values import read_values, unless_missing
 from falcc_db.schema.columns import RESERVED_PREFIX, Column, Kind, ascii_lower
+from falcc_db.training.data.names import names_identifier
 
 Readings: TypeAlias = dict[str, tuple[int, str]]
 """By the name that it gets in a table, each column's position and the SQL for its values."""
@@ -33,11 +34,11 @@ def for_training(
     label: str | None,
     exclude: Iterable[str] = (),
     needed: Iterable[str] = (),
-    optional_kinds: Collection[Kind] = (),
+    is_optional: Callable[[str, Kind], bool] = lambda name, kind: False,
 ) -> Readings:
     """Give each column the kind of its cells. Excluded columns are left as they were written.
 
-    A column of one of the `optional_kinds` is left out if it is unclear, unless it is `needed`.
+    An unclear column is left out if it is not `needed`, and its name and kind make it optional.
     """
     if not file.rows:
         raise DataError(f"{file.source} has no rows. Give a file of past decisions.")
@@ -71,7 +72,7 @@ def for_training(
                 sql = _read(file, position, kind, is_rare=is_rare and position not in required)
                 readings[name] = position, sql
             except DataError as error:
-                if position in required or kind not in optional_kinds:
+                if position in required or not is_optional(name, kind):
                     raise
                 file.notes.append(f"Left out {name}, which is not needed and is unclear. {error}")
     return with_others(file, readings, sorted(excluded))
@@ -135,15 +136,21 @@ def _read_label(file: File, position: int, *, is_text: bool) -> str:
 
 
 def _label_key(text: str) -> str:
-    return " ".join(plain(text).casefold().split())
+    return " ".join(look(text).casefold().split())
 
 
 def _read(file: File, position: int, kind: Kind, *, is_rare: bool) -> str:
     """Training leaves out a text column whose values are all rare, so no fix leads to one."""
     if kind == "text":
         return learn_categories(file, position, trusting=is_rare)
+    name = trim(file.names[position])
     fix = "do without the column, give --exclude" if is_rare else "read it as text, give --text"
-    return read_values(file, position, kind, f" To {fix} {shlex.quote(trim(file.names[position]))}")
+    try:
+        return read_values(file, position, kind, f" To {fix} {shlex.quote(name)}")
+    except DataError:
+        if is_rare and names_identifier(name):
+            return learn_categories(file, position, trusting=True)
+        raise
 
 
 def _kind_of(file: File, position: int) -> tuple[Kind, dict[str, int]]:

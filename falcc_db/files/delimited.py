@@ -71,7 +71,7 @@ def read_delimited(file: File, path: Path, wanted: Collection[str]) -> None:
     is_plain = file.notation.encoding == "utf-8" and not (is_spaced or file.notation.skip_footer)
     # DuckDB is told how many lines to skip, so each row up to the first person must be one line.
     is_plain &= width == len(titles) and top[-1][0] == header.position + 2
-    if not (is_plain and _load_if_regular(file, path, separator, titles, header.position + 1)):
+    if not (is_plain and _load_if_regular(file, path, separator, head[:number], titles)):
         cells = layout.aligned(file, people(), titles, width)
         layout.load_rows(file, cells, [f"c{position}" for position in range(width)])
     # Only a message needs a row's line, so the lines are counted when there is one.
@@ -99,22 +99,32 @@ def _trial(head: list[str], separator: str) -> list[Row]:
     return rows or [(1, [])]
 
 
-def _load_if_regular(file: File, path: Path, separator: str, titles: list[str], skip: int) -> bool:
-    """Return whether every line had the header's cells, and none needs a closer look."""
-    width, mark = len(titles), literal(separator)
+def _load_if_regular(
+    file: File, path: Path, separator: str, top: list[str], titles: list[str]
+) -> bool:
+    """Return whether each line after `top` had the header's cells, and none is in doubt."""
+    width, rows = len(titles), layout.scan(path, len(titles), f"skip = {len(top)}", separator)
     try:
-        layout.load(file, f"FROM {layout.scan(path, width, f'skip = {skip}', separator)}", width)
+        layout.load(file, f"FROM {rows}", width)
     except DatabaseError:
         return False
-    is_rule = (f"regexp_full_match(c{n}, {literal(RULE.pattern)})" for n in range(width))
-    may_hold_rows = (
-        f"(contains(c{n}, {mark}) AND regexp_matches(c{n}, '[\\r\\n]') "
-        f"AND len(string_split(c{n}, {mark})) >= {width})"
-        for n in range(width)
+    mark, least = literal(separator), width - 1
+    ((has_doubts, separators),) = file.engine.rows(
+        f"""WITH lines AS (SELECT concat(*COLUMNS(*)) AS text FROM {file.table}), counted AS (
+            SELECT text, if(contains(text, {mark}), len(split(text, {mark})) - 1, 0) AS quoted
+            FROM lines
+        )
+        SELECT bool_or(
+            regexp_full_match(text, {literal(RULE.pattern)})
+            OR ends_with(text, {literal("".join(titles))})
+            OR (quoted >= {least} AND regexp_matches(text, '[\\r\\n]'))
+        ), sum(quoted + {least}) FROM counted"""
     )
-    is_header = (f"ends_with(c{n}, {literal(title)})" for n, title in enumerate(titles))
-    doubts = ["c0 IS NULL", " AND ".join(is_rule), " AND ".join(is_header), *may_hold_rows]
-    return file.first_row(" OR ".join(doubts)) is None
+    # Every separator must be accounted for, since DuckDB 1.4 forgives a line an extra empty cell.
+    with path.open("rb") as stream:
+        blocks = iter(lambda: stream.read(2**20), b"")
+        written = sum(block.count(separator.encode()) for block in blocks)
+    return not has_doubts and separators == written - "".join(top).count(separator)
 
 
 def _rows(

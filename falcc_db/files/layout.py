@@ -116,8 +116,7 @@ def aligned(file: File, rows: Iterator[Row], titles: list[str], width: int) -> I
 
 def scan(path: Path, width: int, more: str, separator: str = ",") -> str:
     """Return SQL that reads `width` cells of text from each line, and guesses at nothing."""
-    # No cell outside quotes can be a line break. With that as the mark of NULL, an empty cell is
-    # an empty text, and DuckDB refuses a line with an empty cell too many, which it would forgive.
+    # No cell outside quotes can be a line break, so with that as the mark no cell becomes NULL.
     options = (
         f"delim = {literal(separator)}, quote = '\"', escape = '\"', nullstr = chr(10), "
         "allow_quoted_nulls = false, auto_detect = false, header = false, hive_partitioning = false"

@@ -1,6 +1,9 @@
 """Score a table or a file into a result that keeps the order of its rows."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.tables import Names
@@ -9,31 +12,46 @@ from falcc_db.engines.export import SCORED_TABLE, is_of_earlier_scoring
 from falcc_db.files.columns import for_scoring, selected
 from falcc_db.files.file import File
 from falcc_db.files.notation import trim
+from falcc_db.files.opening import private_engine
 from falcc_db.model.model import Model
 
 ADDED = FORMS["score"].outputs
-CELLS_AT_ONCE = 6_000_000
+BATCH = 4 * 122_880
+"""DuckDB gives each thread a whole group of 122,880 rows."""
 
 
 @dataclass(frozen=True)
 class Result:
-    """The rows are in the engine's table SCORED_TABLE, in their order."""
+    """Scored rows. Iterating puts each batch of them, in order, into the engine's SCORED_TABLE."""
 
     engine: Engine
     header: list[str]
     """The columns' names, which in a file may be empty or repeated as they cannot be in SQL."""
+    rows: int
+    batches: Iterable[str]
+    """The SQL that makes each batch."""
+    statuses: Counter[tuple[bool, str]] = field(default_factory=Counter)
+    """The rows so far, by whether they have a decision and by their status."""
 
-    def count(self) -> int:
-        return self.engine.rows(f"SELECT count(*) FROM {SCORED_TABLE}")[0][0]
+    def __iter__(self) -> Iterator[int]:
+        """Yield the number of rows in each batch."""
+        for statement in self.batches:
+            self.engine.execute(statement)
+            found = self.engine.rows(
+                "SELECT falcc_prediction IS NOT NULL, falcc_status, count(*) "
+                f"FROM {SCORED_TABLE} GROUP BY 1, 2"
+            )
+            self.statuses.update({(decided, status): rows for decided, status, rows in found})
+            yield sum(rows for _, _, rows in found)
 
-    def remarks(self, *, decided: bool) -> dict[str, int]:
-        """Count each status but ok among the rows with or without a decision, commonest first."""
-        found = self.engine.rows(
-            f"SELECT falcc_status, count(*) FROM {SCORED_TABLE} "
-            f"WHERE falcc_status <> 'ok' AND (falcc_prediction IS NOT NULL) = {decided} "
-            "GROUP BY 1 ORDER BY 2 DESC, 1 ASC"
-        )
-        return dict(found)
+
+@contextmanager
+def scored_table(engine: Engine, table: str, names: Names) -> Iterator[Result]:
+    """The database scores all of a table's rows at once, so they are one batch that is ready."""
+    with private_engine() as (local, folder):
+        holder, header = engine.export_scores(table, names, local, folder)
+        ((rows,),) = holder.rows(f"SELECT count(*) FROM {SCORED_TABLE}")
+        yield Result(holder, header, rows, [""])
 
 
 def scored_file(
@@ -49,14 +67,14 @@ def scored_file(
     outputs = ", ".join([*(f"falcc_cell{n}" for n in kept), *ADDED])
     for statement in engine.statements(model, names, version):
         engine.execute(statement)
-    size, row = CELLS_AT_ONCE // (len(inputs) + len(ADDED)), f"{file.table}.rowid"
-    for start in range(0, max(file.rows, 1), size):
-        store = f"INSERT INTO {SCORED_TABLE}" if start else f"CREATE TEMP TABLE {SCORED_TABLE} AS"
-        engine.execute(
-            f"CREATE OR REPLACE TEMP VIEW falcc__batch AS SELECT {row} AS falcc_position, "
-            f"{', '.join(inputs)} FROM {file.table} "
-            f"WHERE {row} >= {start} AND {row} < {start + size}; "
-            f"{store} SELECT {outputs} FROM {engine.own(names.of('score'))}('falcc__batch') "
-            "ORDER BY falcc_position"
-        )
-    return Result(engine, [*(file.names[n] for n in kept), *ADDED])
+    row = f"{file.table}.rowid"
+    batches = (
+        f"CREATE OR REPLACE TEMP VIEW falcc__batch AS SELECT {row} AS falcc_position, "
+        f"{', '.join(inputs)} FROM {file.table} "
+        f"WHERE {row} BETWEEN {start} AND {start + BATCH - 1}; "
+        f"DROP TABLE IF EXISTS {SCORED_TABLE}; CREATE TEMP TABLE {SCORED_TABLE} AS "
+        f"SELECT {outputs} FROM {engine.own(names.of('score'))}('falcc__batch') "
+        "ORDER BY falcc_position"
+        for start in range(0, max(file.rows, 1), BATCH)
+    )
+    return Result(engine, [*(file.names[n] for n in kept), *ADDED], file.rows, batches)

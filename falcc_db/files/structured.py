@@ -46,7 +46,8 @@ def read_json(file: File, path: Path, wanted: Collection[str]) -> None:
     # With ignore_errors, a line that is not JSON becomes NULL, and is reported by its number.
     form = "'array'" if is_array else "'newline_delimited', ignore_errors = true"
     try:
-        load(file, f"SELECT json FROM read_json_objects({exactly(copy)}, format = {form})", 1)
+        records = f"read_json_objects({exactly(copy)}, format = {form})"
+        load(file, f"SELECT if(json_valid(json), json, NULL) AS json FROM {records}", 1)
     except DatabaseError as error:
         reason = str(error).replace(str(copy), source)
         raise DataError(f"{source} is not valid JSON ({reason}). Correct it.") from error

@@ -19,7 +19,8 @@ from falcc_db.display import printable
 from falcc_db.engines.engine import SourceColumn
 from falcc_db.engines.export import SCORED_TABLE
 from falcc_db.errors import OptionError
-from falcc_db.files.file import FETCHED
+from falcc_db.files.file import FETCHED, literal
+from falcc_db.files.layout import exactly
 from falcc_db.files.scoring import Result
 from falcc_db.schema.columns import ascii_lower
 
@@ -31,82 +32,88 @@ _HARMLESS = (
     r"\s*([-+]|[-+][$€£]?[.,]?[0-9][0-9.,' \x{a0}\x{202f}]*([eE][-+]?[0-9]+)?[%€]?"
     r"|(?i:[-+]inf(inity)?))\s*"
 )
+_NEVER_RUN = ("number", "boolean", "date")
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def _columns(result: Result) -> tuple[str, list[SourceColumn]]:
-    """Return SQL for the result with its columns named c0, c1, …, and their types."""
+    """Return SQL for the batch with its columns named c0, c1, …, and their types."""
     aliases = ", ".join(f"c{position}" for position in range(len(result.header)))
-    source = f"(FROM {SCORED_TABLE}) AS result({aliases})"
+    source = f"{SCORED_TABLE} AS result({aliases})"
     return source, result.engine.describe(source)
 
 
 def _write_delimited(separator: str, result: Result, path: Path) -> None:
-    text = result.engine.dialect.text
-
-    def escaped(value: str) -> str:
+    def escaped(text: str) -> str:
+        # Most texts start with a digit or a letter, which is much quicker to see than a pattern.
         return (
-            f"CASE WHEN regexp_matches({value}, {text(_FORMULA)}) "
-            f"AND NOT regexp_full_match({value}, {text(_HARMLESS)}) "
-            f"THEN '''' || {value} ELSE {value} END"
+            f"CASE WHEN (ascii({text}) < 46 OR ascii({text}) IN (61, 64) OR ascii({text}) > 127) "
+            f"AND regexp_matches({text}, {literal(_FORMULA)}) "
+            f"AND NOT regexp_full_match({text}, {literal(_HARMLESS)}) "
+            f"THEN '''' || {text} ELSE {text} END"
         )
 
-    source, columns = _columns(result)
-    header = [escaped(text(name)) if name else "NULL" for name in _without_nul(result.header)]
-    values = [
-        (str if column.kind in ("number", "boolean", "date") else escaped)(
-            f"{column.name}::VARCHAR"
-        )
-        for column in columns
-    ]
-    # The header goes in as a row, since DuckDB would rename empty and repeated names.
-    rows = f"SELECT {', '.join(header)} UNION ALL SELECT {', '.join(values)} FROM {source}"
-    _copy(result, rows, path, f"FORMAT csv, HEADER false, DELIMITER {text(separator)}")
+    part = path.with_name(f"part-{path.name}")
+    with path.open("wb") as whole:
+
+        def append(query: str) -> None:
+            _copy(result, query, part, f"FORMAT csv, HEADER false, DELIMITER {literal(separator)}")
+            with part.open("rb") as written:
+                shutil.copyfileobj(written, whole)
+
+        # The header is written as a row, since DuckDB would rename empty and repeated names.
+        names = (escaped(literal(name or None)) for name in result.header)
+        append(f"SELECT {', '.join(names)}")
+        for _ in result:
+            source, columns = _columns(result)
+            values = (
+                c.name if c.kind in _NEVER_RUN else escaped(f"{c.name}::VARCHAR") for c in columns
+            )
+            append(f"SELECT {', '.join(values)} FROM {source}")
 
 
 def _write_parquet(result: Result, path: Path) -> None:
-    source, columns = _columns(result)
-    values, taken = [], set()
-    for position, (column, name) in enumerate(
-        zip(columns, _without_nul(result.header), strict=True), 1
-    ):
-        name = name or f"column_{position}"
-        while ascii_lower(name) in taken:
+    names: dict[str, str] = {}
+    for position, written in enumerate(result.header, 1):
+        name = written.replace("\0", "") or f"column_{position}"
+        while ascii_lower(name) in names:
             name += f"_{position}"
-        taken.add(ascii_lower(name))
+        names[ascii_lower(name)] = result.engine.dialect.identifier(name)
+    parts = []
+    for number, _ in enumerate(result):
+        source, columns = _columns(result)
         # DuckDB would write the widest integers, which any sum has, as doubles.
-        cast = "::DECIMAL(38, 0)" if column.type.endswith("HUGEINT") else ""
-        values.append(f"{column.name}{cast} AS {result.engine.dialect.identifier(name)}")
-    _copy(result, f"SELECT {', '.join(values)} FROM {source}", path, "FORMAT parquet")
-
-
-def _without_nul(names: list[str]) -> list[str]:
-    """A statement would end at a NUL."""
-    return [name.replace("\0", "") for name in names]
+        values = (c.name + "::DECIMAL(38, 0)" * c.type.endswith("HUGEINT") for c in columns)
+        parts.append(path.with_name(f"{number}-{path.name}"))
+        _copy(result, f"SELECT {', '.join(values)} FROM {source}", parts[-1], "FORMAT parquet")
+    rows = f"read_parquet([{', '.join(map(exactly, parts))}], hive_partitioning = false)"
+    _copy(result, f"FROM {rows} AS result({', '.join(names.values())})", path, "FORMAT parquet")
 
 
 def _copy(result: Result, query: str, path: Path, options: str) -> None:
-    result.engine.execute(f"COPY ({query}) TO {result.engine.dialect.text(str(path))} ({options})")
+    result.engine.execute(f"COPY ({query}) TO {literal(str(path))} ({options})")
 
 
 def _write_workbook(result: Result, path: Path) -> None:
     fix = "Write CSV or Parquet."
-    source, columns = _columns(result)
-    limits.require_at_most(result.count(), SHEET_ROWS, "rows in a sheet", fix)
-    limits.require_at_most(len(columns), SHEET_COLUMNS, "columns in a sheet", fix)
-    # The lengths are checked first, since openpyxl would cut the text short.
-    lengths = ", ".join(f"max(length({column.name}::VARCHAR))" for column in columns)
-    (longest,) = result.engine.rows(f"SELECT {lengths} FROM {source}")
-    for name, length in zip(result.header, longest, strict=True):
-        limits.require_at_most(length or 0, CELL_CHARACTERS, f"characters in {name!r}", fix)
+    limits.require_at_most(len(result.header), SHEET_COLUMNS, "columns in a sheet", fix)
+    limits.require_at_most(result.rows, SHEET_ROWS, "rows in a sheet", fix)
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("decisions")
     sheet.freeze_panes = "A2"
-    sheet.append([_sheet_cell(sheet, name) for name in result.header])
-    query = f"SELECT {', '.join(map(_sheet_value, columns))} FROM {source}"
-    for start in range(0, result.count(), FETCHED):
-        for row in result.engine.rows(f"{query} LIMIT {FETCHED} OFFSET {start}"):
-            sheet.append([_sheet_cell(sheet, value) for value in row])
+    for number, rows in enumerate(result):
+        source, columns = _columns(result)
+        # The lengths are checked first, since openpyxl would cut a long text short.
+        lengths = ", ".join(f"max(length({column.name}::VARCHAR))" for column in columns)
+        (longest,) = result.engine.rows(f"SELECT {lengths} FROM {source}")
+        for name, length in zip(result.header, longest, strict=True):
+            limits.require_at_most(length or 0, CELL_CHARACTERS, f"characters in {name!r}", fix)
+        if not number:
+            sheet.append([_sheet_cell(sheet, name) for name in result.header])
+        query = f"SELECT {', '.join(map(_sheet_value, columns))} FROM {source}"
+        for start in range(0, rows, FETCHED):
+            for row in result.engine.rows(f"{query} LIMIT {FETCHED} OFFSET {start}"):
+                sheet.append([_sheet_cell(sheet, value) for value in row])
     book.save(path)
 
 

@@ -6,14 +6,14 @@ from decimal import Decimal
 
 import duckdb
 import openpyxl
+import pandas as pd
 import pytest
 
 import falcc_db
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.duckdb.engine import DuckDBEngine
-from falcc_db.engines.duckdb.export import export_scores
-from falcc_db.files import read_file, writing
-from falcc_db.files.scoring import ADDED, Result
+from falcc_db.files import read_file, scoring, writing
+from falcc_db.files.scoring import ADDED, scored_table
 from tests.support import as_list
 
 FORMATS = ["csv", "tsv", "jsonl", "xlsx", "parquet"]
@@ -121,15 +121,26 @@ def test_rows_keep_their_order_and_those_without_a_decision_are_counted(run, own
     assert "no decision: 100\n  100 with sex: value never seen" in result.stderr
 
 
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
+def test_batches_keep_each_decision_with_its_row(run, db, history, tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(scoring, "BATCH", 20)
+    few = history[:50].assign(sex=history.sex.where(history.id % 5 > 0, "X"))
+    output = tmp_path / f"out.{suffix}"
+    result = run("predict", save(few, tmp_path / "a.parquet"), "--db", db, "--output", output)
+    written = getattr(pd, f"read_{suffix.replace('xlsx', 'excel')}")(output)
+    assert written.id.tolist() == few.id.tolist()
+    assert as_list(written.falcc_prediction) == as_list(stored(db).decide(few).falcc_prediction)
+    assert "version 1: 50\nRows with no decision: 10\n" in result.stderr
+
+
 def test_a_file_of_several_row_groups_keeps_each_decision_with_its_row(run, db, history, tmp_path):
     rows = 130_000
     many = history.sample(rows, replace=True, random_state=0).assign(id=range(rows))
-    path = save(many.assign(country=many.country.where(many.id > 2_000)), tmp_path / "a.parquet")
-    run("predict", path, "--db", db, "--output", tmp_path / "out.csv")
-    found = read_file(path, stored(db))
+    many = many.assign(country=many.country.where(many.id > 2_000))
+    run("predict", save(many, tmp_path / "a.csv"), "--db", db, "--output", tmp_path / "out.csv")
     written = duckdb.read_csv(tmp_path / "out.csv").select("id, falcc_prediction").df()
     assert written.id.tolist() == list(range(rows))
-    assert as_list(written.falcc_prediction) == as_list(stored(db).decide(found).falcc_prediction)
+    assert as_list(written.falcc_prediction) == as_list(stored(db).decide(many).falcc_prediction)
 
 
 def test_scoring_the_output_again_replaces_the_decisions(run, db, tmp_path):
@@ -190,9 +201,8 @@ def test_a_terminal_gets_no_control_characters(own_db):
             return True
 
     db, terminal = own_db("ALTER TABLE history ADD note TEXT DEFAULT '\x1b[2J\r'"), Terminal()
-    with duckdb.connect(db) as conn:
-        engine = DuckDBEngine(conn)
-        writing.write_stream(Result(engine, export_scores(engine, "history", Names())), terminal)
+    with duckdb.connect(db) as conn, scored_table(DuckDBEngine(conn), "history", Names()) as result:
+        writing.write_stream(result, terminal)
     assert terminal.getvalue().count(rb"\x1b[2J\r") == 400
 
 

@@ -96,6 +96,7 @@ def test_no_option_is_demanded_for_a_column_that_training_leaves_out(read):
     tickets = [f"PC {n}" if n % 3 == 0 else str(7000 + n) for n in range(36)]
     assert as_list(read("ticket,y", *(f"{ticket},1" for ticket in tickets)).ticket) == tickets
     assert read("name,y", "Nan,0", *(f"Ann {n},1" for n in range(30))).name[0] == "Nan"
+    assert read(HEADER, *PEOPLE, "x17,F,clerk,900,1").id[30] == "x17"
     assert as_list(read("unused,y", "NA,0", "NA,1").unused) == [None, None]
     with pytest.raises(DataError, match=r"'ca\. 900'.* --missing.* --exclude income") as refusal:
         read(HEADER, *PEOPLE, "31,F,clerk,ca. 900,1")
@@ -122,3 +123,15 @@ def test_any_text_gives_the_cells_that_python_reads_or_is_refused_in_our_words(t
             ]
             compared += 1
     assert compared > 20
+
+
+def test_train_asks_only_about_the_columns_that_it_will_read(run, history, tmp_path):
+    unclear = history.assign(applied="01/02/2024", religion="None", country="DE")
+    unclear.to_csv(tmp_path / "a.csv", index=False)
+    command = ["train", tmp_path / "a.csv", "--db", tmp_path / "a.db", "--n-regions=1"]
+    command += ["--label=approved", "--sensitive=sex"]
+    assert "--day-first or --month-first" in run(*command, "--include=Applied").stderr
+    trained = run(*command)
+    assert "Stored as version 1" in trained.stdout
+    assert "Left out applied" in trained.stderr
+    assert "Left out religion" in trained.stderr

@@ -193,9 +193,9 @@ def test_text_stays_text(scored, learned, cells):
 
 
 def test_spellings_of_a_category(scored, learned):
-    forms = ["Ärztin", " Ärztin\0", "A\u0308rztin", "Ä\uff52ztin"]
-    assert scored(text("Ärztin"), [*forms, "ÄRZTIN"]) == ["Ärztin"] * 5
-    assert learned(forms) == ["Ärztin"] * 4
+    forms = ["Ärztin", " Ärztin\0", "A\u0308rztin", "Ä\uff52ztin", "Ärztin."]
+    assert scored(text("Ärztin"), [*forms, "ÄRZTIN"]) == ["Ärztin"] * 6
+    assert learned(forms) == ["Ärztin"] * 5
     assert scored(text("a", "A", "+1 year"), ["A", "a", "'+1 year"]) == ["A", "a", "+1 year"]
 
 
