@@ -12,6 +12,7 @@ from falcc_db.cli.terminal import echo_table, showing_progress
 from falcc_db.datasets import make_loans
 from falcc_db.engines.duckdb.engine import open_file
 
+HISTORY, APPLICANTS = 20_000, 5_000
 HEADLINE = (
     "SELECT id, sex, income, debt_ratio, falcc_predict(*) AS approved FROM applicants LIMIT 5"
 )
@@ -43,9 +44,9 @@ def demo(db: Path | None) -> None:
     if db.exists():
         raise click.ClickException(f"{db} exists, and the demo replaces no file. Name another.")
     with replacing(db) as scratch, open_file(str(scratch), read_only=False) as conn:
-        loans = make_loans(25_000)
-        conn.from_df(loans[:20_000]).create("history")
-        conn.from_df(loans[20_000:].drop(columns="approved")).create("applicants")
+        loans = make_loans(HISTORY + APPLICANTS)
+        conn.from_df(loans[:HISTORY]).create("history")
+        conn.from_df(loans[HISTORY:].drop(columns="approved")).create("applicants")
         with showing_progress():
             model = falcc_db.train(
                 conn,

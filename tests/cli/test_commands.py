@@ -1,5 +1,6 @@
 import io
 import shlex
+import shutil
 
 import duckdb
 import pandas as pd
@@ -9,6 +10,7 @@ from click.testing import CliRunner
 import falcc_db
 from falcc_db.cli import main
 from falcc_db.datasets import make_loans
+from falcc_db.engines.opening import opened
 from tests.support import decisions, loan_model, serving
 
 TRAIN = "train applicants --db loans.duckdb --label approved --sensitive sex"
@@ -20,14 +22,30 @@ def run(command, exit_code=0):
     return result
 
 
-@pytest.fixture(autouse=True)
-def _database(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    with duckdb.connect("loans.duckdb") as conn:
+@pytest.fixture(scope="module")
+def databases(tmp_path_factory):
+    """Two files for tests to copy: one with a table, and one where a model serves as well."""
+    bare, serves = (tmp_path_factory.mktemp("cli") / "loans.duckdb" for _ in range(2))
+    with duckdb.connect(bare) as conn:
         conn.from_df(make_loans(300)).create("applicants")
+    with duckdb.connect(shutil.copy(bare, serves)) as conn:
+        falcc_db.deploy(conn, loan_model())
+    return bare, serves
 
 
-def test_the_demo_leaves_a_database_and_replaces_none(tmp_path):
+@pytest.fixture(autouse=True)
+def _database(databases, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(databases[0], tmp_path)
+
+
+@pytest.fixture
+def _serving(databases, _database, tmp_path):
+    shutil.copy(databases[1], tmp_path)
+
+
+def test_the_demo_leaves_a_database_and_replaces_none(tmp_path, monkeypatch):
+    monkeypatch.setattr("falcc_db.cli.demo.HISTORY", 600)
     (tmp_path / "demo.duckdb").write_text("mine")
     assert "women, after" in run("demo").stdout
     assert (tmp_path / "demo.duckdb").read_text() == "mine"
@@ -85,9 +103,9 @@ def test_a_users_error_is_one_message_and_leaves_no_file(command, message, tmp_p
     assert [path.name for path in tmp_path.iterdir()] == ["loans.duckdb"]
 
 
+@pytest.mark.usefixtures("_serving")
 def test_versions_reports_a_damaged_deployment():
     with duckdb.connect("loans.duckdb") as conn:
-        falcc_db.deploy(conn, loan_model())
         conn.execute("DROP MACRO falcc_predict")
     assert "falcc_predict is missing" in run("versions --db loans.duckdb", 1).stderr
     run("deploy --db loans.duckdb")
@@ -112,18 +130,18 @@ def test_a_data_file_is_not_taken_for_a_database(name, tmp_path):
     assert (tmp_path / name).read_bytes() == before
 
 
-def test_a_new_database_keeps_its_model_whatever_it_is_called():
-    loan_model().save("model.json")
-    run("deploy --db new.csv --model model.json")
-    assert "True" in run("versions --db new.csv").stdout
+def test_a_new_database_is_a_real_one_whatever_it_is_called():
+    with opened("new.csv", "create", None) as engine:
+        engine.execute("CREATE TABLE kept AS SELECT 7")
+    with opened("new.csv", "read", None) as engine:
+        assert engine.rows("FROM kept") == [(7,)]
 
 
+@pytest.mark.usefixtures("_serving")
 def test_a_read_only_file_is_never_replaced(tmp_path):
     kept = tmp_path / "kept.csv"
     kept.write_text("mine")
     kept.chmod(0o444)
-    with duckdb.connect("loans.duckdb") as conn:
-        falcc_db.deploy(conn, loan_model())
     assert "read-only" in run("predict applicants --db loans.duckdb --output kept.csv", 1).stderr
     with pytest.raises(PermissionError, match="read-only"):
         loan_model().save(kept)

@@ -74,6 +74,12 @@ def test_forms_of_delimited_text(read, form):
     assert read(FORMS[form]) == ROWS
 
 
+@pytest.mark.parametrize("form", ["byte-order mark", "crlf", "cr", "tabs", "title", "padded title"])
+def test_duckdb_reads_a_regular_file_with_no_pass_in_python(read, form, monkeypatch):
+    monkeypatch.delattr("falcc_db.files.layout.load_rows")
+    assert read(FORMS[form].replace("Bob", '"Bob"')) == ROWS
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -107,7 +113,7 @@ def test_a_footer_is_neither_read_nor_dropped_unasked(read, footer):
     assert read(f"{CLEAN}{footer}\n\n", skip_footer=1) == ROWS
 
 
-def test_a_person_with_gaps_is_no_footer(read):
+def test_a_person_with_missing_values_is_no_footer(read):
     assert read(f"{CLEAN}3,,,\n")[-1] == [3, None, None, None]
     assert read(f"{CLEAN},,7.5,1\n", skip_footer=0)[-1] == [None, None, 7.5, 1]
 
@@ -134,7 +140,7 @@ def test_forms_of_json(read, content):
     assert read(content, "a.JSONL") == ROWS
 
 
-def test_a_key_that_is_absent_is_a_gap(read):
+def test_a_key_that_is_absent_is_missing(read):
     assert read('{"y": 0}\n{"y": 1, "x": 2}\n{"y": 0}', "a.jsonl")[1:] == [
         [0, None],
         [1, 2],

@@ -1,12 +1,14 @@
 """One column, as people spell its values."""
 
+from dataclasses import replace
 from datetime import datetime
 
+import pandas as pd
 import pytest
 
 from falcc_db import DataError, OptionError
 from falcc_db.files import read_file
-from falcc_db.files.columns import as_table, for_scoring
+from falcc_db.files.columns import as_table, for_scoring, for_training
 from falcc_db.files.notation import Notation
 from falcc_db.files.opening import opened
 from falcc_db.schema.columns import Column
@@ -44,48 +46,72 @@ def scored(saved):
 
 
 @pytest.fixture
+def side_by_side(tmp_path):
+    """Read each case's cell in a column of its own, above a missing value, and pair them up again.
+
+    The columns are read as the model's `column` or, with none, as for training.
+    """
+
+    def read(cases, column=None):
+        cells = {f"x{n}": [cell, "n/a"] for n, (cell, _) in enumerate(cases)}
+        pd.DataFrame({"y": [0, 1], **cells}).to_csv(tmp_path / "a.csv", sep=";", index=False)
+        with opened(str(tmp_path / "a.csv"), Notation(), ["y"]) as file:
+            columns = column and [replace(column, name=name) for name in cells]
+            readings = for_scoring(file, columns) if column else for_training(file, "y")
+            frame = file.engine.frame(f"FROM {as_table(file, readings)}")[list(cells)]
+        assert frame.iloc[1].isna().all()
+        return [(cell, as_list(frame[name])[0]) for name, (cell, _) in cells.items()]
+
+    return read
+
+
+@pytest.fixture
 def learned(saved):
     return lambda cells, **options: as_list(read_file(saved(cells), label="y", **options).x)
 
 
-@pytest.mark.parametrize(
-    ("cell", "number"),
-    [
-        ("12,5", 12.5),
-        ("0,237", 0.237),
-        (" +7 ", 7),
-        (".5", 0.5),
-        ("7.693E+03", 7693),
-        ("1,234.5", 1234.5),
-        ("1.234,5", 1234.5),
-        ("1,234,567", 1234567),
-        ("12,34,567", 1234567),
-        ("1\u00a0234,5", 1234.5),
-        ("1\u2019234.5", 1234.5),
-        ("\uff11\uff12", 12),
-        ("−3", -3),
-        ("($1,234.50)", -1234.5),
-        ("-1.234,50 €", -1234.5),
-        ("-Infinity", float("-inf")),
-        *[(gap, None) for gap in ("", " ", "NA", "n/a", "NaN", "NULL", "None", "-", "?", "#N/A")],
-    ],
-)
-def test_spellings_of_a_number(scored, cell, number):
-    assert scored(NUMBER, [cell]) == [number]
+NUMBERS = [
+    ("12,5", 12.5),
+    ("0,237", 0.237),
+    (" +7 ", 7),
+    (".5", 0.5),
+    ("7.693E+03", 7693),
+    ("1,234.5", 1234.5),
+    ("1.234,5", 1234.5),
+    ("1,234,567", 1234567),
+    ("12,34,567", 1234567),
+    ("1\u00a0234,5", 1234.5),
+    ("1\u2019234.5", 1234.5),
+    ("\uff11\uff12", 12),
+    ("−3", -3),
+    ("($1,234.50)", -1234.5),
+    ("-1.234,50 €", -1234.5),
+    ("-Infinity", float("-inf")),
+    *[(mark, None) for mark in ("", " ", "NA", "n/a", "NaN", "NULL", "None", "-", "?", "#N/A")],
+]
 
 
-@pytest.mark.parametrize(
-    "cell", ["about 5", "#DIV/0!", "1,2,3", "12 34", "1_000", "10²", "--5", "5-", "0x10", "true"]
-)
-def test_a_stray_among_numbers_is_reported_when_scoring_and_training(scored, learned, cell):
-    for read in (lambda cells: scored(NUMBER, cells), learned):
-        with pytest.raises(DataError, match=r"line 4: the column 'x' holds .* not a number"):
-            read(["1", "2", cell, "4"])
+def test_spellings_of_a_number(side_by_side):
+    assert side_by_side(NUMBERS, NUMBER) == NUMBERS
+
+
+def test_a_stray_among_numbers_is_reported_when_scoring_and_training(tmp_path):
+    strays = ["about 5", "#DIV/0!", "1,2,3", "12 34", "1_000", "10²", "--5", "5-", "0x10", "true"]
+    cells = {f"x{n}": ["1", "2", stray, "4"] for n, stray in enumerate(strays)}
+    pd.DataFrame(cells).to_csv(tmp_path / "a.csv", index=False)
+    with opened(str(tmp_path / "a.csv"), Notation(), cells) as file:
+        for name in cells:
+            message = f"line 4: the column '{name}' holds .* not a number"
+            with pytest.raises(DataError, match=message):
+                for_scoring(file, [replace(NUMBER, name=name)])
+            with pytest.raises(DataError, match=message):
+                for_training(file, None, exclude=cells.keys() - {name})
 
 
 def test_a_stray_can_be_declared_missing_or_the_column_text(learned):
     cells = ["1", "2", "3+", "-999"]
     assert learned(cells, missing=["3+", "-999"]) == [1, 2, None, None]
+    assert learned(["1.5", "-999.0"], missing="-999") == [1.5, None]
     assert learned(cells, text="X") == cells
     assert learned(cells, exclude="x") == cells
 
@@ -134,24 +160,25 @@ def test_percentages_are_read_as_asked(scored):
     assert scored(NUMBER, ["23,7 %"], percent="points") == [23.7]
 
 
-@pytest.mark.parametrize(
-    ("cell", "moment"),
-    [
-        *[
-            (cell, JANUARY_31)
-            for cell in ("2024-01-31", "2024/1/31", "31/01/2024", "1/31/2024", "31-JAN-2024")
-        ],
-        ("January 31st, 2024", JANUARY_31),
-        ("01.02.2024", FEBRUARY_1),
-        ("1 Feb 2024", FEBRUARY_1),
-        ("1/31/2024 12:05 AM", datetime(2024, 1, 31, 0, 5)),
-        ("31.01.2024 13:05:09", datetime(2024, 1, 31, 13, 5, 9)),
-        ("2024-02-01T01:30:00+02:00", datetime(2024, 1, 31, 23, 30)),
-        ("1500-01-01", datetime(1500, 1, 1)),
+DATES = [
+    *[
+        (cell, JANUARY_31)
+        for cell in ("2024-01-31", "2024/1/31", "31/01/2024", "1/31/2024", "31-JAN-2024")
     ],
-)
-def test_spellings_of_a_date(scored, learned, cell, moment):
-    assert scored(DATE, [cell, "n/a"]) == learned([cell, ""]) == [moment, None]
+    ("January 31st, 2024", JANUARY_31),
+    ("01.02.2024", FEBRUARY_1),
+    ("1 Feb 2024", FEBRUARY_1),
+    ("1/31/2024 12:05 AM", datetime(2024, 1, 31, 0, 5)),
+    ("31.01.2024 13:05:09", datetime(2024, 1, 31, 13, 5, 9)),
+    ("2024-02-01T01:30:00+02:00", datetime(2024, 1, 31, 23, 30)),
+    ("1500-01-01", datetime(1500, 1, 1)),
+    ("3 Sept 2024 1:05:09,5 pm -0130", datetime(2024, 9, 3, 14, 35, 9, 500_000)),
+    ("2024-01-31T00:00:00.000000000Z", JANUARY_31),
+]
+
+
+def test_spellings_of_a_date(side_by_side):
+    assert side_by_side(DATES, DATE) == side_by_side(DATES) == DATES
 
 
 def test_an_open_date_order_is_asked_for(scored):
@@ -199,14 +226,14 @@ def test_spellings_of_a_category(scored, learned):
     assert scored(text("a", "A", "+1 year"), ["A", "a", "'+1 year"]) == ["A", "a", "+1 year"]
 
 
-def test_what_the_model_knows_is_never_a_gap(scored):
+def test_what_the_model_knows_is_never_missing(scored):
     known = ["NA", "None", "n/a", ""]
     assert scored(text(*known), known) == known
     assert scored(text("DE"), ["", "n/a", "NULL", "NaN"]) == [None] * 4
 
 
 @pytest.mark.parametrize("cell", ["NA", "None", "Nan", "-"])
-def test_a_gap_that_may_be_a_category_is_asked_about(scored, learned, cell):
+def test_a_missing_mark_that_may_be_a_category_is_asked_about(scored, learned, cell):
     for read in (lambda cells, **options: scored(text("DE"), cells, **options), learned):
         with pytest.raises(DataError, match=f"line 3: .* --missing {cell} or --literal {cell}"):
             read(["DE", cell])
