@@ -5,7 +5,7 @@ import shutil
 import stat
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -24,17 +24,18 @@ _to_sweeper: ContextVar[IO[bytes] | None] = ContextVar("to_sweeper", default=Non
 
 
 @contextmanager
-def sweeping() -> Iterator[None]:
+def sweeping() -> Iterator[Callable[[], object]]:
     """Have the block's scratch folders removed even if this process is killed outright.
 
     A process that gets SIGKILL or runs out of memory cannot tidy up. So a small second process is
-    told each folder's name through a pipe, and removes what is left when the pipe closes.
+    told each folder's name through a pipe, and removes what is left when the pipe closes. The
+    function that is yielded closes it early, and waits until the folders are gone.
     """
     command = [sys.executable, "-I", "-S", "-c", _SWEEPER]
     with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, start_new_session=True) as it:
         token = _to_sweeper.set(it.stdin)
         try:
-            yield
+            yield it.communicate
         finally:
             _to_sweeper.reset(token)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import get_args
 
 from falcc_db.auditing.counting import Source
 from falcc_db.auditing.question import Question, Stored, fitting_model, stored_model
@@ -54,7 +53,7 @@ def audit_source(
 
 def _inferred(file: File, named: Sequence[str], unread: Sequence[str]) -> Readings:
     """Read columns as training does. One that is unclear and not named is left out, with a note."""
-    readings = for_training(file, None, unread, needed=named, optional_kinds=get_args(Kind))
+    readings = for_training(file, None, unread, needed=named, is_optional=lambda name, kind: True)
     given = {file.only(file.named(name)): name for name in named}
     return {
         given.get(position, name): (position, sql) for name, (position, sql) in readings.items()

@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Literal
 
+import duckdb
+
 from falcc_db.atomic import scratch_folder
 from falcc_db.engines.duckdb.engine import DuckDBEngine, open_file
 from falcc_db.engines.engine import Engine
@@ -51,19 +53,28 @@ def _opened_file(path: Path, mode: Mode, schema: str | None) -> Iterator[Engine]
     # An absolute path is always a file: DuckDB gives other meanings to names such as :memory:.
     conn = open_file(str(path.absolute()), read_only=mode == "read")
     try:
-        with scratch_folder() as folder, conn:
-            engine = DuckDBEngine(conn, schema)
-            # Rows that do not fit in memory would otherwise be spilled beside the database, and
-            # stay there if the command were killed. The progress bar would go into the output.
-            engine.execute(
-                f"SET temp_directory = {engine.dialect.text(str(folder))}; "
-                "SET enable_progress_bar = false"
-            )
-            yield engine
+        with confined(conn):
+            yield DuckDBEngine(conn, schema)
     except BaseException:
         if is_new:
             path.unlink(missing_ok=True)
         raise
+
+
+@contextmanager
+def confined(conn: duckdb.DuckDBPyConnection) -> Iterator[Path]:
+    """Have a connection spill its rows to a scratch folder, which is yielded, and then close it.
+
+    DuckDB would spill beside the database, where the rows would stay if the command were killed.
+    """
+    with scratch_folder() as folder, conn:
+        spill = DuckDBEngine.dialect.text(str(folder / "spill"))
+        conn.execute(f"SET temp_directory = {spill}; SET enable_progress_bar = false")
+        try:
+            yield folder
+        finally:
+            # After Ctrl-C, DuckDB's other threads go on with the query, and closing waits for them.
+            conn.interrupt()
 
 
 def _is_database(path: Path) -> bool:

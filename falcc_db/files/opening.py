@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
 
-from falcc_db.atomic import scratch_folder
 from falcc_db.engines.duckdb.engine import DuckDBEngine, open_file
+from falcc_db.engines.opening import confined
 from falcc_db.errors import DataError
 from falcc_db.files.delimited import read_delimited
 from falcc_db.files.file import File, literal
@@ -71,11 +71,9 @@ def no_files(source: str) -> FileNotFoundError:
 @contextmanager
 def private_engine() -> Iterator[tuple[DuckDBEngine, Path]]:
     """Yield a database in memory, and a scratch folder to which it spills what does not fit."""
-    with scratch_folder() as folder, open_file(":memory:", read_only=False) as conn:
-        engine = DuckDBEngine(conn)
-        spill = literal(str(folder / "spill"))
-        engine.execute(f"SET temp_directory = {spill}; SET enable_progress_bar = false")
-        yield engine, folder
+    conn = open_file(":memory:", read_only=False)
+    with confined(conn) as folder:
+        yield DuckDBEngine(conn), folder
 
 
 @contextmanager

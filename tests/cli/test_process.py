@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
@@ -36,8 +37,9 @@ with stopping_cleanly(), replacing(pathlib.Path("out.csv")) as scratch:
 """
 
 
+@contextmanager
 def start(folder, *arguments):
-    return subprocess.Popen(
+    process = subprocess.Popen(
         [sys.executable, *arguments],
         cwd=folder,
         env=os.environ | {"TMPDIR": str(folder)},
@@ -47,6 +49,11 @@ def start(folder, *arguments):
         # A test run in the background ignores Ctrl-C, and its children would too.
         preexec_fn=lambda: [signal.signal(n, signal.SIG_DFL) for n in (1, 2, 15)],
     )
+    with process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def imported(log):
@@ -61,7 +68,7 @@ def test_a_stopped_command_is_silent_and_leaves_only_the_old_output(name, tmp_pa
         assert process.stdout.readline() == "busy\n"
         process.send_signal(signal.Signals[name])
         assert process.communicate() == ("", "")
-    assert process.returncode == -signal.Signals[name]
+    assert process.returncode in (-signal.Signals[name], 128 + signal.Signals[name])
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
@@ -69,7 +76,9 @@ def test_a_stopped_command_is_silent_and_leaves_only_the_old_output(name, tmp_pa
 def test_predict_needs_no_training_library_and_can_be_stopped_in_mid_query(tmp_path):
     with duckdb.connect(tmp_path / "loans.duckdb") as conn:
         conn.from_df(make_loans(100)).create("few")
-        conn.execute("CREATE VIEW many AS SELECT few.* FROM range(1000000), few")
+        # This view takes minutes to find that it has no rows, and holds none in memory.
+        never = "FROM range(10_000_000_000) WHERE hash(range) = 1"
+        conn.execute(f"CREATE VIEW slow AS SELECT few.* FROM ({never}), few")
         falcc_db.deploy(conn, loan_model())
     command = ["-X", "importtime", "-m", "falcc_db", "predict", "--db", "loans.duckdb"]
     with start(tmp_path, *command, "few") as process:
@@ -78,13 +87,13 @@ def test_predict_needs_no_training_library_and_can_be_stopped_in_mid_query(tmp_p
     assert "duckdb" in imported(log)
     assert not imported(log) & {"sklearn", "scipy", "matplotlib"}
 
-    with start(tmp_path, *command[2:], "many", "--output", "out.csv") as process:
-        while not list(tmp_path.glob(".falcc-*/.falcc-*")) and process.poll() is None:
+    with start(tmp_path, *command[2:], "slow", "--output", "out.csv") as process:
+        while len(list(tmp_path.glob(".falcc-*/.falcc-*"))) < 2 and process.poll() is None:
             time.sleep(0.05)
-        time.sleep(0.5)
+        time.sleep(1)
         process.terminate()
-        assert process.communicate() == ("", "")
-    assert process.returncode == -signal.SIGTERM
+        assert process.communicate(timeout=30) == ("", "")
+    assert process.returncode in (-signal.SIGTERM, 128 + signal.SIGTERM)
     assert [path.name for path in tmp_path.iterdir()] == ["loans.duckdb"]
 
 

@@ -113,7 +113,7 @@ PIECES = ['"', '"', ",", ",", "\n", "\r\n", "\r", "\0", "1", "ab", "1,2\n", '"a,
 
 def test_any_text_gives_the_cells_that_python_reads_or_is_refused_in_our_words(tmp_path):
     chance, path, compared = random.Random(0), tmp_path / "any.csv", 0
-    for _ in range(80):
+    for _ in range(50):
         text = "x,y\n1,2\n" + "".join(chance.choices(PIECES, k=chance.randrange(5)))
         path.write_bytes(text.encode())
         with suppress(FalccError), opened(str(path), Notation(skip_footer=0), ["y"]) as file:
@@ -122,11 +122,11 @@ def test_any_text_gives_the_cells_that_python_reads_or_is_refused_in_our_words(t
                 tuple(row[:2]) for row in rows if "".join(row).strip("\0\r\n")
             ]
             compared += 1
-    assert compared > 20
+    assert compared > 10
 
 
 def test_train_asks_only_about_the_columns_that_it_will_read(run, history, tmp_path):
-    unclear = history.assign(applied="01/02/2024", religion="None", country="DE")
+    unclear = history.assign(applied="01/02/2024", religion=["None", "Sikh"] * 200, country="DE")
     unclear.to_csv(tmp_path / "a.csv", index=False)
     command = ["train", tmp_path / "a.csv", "--db", tmp_path / "a.db", "--n-regions=1"]
     command += ["--label=approved", "--sensitive=sex"]

@@ -166,7 +166,6 @@ DATES = [
         for cell in ("2024-01-31", "2024/1/31", "31/01/2024", "1/31/2024", "31-JAN-2024")
     ],
     ("January 31st, 2024", JANUARY_31),
-    ("01.02.2024", FEBRUARY_1),
     ("1 Feb 2024", FEBRUARY_1),
     ("1/31/2024 12:05 AM", datetime(2024, 1, 31, 0, 5)),
     ("31.01.2024 13:05:09", datetime(2024, 1, 31, 13, 5, 9)),
@@ -184,6 +183,7 @@ def test_spellings_of_a_date(side_by_side):
 def test_an_open_date_order_is_asked_for(scored):
     with pytest.raises(DataError, match=r"2024-02-01 or 2024-01-02\. Say which: --day-first or"):
         scored(DATE, ["01/02/2024"])
+    assert scored(DATE, ["01.02.2024"]) == [FEBRUARY_1]
     assert scored(DATE, ["01/02/2024"], day_first=True) == [FEBRUARY_1]
     assert scored(DATE, ["02/01/2024"], day_first=False) == [FEBRUARY_1]
     assert scored(DATE, ["01/02/2024", "31/01/2024"]) == [FEBRUARY_1, JANUARY_31]
