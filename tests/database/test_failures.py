@@ -9,53 +9,54 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from functools import cache
 
 import duckdb
 import pytest
 
 import falcc_db
 from falcc_db import DatabaseError, ModelFileError
-from falcc_db.datasets import make_loans
 from falcc_db.engines.duckdb.engine import DuckDBEngine, open_file
-from tests.support import decisions, loan_model, serving, snapshot
+from falcc_db.model.model import Member
+from falcc_db.model.regions import Axis, Regions
+from tests.audit.building import DEBT_ALONE, built, people, serve
+from tests.support import decisions, serving, snapshot, with_model
 
-OLD, NEW = {"sensitive": ("sex",), "n_regions": 2}, {"sensitive": ("sex",), "blind": True}
 OPTIONS = {"label": "approved", "sensitive": "sex"}
+APPLICANTS = people(100).assign(id=range(100))
+OLD, NEW, NEWER = 0.0, 2.0, -2.0
+
+
+@cache
+def small_model(cutoff, reasons=False):
+    """These tests deploy hundreds of times, so the model is as small as it can be."""
+    regions = Regions((Axis("age", 4.5, 9), Axis("pay", 4.5, 9)), ((-20, 1), (20, 2)), (200, 200))
+    pool = (Member(0, cutoff, ""), Member(0, cutoff + 1, ""))
+    model = built(DEBT_ALONE, regions=regions, pool=pool, model_map=((0,) * 3, (1,) * 3))
+    return model if reasons else with_model(model.model_)
 
 
 class FailingEngine(DuckDBEngine):
-    """Raises in place of its nth statement."""
+    """It raises an error in place of the nth statement that could change something."""
 
     def __init__(self, conn, statements, error):
-        self.left, self.error = -1, error
         super().__init__(conn)
-        self.left = statements
+        self.left, self.error = statements, error
 
-    def _count(self):
+    def execute(self, sql):
         self.left -= 1
         if self.left == -1:
             raise self.error
-
-    def execute(self, sql):
-        self._count()
         super().execute(sql)
 
-    def rows(self, sql):
-        self._count()
-        return super().rows(sql)
 
-    def frame(self, sql):
-        self._count()
-        return super().frame(sql)
-
-
-def prepare(conn):
-    conn.from_df(make_loans(100, seed=1)).create("applicants")
-    falcc_db.deploy(conn, loan_model(**OLD))
+def prepare(conn, reasons=False):
+    conn.from_df(APPLICANTS).create("applicants")
+    serve(conn, small_model(OLD, reasons))
 
 
 def assert_one_whole_version(conn):
-    expected = falcc_db.load_version(conn).predict(make_loans(100, seed=1)).tolist()
+    expected = falcc_db.load_version(conn).predict(APPLICANTS).tolist()
     scored = conn.sql("FROM falcc_score('applicants') ORDER BY id").df()
     assert decisions(conn) == scored.falcc_prediction.tolist() == expected
     assert set(scored.falcc_version) == {serving(conn)}
@@ -67,8 +68,8 @@ def assert_one_whole_version(conn):
 def test_a_failure_at_any_statement_changes_nothing(conn, action):
     prepare(conn)
     if action == "rollback":
-        falcc_db.deploy(conn, loan_model(**NEW))
-    arguments = [loan_model(**NEW)] if action == "deploy" else []
+        serve(conn, small_model(NEW))
+    arguments = [small_model(NEW)] if action == "deploy" else []
     before, answers = snapshot(conn), decisions(conn)
     errors = itertools.cycle([OSError("No space left on device"), KeyboardInterrupt()])
     for statements, error in enumerate(errors):
@@ -77,7 +78,7 @@ def test_a_failure_at_any_statement_changes_nothing(conn, action):
             break
         except type(error):
             assert (snapshot(conn), decisions(conn)) == (before, answers)
-    assert statements > 20
+    assert statements > 15
     assert decisions(conn) != answers
     assert_one_whole_version(conn)
 
@@ -101,11 +102,12 @@ for _ in sys.stdin:
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_kill_at_any_moment_leaves_one_whole_version(tmp_path):
     path, files = tmp_path / "loans.duckdb", [tmp_path / "new.json", tmp_path / "old.json"]
-    loan_model(**NEW).save(files[0])
-    loan_model(**OLD).save(files[1])
+    small_model(NEW).save(files[0])
+    small_model(OLD).save(files[1])
     with duckdb.connect(path) as conn:
-        start = time.perf_counter()
         prepare(conn)
+        start = time.perf_counter()
+        falcc_db.deploy(conn)
         one_deploy = time.perf_counter() - start
     moments, pipes = random.Random(0), {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     # Forking spares each of the twenty victims the seconds that imports take.
@@ -138,12 +140,12 @@ for attempt in (lambda: falcc_db.deploy(conn, model), lambda: model.save(sys.arg
 @pytest.mark.skipif(os.name != "posix", reason="needs a limit on file size")
 def test_a_full_disk_loses_nothing(tmp_path):
     path, file = tmp_path / "loans.duckdb", tmp_path / "new.json"
-    loan_model(**NEW).save(file)
+    small_model(NEW).save(file)
     with duckdb.connect(path) as conn:
         prepare(conn)
     printed = subprocess.check_output([sys.executable, "-c", FULL_DISK, path, file], text=True)
     assert printed.split() == ["refused", "refused"]
-    assert falcc_db.load(file).record == loan_model(**NEW).record
+    assert falcc_db.load(file).record == small_model(NEW).record
     with duckdb.connect(path) as conn:
         assert serving(conn) == 1
         assert_one_whole_version(conn)
@@ -151,9 +153,9 @@ def test_a_full_disk_loses_nothing(tmp_path):
 
 def test_sql_that_disagrees_with_python_is_not_deployed(conn):
     prepare(conn)
-    conn.execute("CREATE MACRO list_inner_product(a, b) AS 0")
+    conn.execute("CREATE MACRO list_distance(a, b) AS 0")
     with pytest.raises(DatabaseError, match="as Python does, so nothing was deployed"):
-        falcc_db.deploy(conn, loan_model())
+        falcc_db.deploy(conn, small_model(NEWER))
     assert falcc_db.versions(conn).version.tolist() == [1]
 
 
@@ -162,7 +164,7 @@ def test_the_callers_transaction_is_neither_committed_nor_lost(conn, ending, kep
     prepare(conn)
     conn.execute("BEGIN; DELETE FROM applicants")
     for action in (
-        lambda: falcc_db.deploy(conn, loan_model(**NEW)),
+        lambda: falcc_db.deploy(conn, small_model(NEW)),
         lambda: falcc_db.train(conn, "nowhere", **OPTIONS),
     ):
         with pytest.raises(DatabaseError, match="inside a transaction"):
@@ -184,13 +186,13 @@ def test_the_users_own_objects_are_never_replaced(conn, theirs):
     conn.execute(f"CREATE {theirs}")
     before = snapshot(conn)
     with pytest.raises(DatabaseError, match=r"(?i)falcc_\w+ already exists.*another name"):
-        falcc_db.deploy(conn, loan_model(**OLD))
+        falcc_db.deploy(conn, small_model(OLD))
     assert snapshot(conn) == before
 
 
 def test_two_deploys_at_once_end_with_one_whole_version(conn):
     prepare(conn)
-    models, together, done = [loan_model(**NEW), loan_model()], threading.Barrier(2), []
+    models, together, done = [small_model(NEW), small_model(NEWER)], threading.Barrier(2), []
 
     def deploy(model):
         with conn.cursor() as own, suppress(DatabaseError):
@@ -213,7 +215,7 @@ def test_a_read_only_or_locked_database_says_what_to_do(tmp_path):
         duckdb.connect(path, read_only=True) as conn,
         pytest.raises(DatabaseError, match="writing"),
     ):
-        falcc_db.deploy(conn, loan_model(**OLD))
+        falcc_db.deploy(conn, small_model(OLD))
     holder = f"import duckdb; conn = duckdb.connect({str(path)!r}); print(flush=True); input()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", holder], **pipes) as other:
@@ -239,7 +241,6 @@ def test_a_read_only_or_locked_database_says_what_to_do(tmp_path):
 )
 def test_damage_is_reported_and_a_new_deploy_repairs_it(conn, damage):
     prepare(conn)
-    falcc_db.check(conn)
     conn.execute(damage)
     with pytest.raises(DatabaseError, match=r"(?s)is damaged.*Deploy again"):
         falcc_db.check(conn)
@@ -247,7 +248,6 @@ def test_damage_is_reported_and_a_new_deploy_repairs_it(conn, damage):
         with pytest.raises(duckdb.Error, match=r"were edited|does not (exist|have)"):
             conn.sql("FROM falcc_score('applicants')").fetchall()
     falcc_db.deploy(conn)
-    falcc_db.check(conn)
     assert_one_whole_version(conn)
 
 
@@ -265,7 +265,7 @@ GARBAGE = {
 
 @pytest.mark.parametrize("macro", GARBAGE)
 def test_a_form_that_answers_garbage_is_noticed_and_is_never_deployed(conn, macro, monkeypatch):
-    prepare(conn)
+    prepare(conn, reasons=True)
     garbage, statements = (
         f"CREATE OR REPLACE MACRO {macro}{GARBAGE[macro]}",
         DuckDBEngine.statements,
@@ -278,9 +278,15 @@ def test_a_form_that_answers_garbage_is_noticed_and_is_never_deployed(conn, macr
         falcc_db.check(conn)
 
 
+def test_an_intact_deployment_passes_the_check(deployed):
+    before = snapshot(deployed)
+    falcc_db.check(deployed)
+    assert snapshot(deployed) == before
+
+
 def test_an_edited_version_is_never_deployed(conn):
     prepare(conn)
     conn.execute("UPDATE falcc_versions SET model = replace(model, 'abstain', 'decide')")
     with pytest.raises(ModelFileError, match="Version 1 of 'falcc' was edited"):
         falcc_db.deploy(conn)
-    assert falcc_db.deploy(conn, loan_model(**OLD)).version == 2
+    assert falcc_db.deploy(conn, small_model(OLD)).version == 2

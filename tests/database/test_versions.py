@@ -9,19 +9,24 @@ import pytest
 import falcc_db
 from falcc_db import DatabaseError, DataError, OptionError
 from falcc_db.database.history import Event, succession, unrecorded
+from falcc_db.database.sampling import pull_table
 from falcc_db.datasets import make_loans
 from falcc_db.engines.engine import Standing
+from falcc_db.engines.lookup import engine_for
 from falcc_db.model.migrations import FORMAT
+from tests.audit.building import serve, store
 from tests.engines.cases import always
-from tests.support import decisions, loan_model, serving, snapshot
+from tests.support import ROOT, decisions, loan_model, serving, snapshot
 
-OPTIONS = {"label": "approved", "sensitive": ["sex"], "exclude": ["id"]}
+OPTIONS = {"label": "approved", "sensitive": ["sex"], "exclude": ["id"], "n_regions": 1}
 
 
 def test_training_on_a_table_equals_training_on_its_frame(deployed):
     model = falcc_db.train(deployed, "applicants", **OPTIONS)
     frame = make_loans(300, seed=1)
-    same = falcc_db.FalccClassifier(["sex"], exclude=["id"]).fit(frame, frame.pop("approved"))
+    same = falcc_db.FalccClassifier(["sex"], exclude=["id"], n_regions=1).fit(
+        frame, frame.pop("approved")
+    )
     assert model.model_ == same.model_
     assert falcc_db.load_version(deployed, 2).record == model.record
 
@@ -57,22 +62,24 @@ def test_the_model_is_there_as_plain_tables(deployed):
     assert cutoffs == [(model.pool[member].cutoff,) for row in model.model_map for member in row]
 
 
-def test_deploy_and_rollback(deployed):
-    first = decisions(deployed)
-    falcc_db.train(deployed, "applicants", **OPTIONS)
-    assert (serving(deployed), decisions(deployed)) == (1, first)
-    deployment = falcc_db.deploy(deployed)
-    assert (deployment.version, serving(deployed)) == (2, 2)
+def test_deploy_and_rollback(conn):
+    conn.from_df(make_loans(20)).create("applicants")
+    serve(conn, always(False))
+    first = decisions(conn)
+    store(conn, always(True))
+    assert (serving(conn), decisions(conn)) == (1, first)
+    deployment = falcc_db.deploy(conn)
+    assert (deployment.version, serving(conn)) == (2, 2)
     assert deployment.sql_bytes > 1000 < deployment.rows_per_second
-    assert decisions(deployed) != first
-    assert falcc_db.rollback(deployed).version == 1
-    assert decisions(deployed) == first
-    assert falcc_db.deploy(deployed).version == 1
-    falcc_db.train(deployed, "applicants", **OPTIONS, n_regions=1)
-    assert falcc_db.deploy(deployed).version == 3
-    assert falcc_db.rollback(deployed).version == 1
-    assert falcc_db.deploy(deployed, version=2).version == 2
-    assert falcc_db.versions(deployed).serving.tolist() == [False, True, False]
+    assert decisions(conn) != first
+    assert falcc_db.rollback(conn).version == 1
+    assert decisions(conn) == first
+    assert falcc_db.deploy(conn).version == 1
+    store(conn, always(False))
+    assert falcc_db.deploy(conn).version == 3
+    assert falcc_db.rollback(conn).version == 1
+    assert falcc_db.deploy(conn, version=2).version == 2
+    assert falcc_db.versions(conn).serving.tolist() == [False, True, False]
 
 
 @pytest.mark.parametrize(
@@ -104,7 +111,7 @@ def test_what_is_not_there_is_named(conn):
     with pytest.raises(DatabaseError, match="no model named 'falcc'"):
         falcc_db.deploy(conn)
     assert not conn.sql("SHOW TABLES").fetchall()
-    falcc_db.deploy(conn, loan_model())
+    serve(conn, always(True))
     with pytest.raises(DatabaseError, match="none to roll back to"):
         falcc_db.rollback(conn)
     with pytest.raises(DatabaseError, match=r"no version 7.*Choose from 1"):
@@ -114,9 +121,9 @@ def test_what_is_not_there_is_named(conn):
 @pytest.mark.parametrize("name", ["Credit", "a\"b'; DROP TABLE applicants; --", "Ä.b $x"])
 def test_named_models_share_a_database(deployed, name):
     first = decisions(deployed)
-    falcc_db.deploy(deployed, loan_model(blind=True), name=name)
+    falcc_db.deploy(deployed, always(True), name=name)
     macro = '"' + f"{name}_predict".replace('"', '""') + '"'
-    assert decisions(deployed, macro) == loan_model(blind=True).predict(make_loans(300, 1)).tolist()
+    assert decisions(deployed, macro) == [True] * 300
     assert decisions(deployed) == first
 
 
@@ -164,7 +171,8 @@ def test_a_view_is_not_made_on_a_name_that_readers_could_resolve_differently(dep
 
 
 def test_export_and_import_keep_the_decisions_and_versions(deployed, tmp_path):
-    falcc_db.deploy(deployed, loan_model(pool="adaboost"))
+    deployed.execute("ALTER TABLE applicants ADD since TIMESTAMP DEFAULT '2020-01-01'")
+    serve(deployed, falcc_db.load(ROOT / "tests" / "formats" / "1" / "trees.json"))
     deployed.execute(f"EXPORT DATABASE '{tmp_path}'")
     with duckdb.connect() as empty:
         empty.execute(f"IMPORT DATABASE '{tmp_path}'")
@@ -176,9 +184,9 @@ def test_export_and_import_keep_the_decisions_and_versions(deployed, tmp_path):
 
 def test_an_attached_model_ignores_local_namesakes(deployed, tmp_path):
     with duckdb.connect(tmp_path / "prod.duckdb") as prod:
-        falcc_db.deploy(prod, loan_model(blind=True))
+        falcc_db.deploy(prod, always(True))
     deployed.execute(f"ATTACH '{tmp_path / 'prod.duckdb'}' AS prod (READ_ONLY)")
-    expected = loan_model(blind=True).predict(make_loans(300, 1)).tolist()
+    expected = [True] * 300
     assert decisions(deployed, "prod.falcc_predict") == expected
     with pytest.raises(duckdb.Error, match="belong to another database"):
         deployed.sql("FROM prod.falcc_score('applicants')").fetchall()
@@ -189,7 +197,7 @@ def test_an_attached_model_ignores_local_namesakes(deployed, tmp_path):
 
 def test_a_model_can_live_in_a_schema(deployed):
     deployed.execute("CREATE SCHEMA risk; USE risk")
-    falcc_db.deploy(deployed, loan_model(blind=True))
+    falcc_db.deploy(deployed, always(True))
     deployed.execute("USE main")
     scored = deployed.sql("FROM risk.falcc_score('applicants') ORDER BY id").df()
     assert scored.falcc_prediction.tolist() == decisions(deployed, "risk.falcc_predict")
@@ -205,7 +213,7 @@ def test_the_script_gives_the_same_decisions(deployed):
 def test_a_process_with_only_duckdb_scores_read_only(tmp_path):
     with duckdb.connect(tmp_path / "loans.duckdb") as conn:
         conn.from_df(make_loans(300, seed=1)).create("applicants")
-        falcc_db.deploy(conn, loan_model())
+        serve(conn, loan_model())
         expected = decisions(conn)
     program = (
         "import duckdb; settings = {'enable_external_access': False};"
@@ -221,11 +229,13 @@ def test_a_large_table_is_sampled_with_small_groups_whole(conn):
     table.loc[table.index[::100], "sex"] = "X"
     table.loc[7, "sex"], table.loc[20_001, "income"] = "only one", np.nan
     conn.from_df(table).create("history")
-    first, again, other = (
-        falcc_db.train(conn, "history", **OPTIONS, max_rows=3000, random_state=seed)
-        for seed in (0, 0, 1)
+    first = falcc_db.train(conn, "history", **OPTIONS, max_rows=3000)
+    seeded = [first.checked_options().model_copy(update={"random_state": s}) for s in (0, 0, 1)]
+    once, again, other = (
+        pull_table(engine_for(conn), "history", "approved", options, 3000) for options in seeded
     )
-    assert first.model_ == again.model_ != other.model_
+    assert once.frame.equals(again.frame)
+    assert not once.frame.equals(other.frame)
     assert 2800 < first.summary_.rows < 3600
     assert "of 30,000 rows in the database" in first.summary_.notes[0]
     assert {g.group: g.people for g in first.summary_.groups}["sex=X"] == pytest.approx(60, abs=1)

@@ -4,13 +4,11 @@ import shutil
 
 import pytest
 
-from tests.engines.databases import DuckDB, Postgres, Spark
+from tests.engines.databases import ENGINES, DuckDB, Postgres, Spark
 from tests.engines.servers import postgres_programs, postgres_server, spark_session
 from tests.support import require_module, unavailable
 
 NUMBERS = itertools.count()
-ENGINES = ["duck", "postgres", pytest.param("spark", marks=pytest.mark.xdist_group("spark"))]
-"""Each names a fixture that gives an empty database."""
 
 
 @pytest.fixture(params=ENGINES)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pytest
 
 import falcc_db
 from falcc_db.model.reasons import REASON_COLUMNS
@@ -14,6 +15,8 @@ from tests.engines.servers import SPARK_ENVIRONMENT, SPARK_SETTINGS, postgres_pr
 from tests.sql.random_tables import ENUM, create, quoted
 from tests.support import ADDED, DECIDED, as_list
 
+ENGINES = ["duck", "postgres", pytest.param("spark", marks=pytest.mark.xdist_group("spark"))]
+"""Each names a fixture that gives an empty database."""
 POSITION = "row_in_test"
 EXPLAINED = ["falcc_prediction", *REASON_COLUMNS]
 

@@ -22,7 +22,7 @@ from falcc_db.model.regions import Axis, Regions
 from falcc_db.schema.columns import Column
 from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, Term
 from tests.engines.cases import always, every_type, load_loans, random_case
-from tests.engines.databases import POSITION, DuckDB, Spark, assert_answers, spark_sql
+from tests.engines.databases import ENGINES, POSITION, DuckDB, Spark, assert_answers, spark_sql
 from tests.sql.test_faults import by_hand
 from tests.sql.test_parity import POOLS
 from tests.support import ADDED, loan_model, with_model
@@ -54,9 +54,11 @@ def test_training_deploying_and_scoring_with_every_awkward_name_and_value(databa
     database.assert_parity(model, "people", database.load("people", types, case.applicants))
 
 
+@pytest.mark.parametrize("engine", ENGINES[1:])
 @pytest.mark.parametrize(("pool", "seed"), CASES)
-def test_a_model_trained_in_duckdb_on_a_random_table(database, pool, seed):
-    case = random_case(pool, seed)
+def test_a_model_trained_in_duckdb_on_a_random_table(request, engine, pool, seed):
+    """DuckDB itself meets these tables, and more, in tests/sql."""
+    database, case = request.getfixturevalue(engine), random_case(pool, seed)
     assert_decides_alike(database, case.model, case.table.types, case.applicants)
 
 

@@ -63,6 +63,8 @@ def old_spark(spark, old_duck):
     )
     scored = f"SELECT id, falcc_score({Spark.ROW}) AS s FROM applicants"
     spark.conn.sql(f"CREATE VIEW decided AS SELECT id, s.* FROM ({scored})")
+    spark.conn.sql(f"CREATE VIEW whole AS {scored}")
+    spark.conn.sql("ALTER VIEW whole WITH SCHEMA TYPE EVOLUTION")
     spark.conn.sql("CREATE VIEW cutoffs AS SELECT * FROM falcc_pool")
     return spark
 
@@ -90,6 +92,8 @@ def test_an_old_database_is_read_and_then_migrated_by_a_rollback(old, monkeypatc
     assert falcc_db.rollback(old.conn).version == 1
     assert decided(old) == decisions_of("default")
     assert old.rows("SELECT DISTINCT version FROM cutoffs") == [(1,)]
+    if isinstance(old, Spark):
+        assert old.rows("SELECT DISTINCT s.falcc_version FROM whole") == [(1,)]
     history = "SELECT action, version, deployed_at IS NULL FROM falcc_deployments"
     assert old.rows(f"{history} ORDER BY deployment") == [
         ("deploy", 1, True),

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import falcc_db
-from falcc_db import FalccError, ModelFileError
+from falcc_db import DataError, ModelFileError
 from falcc_db.model.record import with_checksum
 from tests.support import ADDED, as_list, assert_parity
 
@@ -55,16 +55,6 @@ def test_a_model_file_in_format_1_decides_as_it_did(database, name):
     assert_parity(database, model, "applicants", rows, name="again")
 
 
-def test_a_database_in_format_1_serves_and_rolls_back(database):
-    def scored():
-        table = database.sql("FROM falcc_score('applicants') ORDER BY id").df()
-        return [as_list(table[column]) for column in ADDED]
-
-    assert scored() == expected("trees")
-    assert falcc_db.rollback(database).version == 1
-    assert scored() == expected("default")
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -100,7 +90,7 @@ def damaged(seed):
 
 
 def test_a_damaged_file_is_refused_and_never_decides_differently(tmp_path):
-    refused = 0
+    refused, intact = 0, falcc_db.load(FORMAT_1 / "default.json").model_
     for seed in range(300):
         (tmp_path / "model.json").write_text(damaged(seed))
         try:
@@ -108,23 +98,27 @@ def test_a_damaged_file_is_refused_and_never_decides_differently(tmp_path):
         except ModelFileError:
             refused += 1
         else:
-            assert model.model_ == falcc_db.load(FORMAT_1 / "default.json").model_
+            assert model.model_ == intact
     assert refused > 250
 
 
 def test_a_forged_file_gives_its_own_answers_or_one_of_our_errors(database, tmp_path):
-    """Its checksum is right, so it is only checked for sense."""
-    rows, deployed = database.table("applicants").df(), 0
+    """Its checksum is right, so it is only checked for sense. If it loads, SQL must agree."""
+    rows, seen = (
+        database.table("applicants").df(),
+        {falcc_db.load(FORMAT_1 / "default.json").model_},
+    )
     for seed in range(50):
         stored = json.loads(damaged(seed))
         (tmp_path / "model.json").write_text(json.dumps(with_checksum(stored)))
         try:
             model = falcc_db.load(tmp_path / "model.json")
             model.decide(rows)
-            falcc_db.deploy(database, model, name="forged")
-        except FalccError:
+        except (ModelFileError, DataError):
             continue
-        assert_parity(database, model, "applicants", rows, name="forged")
-        deployed += 1
-    assert deployed >= 2
+        if model.model_ not in seen:
+            seen.add(model.model_)
+            falcc_db.deploy(database, model, name="forged")
+            assert_parity(database, model, "applicants", rows, name="forged")
+    assert len(seen) > 2
     assert len(database.table("applicants")) == len(rows)

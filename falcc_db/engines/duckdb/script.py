@@ -41,7 +41,7 @@ def statements(
     return made
 
 
-def script(model: Model, names: Names, version: int, schema: str | None) -> str:
+def script(model: Model, names: Names, version: int, schema: str | None = None) -> str:
     if schema is not None:
         raise OptionError("A script for DuckDB installs in the schema main. Leave the schema out.")
     return "".join(
