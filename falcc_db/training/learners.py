@@ -210,7 +210,9 @@ class ScorecardLearner(CutoffLearner):
         if options.blind and options.metric != "demographic_parity":
             # Error rates by group depend on what the group itself says about the outcome.
             teacher = Reference(sample, self.seed, blind=False)
-        self._lay_out(teacher.out_of_fold, teacher.out_of_fold)
+        # All folds' models together are steadier than the one that did not see the row.
+        chances = (teacher.out_of_fold + 2 * teacher.probabilities(sample)) / 3
+        self._lay_out(teacher.out_of_fold, chances)
         self.ladders = [Ladder(0, "scorecard", 1 / POINTS_PER_LOGIT)]
         self._codes = by_feature(options.special_codes, "special_codes", sample)
 

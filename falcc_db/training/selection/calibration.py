@@ -15,7 +15,7 @@ from scipy.optimize import nnls
 from scipy.special import expit, logit
 
 from falcc_db.training.selection import descent
-from falcc_db.training.selection.goal import Goal
+from falcc_db.training.selection.goal import TEMPERATURE, Goal
 from falcc_db.training.selection.objective import Cells, Objective
 from falcc_db.training.selection.search import Blocks, ModelMap, ScoredPool
 from falcc_exporters.arrays import Floats, Mask
@@ -84,8 +84,7 @@ def _moves(cells: Cells, goal: Goal, blocks: Blocks, positions: Floats, at: floa
     # With this threshold the marginal person is worth neither decision, so the share stays put.
     threshold = float(np.average(cells.outcomes[:, 0], weights=near))
     there = Goal(goal.metric, goal.accuracy_weight, goal.favorable, (share, share), threshold)
-    loss = descent.DecisionLoss(Objective(cells, there), with_entropy=False)
-    return -descent.fit_offsets(loss, blocks, base) / SHARPNESS
+    return -descent.fit_offsets(Objective(cells, there), blocks, base, TEMPERATURE) / SHARPNESS
 
 
 def _rising(knots: Floats, is_decisive: Mask, margins: Floats) -> Floats:

@@ -11,6 +11,7 @@ from falcc_db.training.selection.objective import Objective
 from falcc_db.training.selection.search import Blocks, ModelMap, ScoredPool, as_model_map, improve
 from falcc_exporters.arrays import Floats
 
+SHARPNESSES = (1.0, 3.0)
 RUNGS_PER_LOGIT = 64
 # The rungs tried on either side of the smooth optimum: close together at first, then far.
 RUNGS = (0, *(side * step for step in (1, 3, 7, 13, 21, 32, 48, 72, 128, 256) for side in (-1, 1)))
@@ -54,7 +55,7 @@ def _smooth_rungs(
     objective: Objective, scores: Floats, ladder: Ladder, blocks: Blocks
 ) -> list[int]:
     base = scores * ladder.slope + ladder.shift
-    offsets = descent.fit_offsets(descent.DecisionLoss(objective), blocks, base)
+    offsets = descent.fit_offsets(objective, blocks, base, objective.goal.temperature, SHARPNESSES)
     offsets += _shift_into_bounds(objective, base + offsets[blocks.of_rows])
     return np.round(-offsets * RUNGS_PER_LOGIT).astype(int).tolist()
 
@@ -63,7 +64,10 @@ def _shift_into_bounds(objective: Objective, scores: Floats) -> float:
     """The least shift of all scores alike that brings the rate of hard decisions within bounds."""
     sample = objective.cells.sample
     rate = sample.mean(scores > 0)
-    allowed = float(np.clip(rate, *objective.goal.rate_bounds))
+    low, high = objective.goal.rate_bounds
+    # A little room keeps the rate within bounds when the cut-offs are rounded to rungs.
+    room = min(0.001, (high - low) / 2) if (low, high) != (0, 1) else 0.0
+    allowed = float(np.clip(rate, low + room, high - room))
     if allowed == rate:
         return 0.0
     return -float(np.quantile(scores, 1 - allowed, weights=sample.weights, method="inverted_cdf"))

@@ -4,6 +4,7 @@ An entropy term keeps the score finite and ordered: at the optimum, it is the ga
 "yes" rather than "no", divided by the temperature.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,18 +12,18 @@ from scipy import linalg, sparse
 from scipy.optimize import brentq, minimize, nnls
 from scipy.special import expit
 
-from falcc_db.training.selection.goal import TEMPERATURE
 from falcc_db.training.selection.matrices import indicators
 from falcc_db.training.selection.objective import Objective
 from falcc_db.training.selection.search import Blocks
 from falcc_exporters.arrays import Floats, Indices
 
 STEPS = 20
-REGION_RIDGE = 15.0
+REGION_RIDGE = 40.0
 """How strongly a region's cut-off is drawn towards its group's cut-off elsewhere."""
 CURVATURE_ROWS = 4_000
 FLATTEST = 0.01
 RAREST = 1e-4
+SHIFT_STIFFNESS = 0.05
 
 
 class DecisionLoss:
@@ -32,13 +33,11 @@ class DecisionLoss:
     the loss too steep in one direction for a short search.
     """
 
-    def __init__(self, objective: Objective, *, with_entropy: bool = True) -> None:
-        """Only a search that sets the scale of the score needs the entropy term."""
+    def __init__(self, objective: Objective, temperature: float | None = None) -> None:
+        """A `temperature` says that the scale of the score is settled, and drops the entropy."""
         self.objective, self.sample = objective, objective.cells.sample
-        self._entropy_weights = self.sample.weights * with_entropy
-        self._scale = len(self.sample) / (
-            objective.goal.temperature if with_entropy else TEMPERATURE
-        )
+        self._entropy_weights = self.sample.weights * (temperature is None)
+        self._scale = len(self.sample) / (temperature or objective.goal.temperature)
 
     def __call__(self, scores: Floats) -> tuple[float, Floats]:
         """The loss, in units of one row, and its slope by each row's score."""
@@ -50,11 +49,13 @@ class DecisionLoss:
         entropy -= weights @ (chances * scores)
         densities = chances * (1 - chances)
         slopes = densities * (self._scale * cells.per_row(by_tally) + weights * scores)
+        # Without this the loss would be flat beyond a bound, and the search could stop out there.
+        pull = SHIFT_STIFFNESS * len(scores) * shift
         if shift:
             # Whatever raises one row's chance lowers the others', by way of the shift.
             densities *= self.sample.weights
-            slopes -= densities * slopes.sum() / max(densities.sum(), 1e-12)
-        return float(self._scale * loss - entropy), slopes
+            slopes -= densities * (slopes.sum() + pull) / max(densities.sum(), 1e-12)
+        return float(self._scale * loss - entropy + pull * shift / 2), slopes
 
     def shift(self, scores: Floats) -> float:
         """The least move of all scores alike that brings the softened rate within its bounds."""
@@ -126,13 +127,27 @@ def descend(
     return nearest_complying(search(found, free))[0]
 
 
-def fit_offsets(loss: DecisionLoss, blocks: Blocks, base: Floats) -> Floats:
-    """Find what to add to the scores `base` in each block, region by region."""
+def fit_offsets(
+    objective: Objective,
+    blocks: Blocks,
+    base: Floats,
+    temperature: float,
+    sharpnesses: Sequence[float] = (1.0,),
+) -> Floats:
+    """Find what to add to the scores `base` in each block, region by region.
+
+    The search is repeated with the scores multiplied by each of `sharpnesses`. Soft decisions are
+    easier to search, and sharp ones are nearer to those that will be made.
+    """
     design, ridges = offset_design(blocks.region_of, blocks.group_of, blocks.shape)
-    weights = descend(loss, design, ridges, np.zeros(len(ridges)), base)
+    weights = np.zeros(len(ridges))
+    for sharp in sharpnesses:
+        loss = DecisionLoss(objective, temperature / sharp**2)
+        weights = descend(loss, design, ridges, sharp * weights, sharp * base)
+        weights[0] += loss.shift(sharp * base + design @ weights)
+        weights /= sharp
     every_region, every_group = np.indices(blocks.shape).reshape(2, -1)
-    shift = loss.shift(base + design @ weights)
-    return offset_design(every_region, every_group, blocks.shape)[0] @ weights + shift
+    return offset_design(every_region, every_group, blocks.shape)[0] @ weights
 
 
 def offset_design(

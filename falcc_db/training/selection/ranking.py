@@ -13,12 +13,15 @@ from falcc_db.training.selection.descent import DecisionLoss
 from falcc_db.training.selection.objective import Objective
 from falcc_exporters.arrays import Floats
 
-RANKING_WEIGHT = 8.0
+RANKING_WEIGHT = 4.0
 """How much the ranking counts beside the decisions."""
 RANK_SLOPE = 1.7
 """The logistic curve of this slope turns a standardised score into about its rank."""
 RANK_BIAS_WEIGHT = 0.7
-"""This trades bias for log-loss at the rate at which a single cut-off trades it for error."""
+"""At about 1.8, bias would trade for log-loss as it does for error at a single cut-off.
+
+The cut-offs remove part of the bias later, so the score need not give up as much of its ranking.
+"""
 LINE_ROWS = 4_000
 
 
