@@ -26,6 +26,7 @@ _HOMES = {
     "explain": "training.estimator",
     "load": "training.estimator",
     "load_version": "database.deployment",
+    "query": "database.queries",
     "rollback": "database.deployment",
     "score": "database.scoring",
     "script": "database.deployment",
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from falcc_db.database.deployment import rollback as rollback
     from falcc_db.database.deployment import script as script
     from falcc_db.database.deployment import versions as versions
+    from falcc_db.database.queries import query as query
     from falcc_db.database.scoring import create_view as create_view
     from falcc_db.database.scoring import score as score
     from falcc_db.database.training import train as train

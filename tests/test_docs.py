@@ -41,6 +41,7 @@ def read(name):
         ("docs/training.md", "accuracy_weight"),
         ("docs/versions.md", "Version 2 of falcc is serving"),
         ("docs/own-models.md", "is serving"),
+        ("docs/query.md", "\n0 rows differ from Python"),
     ],
 )
 def test_the_python_examples_run(page, printed, tmp_path, monkeypatch, capsys):

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar, TypeAlias
 
+import sqlglot
 from sqlglot import exp
 
 from falcc_exporters.scorer import pairwise
@@ -43,6 +44,14 @@ class Dialect(ABC):
 
     def identifier(self, name: str) -> str:
         return exp.to_identifier(name, quoted=True).sql(self.name)
+
+    def bare(self, name: str) -> str:
+        """The name that the engine looks for when this one is written without quotes."""
+        return (
+            sqlglot.Dialect.get_or_raise(self.name)
+            .normalize_identifier(exp.to_identifier(name))
+            .name
+        )
 
     def field(self, row: str, name: str) -> str:
         """A column of the table or struct that the SQL `row` names."""
@@ -110,6 +119,10 @@ class Dialect(ABC):
     def clip(self, number: str, low: float, high: float) -> str:
         return f"LEAST(GREATEST({number}, {self.literal(low)}), {self.literal(high)})"
 
+    def least(self, numbers: Sequence[str]) -> str:
+        """The least of two or more numbers, none of which is NULL."""
+        return f"LEAST({', '.join(numbers)})"
+
     def greatest(self, numbers: Sequence[str]) -> str:
         """The greatest of those that are not NULL. All are whole numbers, and none is negative."""
         if len(numbers) < 2:
@@ -167,11 +180,11 @@ class Dialect(ABC):
             products = [f"{x} * {self.double(s)}" for x, s in zip(point, row, strict=True) if s]
             return add_up([*products, self.double(offset)])
 
-        return f"CAST(LEAST({', '.join(map(form, slopes, offsets))}) AS BIGINT)"
+        return self.cast(self.least(list(map(form, slopes, offsets))), "BIGINT")
 
     @abstractmethod
     def union_over(self, count: int, body: Callable[[str], str]) -> str:
-        """The bitwise OR of `body(i)` for each `i` from 0 to `count - 1`."""
+        """The bitwise OR of `body(i)` for `i` from 0 to `count - 1`. Each is 0 or one bit."""
 
     @abstractmethod
     def has_kind(self, value: str, kind: str) -> str:

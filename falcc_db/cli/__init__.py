@@ -14,6 +14,7 @@ COMMANDS = {
     "demo": ("demo", "Train on generated loans, deploy, and score in SQL."),
     "deploy": ("versions", "Make a version the one that falcc_predict serves."),
     "predict": ("predict", "Score a table or file with the serving version."),
+    "query": ("query", "Print one plain SELECT that scores a table in any warehouse."),
     "rollback": ("versions", "Serve an earlier version again."),
     "sql": ("versions", "Print a deployment as a script."),
     "train": ("train", "Train on a table or file, and store a new version."),

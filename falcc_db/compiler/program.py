@@ -51,14 +51,19 @@ class Program:
         self.values[name := f"falcc__{stem}"] = Value(sql_type, sql)
         return name
 
+    def read_by(self, sql: str) -> list[str]:
+        """The names of the values that the SQL reads directly."""
+        return [token for token in dict.fromkeys(_TOKEN.findall(sql)) if token in self.values]
+
     def steps(self, wanted: Iterable[str], known: Collection[str] = ()) -> list[Step]:
         """The fewest steps that compute all that the `wanted` SQL reads, beyond the `known`."""
         depths = dict.fromkeys(known, 0)
 
         def depth_of(sql: str) -> int:
-            names = self.values.keys() & _TOKEN.findall(sql)
-            for name in names - depths.keys():
-                depths[name] = 1 + depth_of(self.values[name].sql)
+            names = self.read_by(sql)
+            for name in names:
+                if name not in depths:
+                    depths[name] = 1 + depth_of(self.values[name].sql)
             return max((depths[name] for name in names), default=0)
 
         return [
@@ -117,15 +122,24 @@ def selected(step: Step, dialect: Dialect) -> list[str]:
 
 
 def nest(
-    steps: Sequence[Step], source: str, dialect: Dialect, *, kept: str = "", where: str = "TRUE"
+    steps: Sequence[Step],
+    source: str | None,
+    dialect: Dialect,
+    *,
+    kept: str = "",
+    where: str = "TRUE",
 ) -> str:
-    """A query for all that the steps name, and for `kept` of the source's own columns."""
+    """A query for all that the steps name, and for `kept` of the source's own columns.
+
+    With no source, the steps read the row of the query around them.
+    """
 
     def items(before: str, step: Step) -> str:
         return ",\n    ".join(filter(None, [before, *selected(step, dialect)]))
 
     first, *later = steps or [{}]
-    query = f"SELECT {items(kept, first)}\nFROM {source} AS {ROW} WHERE {where}"
+    table = f"FROM {source} AS {ROW} " if source else ""
+    query = f"SELECT {items(kept, first)}\n{table}WHERE {where}"
     for step in later:
         query = f"SELECT {items('*', step)}\nFROM ({query}{dialect.fence}) AS falcc__step"
     return query

@@ -1,19 +1,34 @@
-"""Which engine serves a connection. Each folder here defines one, in its module `engine`."""
+"""The engines, each of which has a folder here.
+
+A folder's module `engine` sets `ENGINE` if models can be deployed there, and its module `query`
+sets `WRITER` for the plain query. Both load without the engine's driver, to write SQL text.
+"""
 
 import importlib
+import importlib.util
 import pkgutil
 from pathlib import Path
 from typing import Any
 
 from falcc_db.engines.engine import Engine, class_name
+from falcc_db.engines.query import QueryWriter
 from falcc_db.errors import DatabaseError, OptionError
 
-ENGINES: dict[str, type[Engine]] = {
-    module.name: importlib.import_module(f"{__package__}.{module.name}.engine").ENGINE
-    for module in pkgutil.iter_modules([str(Path(__file__).parent)])
-    if module.ispkg
-}
-"""The engines by their dialects. Each loads without its driver, which a script does not need."""
+
+def _by_dialect(module: str, attribute: str) -> dict[str, Any]:
+    folders = [
+        each.name for each in pkgutil.iter_modules([str(Path(__file__).parent)]) if each.ispkg
+    ]
+    paths = {folder: f"{__package__}.{folder}.{module}" for folder in folders}
+    return {
+        folder: getattr(importlib.import_module(path), attribute)
+        for folder, path in paths.items()
+        if importlib.util.find_spec(path)
+    }
+
+
+ENGINES: dict[str, type[Engine]] = _by_dialect("engine", "ENGINE")
+WRITERS: dict[str, QueryWriter] = _by_dialect("query", "WRITER")
 
 
 def engine_for(conn: Any, schema: str | None = None) -> Engine:

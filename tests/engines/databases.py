@@ -33,6 +33,9 @@ class Database:
     def rows(self, sql):
         return self.conn.execute(sql).fetchall()
 
+    def run(self, statement):
+        self.conn.execute(statement)
+
     def assert_parity(self, model, table, frame):
         favorable = None if model.model_.baseline is None else model.model_.label.values[1]
         for columns, sql in self.forms(table, favorable):

@@ -3,7 +3,7 @@
 No macro calls another one, because after ATTACH that name could belong to another model.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from falcc_db.compiler.decision import Decision
 from falcc_db.compiler.forms import compile_form, results
@@ -60,7 +60,9 @@ def score_macro(model: Model, names: Names, version: int, schema: str) -> str:
             f"The tables of the model {names.model!r} were edited, or belong to another "
             "database. Deploy again, or USE the database that holds this macro."
         ),
-        reading=nest(reading, _SOURCE, DIALECT, kept=_kept(form), where=well_typed(model.columns)),
+        reading=nest(
+            reading, _SOURCE, DIALECT, kept=_kept(form.outputs), where=well_typed(model.columns)
+        ),
         score=score,
         barrier=DIALECT.barrier,
         outputs=listed({name: program.expanded(sql, known) for name, sql in outputs.items()}),
@@ -76,14 +78,18 @@ def explain_macro(model: Model, names: Names) -> str:
         favorable=DIALECT.as_text("favorable"),
         how_to_name_it=f"{name}(…, favorable := VALUE)",
     )
-    steps = program.steps(program.results.values())
+    query = select(program, model, _SOURCE)
+    return fill("duckdb/explain.sql", name=DIALECT.identifier(name), query=query)
+
+
+def select(program: Program, model: Model, source: str) -> str:
+    """A query for the source's columns and the program's results."""
+    steps, kept = program.steps(program.results.values()), _kept(program.results)
     accepted = program.accepting(_OF_ROW.type_refusals(model.columns))
-    return fill(
-        "duckdb/explain.sql",
-        name=DIALECT.identifier(name),
-        barrier=DIALECT.barrier,
-        outputs=listed(program.results),
-        rows=nest(steps, _SOURCE, DIALECT, kept=_kept(form), where=accepted),
+    rows = nest(steps, source, DIALECT, kept=kept, where=accepted)
+    return (
+        "SELECT\n    COLUMNS(lambda falcc__name: NOT starts_with(falcc__name, 'falcc__')),\n    "
+        f"{listed(program.results)}\nFROM ({rows}) AS falcc__step{DIALECT.barrier}"
     )
 
 
@@ -112,7 +118,7 @@ def _stand_ins(columns: Sequence[Column], macro: str) -> dict[str, str]:
     }
 
 
-def _kept(form: Form) -> str:
+def _kept(outputs: Iterable[str]) -> str:
     """The source's own columns. The results of an earlier scoring give way to the new ones."""
-    replaced = "|".join([*form.outputs, "falcc__.*"])
+    replaced = "|".join([*outputs, "falcc__.*"])
     return f"COLUMNS(lambda falcc__name: NOT regexp_full_match(falcc__name, '(?is){replaced}'))"

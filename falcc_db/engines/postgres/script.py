@@ -22,7 +22,7 @@ TAKING_TURNS = f"SELECT pg_catalog.pg_advisory_xact_lock({int.from_bytes(b'falcc
 
 
 def statements(release: Release) -> list[str]:
-    _require_readable(release.model)
+    require_readable(release.model)
     objects = Objects(release)
     made = functions(objects)
     return [
@@ -47,7 +47,7 @@ def script(model: Model, names: Names, version: int, schema: str | None) -> str:
     return "".join(f"{each};\n\n" for each in [*opening, *body, "COMMIT"])
 
 
-def _require_readable(model: Model) -> None:
+def require_readable(model: Model) -> None:
     by_stem: dict[str, str] = {}
     for column in model.columns:
         stem = column.name.encode()[:NAME_BYTES].decode(errors="ignore")

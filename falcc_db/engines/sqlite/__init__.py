@@ -1,0 +1,1 @@
+"""SQLite, which scores through the plain query."""

@@ -1,0 +1,111 @@
+"""The plain query answers as Python does on every engine, and its check can tell."""
+
+import math
+import re
+from dataclasses import replace
+
+import pytest
+
+import falcc_db
+from falcc_db.model.reasons import REASON_COLUMNS
+from falcc_db.model.regions import Axis, Regions
+from falcc_db.schema.columns import Column
+from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, Term
+from tests.engines.cases import LOAN_TYPES, every_type, load_loans, random_case
+from tests.engines.databases import POSITION
+from tests.engines.test_basis import TYPES, applicants
+from tests.engines.test_probability import with_knots
+from tests.sql.test_faults import by_hand
+from tests.support import DECIDED, SCORED, as_list, loan_model, with_model
+from tests.training.test_basis import model_on_untidy_rows
+
+
+def assert_scores_alike(warehouse, model, types, columns):
+    frame = warehouse.load("people", types, columns)
+    expected, names, options = model.decide(frame), DECIDED, {}
+    if model.model_.baseline is not None:
+        good = model.classes_[1]
+        expected = expected.assign(**falcc_db.explain(model, frame, favorable=good))
+        names, options = [*DECIDED, *REASON_COLUMNS], {"reasons": True, "favorable": good}
+    query = falcc_db.query(model, "people", dialect=warehouse.dialect, **options)
+    rows = warehouse.rows(f"SELECT {', '.join(names)} FROM ({query}) AS q ORDER BY {POSITION}")
+    stored = getattr(warehouse, "stored", lambda value: value)
+    for name, found in zip(names, zip(*rows, strict=True), strict=True):
+        assert list(found) == [stored(value) for value in as_list(expected[name])], name
+    return expected
+
+
+def test_every_awkward_name_type_and_value(warehouse):
+    case = every_type()
+    assert_scores_alike(warehouse, case.model, case.table.types, case.applicants)
+    assert (
+        warehouse.rows(falcc_db.query(case.model, "t", dialect=warehouse.dialect, check=True)) == []
+    )
+
+
+@pytest.mark.parametrize(("pool", "seed"), [*(("auto", n) for n in range(8)), ("adaboost", 12)])
+def test_random_tables(warehouse, pool, seed):
+    case = random_case(pool, seed)
+    assert_scores_alike(warehouse, case.model, case.table.types, case.applicants)
+
+
+def test_bounds_bands_and_rare_missing_values(warehouse):
+    assert_scores_alike(warehouse, model_on_untidy_rows("frame"), TYPES, applicants())
+
+
+def test_scores_on_the_knots_and_tiny_probabilities(warehouse):
+    knots = [(0.0, 0.3, 1.0, 2.5, 4.0, 7.0, 9.0, 30.0)]
+    model = with_knots(by_hand(Scorer.of([], [Term("x", 1.0)]), cutoffs=(4.0,)).model_, knots)
+    values = [math.nextafter(knot, to) for knot in knots[0] for to in (-99, knot, 99)]
+    values += [1e-320, 1e-300, 1e-20, -0.0, 3e38, None]
+    decided = assert_scores_alike(warehouse, model, {"x": "DOUBLE"}, {"x": values})
+    assert decided.falcc_probability.between(0, 1e-300, inclusive="neither").any()
+
+
+def test_128_regions(warehouse):
+    regions = Regions((Axis("x", 0, 1),), tuple((n,) for n in range(128)), (10,) * 128)
+    model = by_hand(Scorer.of([], [Term("x", 1.0)]), regions, cutoffs=[50] * 128)
+    decided = assert_scores_alike(warehouse, model, {"x": "DOUBLE"}, {"x": [0.0, 99.0, 127.0]})
+    assert decided.falcc_region.tolist() == [0, 99, 127]
+
+
+def test_a_collation_that_ignores_case_changes_nothing(warehouse):
+    model = by_hand(Scorer.of([Split(OneOf("x", ("ab",)), 1.0, -1.0)])).model_
+    model = with_model(replace(model, features=(Column("x", "text", categories=("AB", "ab")),)))
+    types, columns = {"x": "VARCHAR COLLATE NOCASE"}, {"x": ["ab", "AB", "Ab", "ab "]}
+    decided = assert_scores_alike(warehouse, model, types, columns)
+    assert decided.falcc_prediction.tolist() == [True, False, False, False]
+
+
+def test_it_can_be_a_view_with_the_columns_of_falcc_score(warehouse):
+    load_loans(warehouse, 20)
+    query = falcc_db.query(loan_model(), "applicants", dialect=warehouse.dialect)
+    warehouse.run(f"CREATE VIEW scored AS {query}")
+    (whole,) = warehouse.rows("SELECT * FROM scored WHERE id = 7")
+    names = ", ".join([*LOAN_TYPES, POSITION, *SCORED])
+    assert warehouse.rows(f"SELECT {names} FROM scored WHERE id = 7") == [whole]
+    counts = warehouse.rows("SELECT falcc_status, count(*) FROM scored GROUP BY falcc_status")
+    assert counts == [("ok", 20)]
+
+
+@pytest.mark.parametrize("text", ["12", "n/a"])
+def test_text_where_training_had_numbers_is_never_decided(warehouse, text):
+    warehouse.load("people", {"x": "VARCHAR"}, {"x": [text]})
+    model = by_hand(Scorer.of([], [Term("x", 1.0)]))
+    with pytest.raises(Exception, match=r"x'* held numbers in training"):
+        warehouse.rows(falcc_db.query(model, "people", dialect=warehouse.dialect))
+
+
+def test_the_check_finds_a_damaged_comparison_or_literal(warehouse):
+    model = by_hand(Scorer.of([Split(AtMost("x", 4321.0), -1.0, 1.0)]))
+    check = falcc_db.query(model, "t", dialect=warehouse.dialect, check=True)
+    assert warehouse.rows(check) == []
+    (split,) = re.findall(r"<= \W*4\.?321", check)
+    for damaged in (split.replace("<=", "<"), split.replace("321", "322")):
+        assert warehouse.rows(check.replace(split, damaged))
+
+
+def test_the_check_covers_the_reasons(warehouse):
+    check = falcc_db.query(loan_model(), "t", dialect=warehouse.dialect, reasons=True, check=True)
+    assert warehouse.rows(check) == []
+    assert warehouse.rows(check.replace("* 20 >=", "* 2 >="))
