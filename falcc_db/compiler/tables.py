@@ -1,18 +1,15 @@
 """The model as plain tables, and the names of everything that a deployment makes."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
+from falcc_db.compiler.scorecard import Cell, axis_rows, input_rows, scorecard_rows
 from falcc_db.errors import OptionError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import ascii_lower
-from falcc_exporters.dialect import Constant
 
 DEFAULT_NAME = "falcc"
 MAX_NAME_BYTES = 40
-Cell: TypeAlias = Constant | Sequence[int] | Sequence[str]
 
 COLUMNS: dict[str, dict[str, str]] = {
     "centroids": {
@@ -35,6 +32,37 @@ COLUMNS: dict[str, dict[str, str]] = {
         "scorer": "INTEGER",
         "cutoff": "DOUBLE",
         "description": "VARCHAR",
+        "knots": "DOUBLE[]",
+        "levels": "DOUBLE[]",
+    },
+    "scorecard": {
+        **dict.fromkeys(["version", "line", "part", "scorer"], "INTEGER"),
+        "rule": "VARCHAR",
+        **dict.fromkeys(["points", "points_per_unit", "origin"], "DOUBLE"),
+        "region": "INTEGER",
+        "group_name": "VARCHAR",
+        "cutoff": "DOUBLE",
+        "column_name": "VARCHAR",
+        **dict.fromkeys(["if_missing", "if_known"], "BOOLEAN"),
+        **dict.fromkeys(["above", "at_most", "equals"], "DOUBLE"),
+        "categories": "VARCHAR[]",
+    },
+    "axes": {
+        **dict.fromkeys(["version", "axis"], "INTEGER"),
+        **dict.fromkeys(["column_name", "category"], "VARCHAR"),
+        **dict.fromkeys(["origin", "scale"], "DOUBLE"),
+        "reach": "INTEGER",
+    },
+    "inputs": {
+        **dict.fromkeys(["version", "input"], "INTEGER"),
+        **dict.fromkeys(["column_name", "kind"], "VARCHAR"),
+        "sensitive": "BOOLEAN",
+        **dict.fromkeys(["lowest", "highest"], "DOUBLE"),
+        "categories": "VARCHAR[]",
+        "edges": "DOUBLE[]",
+        "missing": "VARCHAR",
+        "abstains": "BOOLEAN",
+        "stand_in": "VARCHAR",
     },
     "versions": {
         "version": "INTEGER",
@@ -74,7 +102,7 @@ COLUMNS: dict[str, dict[str, str]] = {
 
 A new column goes last, so that the next deploy can add it to the tables that exist.
 """
-MODEL_TABLES = ("centroids", "model_map", "pool")
+MODEL_TABLES = ("centroids", "model_map", "pool", "scorecard", "axes", "inputs")
 
 
 @dataclass(frozen=True)
@@ -95,6 +123,8 @@ class Names:
 def model_rows(model: Model, version: int) -> dict[str, list[tuple[Cell, ...]]]:
     regions, group_names = model.regions, model.scoring_groups.names
     axes = [a.column if a.category is None else f"{a.column}={a.category}" for a in regions.axes]
+    readable = {"scorecard": scorecard_rows, "axes": axis_rows, "inputs": input_rows}
+    levels = model.levels or None
     return {
         "centroids": [
             (version, region, regions.people[region], axes, centroid)
@@ -106,9 +136,13 @@ def model_rows(model: Model, version: int) -> dict[str, list[tuple[Cell, ...]]]:
             for group, member in enumerate(members)
         ],
         "pool": [
-            (version, number, member.scorer, member.cutoff, member.description)
-            for number, member in enumerate(model.pool)
+            (version, number, m.scorer, m.cutoff, m.description, m.knots or None, levels)
+            for number, m in enumerate(model.pool)
         ],
+        **{
+            part: [(version, *map(row.get, [*COLUMNS[part]][1:])) for row in rows_of(model)]
+            for part, rows_of in readable.items()
+        },
     }
 
 

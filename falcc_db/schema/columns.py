@@ -100,16 +100,17 @@ class Column:
     def show(self, value: Value) -> str:
         """A value of this column as a person would write it. In a banded column, its band."""
         if not self.edges or value is None:
-            return self._written(value)
+            return self.written(value)
         band = bisect_right(self.edges, float(value))
-        edges = [self._written(edge) for edge in self.edges]
+        edges = [self.written(edge) for edge in self.edges]
         if band == 0:
             return f"under {edges[0]}"
         if band == len(edges):
             return f"{edges[-1]} and over"
         return f"{edges[band - 1]} to under {edges[band]}"
 
-    def _written(self, value: Value) -> str:
+    def written(self, value: Value) -> str:
+        """The value itself as a person would write it, even in a banded column."""
         if value is None:
             return "NULL"
         if isinstance(value, str):

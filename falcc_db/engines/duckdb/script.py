@@ -1,10 +1,11 @@
-"""The statements that deploy a model to DuckDB: three tables and its macros."""
+"""The statements that deploy a model to DuckDB: its tables and macros."""
 
 from collections.abc import Sequence
 
 from falcc_db import limits
 from falcc_db.compiler.outputs import FORMS
-from falcc_db.compiler.tables import COLUMNS, Cell, Names, model_rows
+from falcc_db.compiler.scorecard import Cell
+from falcc_db.compiler.tables import COLUMNS, Names, model_rows
 from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.engines.duckdb.macros import explain_macro, scalar_macro, score_macro
 from falcc_db.engines.duckdb.monitoring import audit_macro, drift_macro
@@ -53,14 +54,19 @@ def _table(name: str, columns: dict[str, str], rows: Sequence[Sequence[Cell]]) -
     def cell(value: Cell) -> str:
         if isinstance(value, str) or not isinstance(value, Sequence):
             return DIALECT.literal(value)
+        if any(isinstance(each, float) for each in value):
+            # One text, which the column's cast reads, is half as long as a list of doubles.
+            return DIALECT.text(str([float(each) for each in value]))
         return f"[{DIALECT.literals(value)}]"
 
     typed = ", ".join(f'"{column}"::{kind} AS "{column}"' for column, kind in columns.items())
-    values = ",\n".join(f"    ({', '.join(map(cell, row))})" for row in rows)
+    # VALUES needs a row, even for a table that has none.
+    given, limit = (rows, "") if rows else ([[None] * len(columns)], " LIMIT 0")
+    values = ",\n".join(f"    ({', '.join(map(cell, row))})" for row in given)
     header = ", ".join(map(DIALECT.identifier, columns))
     return (
         f"CREATE OR REPLACE TABLE {DIALECT.identifier(name)} AS\n"
-        f"SELECT {typed}\nFROM (VALUES\n{values}\n) AS given({header})"
+        f"SELECT {typed}\nFROM (VALUES\n{values}\n) AS given({header}){limit}"
     )
 
 

@@ -35,6 +35,7 @@ class PostgresDialect(Dialect):
         "UINTEGER": "BIGINT",
         "FLOAT": "REAL",
         "DOUBLE": "DOUBLE PRECISION",
+        "DOUBLE[]": "DOUBLE PRECISION[]",
         "DATE": "pg_catalog.date",
         "UUID": "pg_catalog.uuid",
         "VARCHAR[]": f"{text_type}[]",

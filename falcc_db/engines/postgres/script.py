@@ -1,9 +1,10 @@
-"""The statements that deploy a model to PostgreSQL: three tables and its functions."""
+"""The statements that deploy a model to PostgreSQL: its tables and functions."""
 
 from collections.abc import Mapping, Sequence
 
 from falcc_db.compiler.outputs import FORMS, PREDICTION
-from falcc_db.compiler.tables import COLUMNS, Cell, Names, model_rows
+from falcc_db.compiler.scorecard import Cell
+from falcc_db.compiler.tables import COLUMNS, Names, model_rows
 from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.engines.postgres.functions import INPUT, ROUTE, functions, input_fields
 from falcc_db.engines.postgres.objects import Objects, block, granting
@@ -15,7 +16,14 @@ from falcc_sql import fill
 
 NAME_BYTES = 63
 HELPERS = ("has_type", "is_plain_path", "is_table", "is_at_home")
-KEYS = {"centroids": "region", "model_map": "region, group_number", "pool": "model"}
+KEYS = {
+    "centroids": "region",
+    "model_map": "region, group_number",
+    "pool": "model",
+    "scorecard": "line, part",
+    "axes": "axis",
+    "inputs": "input",
+}
 """A database that publishes its changes refuses to delete from a table with no key."""
 PINNING = "SET LOCAL search_path = pg_catalog, pg_temp"
 TAKING_TURNS = f"SELECT pg_catalog.pg_advisory_xact_lock({int.from_bytes(b'falcc_db')})"
@@ -69,11 +77,8 @@ def _tables(objects: Objects) -> list[str]:
     for part, rows in model_rows(objects.release.model, objects.release.version).items():
         table, header = objects.own(part), ", ".join(map(DIALECT.identifier, COLUMNS[part]))
         values = ",\n".join(f"    ({', '.join(map(_cell, row))})" for row in rows)
-        made += [
-            _providing(table, COLUMNS[part], key=KEYS[part]),
-            f"DELETE FROM {table}",
-            f"INSERT INTO {table} ({header}) VALUES\n{values}",
-        ]
+        made += [_providing(table, COLUMNS[part], key=KEYS[part]), f"DELETE FROM {table}"]
+        made += [f"INSERT INTO {table} ({header}) VALUES\n{values}"] if rows else []
     return made
 
 

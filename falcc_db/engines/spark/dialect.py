@@ -33,6 +33,7 @@ class SparkDialect(Dialect):
         "TIMESTAMP": "TIMESTAMP_NTZ",
         "VARCHAR[]": "ARRAY<STRING>",
         "INTEGER[]": "ARRAY<INTEGER>",
+        "DOUBLE[]": "ARRAY<DOUBLE>",
     }
 
     def identifier(self, name: str) -> str:
