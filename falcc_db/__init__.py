@@ -26,11 +26,13 @@ _HOMES = {
     "explain": "training.estimator",
     "load": "training.estimator",
     "load_version": "database.deployment",
+    "prune": "database.housekeeping",
     "query": "database.queries",
     "rollback": "database.deployment",
     "score": "database.scoring",
     "script": "database.deployment",
     "train": "database.training",
+    "uninstall": "database.housekeeping",
     "versions": "database.deployment",
 }
 
@@ -45,6 +47,8 @@ if TYPE_CHECKING:
     from falcc_db.database.deployment import rollback as rollback
     from falcc_db.database.deployment import script as script
     from falcc_db.database.deployment import versions as versions
+    from falcc_db.database.housekeeping import prune as prune
+    from falcc_db.database.housekeeping import uninstall as uninstall
     from falcc_db.database.queries import query as query
     from falcc_db.database.scoring import create_view as create_view
     from falcc_db.database.scoring import score as score

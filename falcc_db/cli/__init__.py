@@ -14,10 +14,12 @@ COMMANDS = {
     "demo": ("demo", "Train on generated loans, deploy, and score in SQL."),
     "deploy": ("versions", "Make a version the one that falcc_predict serves."),
     "predict": ("predict", "Score a table or file with the serving version."),
+    "prune": ("versions", "Drop the functions of versions that no longer serve."),
     "query": ("query", "Print one plain SELECT that scores a table in any warehouse."),
     "rollback": ("versions", "Serve an earlier version again."),
     "sql": ("versions", "Print a deployment as a script."),
     "train": ("train", "Train on a table or file, and store a new version."),
+    "uninstall": ("versions", "Remove a model's functions and tables."),
     "versions": ("versions", "List the stored versions, and check the serving one."),
     "view": ("compare", "Create a view of a table with its decisions."),
 }

@@ -1,4 +1,4 @@
-"""falcc-db deploy, versions, rollback and sql"""
+"""The commands deploy, versions, rollback, sql, prune and uninstall."""
 
 from pathlib import Path
 
@@ -41,7 +41,11 @@ def versions(db: str, name: str) -> None:
     """List the stored versions, and check that the serving one is intact."""
     with connected(db, "read") as engine:
         entries = Registry(engine, Names(name)).require_entries()
-        echo_table(falcc_db.versions(engine, name=name))
+        listed = falcc_db.versions(engine, name=name)
+        gains = listed.pop("retraining_adds")
+        echo_table(listed)
+        for gain, numbers in listed.version.groupby(gains):
+            click.echo(f"Retraining version {' or '.join(map(str, numbers))} would add: {gain}.")
         if any(entry.serving for entry in entries):
             check(engine, name=name)
 
@@ -73,3 +77,30 @@ def sql(db: str, name: str, dialect: str, version: int | None, target_schema: st
         text = script(engine, dialect, name=name, version=version, target_schema=target_schema)
     # As bytes, so that neither the locale nor a line-end translation changes a text in it.
     click.echo(text.encode(), nl=False)
+
+
+@click.command()
+@db_option
+@name_option
+def prune(db: str, name: str) -> None:
+    """Drop the functions of the versions that no longer serve.
+
+    Every stored version can still be deployed.
+    """
+    with connected(db, "write") as engine, showing_progress():
+        dropped = falcc_db.prune(engine, name=name)
+    click.echo(f"Objects dropped: {dropped}")
+
+
+@click.command()
+@db_option
+@name_option
+@click.option("--versions", is_flag=True, help="Also delete the stored versions and the history.")
+def uninstall(db: str, name: str, versions: bool) -> None:
+    """Remove a model's functions and tables, so that nothing serves.
+
+    The stored versions stay, and can be deployed again.
+    """
+    with connected(db, "write") as engine:
+        dropped = falcc_db.uninstall(engine, name=name, versions=versions)
+    click.echo(f"Objects dropped: {dropped}")

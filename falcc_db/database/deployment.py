@@ -134,8 +134,7 @@ def script(
 def _serve(registry: Registry, action: Action, choose: Callable[[], int]) -> Deployment:
     """Stage, probe and activate a version, which is chosen once no other deploy is under way."""
     engine, names = registry.engine, registry.names
-    with engine.transaction():
-        engine.require_free(names)
+    with engine.deploying(names):
         version = choose()
         # What is deployed is always read back from what was stored.
         record = registry.load(version)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from falcc_db.engines.engine import Standing
 
-Action = Literal["deploy", "rollback"]
+Action = Literal["deploy", "rollback", "uninstall"]
 
 
 class Event(NamedTuple):
@@ -22,7 +22,9 @@ def succession(events: Iterable[Event]) -> list[int]:
     """
     served: list[int] = []
     for action, version in events:
-        if action == "rollback" and version in served:
+        if action == "uninstall":
+            served = []
+        elif action == "rollback" and version in served:
             while served[-1] != version:
                 served.pop()
         elif action == "rollback":
@@ -51,10 +53,10 @@ def unrecorded(standings: Sequence[Standing], events: Sequence[Event]) -> list[E
 def standings_after(standings: Sequence[Standing], events: Sequence[Event]) -> list[Standing]:
     """Where each stored version stands once the last of the events has happened."""
     action, version = events[-1]
-    *_, replaced, _ = None, *succession(events)
+    *_, replaced, serving = None, None, *succession(events)
 
     def after(each: Standing) -> Standing:
-        if each.version == version:
+        if each.version == serving:
             return Standing(version, serving=True, served_after=replaced, rolled_back=False)
         passed_over = each.version > version if action == "rollback" else each.rolled_back
         return Standing(each.version, False, each.served_after, passed_over)

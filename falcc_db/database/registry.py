@@ -10,7 +10,7 @@ import pandas as pd
 
 from falcc_db.compiler.tables import COLUMNS, Names
 from falcc_db.database import history
-from falcc_db.engines.engine import Engine, Standing
+from falcc_db.engines.engine import Engine, Standing, TableRows
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError, ModelFileError
 from falcc_db.model.model import Model
@@ -166,6 +166,17 @@ class Registry:
 
     def activate(self, model: Model, event: history.Event) -> None:
         """Make the staged version serve, and record who did so and when."""
+        release = Release(model, self.names, event.version, self.engine.schema)
+        self.engine.activate(release, *self._after(event))
+
+    def deactivate(self) -> None:
+        """Record that no version serves any more, if one did."""
+        if (current := self.current()).serving:
+            event = history.Event("uninstall", current.version)
+            self.engine.record(self.names, *self._after(event))
+
+    def _after(self, event: history.Event) -> tuple[list[Standing], TableRows]:
+        """The standings after the event, and the rows that it adds to the history."""
         entries, recorded = self.entries(), self._events()
         added = [*history.unrecorded(entries, recorded), event]
         rows: list[dict[str, Constant]] = [
@@ -173,9 +184,7 @@ class Registry:
             for number, each in enumerate(added, start=len(recorded) + 1)
         ]
         rows[-1] |= {"deployed_at": _now(), "deployed_by": self.engine.user()}
-        standings = history.standings_after(entries, [*recorded, *added])
-        release = Release(model, self.names, event.version, self.engine.schema)
-        self.engine.activate(release, standings, rows)
+        return history.standings_after(entries, [*recorded, *added]), rows
 
     def _events(self) -> list[history.Event]:
         if not self.engine.is_ours(self.names, "deployments"):

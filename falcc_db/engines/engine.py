@@ -1,8 +1,8 @@
 """What falcc_db needs of a database engine. A dialect spells SQL; an engine runs it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, TypeAlias
@@ -11,7 +11,7 @@ import pandas as pd
 
 from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.tables import COLUMNS, Names
-from falcc_db.engines.layout import first_columns
+from falcc_db.engines.layout import Installed, first_columns
 from falcc_db.engines.probes import Probe, Trial
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError, DataError
@@ -93,6 +93,13 @@ class Engine(ABC):
         """
         return nullcontext()
 
+    @contextmanager
+    def deploying(self, names: Names) -> Iterator[None]:
+        """A transaction in which the model's functions and tables may be replaced or dropped."""
+        with self.transaction():
+            self.require_free(names)
+            yield
+
     def awaits_commit(self) -> bool:
         """Whether our changes are part of the caller's transaction, which is still open."""
         return False
@@ -163,6 +170,10 @@ class Engine(ABC):
         """The name and the first parameter of every function that has one of these names."""
 
     @abstractmethod
+    def installed(self, names: Names) -> list[Installed]:
+        """All of the model's objects, in an order in which they can be dropped."""
+
+    @abstractmethod
     def statements(self, model: Model, names: Names, version: int) -> list[str]:
         """The statements that stage a version. They also add what an earlier format lacks."""
 
@@ -172,11 +183,16 @@ class Engine(ABC):
 
     def activate(self, release: Release, standings: Sequence[Standing], rows: TableRows) -> None:
         """Make the staged release serve, and add the rows to the table of deployments."""
-        dialect, names, version = self.dialect, release.names, release.version
+        self.record(release.names, standings, rows)
+
+    def record(self, names: Names, standings: Sequence[Standing], rows: TableRows) -> None:
+        """Store the standings and the rows. Called on its own, this is for when nothing serves."""
+        dialect = self.dialect
+        serving = dialect.among("version", [s.version for s in standings if s.serving])
         passed = dialect.among("version", [s.version for s in standings if s.rolled_back])
         after = {s.version: s.served_after for s in standings if s.served_after is not None}
         self.execute(
-            f"UPDATE {self.own(names.of('versions'))} SET serving = (version = {version}), "
+            f"UPDATE {self.own(names.of('versions'))} SET serving = ({serving}), "
             f"rolled_back = ({passed}), "
             f"served_after = {dialect.match('version', list(after), list(after.values()))}"
         )

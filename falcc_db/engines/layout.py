@@ -13,6 +13,23 @@ from falcc_db.compiler.tables import COLUMNS
 
 FILLED_BY_TRAINING = ("versions", "alternatives")
 """A deploy does not make these tables, so they do not tell which format deployed the model."""
+OF_RELEASE = r"_[a-z]+_(\d+_[0-9a-f]{8}|[0-9a-f]{12})"
+"""The pattern of the part that names an inner object of one release or one deploy."""
+
+
+@dataclass(frozen=True)
+class Installed:
+    """One of the model's objects, as the database has it."""
+
+    part: str
+    sql: str
+    """The kind and the name of the object, as DROP takes them."""
+    definition: str = ""
+    """A text in which each inner object that this one needs is named."""
+
+    @property
+    def is_inner(self) -> bool:
+        return self.part.startswith("_")
 
 
 @dataclass(frozen=True)

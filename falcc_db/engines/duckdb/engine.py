@@ -23,6 +23,7 @@ from falcc_db.engines.engine import (
     class_name,
     no_such_table,
 )
+from falcc_db.engines.layout import Installed
 from falcc_db.engines.probes import POSITION, TOO_LARGE, Probe, Trial
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError, OptionError
@@ -156,6 +157,14 @@ class DuckDBEngine(Engine):
 
     def first_parameters(self, functions: Sequence[str]) -> list[tuple[str, str | None]]:
         return self._macros(functions, "parameters[1]")
+
+    def installed(self, names: Names) -> list[Installed]:
+        kinds = dict(self._macros(list(map(names.of, self.public_functions)), "function_type"))
+        words = {None: "TABLE", "macro": "MACRO", "table_macro": "MACRO TABLE"}
+        return [
+            Installed(part, f"{words[kinds.get(names.of(part))]} {self.own(names.of(part))}")
+            for part in self.found(names)
+        ]
 
     def _macros(self, functions: Sequence[str], fact: str) -> list[tuple[str, Any]]:
         here = self._here("function_name", functions)

@@ -15,9 +15,11 @@ import pandas as pd
 from falcc_db.compiler.outputs import Form
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.engine import Engine, SourceColumn, no_such_table
+from falcc_db.engines.layout import Installed
 from falcc_db.engines.postgres import script as postgres_script
 from falcc_db.engines.postgres.dialect import DIALECT, TYPES
 from falcc_db.engines.postgres.export import export_scores
+from falcc_db.engines.postgres.ownership import as_owner, owners
 from falcc_db.engines.probes import POSITION, Call, Probe, Trial, as_texts
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError
@@ -126,6 +128,11 @@ class PostgresEngine(Engine):
                 "The connection is inside a transaction, so this change lasts only if you commit."
             )
 
+    @contextmanager
+    def deploying(self, names: Names) -> Iterator[None]:
+        with super().deploying(names), as_owner(self, names):
+            yield
+
     def awaits_commit(self) -> bool:
         from psycopg.pq import TransactionStatus
 
@@ -168,6 +175,9 @@ class PostgresEngine(Engine):
             f"WHERE pronamespace = to_regnamespace({DIALECT.text(self.schema)}) "
             f"AND {DIALECT.among('proname', functions)}"
         )
+
+    def installed(self, names: Names) -> list[Installed]:
+        return list(owners(self, names))
 
     def statements(self, model: Model, names: Names, version: int) -> list[str]:
         return postgres_script.statements(Release(model, names, version, self.schema))

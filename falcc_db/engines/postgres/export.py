@@ -22,7 +22,16 @@ def export_scores(
     server: "PostgresEngine", table: str, names: Names, local: Engine, folder: Path
 ) -> list[str]:
     source, quote = server.source(table), server.dialect.identifier
-    kept = [c.name for c in server.describe(source) if not is_of_earlier_scoring(c.name)]
+    # A role may be barred from some columns, such as the sensitive ones, and so from whole rows.
+    barred = server.rows(
+        "SELECT attname FROM pg_catalog.pg_attribute "
+        f"WHERE attrelid = to_regclass({server.dialect.text(source)}) AND attnum > 0 "
+        "AND NOT has_column_privilege(attrelid, attnum, 'SELECT')"
+    )
+    readable = [c.name for c in server.describe(source) if (c.name,) not in barred]
+    if barred and readable:
+        source = f"(SELECT {', '.join(map(quote, readable))} FROM {source})"
+    kept = [name for name in readable if not is_of_earlier_scoring(name)]
     query = (
         f"SELECT {', '.join([*(f'falcc_row.{quote(name)}' for name in kept), 'scored.*'])} "
         f"FROM {source} AS falcc_row, {server.own(names.of('score'))}(falcc_row) AS scored"

@@ -14,6 +14,7 @@ import pandas as pd
 from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.tables import COLUMNS, Names
 from falcc_db.engines.engine import Engine, SourceColumn, Standing, TableRows, no_such_table
+from falcc_db.engines.layout import OF_RELEASE, Installed
 from falcc_db.engines.probes import POSITION, Call, Probe, Trial, as_texts
 from falcc_db.engines.release import Release
 from falcc_db.engines.spark import script as spark_script
@@ -23,6 +24,7 @@ from falcc_db.engines.spark.rendering import VARIANT
 from falcc_db.engines.spark.script import SOURCE, Previous, Writer
 from falcc_db.engines.spark.state import (
     HELD,
+    NO_RELEASE,
     NOTHING_HELD,
     SERVING,
     STORED,
@@ -121,6 +123,23 @@ class SparkEngine(Engine):
                 described = str(self.rows(f"DESCRIBE FUNCTION {self.own(name)}"))
                 yield name, VARIANT if f"{VARIANT} VARIANT" in described else None
 
+    def installed(self, names: Names) -> list[Installed]:
+        listed = str(self.rows(f"SHOW USER FUNCTIONS IN {self.schema}"))
+        of_releases = dict.fromkeys(each[0] for each in re.finditer(OF_RELEASE, listed))
+        found = []
+        for part in (*COLUMNS, "query", HELD, SERVING):
+            if self._exists(view := self.own(names.of(part))):
+                kind = "TABLE" if part == "alternatives" else "VIEW"
+                definition = str(self.rows(f"SHOW CREATE TABLE {view}"))
+                found.append(Installed(part, f"{kind} {view}", definition))
+        for part in (*FORMS, *of_releases):
+            if self._has_function(function := self.own(names.of(part))):
+                described = part in FORMS and self.rows(f"DESCRIBE FUNCTION EXTENDED {function}")
+                found.append(Installed(part, f"FUNCTION {function}", str(described)))
+        if self._exists(table := self.own(names.of(STORED))):
+            found.append(Installed(STORED, f"TABLE {table}"))
+        return found
+
     def _has_function(self, function: str) -> bool:
         with translated_errors():
             return self.spark.catalog.functionExists(function)
@@ -189,11 +208,7 @@ class SparkEngine(Engine):
 
     def activate(self, release: Release, standings: Sequence[Standing], rows: TableRows) -> None:
         writer, names = Writer(release), release.names
-        self._provide_versions(names)
-        ((tag, decides_in, held),) = self.rows(
-            f"SELECT tag, prediction_type, (SELECT held FROM {self.own(names.of(HELD))}) "
-            f"FROM {self.own(names.of(SERVING))}"
-        )
+        tag, decides_in, held, history = self._state(names, standings, rows)
         forms = []
         if decides_in == writer.prediction_type:
             forms = [form for form in FORMS if self._has_function(writer.versioned(form, tag))]
@@ -203,13 +218,34 @@ class SparkEngine(Engine):
                 f"{writer.prediction_type}, which Spark cannot switch between in one "
                 f"step. Use another name, or first DROP FUNCTION {names.of('predict')}."
             )
+        for statement in writer.switching(Previous(tag, forms, held), history):
+            self.execute(statement)
+
+    def record(self, names: Names, standings: Sequence[Standing], rows: TableRows) -> None:
+        *_, held, history = self._state(names, standings, rows)
+        views = Views(self.schema, names)
+        for statement in [
+            *views.holding({**held, NO_RELEASE: json.dumps(history)}),
+            *views.tables(),
+            f"ALTER VIEW {views.own(SERVING)} AS {serving_query(NO_RELEASE, None)}",
+            *views.holding({NO_RELEASE: json.dumps(history)}),
+        ]:
+            self.execute(statement)
+
+    def _state(
+        self, names: Names, standings: Sequence[Standing], rows: TableRows
+    ) -> tuple[str | None, str | None, dict[str, str], dict[str, Any]]:
+        """The serving tag, its type of decision, its text by that tag, and the new history."""
+        self._provide_versions(names)
+        ((tag, decides_in, held),) = self.rows(
+            f"SELECT tag, prediction_type, (SELECT held FROM {self.own(names.of(HELD))}) "
+            f"FROM {self.own(names.of(SERVING))}"
+        )
         history = {
             "standings": [[int(cell) if cell else None for cell in astuple(s)] for s in standings],
             "deployments": [*json.loads(held or "{}").get("deployments", []), *rows],
         }
-        previous = Previous(tag, forms, {tag: held} if tag and held else {})
-        for statement in writer.switching(previous, history):
-            self.execute(statement)
+        return tag, decides_in, {tag: held} if tag and held else {}, history
 
 
 ENGINE = SparkEngine

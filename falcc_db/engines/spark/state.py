@@ -16,6 +16,8 @@ from falcc_db.engines.spark.dialect import DIALECT
 from falcc_sql import fill
 
 SERVING, HELD, STORED = "_serving", "_held", "_stored"
+NO_RELEASE = "uninstalled"
+"""This tag serves after an uninstall, and holds only the history."""
 NOTHING_HELD = "SELECT CAST(NULL AS STRING) AS held"
 _FROM_STANDING = {
     "serving": "standing[1] <=> 1",

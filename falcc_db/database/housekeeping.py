@@ -1,0 +1,57 @@
+"""Remove what earlier versions left behind, or a whole model."""
+
+from collections.abc import Collection
+from typing import Any
+
+from falcc_db.compiler.tables import DEFAULT_NAME, MODEL_TABLES, Names
+from falcc_db.database.deployment import deploy
+from falcc_db.database.registry import Registry
+from falcc_db.engines.layout import FILLED_BY_TRAINING
+from falcc_db.engines.lookup import engine_for
+from falcc_db.errors import DatabaseError
+
+
+def prune(conn: Any, *, name: str = DEFAULT_NAME, schema: str | None = None) -> int:
+    """Drop the functions of the versions that no longer serve, and return how many objects went.
+
+    Every stored version can still be deployed. A query that began before the latest deploy, and is
+    still running, may fail.
+    """
+    registry = Registry(engine_for(conn, schema), Names(name))
+    # After this, the public functions no longer fall back on the version that it replaced.
+    deploy(registry.engine, name=name, version=registry.serving().version)
+    with registry.engine.deploying(registry.names):
+        return _drop(registry, ())
+
+
+def uninstall(
+    conn: Any, *, name: str = DEFAULT_NAME, schema: str | None = None, versions: bool = False
+) -> int:
+    """Drop the model's functions and tables, and return how many objects went.
+
+    The stored versions and the history of deployments stay, unless `versions` is true.
+    """
+    registry = Registry(engine_for(conn, schema), Names(name))
+    engine = registry.engine
+    with engine.deploying(registry.names):
+        if not engine.found(registry.names):
+            raise DatabaseError(f"This database holds no model named {name!r}. Check the name.")
+        # Spark offers the scoring query as a view.
+        public = [*engine.public_functions, *MODEL_TABLES, "query"]
+        if versions or not registry.entries():
+            public += [*FILLED_BY_TRAINING, "deployments"]
+        else:
+            registry.deactivate()
+        return _drop(registry, public)
+
+
+def _drop(registry: Registry, public: Collection[str]) -> int:
+    """Drop these public objects, and each inner one that no remaining object leads to."""
+    installed = registry.engine.installed(registry.names)
+    kept = [each for each in installed if not each.is_inner and each.part not in public]
+    for user in kept:
+        kept += [e for e in installed if e.is_inner and e.part in user.definition and e not in kept]
+    dropped = [each for each in installed if each not in kept]
+    for each in dropped:
+        registry.engine.execute(f"DROP {each.sql}")
+    return len(dropped)
