@@ -57,7 +57,7 @@ class Registry:
         raise DatabaseError(f"No version of {self.names.model!r} is deployed. Deploy one first.")
 
     def due(self) -> Entry:
-        """What a bare deploy installs: the newest version that no rollback has passed over."""
+        """The newest version that no rollback has passed over, which a plain deploy installs."""
         entries = self.require_entries()
         return max(entries, key=lambda entry: (not entry.rolled_back, entry.version))
 

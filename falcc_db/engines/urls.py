@@ -12,7 +12,7 @@ def is_postgres_url(db: str) -> bool:
 
 
 def names_a_server(db: str) -> bool:
-    """Whether it is meant for some server's driver, and so is no path."""
+    """Whether the text is the address of a database server, and so is not the path of a file."""
     return _ANY_SERVER.match(db) is not None
 
 
@@ -23,7 +23,7 @@ def has_stray_at_sign(url: str) -> bool:
 
 
 def without_password(db: str) -> str:
-    """What still leads to the database, given the password in some other way."""
+    """Remove the secrets from a URL, and keep all else that leads to the database."""
     if not is_postgres_url(db):
         return db
     address, _, query = re.sub(r"^(\w+://[^:@/]*):[^@/]*@", r"\1@", db).partition("?")

@@ -1,6 +1,7 @@
 """A database that format 1 deployed is read as it is, and the next deploy brings it up to date."""
 
 import gzip
+import io
 import json
 import re
 
@@ -8,8 +9,10 @@ import duckdb
 import pandas as pd
 import pyarrow as pa
 import pytest
+from click.testing import CliRunner
 
 import falcc_db
+from falcc_db.cli import main
 from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.tables import COLUMNS
 from tests.engines.cases import load_loans
@@ -123,6 +126,23 @@ def test_a_new_version_beside_old_ones_leaves_the_serving_one_intact(request, en
     falcc_db.train(old.conn, "history", **TRAINING)
     falcc_db.check(old.conn)
     assert decided(old) == decisions_of("trees")
+
+
+@pytest.mark.parametrize("engine", ["old_duck", "old_postgres"])
+def test_the_commands_read_an_old_database(request, engine, tmp_path):
+    old = request.getfixturevalue(engine)
+    if engine == "old_duck":
+        old.conn.close()
+    db = getattr(old, "url", str(tmp_path / "loans.duckdb"))
+
+    def printed(*arguments):
+        result = CliRunner().invoke(main, [*arguments, "--db", db])
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    assert "Retraining version 1 or 2 would add: " in printed("versions")
+    scored = pd.read_csv(io.StringIO(printed("predict", "applicants")))
+    assert as_list(scored.falcc_prediction) == [row[0] for row in decisions_of("trees")]
 
 
 def test_what_format_1_installed_is_still_missed(old_duck):

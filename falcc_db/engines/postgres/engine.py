@@ -6,13 +6,12 @@ import itertools
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from falcc_db.compiler.outputs import Form
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.engine import Engine, SourceColumn, no_such_table
 from falcc_db.engines.layout import Installed
@@ -20,7 +19,8 @@ from falcc_db.engines.postgres import script as postgres_script
 from falcc_db.engines.postgres.dialect import DIALECT, TYPES
 from falcc_db.engines.postgres.export import export_scores
 from falcc_db.engines.postgres.ownership import as_owner, owners
-from falcc_db.engines.probes import POSITION, Call, Probe, Trial, as_texts
+from falcc_db.engines.postgres.probing import probing
+from falcc_db.engines.probes import Probe, Trial
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError
 from falcc_db.model.model import Model
@@ -50,11 +50,10 @@ _TYPE_NAMES = {
     "timestamp": "TIMESTAMP",
     **dict.fromkeys(["text", "varchar", "bpchar", "name", "citext"], "VARCHAR"),
 }
-_PROBE_TYPES = {"f": "FLOAT", "M": "TIMESTAMP", "O": "TEXT"}
 
 
 class PostgresEngine(Engine):
-    """It leaves the connection's settings and its transaction, if it is in one, as they were."""
+    """This leaves the connection's settings, and any transaction that it is in, as they were."""
 
     dialect = DIALECT
     connection_class = "psycopg.Connection"
@@ -86,7 +85,10 @@ class PostgresEngine(Engine):
 
     @contextmanager
     def reading(self) -> Iterator[psycopg.Cursor[tuple[Any, ...]]]:
-        """Rolling back undoes the settings, and keeps an error from failing a transaction."""
+        """Give a cursor with our settings, in a block that is rolled back.
+
+        That undoes the settings, and keeps an error from failing the caller's transaction.
+        """
         with self._cursor() as cursor, self.conn.transaction(force_rollback=True):
             self.execute("; ".join(f"SET LOCAL {key} = {to}" for key, to in SETTINGS.items()))
             yield cursor
@@ -182,62 +184,8 @@ class PostgresEngine(Engine):
     def statements(self, model: Model, names: Names, version: int) -> list[str]:
         return postgres_script.statements(Release(model, names, version, self.schema))
 
-    @contextmanager
-    def probing(self, probe: Probe) -> Iterator[Trial]:
-        """The rows come from arrays, so that a role which may only read can check a deployment."""
-        rows, names = probe.rows, probe.release.names
-        arrays = [
-            f"{DIALECT.array(texts)}::{_PROBE_TYPES[dtype.kind]}[]"
-            for texts, dtype in zip(as_texts(rows), rows.dtypes, strict=True)
-        ]
-        probes = (
-            f"unnest({', '.join([*arrays, DIALECT.array(range(len(rows)))])}) "
-            f"AS falcc__row ({', '.join(map(DIALECT.identifier, [*rows, POSITION]))})"
-        )
-
-        def call(form: Form, source: str, where: str = "") -> Call:
-            favorable = f", {DIALECT.as_text(DIALECT.text(probe.favorable))}" * form.takes_favorable
-            called = f"{self.own(names.of(form.name))}(falcc__row{favorable})"
-            sql = (
-                f"SELECT {POSITION}, {called} AS {form.outputs[0]} FROM {source}"
-                if form.is_scalar
-                else f"SELECT {POSITION}, answer.* FROM {source}, {called} AS answer"
-            )
-            return Call(names.of(form.name) + where, form.name, sql)
-
-        with self._forgetting_row_types(), self._as_table(probes, names) as table:
-            calls = [call(form, probes) for form in probe.forms]
-            calls += [call(form, table, " on a table") for form in probe.forms if form.is_scalar]
-            yield Trial(
-                calls,
-                timed=lambda positions, copies: nullcontext(
-                    f"SELECT count({self.own(names.of('predict'))}(falcc__row)) "
-                    f"FROM {table}, generate_series(1, {copies}) "
-                    f"WHERE {POSITION} = ANY ({DIALECT.array(positions)})"
-                ),
-            )
-
-    @contextmanager
-    def _as_table(self, probes: str, names: Names) -> Iterator[str]:
-        """A table's rows take a route of their own. The table is gone when the block ends."""
-        table, source = self.own(names.of("_probes")), probes
-        with self.reading():
-            # A reader may not create a table, and no table can have a column named xmin.
-            with suppress(DatabaseError), self.conn.transaction():
-                self.execute(f"CREATE TABLE {table} AS SELECT * FROM {probes}")
-                source = f"{table} AS falcc__row"
-            yield source
-
-    @contextmanager
-    def _forgetting_row_types(self) -> Iterator[None]:
-        """PL/pgSQL expects all rows of no named type to have the types of the first it saw."""
-        with self.reading() as cursor:
-            cursor.execute("DISCARD PLANS")
-        try:
-            yield
-        finally:
-            with suppress(DatabaseError), self.reading() as cursor:
-                cursor.execute("DISCARD PLANS")
+    def probing(self, probe: Probe) -> AbstractContextManager[Trial]:
+        return probing(self, probe)
 
 
 ENGINE = PostgresEngine

@@ -9,7 +9,7 @@ from falcc_db.errors import DatabaseError
 
 
 def open_url(url: str, *, read_only: bool) -> psycopg.Connection[Any]:
-    """Its errors never repeat a password, nor do they carry the driver's, which may."""
+    """Connect to the URL. The driver's own error is not passed on, since it may show a password."""
     try:
         if has_stray_at_sign(url):
             raise psycopg.ProgrammingError

@@ -41,7 +41,7 @@ class Objects:
         return f"{self.release.schema}.{DIALECT.identifier(self.release.names.of(part))}"
 
     def inner(self, part: str) -> str:
-        """What all releases share, and users do not call."""
+        """Name an object that users do not call, and that all releases share."""
         return self.own(f"_{part}")
 
     def versioned(self, part: str) -> str:
@@ -53,7 +53,7 @@ class Objects:
 
     @property
     def unsized_type(self) -> str:
-        """A function's type has no precision or scale."""
+        """The decision's type without precision or scale, which a function's type cannot have."""
         return re.sub(r"\(.*\)", "", self.prediction_type)
 
     def returned(self, form: str) -> str:

@@ -1,7 +1,12 @@
 """The statements that make a release the serving one in PostgreSQL.
 
 Users' functions reach the release through small SQL functions, which planning removes. So a plan
-names one release, and keeps it to the end in all its parallel workers.
+names one release, and keeps it to the end in all its parallel workers. There are three of them:
+
+1. The public function makes the connection learn of the latest deployment.
+2. The switch, which is looked up only after that, asks which release the snapshot shows.
+3. A function for that pair of releases calls one of the two. Its text never changes, so a plan
+   that could not inline it still means the same after the next deployment.
 """
 
 import hashlib
@@ -72,7 +77,7 @@ def _switch_of(objects: Objects, form: str) -> str:
 
 
 def _described(objects: Objects, form: str, has_route: bool) -> list[str]:
-    """In the order in which switch.sql reads it."""
+    """Describe a form to switch.sql, in the order of the columns that it names there."""
     return [
         _switch_of(objects, form),
         objects.versioned(ROUTE if form == "predict" and has_route else form),

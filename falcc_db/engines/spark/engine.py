@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import astuple
 from typing import TYPE_CHECKING, Any
 
@@ -15,13 +15,14 @@ from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.tables import COLUMNS, Names
 from falcc_db.engines.engine import Engine, SourceColumn, Standing, TableRows, no_such_table
 from falcc_db.engines.layout import OF_RELEASE, Installed
-from falcc_db.engines.probes import POSITION, Call, Probe, Trial, as_texts
+from falcc_db.engines.probes import Probe, Trial
 from falcc_db.engines.release import Release
 from falcc_db.engines.spark import script as spark_script
 from falcc_db.engines.spark.dialect import DIALECT, TYPES
 from falcc_db.engines.spark.frames import scored
+from falcc_db.engines.spark.probing import probing
 from falcc_db.engines.spark.rendering import VARIANT
-from falcc_db.engines.spark.script import SOURCE, Previous, Writer
+from falcc_db.engines.spark.script import Previous, Writer
 from falcc_db.engines.spark.state import (
     HELD,
     NO_RELEASE,
@@ -46,7 +47,6 @@ _TYPE_NAMES = {
     "timestamp_ntz": "TIMESTAMP",
     **dict.fromkeys(["string", "char", "varchar"], "VARCHAR"),
 }
-_PROBE_TYPES = {"f": "DOUBLE", "M": "TIMESTAMP_NTZ", "O": "STRING"}
 
 
 class SparkEngine(Engine):
@@ -176,35 +176,8 @@ class SparkEngine(Engine):
     def statements(self, model: Model, names: Names, version: int) -> list[str]:
         return Writer(Release(model, names, version, self.schema)).staging()
 
-    @contextmanager
-    def probing(self, probe: Probe) -> Iterator[Trial]:
-        """A staged version is called through temporary twins of the public functions."""
-        names, probes = probe.release.names, _probes_sql(probe.rows)
-        functions = {form.name: self.own(names.of(form.name)) for form in probe.forms}
-        with ExitStack() as temporary:
-            if probe.staged:
-                writer, serving = Writer(probe.release), "falcc__trial"
-                state = serving_query(writer.release.tag, writer.prediction_type)
-                self.execute(f"CREATE OR REPLACE TEMPORARY VIEW {serving} AS {state}")
-                temporary.callback(self.execute, f"DROP VIEW {serving}")
-                for form in probe.forms:
-                    functions[form.name] = f"{serving}_{form.name}"
-                    twin = f"TEMPORARY FUNCTION {functions[form.name]}"
-                    self.execute(writer.dispatcher(twin, form, serving, Previous()))
-                    temporary.callback(self.execute, f"DROP {twin}")
-                query = writer.query()
-            else:
-                ((query,),) = self.rows(f"SELECT query FROM {self.own(names.of('query'))}")
-            calls = [Call(names.of("query"), "score", probes.join(str(query).rsplit(SOURCE, 1)))]
-            for form in probe.forms:
-                favorable = f", {DIALECT.text(probe.favorable)}" * form.takes_favorable
-                called = f"{functions[form.name]}(to_variant_object(struct(*)){favorable})"
-                answers = f"answer AS {form.outputs[0]}" if form.is_scalar else "answer.*"
-                rows = f"SELECT {POSITION}, {called} AS answer FROM {probes}"
-                sql = f"SELECT {POSITION}, {answers} FROM ({rows})"
-                calls.append(Call(names.of(form.name), form.name, sql))
-            # A JVM that has not warmed up says nothing of the speed, so nothing is timed.
-            yield Trial(calls)
+    def probing(self, probe: Probe) -> AbstractContextManager[Trial]:
+        return probing(self, probe)
 
     def activate(self, release: Release, standings: Sequence[Standing], rows: TableRows) -> None:
         writer, names = Writer(release), release.names
@@ -249,18 +222,6 @@ class SparkEngine(Engine):
 
 
 ENGINE = SparkEngine
-
-
-def _probes_sql(rows: pd.DataFrame) -> str:
-    """The rows are one constant, so they form one partition and need no Python worker."""
-    texts = list(zip(map(str, range(len(rows))), *as_texts(rows), strict=True))
-    columns = [
-        f"CAST(texts[{number}] AS {_PROBE_TYPES[dtype.kind]}) AS {DIALECT.identifier(name)}"
-        for number, (name, dtype) in enumerate(rows.dtypes.items(), start=1)
-    ]
-    listed = f"SELECT explode({DIALECT.from_json(texts, 'ARRAY<ARRAY<STRING>>')}) AS texts"
-    columns.insert(0, f"CAST(texts[0] AS INTEGER) AS {POSITION}")
-    return f"(SELECT {', '.join(columns)} FROM ({listed}))"
 
 
 def _described(name: str, sql_type: str) -> SourceColumn:

@@ -1,0 +1,76 @@
+"""The queries that try a deployment's functions on the probe rows, in PostgreSQL."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from typing import TYPE_CHECKING
+
+from falcc_db.compiler.outputs import Form
+from falcc_db.compiler.tables import Names
+from falcc_db.engines.postgres.dialect import DIALECT
+from falcc_db.engines.probes import POSITION, Call, Probe, Trial, as_texts
+from falcc_db.errors import DatabaseError
+
+if TYPE_CHECKING:
+    from falcc_db.engines.postgres.engine import PostgresEngine
+
+_PROBE_TYPES = {"f": "FLOAT", "M": "TIMESTAMP", "O": "TEXT"}
+
+
+@contextmanager
+def probing(engine: "PostgresEngine", probe: Probe) -> Iterator[Trial]:
+    """The rows come from arrays, so that a role which may only read can check a deployment."""
+    rows, names = probe.rows, probe.release.names
+    arrays = [
+        f"{DIALECT.array(texts)}::{_PROBE_TYPES[dtype.kind]}[]"
+        for texts, dtype in zip(as_texts(rows), rows.dtypes, strict=True)
+    ]
+    probes = (
+        f"unnest({', '.join([*arrays, DIALECT.array(range(len(rows)))])}) "
+        f"AS falcc__row ({', '.join(map(DIALECT.identifier, [*rows, POSITION]))})"
+    )
+
+    def call(form: Form, source: str, where: str = "") -> Call:
+        favorable = f", {DIALECT.as_text(DIALECT.text(probe.favorable))}" * form.takes_favorable
+        called = f"{engine.own(names.of(form.name))}(falcc__row{favorable})"
+        sql = (
+            f"SELECT {POSITION}, {called} AS {form.outputs[0]} FROM {source}"
+            if form.is_scalar
+            else f"SELECT {POSITION}, answer.* FROM {source}, {called} AS answer"
+        )
+        return Call(names.of(form.name) + where, form.name, sql)
+
+    with _forgetting_row_types(engine), _as_table(engine, probes, names) as table:
+        calls = [call(form, probes) for form in probe.forms]
+        calls += [call(form, table, " on a table") for form in probe.forms if form.is_scalar]
+        yield Trial(
+            calls,
+            timed=lambda positions, copies: nullcontext(
+                f"SELECT count({engine.own(names.of('predict'))}(falcc__row)) "
+                f"FROM {table}, generate_series(1, {copies}) "
+                f"WHERE {POSITION} = ANY ({DIALECT.array(positions)})"
+            ),
+        )
+
+
+@contextmanager
+def _as_table(engine: "PostgresEngine", probes: str, names: Names) -> Iterator[str]:
+    """A table's rows take a route of their own. The table is gone when the block ends."""
+    table, source = engine.own(names.of("_probes")), probes
+    with engine.reading():
+        # A reader may not create a table, and no table can have a column named xmin.
+        with suppress(DatabaseError), engine.conn.transaction():
+            engine.execute(f"CREATE TABLE {table} AS SELECT * FROM {probes}")
+            source = f"{table} AS falcc__row"
+        yield source
+
+
+@contextmanager
+def _forgetting_row_types(engine: "PostgresEngine") -> Iterator[None]:
+    """PL/pgSQL expects all rows of no named type to have the types of the first it saw."""
+    with engine.reading() as cursor:
+        cursor.execute("DISCARD PLANS")
+    try:
+        yield
+    finally:
+        with suppress(DatabaseError), engine.reading() as cursor:
+            cursor.execute("DISCARD PLANS")
