@@ -35,6 +35,7 @@ def run(folder: Path, *arguments: str) -> tuple[float, float]:
 def prepare(folder: Path, rows: int) -> None:
     """Deploy the default model, and write applicants whose ids and incomes hardly repeat."""
     with duckdb.connect(folder / "loans.duckdb") as conn:
+        conn.execute("SET enable_progress_bar = false")
         conn.from_df(make_loans(20_000)).create("history")
         falcc_db.train(conn, "history", label="approved", sensitive="sex", exclude=["id", "race"])
         falcc_db.deploy(conn)
@@ -46,6 +47,12 @@ def prepare(folder: Path, rows: int) -> None:
         )
 
 
+def require_same_rows(folder: Path) -> None:
+    with (folder / "applicants.csv").open("rb") as given, (folder / "scored.csv").open("rb") as got:
+        if not all(new.startswith(old[:-1]) for old, new in zip(given, got, strict=True)):
+            raise click.ClickException("The scored rows are not the input's rows in their order.")
+
+
 @click.command()
 @click.option("--rows", default=5_000_000, show_default=True, help=f"A multiple of {BLOCK:,}.")
 def main(rows: int) -> None:
@@ -54,12 +61,14 @@ def main(rows: int) -> None:
         prepare(folder, rows)
         size = (folder / "applicants.csv").stat().st_size / 1e6
         with duckdb.connect() as conn:
+            conn.execute("SET enable_progress_bar = false")
             started = time.perf_counter()
             conn.execute(f"COPY (FROM '{folder}/applicants.csv') TO '{folder}/copy.csv'")
             copying = time.perf_counter() - started
         (folder / "copy.csv").unlink()
         predict = "-m falcc_db predict applicants.csv --db loans.duckdb --output scored.csv"
         seconds, megabytes = run(folder, *predict.split())
+        require_same_rows(folder)
         helping = min(run(folder, "-m", "falcc_db", "--help")[0] for _ in range(2))
         importing = min(run(folder, "-c", "import sklearn.ensemble")[0] for _ in range(2))
     click.echo(

@@ -75,7 +75,8 @@ class File:
         types = {t for (t,) in self.select(f"DISTINCT t{position}", f"{cell} IS NOT NULL")}
         shared = next((each[0] for each in _TYPES if types and types <= set(each)), None)
         # A whole number with more digits than the type holds stays text.
-        is_long = f"regexp_full_match({cell}, '-?[0-9]{{{19 if shared == 'BIGINT' else 16},}}')"
+        is_long = f"regexp_full_match({cell}, '-?[0-9]{{16,}}')"
+        is_long += f" AND TRY_CAST({cell} AS BIGINT) IS NULL" if shared == "BIGINT" else ""
         return f"{cell}::{shared}" if shared and self.first_row(is_long) is None else cell
 
     def alike(self, name: str, others: Collection[str] = ()) -> list[int]:

@@ -53,7 +53,8 @@ def take_header(
     if is_unnamed and any(map(NUMERIC.fullmatch, filled(titles))):
         raise DataError(
             f"{file.source} seems to have no header: {unit} {number} looks like data. Add a first "
-            f"{unit} that names each column, among them {', '.join(map(repr, [*wanted][:30]))}."
+            f"{unit} that names each column, among them {', '.join(map(repr, [*wanted][:30]))}. "
+            "If it has a header, check those names."
         )
     for earlier, cells in above:
         texts = filled(cells)

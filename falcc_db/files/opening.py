@@ -181,8 +181,10 @@ def _joined(source: str, parts: list[File]) -> File:
     first, selects = parts[0], []
     for part in parts:
         odd = set(map(name_key, first.names.values())) ^ set(map(name_key, part.names.values()))
-        if odd or (part.has_nulls, part.has_cell_types) != (first.has_nulls, first.has_cell_types):
-            what = f"the column {min(odd)!r}" if odd else "their format"
+        # Beside a file with semicolons and decimal commas, another's 1.234 would be misread.
+        formats = {(f.has_nulls, f.has_cell_types, f.presumes_point) for f in (first, part)}
+        if odd or len(formats) > 1:
+            what = f"the column {min(odd)!r}" if odd else "format or separator"
             raise DataError(f"{first.source} and {part.source} differ in {what}. Make them alike.")
         is_same = part.names == first.names
         own = {n: n if is_same else part.only(part.named(name)) for n, name in first.names.items()}
@@ -203,6 +205,5 @@ def _joined(source: str, parts: list[File]) -> File:
         source=source,
         place=place,
         kinds={position: kinds[f"c{position}"] for position in first.kinds},
-        presumes_point=all(part.presumes_point for part in parts),
         notes=[f"Read {len(parts)} files.", *(f"{p.source}: {n}" for p in parts for n in p.notes)],
     )

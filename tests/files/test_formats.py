@@ -220,3 +220,10 @@ def test_a_parquet_path_is_no_pattern_and_adds_no_column(tmp_path):
 def test_a_file_of_another_format_is_refused(read, name):
     with pytest.raises(DataError, match=name):
         read(CLEAN, name)
+
+
+def test_an_excluded_column_keeps_its_type_unless_that_would_lose_digits(read):
+    first = {"y": 0, "whole": 2**62, "huge": 2**70, "mixed": 2**62, "flag": True}
+    lines = [json.dumps(first), json.dumps(first | {"y": 1, "mixed": 0.5})]
+    _, row, _ = read("\n".join(lines), "a.jsonl", exclude=["whole", "huge", "mixed", "flag"])
+    assert row == [0, 2**62, str(2**70), str(2**62), True]

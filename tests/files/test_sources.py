@@ -54,11 +54,12 @@ def test_a_zip_archive_must_hold_one_file(tmp_path):
 
 def test_a_pattern_joins_files_in_order_by_their_columns_names(tmp_path):
     (tmp_path / "1.csv").write_text(TEXT, encoding="utf-8")
-    (tmp_path / "2.csv").write_text("Y,Debt,Name\n1,3,Cy\n")
+    (tmp_path / "2.csv").write_text("Y;Debt;Name\n1;3;Cy\n")
     assert rows(tmp_path / "*.csv") == [*ROWS, ["Cy", 3, 1]]
     for content, message in [
-        ("name,debt,y\nDi,1,0\nEd,many,0\n", r"3\.csv, line 3: the column 'debt' holds 'many'"),
-        ("name,y\nDi,0\n", r"1\.csv and .*3\.csv differ in the column 'debt'"),
+        ("name;debt;y\nDi;1;0\nEd;many;0\n", r"3\.csv, line 3: the column 'debt' holds 'many'"),
+        ("name,debt,y\nDi,1.234,0\n", "differ in format or separator"),
+        ("name;y\nDi;0\n", r"1\.csv and .*3\.csv differ in the column 'debt'"),
     ]:
         (tmp_path / "3.csv").write_text(content)
         with pytest.raises(DataError, match=message):
