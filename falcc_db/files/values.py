@@ -64,7 +64,9 @@ def read_values(file: File, position: int, kind: Kind, or_else: str = "") -> str
             )
         seen.fitting = list(signs)
     value = f"read_{kind}({text}, {styles[seen.fitting[0]]})"
-    if kind == "number":
+    if kind == "number" and seen.is_plain and seen.fitting[0] == "--decimal .":
+        value = f"nullif(TRY_CAST({text} AS DOUBLE), 'nan')"  # This is several times as quick.
+    elif kind == "number":
         value = f"if({file.is_stored_number(position)}, read_number({text}, '.'), {value})"
     is_day = kind == "date" and not seen.has_time
     return unless_missing(file, position, f"CAST({value} AS DATE)" if is_day else value)

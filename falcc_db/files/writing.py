@@ -47,7 +47,7 @@ def _write_delimited(separator: str, result: Result, path: Path) -> None:
     def escaped(text: str) -> str:
         # Most texts start with a digit or a letter, which is much quicker to see than a pattern.
         return (
-            f"CASE WHEN (ascii({text}) < 46 OR ascii({text}) IN (61, 64) OR ascii({text}) > 127) "
+            f"CASE WHEN ({text} < '.' OR {text} BETWEEN '=' AND 'A' OR {text} > '~') "
             f"AND regexp_matches({text}, {literal(_FORMULA)}) "
             f"AND NOT regexp_full_match({text}, {literal(_HARMLESS)}) "
             f"THEN '''' || {text} ELSE {text} END"

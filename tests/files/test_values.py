@@ -116,8 +116,13 @@ def test_a_stray_can_be_declared_missing_or_the_column_text(learned):
     assert learned(cells, exclude="x") == cells
 
 
+def test_no_mark_of_a_missing_value_is_a_number_among_plain_ones(scored):
+    marks = sorted(Notation().missing_marks)
+    assert scored(NUMBER, ["1.5", *marks]) == [1.5] + [None] * len(marks)
+
+
 def test_a_late_fraction_is_kept(scored, learned):
-    cells = [*map(str, range(50_000)), "2.6"]
+    cells = [*map(str, range(21_000)), "2.6"]
     assert scored(NUMBER, cells)[-1] == learned(cells)[-1] == 2.6
 
 

@@ -9,8 +9,8 @@ spellings AS (
     SELECT
         CASE
             WHEN $kind <> 'number' THEN text
-            WHEN regexp_full_match(text, '-?\d+') THEN '1'
-            WHEN regexp_full_match(text, '-?(\d+\.(\d\d?|\d{4,})|(0|\d{4,})\.\d+)') THEN '0.5'
+            WHEN regexp_full_match(text, '-?(\d+(\.(\d\d?|\d{4,}))?|(0|\d{4,})\.\d+)')
+                THEN if(contains(text, '.'), '0.5', '1')
             ELSE text
         END AS text,
         min(row) AS row,
@@ -36,6 +36,7 @@ SELECT
     min(row) FILTER (regexp_matches(text, '[%％]')) AS percent,
     CASE WHEN min(currency) <> max(currency) THEN arg_max(row, currency) END AS second_currency,
     bool_or(contains(text, ',')) AS has_comma,
+    bool_and(regexp_full_match(text, '-?\d+(\.\d+)?')) AS is_plain,
     bool_or(regexp_matches(text, '^\s*\d\d?\. ?\d\d?\. ?\d{4}')) AS has_dotted_date,
     bool_or(NOT ends_with(coalesce(one, other)::VARCHAR, ' 00:00:00')) AS has_time,
     max(text[9:10]) FILTER (is_iso_date(text)) <= '12' AS has_only_early_days
