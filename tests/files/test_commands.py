@@ -88,9 +88,16 @@ def test_two_columns_that_fit_one_name_are_refused(run, db, history, tmp_path):
     assert "the columns 'debt_ratio' and 'Debt Ratio'" in result.stderr
 
 
-@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
-def test_a_file_trains_the_model_that_the_table_does(run, db, history, tmp_path, suffix):
-    path, new = save(history, tmp_path / f"a.{suffix}"), tmp_path / "new.duckdb"
+def test_every_format_gives_training_the_same_table(history, tmp_path):
+    paths = [save(history[:40], tmp_path / f"a.{suffix}") for suffix in ("csv", "xlsx", "parquet")]
+    text, *others = (read_file(path, label="approved", literal="NA") for path in paths)
+    for other in others:
+        # Parquet keeps its whole numbers, which training reads as doubles too.
+        pd.testing.assert_frame_equal(other.astype({"id": float}), text, check_exact=True)
+
+
+def test_a_file_trains_the_model_that_the_table_does(run, db, history, tmp_path):
+    path, new = save(history, tmp_path / "a.csv"), tmp_path / "new.duckdb"
     result = run("train", path, "--db", new, *TRAINING, "--literal", "NA")
     assert result.exit_code == 0, result.stderr
     assert stored(new, 1).model_ == stored(db).model_
