@@ -23,6 +23,7 @@ _HOMES = {
     "compare": "auditing.comparison",
     "create_view": "database.scoring",
     "deploy": "database.deployment",
+    "document": "auditing.document",
     "explain": "training.estimator",
     "load": "training.estimator",
     "load_version": "database.deployment",
@@ -39,6 +40,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from falcc_db.auditing.audit import audit as audit
     from falcc_db.auditing.comparison import compare as compare
+    from falcc_db.auditing.document import document as document
     from falcc_db.auditing.result import Audit as Audit
     from falcc_db.database.checking import check as check
     from falcc_db.database.deployment import Deployment as Deployment

@@ -13,6 +13,7 @@ COMMANDS = {
     "compare": ("compare", "Show whose decisions a new version would change."),
     "demo": ("demo", "Train on generated loans, deploy, and score in SQL."),
     "deploy": ("versions", "Make a version the one that falcc_predict serves."),
+    "document": ("document", "Write one page that describes a version to a validator."),
     "predict": ("predict", "Score a table or file with the serving version."),
     "prune": ("versions", "Drop the functions of versions that no longer serve."),
     "query": ("query", "Print one plain SELECT that scores a table in any warehouse."),

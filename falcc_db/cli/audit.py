@@ -106,7 +106,7 @@ def audit(
     and otherwise 0.
     """
     for path in filter(None, [html, ll144]):
-        _require_report_path(path, [*(db_files(db) if db else ()), Path(source)])
+        require_report_path(path, [*(db_files(db) if db else ()), Path(source)])
     if html and ll144 and html.resolve() == ll144.resolve():
         raise OptionError("--html and --ll144 write different pages. Name two files.")
     given = {each.name: options.pop(each.name) for each in fields(Question) if each.name in options}
@@ -140,7 +140,7 @@ def audit(
         raise click.exceptions.Exit(NOT_CHECKED)
 
 
-def _require_report_path(path: Path, inputs: Iterable[Path]) -> None:
+def require_report_path(path: Path, inputs: Iterable[Path]) -> None:
     # No data goes by this suffix, which also protects the files that a view reads.
     if path.resolve().suffix.lower() not in (".html", ".htm"):
         raise OptionError(f"{path} must end in .html, so that the report replaces no data.")

@@ -78,6 +78,13 @@ class Registry:
         listed["retraining_adds"] = listed.pop("trained").map(retraining_adds)
         return listed
 
+    def read(self, part: str) -> pd.DataFrame:
+        """One of the model's tables in today's columns, even if it lacks some or is not there."""
+        table, found = self.engine.own(self.names.of(part)), pd.DataFrame()
+        if self.engine.is_ours(self.names, part):
+            found = self.engine.frame(f"SELECT * FROM {table}")
+        return found.reindex(columns=list(COLUMNS[part]))
+
     def load(self, version: int) -> Record:
         entries = {entry.version: entry for entry in self.require_entries()}
         if version not in entries:

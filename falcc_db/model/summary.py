@@ -40,6 +40,21 @@ class GroupRates:
 
 
 @dataclass(frozen=True)
+class Block:
+    """Held-out results for ten people or more of one group, in one region or (None) in all."""
+
+    group: str
+    region: int | None
+    people: int
+    rate: float
+    """The share given the label's second value, with every person counting the same."""
+    accuracy: float
+
+    def rate_of(self, value: int) -> float:
+        return self.rate if value else 1 - self.rate
+
+
+@dataclass(frozen=True)
 class Summary:
     rows: int
     held_out: int
@@ -61,6 +76,8 @@ class Summary:
     favorable: int | None = None
     compared_with: str | None = None
     """The name of the model behind each group's `compared_rates`."""
+    blocks: tuple[Block, ...] = ()
+    """The results that the version's document shows by group and region."""
 
     def __str__(self) -> str:
         regions = "1 region" if self.regions == 1 else f"{self.regions} regions"
@@ -72,14 +89,18 @@ class Summary:
                 f"rows, with bias as {self.metric.replace('_', ' ')}"
                 + (", and every figure weighted:" if is_weighted else ":")
             ],
-            self._figures_table(_OF_DECISIONS),
-            self._figures_table(_OF_BUSINESS),
+            *(table(header, rows).splitlines() for header, rows in self.figure_tables()),
             self._groups_table(is_weighted),
             self.notes,
         ]
         return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
 
-    def _figures_table(self, columns: Sequence["_Column"]) -> list[str]:
+    def figure_tables(self) -> list[tuple[list[str], list[list[str]]]]:
+        """The header and the rows of each table that compares this model with the others."""
+        tables = map(self._figures_table, (_OF_DECISIONS, _OF_BUSINESS))
+        return [(header, rows) for header, rows in tables if len(header) > 1]
+
+    def _figures_table(self, columns: Sequence["_Column"]) -> tuple[list[str], list[list[str]]]:
         """A figure that was not measured for this model has no column."""
         shown = [column for column in columns if getattr(self.model, column.field) is not None]
         rows = [
@@ -87,7 +108,7 @@ class Summary:
             for each in (self.model, *self.originals, self.unconstrained, self.constant)
         ]
         titles = (column.title.format(self.recalled) for column in shown)
-        return table(["", *titles], rows).splitlines() if shown else []
+        return ["", *titles], rows
 
     def _groups_table(self, is_weighted: bool) -> list[str]:
         value = 1 if self.favorable is None else self.favorable

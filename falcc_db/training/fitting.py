@@ -16,6 +16,7 @@ from falcc_db.training.data.sample import Sample
 from falcc_db.training.data.table import Table
 from falcc_db.training.evaluation import cautions
 from falcc_db.training.evaluation.baseline import measure_baseline
+from falcc_db.training.evaluation.breakdown import break_down
 from falcc_db.training.evaluation.floor import Settlement, settle_floor
 from falcc_db.training.evaluation.validation import MOST_HELD_OUT, Validation
 from falcc_db.training.learners import Learner, make_learner
@@ -77,6 +78,7 @@ def fit(table: Table, options: Options) -> Record:
         notes += cautions.about_fitted_models(summary)
     if options.blind:
         notes += cautions.about_stand_ins(model, sample)
+    unseen = validation.decisions(each.model for each in settled.fits)
     summary = replace(
         summary,
         rows=len(sample),
@@ -84,6 +86,7 @@ def fit(table: Table, options: Options) -> Record:
         alternatives=(*summary.alternatives, *settled.rejected),
         notes=tuple(notes),
         warnings=tuple(warnings),
+        blocks=break_down(unseen, validation.holdout.sample, model.regions),
     )
     libraries = {name: version(name) for name in LIBRARIES}
     return Record(options.as_json(), libraries, summary, model)

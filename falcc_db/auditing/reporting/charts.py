@@ -52,10 +52,10 @@ class Chart(NamedTuple):
 
 def chart(height: float, draw: Callable[[Axes, bool], None]) -> Chart:
     """`draw` is also told whether the chart is the narrow one."""
-    return Chart(_image(WIDTH, height, draw), _image(NARROW_WIDTH, height, draw))
+    return Chart(image(WIDTH, height, draw), image(NARROW_WIDTH, height, draw))
 
 
-def _image(width: float, height: float, draw: Callable[[Axes, bool], None]) -> str:
+def image(width: float, height: float, draw: Callable[[Axes, bool], None]) -> str:
     """Make a data URL. The user's own matplotlib settings neither apply nor change."""
     with style.context(STYLE, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
@@ -149,7 +149,7 @@ def region_map(overall: pd.DataFrame, regions: pd.DataFrame) -> Chart:
         axes.invert_yaxis()
         axes.spines[:].set_visible(False)
 
-    return Chart(_image(WIDTH, 1.0 + 0.3 * len(places), draw))
+    return Chart(image(WIDTH, 1.0 + 0.3 * len(places), draw))
 
 
 def tradeoff_chart(summary: Summary) -> Chart:

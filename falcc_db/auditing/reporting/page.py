@@ -1,15 +1,19 @@
-"""An audit as one HTML page, which holds counts and rates but nobody's row."""
+"""An audit or a model as one HTML page, which holds counts and rates but nobody's row."""
 
 import datetime
 import json
+from collections.abc import Mapping
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from falcc_db.auditing.hiring import NOTICE, hiring_figures
 from falcc_db.auditing.measurements import Measurements
-from falcc_db.auditing.reporting import charts, text_tables
+from falcc_db.auditing.reporting import charts, model_tables, text_tables
 from falcc_db.auditing.reporting.findings import findings
+from falcc_db.auditing.reporting.points import card_of
 from falcc_db.auditing.reporting.trends import trend_charts
+from falcc_db.compiler.tables import Names
 from falcc_db.display import printable
 from falcc_db.engines.duckdb.drift import MOVED, MOVED_FAR
 from falcc_db.limits import MIN_PEOPLE
@@ -61,6 +65,39 @@ def render_hiring(audit: Measurements) -> str:
         made=datetime.datetime.now(datetime.UTC),
         fewest=MIN_PEOPLE,
         tables=text_tables.hiring_tables(hiring_figures(audit)),
+    )
+
+
+def render_document(
+    record: Record,
+    *,
+    name: str,
+    stored: object,
+    checksum: str,
+    statements: Mapping[str, str | None],
+    deployments: pd.DataFrame,
+) -> str:
+    """`stored` is the version's row in the list of versions."""
+    model, summary = record.model, record.summary
+    given = 1 if model.favorable is None else model.favorable
+    return _TEMPLATES.get_template("document.html").render(
+        record=record,
+        name=name,
+        names=Names(name),
+        stored=stored,
+        checksum=checksum,
+        statements=statements,
+        made=datetime.datetime.now(datetime.UTC),
+        fewest=MIN_PEOPLE,
+        given=given,
+        inputs=model_tables.columns_table(model),
+        cards=[card_of(model, scorer) for scorer in model.scorers],
+        cutoffs=model_tables.cutoff_tables(model),
+        figures=[pd.DataFrame(rows, columns=header) for header, rows in summary.figure_tables()],
+        groups=model_tables.groups_table(summary, given),
+        regions=model_tables.region_tables(model, summary.blocks, given),
+        history=model_tables.history_table(deployments),
+        **_about_model(record),
     )
 
 

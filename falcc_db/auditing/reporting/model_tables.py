@@ -1,0 +1,123 @@
+"""What a version is and how it did, as tables of text for its document."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from falcc_db.auditing.reporting.text_tables import BLANK, percent, ratio
+from falcc_db.limits import MIN_PEOPLE
+from falcc_db.model.descriptions import describe_regions
+from falcc_db.model.model import Member, Model
+from falcc_db.model.summary import Block, Summary
+from falcc_db.schema.columns import LARGEST, Column
+from falcc_db.schema.reading import Fault
+
+GROUPS_ACROSS = 4
+"""A table with a column for each group is split after this many, so that it fits on paper."""
+_IF_MISSING = {Fault.NONE: "learned", Fault.RARE: "a rare value", Fault.MISSING: "no basis"}
+
+
+def number(value: float, sign: str = "") -> str:
+    """Six significant digits, with no exponent for the amounts that people deal in."""
+    return f"{value:{sign},.0f}" if 1e5 <= abs(value) < 1e15 else f"{value + 0.0:{sign},.6g}"
+
+
+def columns_table(model: Model) -> pd.DataFrame:
+    uses = {
+        "score": {name for scorer in model.scorers for name in scorer.columns},
+        "region": {axis.column for axis in model.regions.axes},
+        "group": {column.name for column in model.scoring_groups.columns},
+    }
+    return pd.DataFrame(
+        {
+            "column": column.name,
+            "kind": column.kind,
+            "used for": ", ".join(use for use, names in uses.items() if column.name in names),
+            "accepted values": _accepted(column),
+            "if missing": _IF_MISSING[Fault.of_missing(column)],
+        }
+        for column in model.columns
+    )
+
+
+def _accepted(column: Column) -> str:
+    """A sensitive column's values are not named, since only a few people may have one of them."""
+    if column.is_categorical:
+        return "those seen in training" if column.sensitive else "any"
+    if column.bounds == (-LARGEST, LARGEST):
+        return "any"
+    return " to ".join(map(number if column.kind == "number" else column.written, column.bounds))
+
+
+def cutoff_tables(model: Model) -> list[pd.DataFrame]:
+    names = ["everyone"] if model.blind else model.groups.names
+
+    def shown(member: Member) -> str:
+        return number(member.cutoff) + f" on score {member.scorer}" * (len(model.scorers) > 1)
+
+    cutoffs = {
+        name: [shown(model.pool[members[group]]) for members in model.model_map]
+        for group, name in enumerate(names)
+    }
+    people = [f"{each:,}" for each in model.regions.people]
+    return _by_region(model, {"training rows": people}, cutoffs)
+
+
+def groups_table(summary: Summary, given: int) -> pd.DataFrame:
+    """`given` is the label value whose share is shown."""
+    blocks = [block for block in summary.blocks if block.region is None]
+    rates = {block.group: block.rate_of(given) for block in blocks}
+    people = {block.group: block.people for block in blocks}
+    if not blocks and all(each.people >= MIN_PEOPLE for each in summary.groups):
+        # Format 1 stored no blocks. Its rates are fit to publish only if no group is small.
+        rates = {each.group: each.rates[given] for each in summary.groups if each.rates}
+        people = {each.group: each.people for each in summary.groups}
+    accuracies = {block.group: block.accuracy for block in blocks}
+    highest = max(rates.values(), default=0) or np.nan
+    return pd.DataFrame(
+        {
+            "group": group,
+            "people": f"{people[group]:,}",
+            f"given {summary.label_values[given]}": percent(rate),
+            "ratio to the highest": ratio(rate / highest),
+            "accuracy": percent(accuracies.get(group)),
+        }
+        for group, rate in rates.items()
+    )
+
+
+def region_tables(model: Model, blocks: Sequence[Block], given: int) -> list[pd.DataFrame]:
+    regions, placed = range(len(model.regions)), [b for b in blocks if b.region is not None]
+    rates = {block.group: [BLANK for _ in regions] for block in placed}
+    right, people = np.zeros(len(regions)), np.zeros(len(regions))
+    for block in placed:
+        region = block.region or 0
+        rates[block.group][region] = f"{percent(block.rate_of(given))} of {block.people:,}"
+        right[region] += block.accuracy * block.people
+        people[region] += block.people
+    accuracies = [percent(r / n if n else None) for r, n in zip(right, people, strict=True)]
+    return _by_region(model, {"accuracy": accuracies}, rates)
+
+
+def _by_region(
+    model: Model, shared: Mapping[str, list[str]], by_group: Mapping[str, list[str]]
+) -> list[pd.DataFrame]:
+    regions = [f"{n}: {text}" for n, text in enumerate(describe_regions(model))]
+    groups = list(by_group.items())
+    return [
+        pd.DataFrame({"region": regions, **shared, **dict(groups[first : first + GROUPS_ACROSS])})
+        for first in range(0, len(groups), GROUPS_ACROSS)
+    ]
+
+
+def history_table(deployments: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "time (UTC)": "not recorded" if pd.isna(row.deployed_at) else str(row.deployed_at),
+            "action": row.action,
+            "version": str(row.version),
+            "database user": BLANK if pd.isna(row.deployed_by) else row.deployed_by,
+        }
+        for row in deployments.sort_values("deployment").itertuples()
+    )

@@ -1,0 +1,27 @@
+"""The command document."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import falcc_db
+from falcc_db.cli.audit import require_report_path
+from falcc_db.cli.connection import connected, db_files, db_option, name_option
+from falcc_db.display import printable
+
+
+@click.command()
+@db_option
+@name_option
+@click.option("--html", required=True, type=click.Path(path_type=Path), help="The page to write.")
+@click.option("--version", type=int, help="[default: the serving one, or else the newest]")
+@click.option("--purpose", metavar="TEXT", help="What the model is for.")
+@click.option("--owner", metavar="TEXT", help="Who answers for it.")
+@click.option("--data", metavar="TEXT", help="Where its training rows came from.")
+def document(db: str, html: Path, **options: Any) -> None:
+    """Write one page that says what a version is, what it learned from and how it was tested."""
+    require_report_path(html, db_files(db))
+    with connected(db, "read") as engine:
+        falcc_db.document(engine, html, **options)
+    click.echo(printable(f"Wrote {html}."))

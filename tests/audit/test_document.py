@@ -1,0 +1,101 @@
+"""The model document says what is stored, as text, and tells on nobody."""
+
+import html
+import re
+from dataclasses import replace
+
+import duckdb
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import falcc_db
+from falcc_db.cli import main
+from falcc_db.compiler.tables import Names
+from falcc_db.database.registry import Registry
+from falcc_db.engines.lookup import engine_for
+from falcc_db.model.regions import Axis, Regions
+from falcc_db.training.data.frames import as_table
+from falcc_db.training.evaluation.breakdown import break_down
+from falcc_db.training.fitting import prepare
+from tests.support import ROOT, loan_model, loans
+
+SCRIPT = "<script>alert(1)</script>"
+
+
+def store(conn, record):
+    Registry(engine_for(conn), Names()).store(record)
+
+
+def rows_of(page, section):
+    body = re.search(f'<section id="{section}">(.*?)</section>', page, re.S)[1]
+    rows = (re.findall(r"<td[^>]*>(.*?)</td>", row, re.S) for row in body.split("<tr>"))
+    return [list(map(html.unescape, cells)) for cells in rows if cells]
+
+
+def test_the_page_holds_what_is_stored(deployed_file, tmp_path):
+    path, model = tmp_path / "model.html", loan_model().model_
+    arguments = ["document", "--db", str(deployed_file), "--purpose", f"Loans\n{SCRIPT}"]
+    assert CliRunner().invoke(main, [*arguments, "--html", str(path)]).exit_code == 0
+    page = path.read_text(encoding="utf-8")
+    assert f"<p>Loans</p><p>{html.escape(SCRIPT)}</p>" in page
+    assert "<script" not in page
+    assert [row[0] for row in rows_of(page, "columns")] == [c.name for c in model.columns]
+
+    with duckdb.connect(deployed_file, read_only=True) as conn:
+        listed = conn.sql(
+            "SELECT string_agg(rule, ', ' ORDER BY part), max(coalesce(points_per_unit, points)) "
+            "FROM falcc_scorecard WHERE column_name IS NOT NULL GROUP BY line ORDER BY line"
+        ).fetchall()
+    shown = rows_of(page, "points")
+    assert [rule for rule, _ in shown] == [rule for rule, _ in listed]
+    numbers = [float(points.split()[0].replace(",", "")) for _, points in shown]
+    assert numbers == pytest.approx([points for _, points in listed], rel=1e-5)
+    assert page.count('alt="The points for each value') == page.count('<div class="points">') > 2
+    first = [float(row[2].replace(",", "")) for row in rows_of(page, "cutoffs")]
+    assert first[: len(model.regions)] == pytest.approx(model.cutoffs[:, 0], rel=1e-5)
+    results = {row[0]: row[1:3] for row in rows_of(page, "results")}
+    for each in loan_model().summary_.groups:
+        assert results[each.group] == [str(each.people), f"{each.rates[1]:.1%}"]
+    assert [row[1:3] for row in rows_of(page, "history")] == [["deploy", "1"]]
+
+    refused = CliRunner().invoke(main, [*arguments, "--html", str(deployed_file)])
+    assert "must end in .html" in refused.output
+
+
+def test_an_undeployed_version_from_format_1_with_awkward_text(conn):
+    record = falcc_db.load(ROOT / "tests" / "formats" / "1" / "trees.json").record
+    store(conn, replace(record, summary=replace(record.summary, warnings=(SCRIPT + "\x1b",))))
+    page = falcc_db.document(conn)
+    assert html.escape(SCRIPT) + "\\x1b" in page
+    for expected in ("not serving", "No deploy of falcc", "An earlier release", "By group"):
+        assert expected in page
+    with pytest.raises(falcc_db.DatabaseError, match="no version 2"):
+        falcc_db.document(conn, version=2)
+
+
+@pytest.mark.parametrize("strangers", [0, 1, 9, 12])
+def test_no_block_and_no_difference_of_blocks_is_a_few_people(strangers):
+    rows, labels = loans(300)
+    rows.loc[: strangers - 1, "sex"] = [f"rare {n % 2}" for n in range(strangers)]
+    sample = prepare(
+        as_table(rows, labels, None), falcc_db.FalccClassifier("sex").checked_options()
+    )[0]
+    regions = Regions((Axis("debt_ratio", 0, 100),), ((10,), (30,), (50,), (75,)), (10,) * 4)
+    decisions = sample.outcomes
+    blocks = break_down(decisions, sample, regions)
+    groups = [block for block in blocks if block.region is None]
+    assert min(block.people for block in blocks) >= 10
+    assert not any("rare" in block.group for block in blocks)
+    assert sum(block.people for block in groups) == 300
+    assert sum(block.people * block.rate for block in groups) == pytest.approx(decisions.sum())
+    rests = [
+        group.people - sum(b.people for b in blocks if b.group == group.group and b is not group)
+        for group in groups
+    ]
+    assert all(rest == 0 or rest >= 10 for rest in rests)
+    assert any(rests)
+    women = (rows.sex == "F") & (regions.assign(sample.values) == 1)
+    (cell,) = (b for b in blocks if b.group.startswith("sex=F") and b.region == 1)
+    if cell.group == "sex=F":
+        assert (cell.people, cell.rate) == (women.sum(), np.mean(labels[women]))
