@@ -18,6 +18,7 @@ _HOMES = {
     "LimitError": "errors",
     "ModelFileError": "errors",
     "OptionError": "errors",
+    "alternatives": "database.searching",
     "audit": "auditing.audit",
     "check": "database.checking",
     "compare": "auditing.comparison",
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from falcc_db.database.queries import query as query
     from falcc_db.database.scoring import create_view as create_view
     from falcc_db.database.scoring import score as score
+    from falcc_db.database.searching import alternatives as alternatives
     from falcc_db.database.training import train as train
     from falcc_db.errors import DatabaseError as DatabaseError
     from falcc_db.errors import DataError as DataError

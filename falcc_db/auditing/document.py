@@ -8,6 +8,7 @@ from falcc_db.atomic import replacing
 from falcc_db.auditing.reporting.page import render_document
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.registry import Registry
+from falcc_db.database.searching import searches
 from falcc_db.engines.lookup import engine_for
 
 
@@ -39,6 +40,7 @@ def document(
         checksum=next(each.checksum for each in registry.entries() if each.version == version),
         statements={"Purpose": purpose, "Owner": owner, "Source of the data": data},
         deployments=registry.read("deployments"),
+        searches=searches(registry, version),
     )
     if html is not None:
         with replacing(Path(html)) as scratch:

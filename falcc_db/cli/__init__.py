@@ -9,6 +9,7 @@ from falcc_db.cli.stopping import stopping_cleanly
 from falcc_db.errors import FalccError
 
 COMMANDS = {
+    "alternatives": ("alternatives", "Search for models that are fairer at a comparable cost."),
     "audit": ("audit", "Measure how any decisions treat groups. It needs no model."),
     "compare": ("compare", "Show whose decisions a new version would change."),
     "demo": ("demo", "Train on generated loans, deploy, and score in SQL."),

@@ -144,14 +144,14 @@ def train(source: str, db: str, name: str, validation: str | None, **options: An
         if validation is not None and validation == source:
             raise click.UsageError("--validation names SOURCE itself. Name later rows.")
         if validation is not None and files_named(engine, validation, Notation()):
-            file, table, _ = open_files.enter_context(_file_as_table(validation, notation, options))
+            file, table, _ = open_files.enter_context(file_as_table(validation, notation, options))
             options["validation"] = file, table
             is_file = bool(files_named(engine, source, Notation()))
         else:
             options["validation"] = validation and (engine, validation)
             is_file = bool(files_named(engine, source, notation))
         if is_file:
-            file, table, named = open_files.enter_context(_file_as_table(source, notation, options))
+            file, table, named = open_files.enter_context(file_as_table(source, notation, options))
             with showing_progress():
                 model = falcc_db.train(file, table, **named)
             registry.store(model.record)
@@ -167,7 +167,7 @@ def train(source: str, db: str, name: str, validation: str | None, **options: An
 
 
 @contextmanager
-def _file_as_table(
+def file_as_table(
     source: str, notation: Notation, options: dict[str, Any]
 ) -> Iterator[tuple[Engine, str, dict[str, Any]]]:
     """Yield an engine that holds the file, its table there, and the options in the file's spelling.

@@ -4,7 +4,7 @@ import datetime
 import hashlib
 import json
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 
 import pandas as pd
 
@@ -133,7 +133,7 @@ class Registry:
         row: dict[str, Constant] = {
             "version": version,
             "serving": False,
-            "stored_at": _now(),
+            "stored_at": now(),
             "accuracy": summary.model.accuracy,
             "global_bias": summary.model.global_bias,
             "local_bias": summary.model.local_bias,
@@ -153,16 +153,11 @@ class Registry:
             summary.unconstrained,
             summary.constant,
         )
-        measured = list(COLUMNS["alternatives"])[3:]
-        figures: list[tuple[Constant, ...]] = [
-            (version, f.name, f is summary.model, *(getattr(f, name) for name in measured))
+        figures: TableRows = [
+            {**asdict(f), "version": version, "alternative": f.name, "chosen": f is summary.model}
             for f in tried
         ]
-        engine.append(
-            self.names,
-            "alternatives",
-            [dict(zip(COLUMNS["alternatives"], each, strict=True)) for each in figures],
-        )
+        engine.append(self.names, "alternatives", figures)
         return version
 
     def replaced(self) -> int | None:
@@ -190,7 +185,7 @@ class Registry:
             {"deployment": number, **each._asdict(), "deployed_at": None, "deployed_by": None}
             for number, each in enumerate(added, start=len(recorded) + 1)
         ]
-        rows[-1] |= {"deployed_at": _now(), "deployed_by": self.engine.user()}
+        rows[-1] |= {"deployed_at": now(), "deployed_by": self.engine.user()}
         return history.standings_after(entries, [*recorded, *added]), rows
 
     def _events(self) -> list[history.Event]:
@@ -201,7 +196,7 @@ class Registry:
         return [history.Event(*row) for row in found]
 
 
-def _now() -> str:
+def now() -> str:
     return datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%d %H:%M:%S")
 
 

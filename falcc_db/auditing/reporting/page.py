@@ -2,7 +2,7 @@
 
 import datetime
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -12,6 +12,7 @@ from falcc_db.auditing.measurements import Measurements
 from falcc_db.auditing.reporting import charts, model_tables, text_tables
 from falcc_db.auditing.reporting.findings import findings
 from falcc_db.auditing.reporting.points import card_of
+from falcc_db.auditing.reporting.searches import search_findings, search_table
 from falcc_db.auditing.reporting.trends import trend_charts
 from falcc_db.compiler.tables import Names
 from falcc_db.display import printable
@@ -76,6 +77,7 @@ def render_document(
     checksum: str,
     statements: Mapping[str, str | None],
     deployments: pd.DataFrame,
+    searches: Sequence[pd.DataFrame],
 ) -> str:
     """`stored` is the version's row in the list of versions."""
     model, summary = record.model, record.summary
@@ -96,6 +98,9 @@ def render_document(
         figures=[pd.DataFrame(rows, columns=header) for header, rows in summary.figure_tables()],
         groups=model_tables.groups_table(summary, given),
         regions=model_tables.region_tables(model, summary.blocks, given),
+        searches=searches,
+        search_findings=search_findings,
+        search_table=search_table,
         history=model_tables.history_table(deployments),
         **_about_model(record),
     )

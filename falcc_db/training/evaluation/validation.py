@@ -52,8 +52,11 @@ class Validation:
         return in_parallel(lambda learner: learner.learn(goal_of(learner)), self.learners)
 
     def decisions(self, models: Iterable[Model]) -> Floats:
+        return (self.margins(models) > 0).astype(float)
+
+    def margins(self, models: Iterable[Model]) -> Floats:
         pairs = zip(models, self._unseen, strict=True)
-        return np.concatenate([model.judge(rows.rows).decisions for model, rows in pairs]) * 1.0
+        return np.concatenate([model.judge(rows.rows).margins for model, rows in pairs])
 
     def measure(self, name: str, fits: Sequence[Fit]) -> Figures:
         return self.holdout.figures(name, self.decisions(fit.model for fit in fits))

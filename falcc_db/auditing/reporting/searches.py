@@ -1,0 +1,50 @@
+"""A search for less discriminatory alternatives, as the terminal and the document show it."""
+
+import pandas as pd
+
+from falcc_db.auditing.reporting.text_tables import BLANK, percent, ratio
+from falcc_db.training.evaluation.differences import COMPARABLE_COST, LESS_DISCRIMINATORY
+
+
+def search_findings(search: pd.DataFrame) -> list[str]:
+    """The result in sentences, starting with the most important."""
+    incumbent, tried = search.iloc[0], len(search) - 1
+    better = search[search.verdict == LESS_DISCRIMINATORY]
+    against = f"than the incumbent ({incumbent.alternative}) at a comparable cost"
+    found = f"None of {tried} alternatives is clearly fairer {against}."
+    if len(better):
+        best = better.loc[better.impact_ratio.idxmax()]
+        found = (
+            f"{len(better)} of {tried} alternatives {'is' if len(better) == 1 else 'are'} fairer "
+            f"{against}, and {better.blind.eq(True).sum()} of those can decide without a sensitive "
+            f"column. The highest impact ratio among them is {ratio(best.impact_ratio)} "
+            f"({best.alternative}), against {ratio(incumbent.impact_ratio)}."
+        )
+    return [
+        found,
+        f"Each approves {percent(incumbent.approval_rate)} of the same {incumbent.held_out:,.0f} "
+        "held-out rows. Fairer means that the whole interval of the gain in the impact ratio is "
+        f"above zero. A comparable cost is at most {COMPARABLE_COST:.0%} above the incumbent's. "
+        "In each column, the intervals hold all together with 95% confidence.",
+    ]
+
+
+def search_table(search: pd.DataFrame) -> pd.DataFrame:
+    def interval(name: str, digits: int) -> list[str]:
+        rows = search[[name, f"{name}_low", f"{name}_high"]].itertuples(index=False)
+        return [
+            BLANK if pd.isna(x) else f"{x:+.{digits}f} ({low:+.{digits}f} to {high:+.{digits}f})"
+            for x, low, high in rows
+        ]
+
+    return pd.DataFrame(
+        {
+            "alternative": search.alternative,
+            "verdict": search.verdict,
+            "impact ratio": search.impact_ratio.map(ratio),
+            "gain": interval("ratio_gain", 2),
+            "cost": [BLANK if pd.isna(cost) else f"{cost:.3f}" for cost in search.cost],
+            "extra cost": interval("extra_cost", 3),
+            "local bias": search.local_bias.map(percent),
+        }
+    )

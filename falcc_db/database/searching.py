@@ -1,0 +1,97 @@
+"""Search for less discriminatory alternatives to a version, and store the result with it."""
+
+from typing import Any
+
+import pandas as pd
+
+from falcc_db.compiler.tables import COLUMNS, DEFAULT_NAME, Names
+from falcc_db.database.registry import Registry, now
+from falcc_db.database.sampling import pull_table
+from falcc_db.engines.lookup import engine_for
+from falcc_db.errors import OptionError
+from falcc_db.model.record import Record
+from falcc_db.schema.columns import ascii_lower
+from falcc_db.training.estimator import FalccClassifier
+from falcc_db.training.evaluation.alternatives import search
+from falcc_db.training.evaluation.incumbent import names_column
+from falcc_db.training.options import Options
+
+
+def alternatives(
+    conn: Any,
+    table: str | tuple[Any, str],
+    *,
+    incumbent: Any = None,
+    favorable: object = None,
+    weight: str | None = None,
+    max_rows: int | None = None,
+    version: int | None = None,
+    name: str = DEFAULT_NAME,
+    schema: str | None = None,
+) -> pd.DataFrame:
+    """Train alternatives to a version, and say which are fairer at a comparable cost.
+
+    `table` holds rows like those that the version was trained on. For a table elsewhere, give a
+    connection and a name. `incumbent` is what decides today: a column of decisions or scores, or a
+    model as the option `pool` takes one. By default it is the version, which is the serving one or
+    else the newest. `favorable` is needed if training was not told it. `weight` and `max_rows` are
+    as in `train`. The rows are returned, and added to `falcc_alternatives`.
+    """
+    registry = Registry(engine_for(conn, schema), Names(name))
+    registry.engine.require_storable(registry.names)
+    version = registry.current().version if version is None else version
+    record = registry.load(version)
+    options = search_options(record, incumbent, favorable)
+    if weight is None and any(group.weighted_rates for group in record.summary.groups):
+        raise OptionError("This version was trained with weights. Name their column with weight.")
+    source, table = table if isinstance(table, tuple) else (registry.engine, table)
+    pulled = pull_table(
+        engine_for(source), table, record.model.label.name, options, max_rows, weight
+    )
+    found = search(pulled, options, record.model, incumbent)
+    with registry.engine.transaction():
+        number = 1 + len(searches(registry, version))
+        shared = {"version": version, "search": number, "searched_at": now(), "chosen": False}
+        found = found.assign(**shared, position=found.index)[list(COLUMNS["alternatives"])]
+        rows = found.astype(object).where(found.notna(), None).to_dict("records")
+        registry.engine.append(registry.names, "alternatives", rows)
+    return found
+
+
+def searches(registry: Registry, version: int) -> list[pd.DataFrame]:
+    """The rows of each search that was stored with a version, oldest first."""
+    stored = registry.read("alternatives")
+    own = stored[stored.version == version].sort_values("position")
+    return [rows for _, rows in own.groupby("search")]
+
+
+def search_options(record: Record, incumbent: Any, favorable: object) -> Options:
+    """The version's options, changed so that its alternatives can be trained from the table."""
+    model, given = record.model, FalccClassifier.from_record(record).get_params(deep=False)
+    if model.favorable is not None:
+        if favorable is not None and model.label.index_of(favorable) != model.favorable:
+            raise OptionError(
+                f"This version's favourable value is not {favorable!r}. Leave it out."
+            )
+        favorable = model.label.values[model.favorable]
+    elif favorable is None:
+        raise OptionError("Name the label value that is good for the person with favorable.")
+    if not isinstance(given["pool"], str):
+        if incumbent is None:
+            raise OptionError(
+                "This version was made from a pool of your own, which cannot be trained again from "
+                "what is stored. Name a model or a column as the incumbent, to compare it with the "
+                "default pool."
+            )
+        given["pool"] = "auto"
+    if names_column(incumbent):
+        taken = [model.label.name, *(column.name for column in model.groups.columns)]
+        if ascii_lower(incumbent) in map(ascii_lower, taken):
+            raise OptionError(
+                f"The incumbent cannot be {incumbent!r}, which is the label or is sensitive. "
+                "Name the column of today's decisions or scores."
+            )
+        given["exclude"] = [
+            each for each in given["exclude"] if ascii_lower(str(each)) != ascii_lower(incumbent)
+        ]
+    return FalccClassifier(**given | {"favorable": favorable}).checked_options()

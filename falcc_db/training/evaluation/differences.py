@@ -1,0 +1,66 @@
+"""Whether other decisions are fairer or costlier than the incumbent's, beyond chance."""
+
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, stats
+
+from falcc_db import metrics
+from falcc_db.training.data.sample import Sample
+from falcc_db.training.evaluation.holdout import Holdout
+from falcc_db.training.operating_point import is_large_enough
+from falcc_db.training.options import Options
+from falcc_exporters.arrays import Floats
+
+COMPARABLE_COST = 0.05
+"""A cost is comparable if it exceeds the incumbent's by at most this fraction of it."""
+CONFIDENCE, RESAMPLES = 0.95, 400
+INCUMBENT, LESS_DISCRIMINATORY = "incumbent", "fairer at a comparable cost"
+
+
+def compare(decisions: Floats, holdout: Holdout, options: Options, favorable: int) -> pd.DataFrame:
+    """Measure each row of `decisions`, and compare it with the first, which is the incumbent's."""
+    found = pd.DataFrame(asdict(holdout.figures("", each)) for each in decisions)
+    found = found.drop(columns=["name", "auc", "ks", "calibration_error"]).astype(float)
+    # The more alternatives are tried, the likelier one is lucky, so the intervals hold together.
+    reach = stats.norm.isf((1 - CONFIDENCE) / 2 / max(len(found) - 1, 1))
+    errors = _standard_errors(decisions, holdout.sample, options, favorable)
+    differences = {"ratio_gain": found.impact_ratio, "extra_cost": found.cost}
+    for (name, figures), error in zip(differences.items(), errors, strict=True):
+        found[name] = (figures - figures[0])[1:]
+        found[f"{name}_low"] = found[name] - reach * error
+        found[f"{name}_high"] = found[name] + reach * error
+    is_fairer = found.ratio_gain_low > 0
+    verdicts = {
+        INCUMBENT: found.index == 0,
+        LESS_DISCRIMINATORY: is_fairer & (found.extra_cost <= COMPARABLE_COST * found.cost[0]),
+        "fairer but costlier": is_fairer,
+        "less fair": found.ratio_gain_high < 0,
+    }
+    return found.assign(verdict=np.select([*verdicts.values()], [*verdicts], "no clear difference"))
+
+
+def _standard_errors(decisions: Floats, sample: Sample, options: Options, favorable: int) -> Floats:
+    """The errors of the differences in impact ratio and in cost, by a Bayesian bootstrap.
+
+    Each draw gives every person one random weight, which all their rows and all the models share.
+    """
+    favoured = decisions if favorable else 1 - decisions
+    is_good = sample.outcomes == favorable
+    costs = np.where(is_good, 1 - favoured, (options.cost_ratio or 1) * favoured)
+    rows, compared = np.arange(len(sample)), np.flatnonzero(is_large_enough(sample))
+    shape = (len(sample), sample.group_count)
+    members = sparse.csc_array((np.ones(len(rows)), (rows, sample.group_of)), shape)[:, compared]
+    random, person_of = (
+        np.random.default_rng(options.random_state),
+        pd.factorize(sample.person_of)[0],
+    )
+    draws = []
+    for _ in range(RESAMPLES):
+        weights = sample.weights * random.exponential(size=person_of.max() + 1)[person_of]
+        rates = (favoured * weights) @ members / (weights @ members)
+        ratios = metrics.divide(rates.min(axis=1), rates.max(axis=1))
+        figures = np.array([ratios, costs @ weights / weights.sum()])
+        draws.append(figures - figures[:, :1])
+    return np.std(draws, axis=0)
