@@ -19,7 +19,8 @@ def describe_regions(model: Model) -> list[str]:
     for centroid in model.regions.centroids:
         traits: dict[str, str] = {}
         for axis, step in _furthest_first(model, centroid):
-            if abs(_deviations(axis, step)) >= NOTABLE:
+            # Coordinates are rounded down, so on a coarse axis -1 may be the average itself.
+            if step != -1 and abs(_deviations(axis, step)) >= NOTABLE:
                 traits.setdefault(axis.column, _trait(columns[axis.column], axis, step))
         texts.append(", ".join([*traits.values()][:MOST_TRAITS]) or "near the average")
     uses = Counter(texts)

@@ -83,7 +83,7 @@ def lines_of(scorer: Scorer, columns: Sequence[Column]) -> list[Line] | None:
         return None
     alone: dict[str, dict[Criterion, float]] = defaultdict(dict)
     for key, value in points.items():
-        if len(key) == 1:
+        if len(key) == 1 and value:
             alone[key[0].column][key[0]] = value
     lines = [Line((), points[()])]
     for column in columns:
@@ -93,28 +93,26 @@ def lines_of(scorer: Scorer, columns: Sequence[Column]) -> list[Line] | None:
 
 
 def _paths(
-    tree: Tree, path: tuple[Criterion, ...], columns: Mapping[str, Column]
+    tree: Tree, path: tuple[Criterion, ...], columns: Mapping[str, Column], given: float = 0.0
 ) -> Iterator[tuple[tuple[Criterion, ...], float]]:
-    """Yield criteria and points that add up to the tree, for the people who meet `path`."""
+    """Yield criteria and points that add up to the tree less `given`, for those who meet `path`."""
     if len(path) > MOST_CRITERIA:
         raise _TooInvolvedError
     if not all(each.if_known or each.if_missing for each in path):
         return
     if not isinstance(tree, Split):
-        yield path, tree
+        yield path, tree - given
         return
     passing, failing = _sides(tree, columns[tree.condition.column])
-    yes, no = tree.yes, tree.no
-    if not isinstance(yes, Split) and not isinstance(no, Split):
-        # Giving everyone on the path the points of one leaf saves a line.
-        yield path, no
-        yes -= no
-    elif failing is None:
-        raise _TooInvolvedError
-    else:
-        yield from _paths(no, _narrowed(path, failing), columns)
+    # Giving everyone on the path the points of a leaf makes that leaf's own line zero.
+    leaf = next((each for each in (tree.no, tree.yes) if not isinstance(each, Split)), given)
+    yield path, leaf - given
     for criterion in passing:
-        yield from _paths(yes, _narrowed(path, criterion), columns)
+        yield from _paths(tree.yes, _narrowed(path, criterion), columns, leaf)
+    if isinstance(tree.no, Split):
+        if failing is None:
+            raise _TooInvolvedError
+        yield from _paths(tree.no, _narrowed(path, failing), columns, leaf)
 
 
 def _sides(split: Split, column: Column) -> tuple[list[Criterion], Criterion | None]:
@@ -141,7 +139,7 @@ def _sides(split: Split, column: Column) -> tuple[list[Criterion], Criterion | N
 def _narrowed(path: tuple[Criterion, ...], new: Criterion) -> tuple[Criterion, ...]:
     """Add a criterion to a path, and merge it with the one on the same column if there is one."""
     old = next((each for each in path if each.column == new.column), None)
-    if old is None or new.equals is not None:
+    if old is None or (old.equals, new.equals) != (None, None):
         return (*path, new)
     above, at_most = max(old.above, new.above), min(old.at_most, new.at_most)
     allowed = set(new.categories or ())
@@ -159,7 +157,10 @@ def _column_lines(
     ranges = {c: value for c, value in points.items() if c.if_known and c.equals is None}
     lines = [Line((Criterion(name),), 0.0, term) for term in terms]
     bands = _category_lines(column, ranges) if column.kind == "text" else _band_lines(name, ranges)
-    lines += bands if any(line.points for line in bands) else []
+    if terms and len(bands) == 1:
+        lines[0] = replace(lines[0], points=bands[0].points)
+    elif any(line.points for line in bands):
+        lines += bands
     lines += [Line((c,), value) for c, value in points.items() if c.equals is not None]
     missing = sum(value for criterion, value in points.items() if criterion.if_missing)
     missing += sum((term.fill - term.origin) * term.weight for term in terms)

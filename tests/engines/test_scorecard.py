@@ -170,12 +170,12 @@ def test_the_lines_are_in_the_datas_own_terms():
         (" & ".join(each.wording(named[each.column]) for each in line.criteria), line.points)
         for line in lines
     ] == [
-        ("", -1),
+        ("", 9),
         ("debt is known", 0),
-        ("debt is up to 2", 11),
-        ("debt is over 2 and up to 5", 5),
-        ("debt is over 5", 1),
-        ("debt is missing", -2),
+        ("debt is up to 2", 1),
+        ("debt is over 2 and up to 5", -5),
+        ("debt is over 5", -9),
+        ("debt is missing", -12),
         ("since is up to 1971-01-01", 1),
         ("since is after 1971-01-01", 0),
         ("job is nurse", 3),

@@ -12,6 +12,7 @@ from falcc_db.model.model import Member, Model
 from falcc_db.model.summary import Block, Summary
 from falcc_db.schema.columns import LARGEST, Column
 from falcc_db.schema.reading import Fault
+from falcc_db.training.operating_point import MIN_ROWS_FOR_RATIO
 
 GROUPS_ACROSS = 4
 """A table with a column for each group is split after this many, so that it fits on paper."""
@@ -74,13 +75,14 @@ def groups_table(summary: Summary, given: int) -> pd.DataFrame:
         rates = {each.group: each.rates[given] for each in summary.groups if each.rates}
         people = {each.group: each.people for each in summary.groups}
     accuracies = {block.group: block.accuracy for block in blocks}
-    highest = max(rates.values(), default=0) or np.nan
+    compared = {group: rate for group, rate in rates.items() if people[group] >= MIN_ROWS_FOR_RATIO}
+    highest = max(compared.values(), default=0) or np.nan
     return pd.DataFrame(
         {
             "group": group,
             "people": f"{people[group]:,}",
             f"given {summary.label_values[given]}": percent(rate),
-            "ratio to the highest": ratio(rate / highest),
+            "ratio to the highest": ratio(compared.get(group, np.nan) / highest),
             "accuracy": percent(accuracies.get(group)),
         }
         for group, rate in rates.items()

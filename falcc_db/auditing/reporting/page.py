@@ -19,6 +19,7 @@ from falcc_db.display import printable
 from falcc_db.engines.duckdb.drift import MOVED, MOVED_FAR
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.record import Record
+from falcc_db.training.operating_point import MIN_ROWS_FOR_RATIO
 
 _TEMPLATES = Environment(
     loader=PackageLoader("falcc_db.auditing.reporting"),
@@ -91,6 +92,7 @@ def render_document(
         statements=statements,
         made=datetime.datetime.now(datetime.UTC),
         fewest=MIN_PEOPLE,
+        fewest_compared=MIN_ROWS_FOR_RATIO,
         given=given,
         inputs=model_tables.columns_table(model),
         cards=[card_of(model, scorer) for scorer in model.scorers],

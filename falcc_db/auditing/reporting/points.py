@@ -68,11 +68,13 @@ def _points(line: Line, columns: Mapping[str, Column]) -> str:
     if line.term is None:
         return number(line.points, "+") if line.points else "0"
     column, origin = columns[line.term.column], line.term.origin
+    unit = "for each unit" + f" above {origin!r}" * bool(origin)
     if column.kind == "date":
-        return f"{number(line.term.weight, '+')} for each day since {column.written(origin)}"
-    if column.kind == "boolean":
-        return f"{number(line.term.weight, '+')} if true"
-    return f"{number(line.term.weight, '+')} for each unit" + f" above {origin!r}" * bool(origin)
+        unit = f"for each day since {column.written(origin)}"
+    elif column.kind == "boolean" and not origin:
+        unit = "if true"
+    fixed = f", and {number(line.points, '+')}" if line.points else ""
+    return f"{number(line.term.weight, '+')} {unit}{fixed}"
 
 
 def _curve(
