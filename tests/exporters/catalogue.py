@@ -1,6 +1,7 @@
 """Example estimators, a frame to fit them on, and rows that sit on their split points."""
 
 import math
+import warnings
 from functools import cache
 
 import numpy as np
@@ -228,7 +229,9 @@ def inputs(name, frame):
 def fitted(name):
     """The named estimator, fitted on the example frame. It is shared, so leave it unchanged."""
     frame, labels = example_frame()
-    return clone(ESTIMATORS[name]).fit(inputs(name, frame), labels)
+    # No spelling of LogisticRegressionCV's options is current in every supported release.
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        return clone(ESTIMATORS[name]).fit(inputs(name, frame), labels)
 
 
 def boundary_rows(scorer, frame):

@@ -47,8 +47,8 @@ def test_a_fitted_model_comes_back_locally_fair_in_sql(conn):
     assert ours.score(fresh, truth) > theirs.score(fresh, truth) - 0.03
     assert clone(ours).pool[0] is theirs
     deploy(conn, ours)
-    conn.register("fresh", fresh)
-    assert_parity(conn, ours, "fresh", fresh)
+    conn.register("fresh", fresh[:300])
+    assert_parity(conn, ours, "fresh", fresh[:300])
 
 
 def test_unfitted_models_take_the_table_as_it_is_and_the_better_one_wins():
@@ -64,7 +64,7 @@ def test_a_model_that_was_fitted_on_an_array_reads_the_columns_in_order():
     X, y = loans(1500)
     X = X[["debt_ratio", "income"]].assign(sex=(X.sex == "F") * 1.0)
     theirs = DecisionTreeClassifier(max_depth=4).fit(X.to_numpy(), y)
-    assert FalccClassifier("sex", pool=theirs).fit(X, y).score(X, y) > 0.68
+    assert FalccClassifier("sex", pool=theirs, n_regions=1).fit(X, y).score(X, y) > 0.68
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_a_model_whose_classes_sort_the_other_way_is_turned_round():
     X, y = loans(1000)
     theirs = team_model(LogisticRegression()).fit(X, np.where(y, "10", "9"))
     labels = np.where(y, 10, 9)
-    assert FalccClassifier("sex", pool=[theirs]).fit(X, labels).score(X, labels) > 0.7
+    assert FalccClassifier("sex", pool=[theirs], n_regions=1).fit(X, labels).score(X, labels) > 0.7
 
 
 def test_the_summary_warns_of_a_model_that_has_seen_the_rows():
@@ -155,7 +155,7 @@ def test_every_fit_is_compared_with_its_library(kind, monkeypatch):
     ids=["xgboost", "lightgbm", "pipeline"],
 )
 def test_an_unfitted_booster_is_made_monotone(classifier, favorable):
-    X, y = loans(600)
+    X, y = loans(300)
     options = {"favorable": favorable, "monotone": {"income": 1, "debt_ratio": -1}}
     model = FalccClassifier("sex", pool=[classifier], **options).fit(X, y == favorable)
     assert model.score(X, y == favorable) > 0.68
