@@ -65,7 +65,9 @@ class SparkEngine(Engine):
             if str(spark.conf.get("spark.sql.parser.escapedStringLiterals")).lower() == "true":
                 raise DatabaseError("Set spark.sql.parser.escapedStringLiterals to false.")
             schema = schema or spark.catalog.currentDatabase()
-            self.schema = DIALECT.path(schema)
+            # Spark 4.1 cannot call a function by a name that includes the catalog.
+            catalog = re.escape(DIALECT.path(spark.catalog.currentCatalog()))
+            self.schema = re.sub(rf"(?i)^{catalog}\.", "", DIALECT.path(schema))
             if not self.schema or not spark.catalog.databaseExists(self.schema):
                 raise DatabaseError(f"There is no schema {schema!r}. Create it, or name another.")
 
