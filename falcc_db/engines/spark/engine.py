@@ -123,7 +123,7 @@ class SparkEngine(Engine):
             if self._has_function(self.own(name)):
                 # Each version of Spark lays out the description in its own way.
                 described = str(self.rows(f"DESCRIBE FUNCTION {self.own(name)}"))
-                yield name, VARIANT if f"{VARIANT} VARIANT" in described else None
+                yield name, VARIANT if VARIANT in described else None
 
     def installed(self, names: Names) -> list[Installed]:
         listed = str(self.rows(f"SHOW USER FUNCTIONS IN {self.schema}"))
