@@ -49,7 +49,7 @@ def publishable(counts: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
         if not (left_out | moving).any():
             break
         counts, is_moved = _emptied(counts, left_out), is_moved | moving
-    moved = counts[is_moved].assign(segment=counts.segment.mask(is_moved))
+    moved = counts.assign(segment=counts.segment.mask(is_moved))[is_moved]
     return pd.concat([_emptied(counts, is_moved), moved], ignore_index=True)
 
 

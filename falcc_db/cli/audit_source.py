@@ -7,7 +7,7 @@ from falcc_db.auditing.counting import Source
 from falcc_db.auditing.question import Question, Stored, fitting_model, stored_model
 from falcc_db.cli.sources import echo_notes, files_named
 from falcc_db.database.registry import Registry
-from falcc_db.files.columns import Readings, as_table, for_scoring, for_training
+from falcc_db.files.columns import TABLE, Readings, for_scoring, for_training, selected
 from falcc_db.files.file import File
 from falcc_db.files.notation import Notation
 from falcc_db.files.opening import opened
@@ -38,17 +38,23 @@ def audit_source(
     expected = [] if is_open_choice or not stored else stored.record.model.columns
     with opened(source, notation, [*named, *(column.name for column in expected)]) as file:
         if is_open_choice:
-            rows = Source(file.engine, as_table(file, _inferred(file, named, ())))
+            rows = Source(file.engine, _as_view(file, _inferred(file, named, ())))
             stored, question = fitting_model(stored, question, rows)
             if stored:
-                file.engine.execute(f"DROP TABLE {rows.sql}")
                 file.notes.clear()
         if stored:
             rows = Source(
-                file.engine, as_table(file, _by_model(file, stored.record.model, question))
+                file.engine, _as_view(file, _by_model(file, stored.record.model, question))
             )
         echo_notes(file)
         yield rows, question, stored
+
+
+def _as_view(file: File, readings: Readings) -> str:
+    """An audit only counts, so it needs no second copy of the rows, and no more memory."""
+    columns = ", ".join(selected(file, readings))
+    file.engine.execute(f"CREATE OR REPLACE VIEW {TABLE} AS SELECT {columns} FROM {file.table}")
+    return TABLE
 
 
 def _inferred(file: File, named: Sequence[str], unread: Sequence[str]) -> Readings:
