@@ -101,6 +101,9 @@ def shown_frames(
     return {
         "rates": public[~public.segment.isin(small_segments)],
         "drift": drift[~drift.segment.isin(small_segments)],
-        "scores": frames["scores"],
+        "scores": frames["scores"][frames["scores"].people >= MIN_PEOPLE],
+        # These are never printed, since they cut the groups into parts of any size.
+        "shares": frames["shares"][:0],
+        "calibration": frames["calibration"][:0],
         "decisions": decisions.dropna(subset="share"),
     }

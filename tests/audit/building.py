@@ -1,6 +1,7 @@
 """Models that are built by hand, so that the right reasons are known without training."""
 
 from dataclasses import replace
+from functools import cache
 
 import duckdb
 import numpy as np
@@ -9,8 +10,9 @@ import pandas as pd
 import falcc_db
 from falcc_db import FalccClassifier
 from falcc_db.compiler.tables import Names
-from falcc_db.database.history import Event
 from falcc_db.database.registry import Registry
+from falcc_db.database.sampling import pull_table
+from falcc_db.engines.duckdb.monitoring import audit_macro
 from falcc_db.engines.lookup import engine_for
 from falcc_db.model.groups import Groups
 from falcc_db.model.model import Member, Model
@@ -18,10 +20,14 @@ from falcc_db.model.regions import Axis, Regions
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_db.schema.reading import read_rows
+from falcc_db.training.data.frames import as_table
 from falcc_db.training.data.sample import Sample
+from falcc_db.training.data.table import Table
 from falcc_db.training.evaluation.baseline import measure_baseline
+from falcc_db.training.fitting import prepare
+from falcc_db.training.learners import make_learner
 from falcc_exporters.scorer import Scorer, Term
-from tests.support import loan_model
+from tests.support import loan_model, loans
 
 SEX = Groups((Column("sex", "text", categories=("F", "M"), sensitive=True),), (("F",), ("M",)))
 DEBT_ALONE = Scorer((5.0,), (Term("debt", -1.0),))
@@ -32,16 +38,13 @@ BY_AGE = {
 
 
 def serve(conn, model):
-    """Deploy without the check against Python, which takes most of the time and is tested apart."""
-    registry = Registry(engine_for(conn), Names())
-    version = registry.add(model.record)
-    for statement in registry.engine.statements(model.model_, registry.names, version):
-        conn.execute(statement)
-    registry.activate(model.model_, Event("deploy", version))
+    """Store the model and install only falcc_audit. Deploying is tested apart."""
+    version = store(conn, model)
+    conn.execute(audit_macro(model.model_, Names(), version))
 
 
 def store(conn, model):
-    Registry(engine_for(conn), Names()).add(model.record)
+    return Registry(engine_for(conn), Names()).add(model.record)
 
 
 def audited(conn, table="t", **options):
@@ -77,6 +80,25 @@ def built(*scorers, history=None, **parts):
     sample = Sample(model.label, model.features, model.groups, rows, ones, groups, ones, ones, each)
     model = replace(model, baseline=measure_baseline(model, sample, model.judge(rows)))
     return FalccClassifier.from_record(replace(loan_model().record, model=model))
+
+
+def learned(table, **options):
+    """A model of a Table or of a connection's `history`, without the slow held-out measurements."""
+    options = FalccClassifier(**options).checked_options()
+    if not isinstance(table, Table):
+        table = pull_table(engine_for(table), "history", "label", options, None)
+    sample, own, _ = prepare(table, options)
+    learner = make_learner(sample, options, own)
+    model = learner.learn(learner.goal).model
+    model = replace(model, baseline=measure_baseline(model, sample, model.judge(sample.rows)))
+    return FalccClassifier.from_record(replace(loan_model().record, model=model))
+
+
+@cache
+def blind_model():
+    return learned(
+        as_table(*loans(600), None), sensitive=["sex", "race"], favorable=True, blind=True
+    )
 
 
 def audit_of(rows, **options):

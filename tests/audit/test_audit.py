@@ -8,15 +8,27 @@ import pandas as pd
 import pytest
 
 import falcc_db
+from falcc_db.compiler.tables import Names
 from falcc_db.datasets import make_loans
 from falcc_db.engines.duckdb.engine import open_file
+from falcc_db.engines.duckdb.macros import explain_macro
 from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.groups import Groups
 from falcc_db.model.regions import Axis, Regions
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_db.training.data.columns import with_bands
-from tests.audit.building import BY_AGE, DEBT_ALONE, audited, built, people, serve
+from tests.audit.building import (
+    BY_AGE,
+    DEBT_ALONE,
+    audited,
+    blind_model,
+    built,
+    learned,
+    people,
+    serve,
+    store,
+)
 from tests.sql.random_tables import RandomTable, create, quoted
 from tests.support import as_list, loan_model
 
@@ -181,7 +193,7 @@ def test_counts_equal_those_of_pythons_decisions(conn, seed):
     table = RandomTable(seed + 20, rows=300)
     table.create_history(conn)
     options = {"sensitive": table.sensitive, "favorable": table.labels[0], "blind": seed == 0}
-    model = falcc_db.train(conn, "history", label="label", n_regions=3, **options)
+    model = learned(conn, n_regions=3, **options)
     serve(conn, model)
     decided = model.decide(create(conn, "t", table.types, table.applicants())).dropna()
     is_good = decided.falcc_prediction == table.labels[0]
@@ -198,7 +210,7 @@ def test_counts_equal_those_of_pythons_decisions(conn, seed):
 
 
 def test_a_blind_model_is_audited_where_the_attribute_is_at_hand(conn):
-    serve(conn, loan_model(blind=True))
+    serve(conn, blind_model())
     rows = make_loans(500, seed=1)
     rows.loc[:19, "sex"] = "X"
     conn.from_df(rows).create("t")
@@ -215,12 +227,12 @@ def test_macros_survive_export_read_only_and_attach_beside_another_model(conn, t
     rows, path = make_loans(300, seed=1), tmp_path / "prod.duckdb"
     with open_file(str(path), read_only=False) as prod:
         prod.from_df(rows).create("t")
-        serve(prod, built(DEBT_ALONE))
         serve(prod, loan_model())
+        prod.execute(explain_macro(loan_model().model_, Names()))
         prod.execute(f"EXPORT DATABASE '{tmp_path / 'export'}'")
         expected = [prod.sql(query.format("")).df() for query in queries]
     conn.from_df(rows).create("t")
-    serve(conn, built(DEBT_ALONE))
+    falcc_db.deploy(conn, built(DEBT_ALONE))
     conn.execute(f"ATTACH '{path}' AS prod (READ_ONLY)")
     with duckdb.connect() as imported:
         imported.execute(f"IMPORT DATABASE '{tmp_path / 'export'}'")
@@ -255,12 +267,10 @@ def test_regions_are_described_in_the_datas_terms():
 
 
 def test_a_group_that_mostly_gets_no_decision_does_not_pass(conn):
-    table = make_loans(4000, seed=3)
-    falcc_db.deploy(conn, loan_model(sensitive=("sex",)))
+    table = people(4000)
+    store(conn, built(DEBT_ALONE))
     conn.register("whole", table)
-    conn.register(
-        "t", table.assign(income=table.income.mask((table.sex == "F") & (table.id % 2 > 0)))
-    )
+    conn.register("t", table.assign(debt=table.debt.mask((table.sex == "F") & (table.age < 5))))
     assert falcc_db.audit(conn, "whole").verdict == "pass"
     found = falcc_db.audit(conn, "t")
     assert found.verdict == "inconclusive"

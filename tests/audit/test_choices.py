@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 
 import falcc_db
+from falcc_db.compiler.tables import Names
+from falcc_db.engines.duckdb.monitoring import drift_macro
 from tests.audit.building import BY_AGE, DEBT_ALONE, audited, built, people, serve
 
 RANDOM = np.random.default_rng(0)
@@ -25,6 +27,7 @@ ROWS = people(6000).assign(
 def conn():
     with duckdb.connect() as connection:
         serve(connection, built(DEBT_ALONE, **BY_AGE))
+        connection.execute(drift_macro(built(DEBT_ALONE, **BY_AGE).model_, Names()))
         connection.from_df(ROWS).create("t")
         yield connection
 

@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+import falcc_db
 from falcc_db.cli import main
 from falcc_db.datasets import make_loans
-from tests.audit.building import serve, store
+from tests.audit.building import blind_model, store
 from tests.support import loan_model
 
 ROWS = make_loans(6000, seed=1).assign(
@@ -32,8 +33,8 @@ def original(tmp_path_factory):
     with duckdb.connect(path) as conn:
         conn.from_df(ROWS).create("t")
         conn.execute("CREATE VIEW few AS FROM t LIMIT 8")
-        store(conn, loan_model(blind=True))
-        serve(conn, loan_model())
+        store(conn, blind_model())
+        falcc_db.deploy(conn, loan_model())
     return path
 
 
@@ -97,7 +98,7 @@ def test_the_report_never_replaces_an_input(run, tmp_path):
 
 
 def test_compare(run):
-    lost = (loan_model(blind=True).predict(ROWS) & ~loan_model().predict(ROWS)).sum()
+    lost = (blind_model().predict(ROWS) & ~loan_model().predict(ROWS)).sum()
     lines = run("compare t --old 1").stdout.splitlines()
     assert lines[0].startswith("From version 1 to 2")
     assert next(line for line in lines if "(everyone)" in line).split()[3] == f"{lost:,}"

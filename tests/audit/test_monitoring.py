@@ -1,5 +1,6 @@
 """The stored baseline, drift from it, and two versions side by side."""
 
+import itertools
 import json
 from dataclasses import replace
 
@@ -13,7 +14,8 @@ from falcc_db.datasets import make_loans
 from falcc_db.model.baseline import Distribution
 from falcc_db.model.model import Member
 from falcc_db.schema.label import Label
-from tests.audit.building import DEBT_ALONE, built, people, serve, store
+from falcc_db.training.data.frames import as_table
+from tests.audit.building import DEBT_ALONE, blind_model, built, learned, people, store
 from tests.support import loan_model, loans
 
 
@@ -59,14 +61,20 @@ def flagged(usual, other, share, rows=2000):
     return people(rows).assign(pay=np.where(np.arange(rows) < share * rows, usual, other))
 
 
-@pytest.mark.parametrize(("usual", "other"), [(1.0, 0.0), (0.0, 1.0), (0.0, -5.0), (99.9, 99.8)])
-@pytest.mark.parametrize("share", [0.95, 0.999])
-def test_drift_is_seen_in_a_column_that_mostly_holds_one_value(conn, usual, other, share):
-    store(conn, built(DEBT_ALONE, history=flagged(usual, other, share)))
-    conn.register("t", flagged(usual, other, 0.75))
-    pay = falcc_db.audit(conn, "t").drift.set_index("subject").loc["pay"]
-    assert (pay.verdict, pay.now) == ("moved far", 0.25)
-    assert pay.most_moved == f"{'under' if other < usual else 'over'} {usual:g}"
+def test_drift_is_seen_in_a_column_that_mostly_holds_one_value(conn):
+    pairs = [(1.0, 0.0), (0.0, 1.0), (0.0, -5.0), (99.9, 99.8)]
+    cases = {f"c{n}": case for n, case in enumerate(itertools.product(pairs, [0.95, 0.999]))}
+    history = people(2000).assign(
+        **{name: flagged(*pair, share).pay for name, (pair, share) in cases.items()}
+    )
+    store(conn, built(DEBT_ALONE, history=history))
+    conn.register(
+        "t", history.assign(**{name: flagged(*pair, 0.75).pay for name, (pair, _) in cases.items()})
+    )
+    drift = falcc_db.audit(conn, "t").drift.set_index("subject")
+    for name, ((usual, other), _) in cases.items():
+        assert (drift.verdict[name], drift.now[name]) == ("moved far", 0.25)
+        assert drift.most_moved[name] == f"{'under' if other < usual else 'over'} {usual:g}"
 
 
 @pytest.mark.parametrize(("share", "verdict"), [(1, "stable"), (0.95, "stable"), (0.75, "moved")])
@@ -97,7 +105,7 @@ def test_drift_is_that_of_the_decisions_which_are_audited(conn):
 def test_the_training_table_of_a_weighted_model_has_not_drifted(conn):
     rows, labels = loans(600)
     weights = np.where(labels, 1, 9) * np.where(rows.area == "city", 5, 1)
-    model = falcc_db.FalccClassifier("sex", n_regions=2).fit(rows, labels, sample_weight=weights)
+    model = learned(as_table(rows, labels, weights), sensitive="sex", n_regions=2)
     store(conn, model)
     conn.register("t", rows)
     assert falcc_db.audit(conn, "t").drift.stability_index.max() < 1e-6
@@ -128,12 +136,12 @@ def test_a_damaged_baseline_is_refused(tmp_path, part):
 
 
 def test_flips_by_group_and_region_equal_pythons(conn):
-    old, new, rows = loan_model(), loan_model(blind=True), make_loans(2000, seed=6)
+    old, new, rows = loan_model(), blind_model(), make_loans(2000, seed=6)
     rows.loc[:9, "sex"] = None
     conn.from_df(rows).create("t")
-    serve(conn, old)
+    store(conn, old)
     store(conn, new)
-    flips = falcc_db.compare(conn, "t")
+    flips = falcc_db.compare(conn, "t", old=1)
     before, after = old.decide(rows), new.decide(rows)
     expected = pd.DataFrame(
         {
@@ -155,7 +163,7 @@ def test_flips_by_group_and_region_equal_pythons(conn):
 
 def test_comparing_needs_two_versions_with_one_meaning(conn):
     conn.from_df(people()).create("t")
-    serve(conn, built(DEBT_ALONE))
+    falcc_db.deploy(conn, built(DEBT_ALONE))
     with pytest.raises(falcc_db.OptionError, match="Both versions are 1"):
         falcc_db.compare(conn, "t")
     store(conn, built(DEBT_ALONE, favorable=None, pool=(Member(0, 1.0, ""),)))

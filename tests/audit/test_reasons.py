@@ -18,9 +18,10 @@ from falcc_db.engines.probes import probe_rows
 from falcc_db.model.model import Member
 from falcc_db.model.reasons import NO_COLUMN, REASON_COLUMNS, shortfalls_of
 from falcc_db.model.regions import Axis, Regions
+from falcc_db.training.data.frames import as_table
 from falcc_exporters.export import export
 from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, Term
-from tests.audit.building import DEBT_ALONE, built, people
+from tests.audit.building import DEBT_ALONE, built, learned, people
 from tests.sql.random_tables import RandomTable, create
 from tests.support import as_list, loan_model, loans
 
@@ -61,10 +62,7 @@ def test_every_unfavourable_decision_has_a_reason_and_no_other_has(conn, seed, p
     table = RandomTable(seed, rows=300)
     table.create_history(conn)
     options = {"on_unknown": "decide" if seed % 3 else "abstain", "blind": seed == 6}
-    model = falcc_db.train(
-        conn, "history", label="label", **table.roles, pool=POOLS[pool], n_regions=3,
-        **options,
-    )  # fmt: skip
+    model = learned(conn, **table.roles, pool=POOLS[pool], n_regions=3, **options)
     frame = create(conn, "applicants", table.types, table.applicants())
     decisions = as_list(model.decide(frame).falcc_prediction)
     for good, bad in (model.classes_.tolist(), model.classes_.tolist()[::-1]):
@@ -80,7 +78,7 @@ def test_sql_equals_python_on_and_beside_the_splits(conn):
 
 def test_a_model_that_uses_debt_alone_gives_debt_as_the_only_reason(conn):
     history = people(1000)
-    model = falcc_db.FalccClassifier("sex", favorable=True).fit(history, history.debt < 5)
+    model = learned(as_table(history, history.debt < 5, None), sensitive="sex", favorable=True)
     assert explained(conn, model, one(debt=9.0)) == [["debt"]]
 
 
@@ -239,7 +237,8 @@ def test_sql_grows_with_the_splits_and_not_with_the_columns():
 
 def test_a_model_with_no_room_for_reasons_still_scores(conn, monkeypatch):
     model = loan_model().model_
-    size = sum(map(len, duckdb_script.statements(model, Names(), 1)))
+    *others, _drift = duckdb_script.statements(model, Names(), 1)
+    size = sum(map(len, others))
     monkeypatch.setattr(limits, "MAX_SQL_BYTES", size - 1)
     conn.from_df(loans(50)[0]).create("t")
     falcc_db.deploy(conn, loan_model())

@@ -9,6 +9,7 @@ import pytest
 
 import falcc_db
 from falcc_db.datasets import make_loans
+from tests.audit.building import store
 from tests.support import loan_model, require_module, unavailable
 
 SCRIPT = "<script>alert(1)</script>"
@@ -30,7 +31,7 @@ def report(tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "report.html"
     with duckdb.connect() as conn:
         conn.from_df(rows).create("<b>t")
-        falcc_db.deploy(conn, loan_model())
+        store(conn, loan_model())
         falcc_db.audit(conn, "<b>t", sensitive="origin", outcome="approved", by="job").save_html(
             path
         )

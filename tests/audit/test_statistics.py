@@ -15,7 +15,8 @@ from falcc_db.datasets import make_loans
 from falcc_db.engines.duckdb.statistics import Settings, statistics_sql, tallies_sql
 from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.regions import Regions
-from tests.audit.building import DEBT_ALONE, built, serve, store
+from falcc_db.training.data.frames import as_table
+from tests.audit.building import DEBT_ALONE, built, learned, serve, store
 from tests.support import loan_model, public_file, require_module
 
 PUBLIC_FILES = {
@@ -32,9 +33,12 @@ def test_figures_equal_fairlearns(conn, file):
     fairlearn = require_module("fairlearn.metrics")
     label, sensitive, favorable = PUBLIC_FILES[file]
     rows = pd.read_csv(public_file(f"raw/{file}"))
-    model = falcc_db.FalccClassifier(sensitive, favorable=favorable, n_regions=2)
-    training = rows.sample(400, random_state=0)
-    serve(conn, model.fit(training.drop(columns=label), training[label]))
+    training = rows.sample(300, random_state=0)
+    table = as_table(
+        training[[*rows.columns.drop([label, *sensitive])[:4], *sensitive]], training[label], None
+    )
+    model = learned(table, sensitive=sensitive, favorable=favorable, n_regions=2)
+    serve(conn, model)
     conn.from_df(rows).create("t")
     ours = conn.execute("FROM falcc_audit('t', outcome := ?)", [label]).df()
 

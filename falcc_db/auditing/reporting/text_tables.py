@@ -132,7 +132,6 @@ def decisions_table(decisions: pd.DataFrame) -> pd.DataFrame:
 
 
 def scores_table(scores: pd.DataFrame) -> pd.DataFrame:
-    scores = scores[scores.people >= MIN_PEOPLE]
     table = {
         "attribute": scores.attribute.replace(EVERYONE, ""),
         "group": scores.group_name,
