@@ -3,6 +3,9 @@
 Run it as: python -m benchmarks.audit_errors
 """
 
+import itertools
+from typing import Any
+
 import click
 import duckdb
 import numpy as np
@@ -78,7 +81,51 @@ def estimates(runs: int) -> None:
         )
 
 
-PARTS = {"alarms": false_alarms, "estimates": estimates}
+def lending(seed: int, rows: int, by_district: float) -> pd.DataFrame:
+    """Race bears on income and on a column that says little else. Names hint at race.
+
+    With `by_district`, income also follows the probability itself, against the assumption.
+    """
+    random = np.random.default_rng(seed)
+    chance = random.beta(0.6, 1.4, rows)
+    is_black = random.random(rows) < chance
+    income = random.normal(size=rows) - 0.6 * is_black - by_district * (chance - 0.3)
+    debt, savings = random.normal(size=rows), random.normal(size=rows) - 1.2 * is_black
+    approved = random.random(rows) < expit(1.5 * income - 1.2 * debt + 0.4 * savings + 0.5)
+    columns = {"income": income, "debt": debt, "savings": savings, "approved": approved}
+    return pd.DataFrame(columns).assign(race=np.where(is_black, "Black", "White"), p_black=chance)
+
+
+def blind_training(runs: int) -> None:
+    """Fits are slow, so this makes one for every forty runs."""
+    ways: dict[str, dict[str, Any]] = {
+        "no regard to fairness": {
+            "sensitive": "race",
+            "accuracy_weight": 1,
+            "min_impact_ratio": None,
+        },
+        "true groups": {"sensitive": "race"},
+        "probabilities": {"group_probabilities": {"race": {"Black": "p_black"}}},
+    }
+    for by_district in (0.0, 0.5):
+        gaps = dict.fromkeys(ways, 0.0)
+        seeds, new = range(max(1, runs // 40)), lending(10**6, 100_000, by_district)
+        for seed, (way, options) in itertools.product(seeds, ways.items()):
+            rows = lending(seed, 10_000, by_district)
+            unseen = ["approved", "race" if way == "probabilities" else "p_black"]
+            model = falcc_db.FalccClassifier(blind=True, favorable=True, **options)
+            decisions = model.fit(rows.drop(columns=unseen), rows.approved).decide(new)
+            rates = decisions.falcc_prediction.astype(float).groupby(new.race).mean()
+            gaps[way] += abs(rates.White - rates.Black) / len(seeds)
+        before, of_truth, of_estimate = gaps.values()
+        click.echo(
+            f"Income by district {by_district}: the gap in approval rates is "
+            + ", ".join(f"{gap:.1%} with {way}" for way, gap in gaps.items())
+            + f". Probabilities remove {(before - of_estimate) / (before - of_truth):.0%} as much."
+        )
+
+
+PARTS = {"alarms": false_alarms, "estimates": estimates, "training": blind_training}
 
 
 @click.command(help=__doc__)

@@ -5,7 +5,13 @@ from typing import Any
 
 from falcc_db.auditing.counting import Source
 from falcc_db.auditing.examination import Examination
-from falcc_db.auditing.question import Question, fitting_model, listed, stored_model
+from falcc_db.auditing.question import (
+    Question,
+    fitting_model,
+    listed,
+    stored_model,
+    with_estimates_of,
+)
 from falcc_db.auditing.result import Audit
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.registry import Registry
@@ -80,6 +86,7 @@ def audit(
     )
     registry = Registry(engine_for(conn, schema), Names(name))
     source, stored = Source(registry.engine, table), stored_model(registry, question, version)
+    question = with_estimates_of(stored, question)
     if version is None:
         stored, question = fitting_model(stored, question, source)
     return Examination(source, question, stored).result()

@@ -11,7 +11,7 @@ from falcc_db.errors import OptionError
 from falcc_db.model.record import Record
 from falcc_db.schema.columns import ascii_lower, fold
 from falcc_db.schema.label import Label
-from falcc_db.schema.probabilities import require_well_formed
+from falcc_db.schema.probabilities import columns_of, require_well_formed
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,7 @@ class Question:
     def columns(self) -> list[str]:
         """The columns that have a role in the audit, other than that of drawing regions."""
         single = [self.decision, self.outcome, self.score, self.by, self.weight]
-        probabilities = (
-            name for each in self.group_probabilities.values() for name in each.values()
-        )
+        probabilities = columns_of(self.group_probabilities)
         return [*filter(None, single), *self.observed(self.sensitive or ()), *probabilities]
 
     def observed(self, attributes: Iterable[str]) -> list[str]:
@@ -102,6 +100,14 @@ def stored_model(registry: Registry, question: Question, version: int | None) ->
             )
         version = registry.current().version
     return Stored(registry.names.model, version, registry.load(version))
+
+
+def with_estimates_of(stored: Stored | None, question: Question) -> Question:
+    """A model that was trained on estimated groups is audited on them, unless others are named."""
+    estimated = stored.record.options.get("group_probabilities") if stored else None
+    if estimated and question.sensitive is None and not question.group_probabilities:
+        return replace(question, group_probabilities=estimated)
+    return question
 
 
 def fitting_model(

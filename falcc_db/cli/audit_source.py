@@ -4,7 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from falcc_db.auditing.counting import Source
-from falcc_db.auditing.question import Question, Stored, fitting_model, stored_model
+from falcc_db.auditing.question import (
+    Question,
+    Stored,
+    fitting_model,
+    stored_model,
+    with_estimates_of,
+)
 from falcc_db.cli.sources import echo_notes, files_named
 from falcc_db.database.registry import Registry
 from falcc_db.files.columns import TABLE, Readings, for_scoring, for_training, selected
@@ -27,6 +33,7 @@ def audit_source(
 ) -> Iterator[tuple[Source, Question, Stored | None]]:
     """Yield what `Examination` takes. A file stays on this machine, wherever the model is."""
     stored = stored_model(registry, question, version) if registry else None
+    question = with_estimates_of(stored, question)
     is_open_choice = version is None and question.brings_decisions
     if registry and not files_named(registry.engine, source, notation):
         rows = Source(registry.engine, source)
@@ -71,7 +78,7 @@ def _by_model(file: File, model: Model, question: Question) -> Readings:
     kind = LABEL_KINDS.get(model.label.classes.dtype.kind, "text")
     values = model.label.values if kind == "text" else ()
     labelled = filter(None, [question.decision, question.outcome])
-    known = columns_read([model], question.sensitive or [*question.group_probabilities])
+    known = columns_read([model], question.sensitive)
     known = [c for c in known if c in model.columns or question.observed([c.name])]
     known += [Column(name, kind, has_missing=True, categories=values) for name in labelled]
     by_name = {ascii_lower(column.name): column for column in reversed(known)}

@@ -10,6 +10,7 @@ import click
 import falcc_db
 from falcc_db.cli.bands import bands_option, by_column, numbers
 from falcc_db.cli.connection import connected, db_arguments, db_option, name_option
+from falcc_db.cli.probabilities import probabilities_option
 from falcc_db.cli.sources import echo_notes, file_options, files_named, pop_notation
 from falcc_db.cli.terminal import showing_progress
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
@@ -55,9 +56,7 @@ def _choice(kind: Any) -> click.Choice[str]:
 @click.argument("source")
 @db_option
 @click.option("--label", required=True, metavar="COL", help="The column to predict.")
-@click.option(
-    "--sensitive", required=True, multiple=True, metavar="COL", help="Be fair by it. Repeatable."
-)
+@click.option("--sensitive", multiple=True, metavar="COL", help="Be fair by it. Repeatable.")
 @click.option("--exclude", multiple=True, metavar="COL", help="Do not learn from it. Repeatable.")
 @click.option(
     "--include",
@@ -71,6 +70,7 @@ def _choice(kind: Any) -> click.Choice[str]:
     "--validation", metavar="SOURCE", help="Measure on these later rows, not on a random part."
 )
 @bands_option
+@probabilities_option
 @name_option
 @_option("favorable", "The label value that is good for the person.", metavar="VALUE", type=str)
 @_option("metric", "What counts as bias.", type=_choice(Metric))
@@ -174,6 +174,8 @@ def file_as_table(
 
     The file then trains as a table of the same rows would.
     """
+    estimated = options["group_probabilities"] or {}
+    options = options | {"sensitive": [n for n in options["sensitive"] if n not in estimated]}
     given = {option: options[option] for option in COLUMN_OPTIONS if options.get(option)}
     needed = [name for option in given.keys() - {"exclude"} for name in _names_in(given[option])]
     with opened(source, notation, [options["label"], *options["sensitive"]]) as file:

@@ -22,7 +22,7 @@ def train(
     table: str,
     *,
     label: str,
-    sensitive: Sequence[str] | str,
+    sensitive: Sequence[str] | str = (),
     name: str = DEFAULT_NAME,
     schema: str | None = None,
     max_rows: int | None = None,

@@ -36,3 +36,7 @@ def require_well_formed(given: object) -> None:
             "group_probabilities needs a different column for each group, as in "
             "{'race': {'Black': 'p_black', 'White': 'p_white'}}."
         )
+
+
+def columns_of(estimated: Mapping[str, Mapping[str, str]]) -> list[str]:
+    return [column for groups in estimated.values() for column in groups.values()]

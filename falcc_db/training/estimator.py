@@ -41,6 +41,8 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
         include: Columns to learn from although the defaults would leave them out, such as a date.
         person: The column that says which rows belong to the same person.
         bands: Where a numeric sensitive column is cut, such as `{"age": [40, 62]}`.
+        group_probabilities: For a blind model, groups that are known only as probabilities, such
+            as `{"race": {"Black": "p_black", "White": "p_white"}}`.
         metric: What counts as bias.
         accuracy_weight: From 0, the fairest model, to 1, the most accurate.
         pool: The classifiers to choose from: a name, or a list of estimators, fitted or not.
@@ -75,6 +77,7 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
         include: Sequence[str | int] | str = (),
         person: str | int | None = None,
         bands: Mapping[str, Sequence[float]] | None = None,
+        group_probabilities: Mapping[str, Mapping[str, str]] | None = None,
         metric: Metric = "demographic_parity",
         accuracy_weight: float = 0.5,
         pool: PoolName | Sequence[Any] = "auto",
@@ -99,6 +102,7 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
         self.include = include
         self.person = person
         self.bands = bands
+        self.group_probabilities = group_probabilities
         self.metric = metric
         self.accuracy_weight = accuracy_weight
         self.pool = pool

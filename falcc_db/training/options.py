@@ -12,6 +12,8 @@ from falcc_db import limits
 from falcc_db.errors import OptionError
 from falcc_db.metrics import Metric
 from falcc_db.model.model import OnUnknown
+from falcc_db.schema.columns import ascii_lower
+from falcc_db.schema.probabilities import columns_of, require_well_formed
 
 PoolName = Literal["auto", "adaboost", "random_forest", "adafair"]
 Proxy = Literal["reweigh", "remove", "none"]
@@ -35,12 +37,15 @@ class Options(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    sensitive: Names = Field(min_length=1, description="the name of at least one column")
+    sensitive: Names = Field(description="a list of column names")
     exclude: Names = Field(description="a list of column names")
     include: Names = Field(description="a list of column names")
     person: str | int | None = Field(description="the name of one column")
     bands: dict[str, Annotated[list[float], Field(min_length=1)]] | None = Field(
         description="the edges for each column, such as {'age': [40, 62]}"
+    )
+    group_probabilities: dict[str, dict[str, str]] | None = Field(
+        description="a column for each group, such as {'race': {'Black': 'p_black'}}"
     )
     metric: Metric
     accuracy_weight: Share
@@ -114,7 +119,29 @@ def check_options(given: Mapping[str, Any]) -> Options:
         advice = f"Give {wanted}" if wanted else first["msg"].replace("Input", "It")
         raise OptionError(f"{name}={given[name]!r} is not valid. {advice}.") from None
     _check_together(options)
-    return options
+    return _without_estimated(options)
+
+
+def _without_estimated(options: Options) -> Options:
+    """An estimated attribute has no column, and its probabilities are read though never learned."""
+    estimated = options.group_probabilities or {}
+    require_well_formed(estimated)
+    if estimated and not options.blind:
+        raise OptionError("An estimated group must not decide anything. Add the option blind.")
+    if not estimated and not options.sensitive:
+        raise OptionError(
+            "sensitive=[] is not valid. Name at least one column, or give group_probabilities."
+        )
+    attributes, columns = (
+        set(map(ascii_lower, estimated)),
+        set(map(ascii_lower, columns_of(estimated))),
+    )
+    return options.model_copy(
+        update={
+            "sensitive": [n for n in options.sensitive if ascii_lower(str(n)) not in attributes],
+            "exclude": [n for n in options.exclude if ascii_lower(str(n)) not in columns],
+        }
+    )
 
 
 def _check_together(options: Options) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 from falcc_db import limits
 from falcc_db.errors import DataError, OptionError
 from falcc_db.model.groups import combinations
-from falcc_db.schema.columns import Column
+from falcc_db.schema.columns import Column, ascii_lower
+from falcc_db.schema.probabilities import columns_of
 from falcc_db.schema.reading import Fault, Rows, find_name
 from falcc_db.training.data.choice import (
     ADVICE,
@@ -24,6 +25,7 @@ from falcc_db.training.data.columns import (
     describe_sensitive,
     with_codes,
 )
+from falcc_db.training.data.estimated import NOTE, with_drawn_groups
 from falcc_db.training.data.groups import find_groups
 from falcc_db.training.data.leaks import check_for_leaks
 from falcc_db.training.data.names import names_identifier
@@ -49,6 +51,9 @@ def take_in(table: Table, options: Options, required: Collection[str]) -> tuple[
     """`required` names the columns that a fitted model of the user's reads."""
     remarks = Remarks(notes=list(table.notes))
     names, kept = list(table.frame.columns), table.names(options.exclude)
+    estimated = options.group_probabilities or {}
+    unlearned = set(map(ascii_lower, [*estimated, *columns_of(estimated)]))
+    kept = [name for name in kept if ascii_lower(name) not in unlearned]
     roles = Roles.of(options, [*names, *table.facts.identifiers])
     required = resolve_names(required, names)
     for name in {*roles.sensitive, *roles.included, *required}.difference(kept):
@@ -68,7 +73,9 @@ def take_in(table: Table, options: Options, required: Collection[str]) -> tuple[
     rows = table.read(features + sensitive)
     usable = _usable_rows(table, rows, remarks)
     _require_enough(table, usable, person_of)
-    groups = find_groups(sensitive, rows, usable, person_of, remarks.notes)
+    drawn, rows = with_drawn_groups(table, rows, estimated, person_of, options.random_state)
+    remarks.notes += [NOTE.format(attribute=attribute) for attribute in estimated]
+    groups = find_groups(sensitive + drawn, rows, usable, person_of, remarks.notes)
     sample = Sample(
         table.label,
         features,

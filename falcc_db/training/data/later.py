@@ -7,6 +7,7 @@ import numpy as np
 from falcc_db import limits
 from falcc_db.errors import DataError, OptionError
 from falcc_db.schema.reading import EXPECTED, Fault
+from falcc_db.training.data.estimated import with_drawn_groups
 from falcc_db.training.data.intake import Remarks, find_people
 from falcc_db.training.data.roles import Roles
 from falcc_db.training.data.sample import Sample
@@ -20,7 +21,10 @@ ALARMING_SHARE = 0.1
 
 def read_later(table: Table, training: Sample, options: Options, remarks: Remarks) -> Sample:
     """The labelled rows of `table` that a model trained on `training` has a basis for."""
-    columns = training.features + training.groups.columns
+    estimated = options.group_probabilities or {}
+    columns = tuple(
+        c for c in training.features + training.groups.columns if c.name not in estimated
+    )
     try:
         outcomes = _outcomes(table, training)
         for column in columns:
@@ -50,6 +54,10 @@ def read_later(table: Table, training: Sample, options: Options, remarks: Remark
         (remarks.warnings if is_alarming else remarks.notes).append(loss)
     names = list(table.frame.columns)
     roles = Roles.of(options, [*names, *table.facts.identifiers])
+    person_of = find_people(table, roles, names, Remarks())[1]
+    drawn, rows = with_drawn_groups(table, rows, estimated, person_of, options.random_state)
+    if not set(drawn) <= set(training.groups.columns):
+        raise DataError(f"The probabilities of {table.name} do not add up as those of training do.")
     return replace(
         training,
         rows=rows,
@@ -57,7 +65,7 @@ def read_later(table: Table, training: Sample, options: Options, remarks: Remark
         group_of=training.groups.assign(rows),
         weights=table.weights * table.headcounts,
         headcounts=table.headcounts,
-        person_of=find_people(table, roles, names, Remarks())[1],
+        person_of=person_of,
     ).take(usable)
 
 
