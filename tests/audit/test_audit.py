@@ -166,6 +166,7 @@ def test_outcomes_may_be_spelled_otherwise_but_not_be_something_else(conn):
 
 def test_a_column_of_the_wrong_type_is_refused(conn):
     prepare(conn, {"sex": ["F"], "debt": ["3"]})
+    conn.execute(explain_macro(built(DEBT_ALONE).model_, Names()))
     with pytest.raises(falcc_db.DataError, match="'debt' held numbers"):
         falcc_db.audit(conn, "t")
     for macro in ("falcc_audit", "falcc_explain"):
