@@ -104,7 +104,7 @@ def stored_model(registry: Registry, question: Question, version: int | None) ->
 
 def with_estimates_of(stored: Stored | None, question: Question) -> Question:
     """A model that was trained on estimated groups is audited on them, unless others are named."""
-    estimated = stored.record.options.get("group_probabilities") if stored else None
+    estimated: Any = stored.record.options.get("group_probabilities") if stored else None
     if estimated and question.sensitive is None and not question.group_probabilities:
         return replace(question, group_probabilities=estimated)
     return question

@@ -48,7 +48,8 @@ class Scores:
         sql = fill("quantiles.sql", quantiles=", ".join(quantiles), counts=self._by_score((), {}))
         ((*self._edges, upper_middle),) = source.engine.rows(sql)
         if upper_middle is None:
-            raise DataError(f"The column {self.name!r} holds no scores.")
+            weighted = " with a weight above 0" if weight else ""
+            raise DataError(f"The column {self.name!r} holds no finite score{weighted}.")
         self._middle = {"high": self._edges[BANDS // 2 - 1], "low": upper_middle}
         self._auc: dict[tuple[str, str], float] = {}
         self._predicted: tuple[int, str] | None = None
