@@ -50,7 +50,7 @@ def compared_rates(metric: Metric, favorable: int | None) -> tuple[Rate, ...]:
 def tally(
     decisions: Floats, outcomes: Floats, cells: Indices, size: int, weights: Floats | float = 1.0
 ) -> Floats:
-    """The four counts for each of `size` cells."""
+    """Count the true and false positives and negatives in each of `size` cells."""
     yes, no = weights * decisions, weights * (1 - decisions)
     parts = (yes * outcomes, yes * (1 - outcomes), no * outcomes, no * (1 - outcomes))
     return np.stack([np.bincount(cells, part, size) for part in parts], axis=-1).astype(float)
@@ -64,10 +64,12 @@ def bias(counts: Floats, metric: Metric, favorable: int | None = None) -> Floats
         # the mean distance of a decision from the region's mean decision.
         rate = POSITIVE_RATE.of(everyone)[..., 0]
         return 2 * rate * (1 - rate)
-    gaps = [
+    disparities = [
         np.abs(rate.of(counts) - rate.of(everyone)) for rate in compared_rates(metric, favorable)
     ]
-    return _mean_of_known(np.stack([_mean_of_known(gap, at_least=2) for gap in gaps], axis=-1))
+    return _mean_of_known(
+        np.stack([_mean_of_known(each, at_least=2) for each in disparities], axis=-1)
+    )
 
 
 def local_bias(counts: Floats, metric: Metric, favorable: int | None = None) -> float:
@@ -80,7 +82,7 @@ def local_bias(counts: Floats, metric: Metric, favorable: int | None = None) -> 
 def loss(
     counts: Floats, metric: Metric, accuracy_weight: float, favorable: int | None = None
 ) -> Floats:
-    """The paper's equation 2. A bias that cannot be computed is left out."""
+    """Compute the loss of the paper's equation 2. A bias that cannot be computed is left out."""
     error = ERROR_RATE.of(counts.sum(axis=-2))
     unfairness = np.nan_to_num(bias(counts, metric, favorable))
     return accuracy_weight * error + (1 - accuracy_weight) * unfairness

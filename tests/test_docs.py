@@ -38,7 +38,8 @@ def read(name):
     ("page", "printed"),
     [
         ("README.md", "local bias"),
-        ("docs/training.md", "accuracy_weight"),
+        ("docs/training.md", "local bias"),
+        ("docs/operating-point.md", "held_out_approval_rate"),
         ("docs/versions.md", "Version 2 of falcc is serving"),
         ("docs/own-models.md", "is serving"),
         ("docs/query.md", "\n0 rows differ from Python"),

@@ -46,7 +46,7 @@ def retraining_adds(trained_in_format: int) -> str | None:
 
 
 def with_checksum(stored: dict[str, Any]) -> dict[str, Any]:
-    """One changed digit would still be a valid model. The checksum ignores only the layout."""
+    """Add a checksum of the content, since a model with one changed digit could still be valid."""
     content = {key: value for key, value in stored.items() if key != "checksum"}
     canonical = json.dumps(content, sort_keys=True).encode()
     return content | {"checksum": hashlib.sha256(canonical).hexdigest()}

@@ -28,7 +28,7 @@ class Axis:
     category: str | None = None
 
     def place(self, numbers: Floats) -> Floats:
-        """The coordinates of `numbers`. A gap lies at the origin."""
+        """Give the coordinate of each number. A missing value lies at the origin."""
         steps = np.clip((numbers - self.origin) * self.scale, -self.reach, self.reach)
         return np.nan_to_num(np.floor(steps))
 
@@ -45,7 +45,7 @@ def coordinates(axes: Sequence[Axis], values: pd.DataFrame) -> Floats:
 
 
 def nearest(points: Floats, centroids: Floats) -> Indices:
-    """The nearest centroid of each point; the first one in a tie."""
+    """Find the nearest centroid of each point. A tie goes to the first one."""
     return ((centroids**2).sum(axis=1) - 2 * (points @ centroids.T)).argmin(axis=1)
 
 

@@ -132,7 +132,7 @@ class Learner(ABC):
 
 
 class PaperLearner(Learner):
-    """Single trees, assessed on validation rows in regions drawn on every ordinary column."""
+    """The paper's recipe: single trees, assessed in regions drawn on every ordinary column."""
 
     def __init__(self, sample: Sample, options: Options) -> None:
         super().__init__(sample, options)
@@ -153,7 +153,7 @@ class PaperLearner(Learner):
     def _train_pools(
         self, training: Sample, validation: Sample
     ) -> Iterator[tuple[str, list[Scorer]]]:
-        """The trees for everyone, then those for each group alone."""
+        """Train the trees for everyone, and then those for each group alone."""
         kind, groups = str(self.options.pool), training.groups
         columns = training.features + (() if self.options.blind else groups.columns)
         yield f"{kind} tree", diverse_trees(kind, training, validation, columns, self.seed)
@@ -176,7 +176,7 @@ class CutoffLearner(Learner):
     doubt: float
 
     def _lay_out(self, chances: Floats, outcomes: Floats) -> None:
-        """`chances` are the probabilities whose bias is to be removed."""
+        """Draw the regions and partitions. `chances` are the probabilities to be made fair."""
         sample, options = self.sample, self.options
         axes, points = self._axes(sample), coordinates(space.all_axes(sample), sample.values)
         on_axes = coordinates(axes, sample.values) if self.directions else points
@@ -200,7 +200,7 @@ class CutoffLearner(Learner):
 
 
 class ScorecardLearner(CutoffLearner):
-    """It learns from the reference's probabilities, which are far less noisy than the labels."""
+    """The default pool. It learns from the reference's probabilities, not from noisy labels."""
 
     doubt = 0.3
 
@@ -224,7 +224,7 @@ class ScorecardLearner(CutoffLearner):
 
 
 class OwnPoolLearner(CutoffLearner):
-    """It goes by the labels, since the user's models may know more than the reference does."""
+    """The user's own models. They may know more than the reference, so the labels judge them."""
 
     doubt = 1.5
 

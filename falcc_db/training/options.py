@@ -33,7 +33,7 @@ Names = Annotated[list[str | int], BeforeValidator(_as_list)]
 
 
 class Options(BaseModel):
-    """FalccClassifier documents these, and holds their defaults."""
+    """The checked options. FalccClassifier documents each one, and holds its default."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -79,7 +79,7 @@ class Options(BaseModel):
     random_state: Annotated[int, Field(ge=0, lt=2**32)]
 
     def as_json(self) -> dict[str, Any]:
-        """Estimators are stored by name alone."""
+        """Give the options as they are stored, where an estimator is only its name."""
         stored = self.model_dump(mode="json", exclude={"pool", "favorable"})
         pool = self.pool if isinstance(self.pool, str) else list(map(estimator_name, self.pool))
         plain = isinstance(self.favorable, str | int | float | None)

@@ -6,6 +6,7 @@ import pytest
 from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier
 
+import falcc_db
 from falcc_db import FalccClassifier, OptionError
 from tests.support import loans
 from tests.training.tables import rates_by, ratio_by, skewed
@@ -53,7 +54,7 @@ def test_the_default_meets_the_floor_where_that_is_cheap():
 def test_a_dear_floor_leads_the_summary_and_the_deployment_with_its_price(conn):
     model = FalccClassifier("sex", favorable=True).fit(*segregated(3000, 0, 2))
     opening = "Warning: This model fails the four-fifths rule. Its impact ratio is 0."
-    for text in (str(model.summary_),):
+    for text in (str(model.summary_), str(falcc_db.deploy(conn, model))):
         assert text.startswith(opening)
         assert "min_impact_ratio=0.8 would meet the rule at a cost of" in text.splitlines()[0]
 

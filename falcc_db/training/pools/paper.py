@@ -22,7 +22,7 @@ CRITERIA = ("gini", "entropy")
 
 
 def diversity(is_right: Mask) -> float:
-    """Non-pairwise entropy, from 0 to 1. `is_right` is by member and row."""
+    """Measure the non-pairwise entropy, from 0 to 1. `is_right` has a row for each member."""
     members, right = len(is_right), is_right.sum(axis=0)
     return float(np.minimum(right, members - right).mean() / max(members // 2, 1))
 

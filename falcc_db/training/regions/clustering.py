@@ -23,7 +23,7 @@ NEIGHBOURS = 15
 
 
 class Clusterer:
-    """k-means on some rows that stand for all of them."""
+    """This runs k-means on a draw of the rows that stands for all of them."""
 
     def __init__(self, points: Floats, sample: Sample, seed: int) -> None:
         drawn = sample.draw(CLUSTERED_ROWS, seed)
@@ -34,7 +34,7 @@ class Clusterer:
         """There cannot be more clusters than distinct points."""
 
     def centroids(self, k: int, *, attempt: int = 0, steps: int = 50) -> Floats:
-        """Up to k centroids on the grid, each the mean of at least MIN_PEOPLE people."""
+        """Find up to k centroids on the grid, each the mean of at least MIN_PEOPLE people."""
         k = min(k, self.most)
         if k > 1:
             seed = (self._seed + attempt) % 2**32
@@ -97,7 +97,7 @@ def elbow(squared_error: Callable[[int], float], most: int) -> int:
 def draw_partitions(
     points: Floats, sample: Sample, sizes: Sequence[int], seed: int
 ) -> list[Indices]:
-    """Independent ways to cut the rows into similar people, one for each of `sizes`."""
+    """Cut the rows into parts of similar people, once for each number of parts in `sizes`."""
     clusterer = Clusterer(points, sample, seed)
 
     def partition(attempt: int) -> Indices:

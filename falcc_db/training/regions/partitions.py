@@ -21,7 +21,7 @@ MOST_SHIFTED = 0.75
 def weighted_partitions(
     sample: Sample, points: Floats, region_of: Indices, found: Survey, goal: Goal, seed: int
 ) -> list[tuple[Indices, float]]:
-    """Each partition, the whole table first, with its weight in the bias."""
+    """List each partition, starting with the whole table, together with its weight in the bias."""
     whole = np.zeros_like(region_of)
     if goal.metric == "consistency":
         small = draw_partitions(points, sample, NEIGHBOURHOOD_SIZES, seed)

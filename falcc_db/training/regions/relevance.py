@@ -1,4 +1,4 @@
-"""Find the axes that matter for regions: where the outcome or the gap between groups changes."""
+"""Find the axes that matter for regions: where the outcome or the disparity changes."""
 
 from dataclasses import dataclass
 
@@ -16,9 +16,9 @@ BAND_EDGES = (0, 0.25, 0.5, 0.75)
 @dataclass(frozen=True)
 class Survey:
     weights: Floats
-    """For each axis; 0 for all but a few."""
+    """How much each axis counts when regions are drawn. All but a few get 0."""
     bands: Indices
-    """Each row's band on the axis along which the gap between groups changes most."""
+    """Each row's band on the axis along which the disparity between groups changes most."""
     hidden: float
     """The share of the bias within those bands that cancels out overall."""
 
@@ -27,12 +27,12 @@ def survey(points: Floats, sample: Sample, chances: Floats, goal: Goal, seed: in
     if not points.shape[1]:
         return Survey(np.ones(0), np.zeros(len(sample), np.intp), 0.0)
     effects = np.array([_effects(_bands(axis), sample, chances) for axis in points.T])
-    on_outcome, on_gap = (effects / np.maximum(effects.max(axis=0), 1e-12)).T
-    bands = _bands(points[:, on_gap.argmax()])
+    on_outcome, on_disparity = (effects / np.maximum(effects.max(axis=0), 1e-12)).T
+    bands = _bands(points[:, on_disparity.argmax()])
     hidden = _hidden_share(sample, bands, chances, goal, seed)
-    # Where the gap changes sides along an axis, regions must follow that axis. Cutting them by
-    # outcome as well would hide the gap again, between regions of winners and of losers.
-    strengths = np.maximum(on_outcome / 2 * (1 - hidden) ** 2, on_gap)
+    # Where the disparity changes sides along an axis, regions must follow that axis. Cutting them
+    # by outcome as well would hide it again, between regions of winners and of losers.
+    strengths = np.maximum(on_outcome / 2 * (1 - hidden) ** 2, on_disparity)
     strengths[np.argsort(-strengths, kind="stable")[TELLING_AXES:]] = 0
     return Survey(np.sqrt(strengths), bands, hidden)
 

@@ -23,7 +23,7 @@ def number_axes(sample: Sample, codes: Mapping[str, Sequence[float]] | None = No
 
 
 def all_axes(sample: Sample) -> list[Axis]:
-    """Every ordinary column, standardised. Text goes through an indicator per common category."""
+    """Make a standardised axis for each ordinary number, and for each common category of text."""
     unscaled = [
         Axis(column.name, 0, 1, category=str(category))
         for column in sample.features
@@ -68,7 +68,7 @@ def weighted(axes: Sequence[Axis], weights: Floats) -> list[Axis]:
 def proxy_weights(
     axes: Sequence[Axis], sample: Sample, proxy: Proxy, threshold: float, exempt: Collection[str]
 ) -> Floats:
-    """The paper's section 3.4. It changes the regions only; the pool still sees every column."""
+    """Weigh down the proxies as in the paper's section 3.4. The pool still sees every column."""
     if proxy == "none" or not axes:
         return np.ones(len(axes))
     strengths = np.array([correlations(axis, sample) for axis in axes])

@@ -24,7 +24,7 @@ def combination_losses(counts: Floats, combinations: Indices, goal: Goal) -> tup
 
 
 def shortlist(counts: Floats, goal: Goal, limit: int = MAX_ENUMERATED) -> Indices:
-    """Every combination where they are few; otherwise local optima from many starts."""
+    """List every combination if they are few, and otherwise the local optima from many starts."""
     groups, members, _ = counts.shape
     if members**groups <= limit:
         return np.indices((members,) * groups, np.int16).reshape(groups, -1).T

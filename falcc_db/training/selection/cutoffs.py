@@ -19,7 +19,10 @@ RUNGS = (0, *(side * step for step in (1, 3, 7, 13, 21, 32, 48, 72, 128, 256) fo
 
 @dataclass(frozen=True)
 class Ladder:
-    """The members that one scorer offers. `score * slope + shift` is on descent's scale."""
+    """The members that one scorer offers: its score, cut at evenly spaced rungs.
+
+    `score * slope + shift` is the log-odds of a softened decision.
+    """
 
     scorer: int
     name: str

@@ -7,7 +7,7 @@ from falcc_exporters.arrays import Floats, Indices
 
 
 def indicators(codes: Indices, width: int, values: Floats | float = 1.0) -> sparse.csr_array:
-    """A row for each row of `codes`, holding its value in each column that it names."""
+    """Make a sparse matrix whose rows hold their `values` in the columns that `codes` names."""
     codes = codes.reshape(len(codes), -1)
     data = np.broadcast_to(np.reshape(values, (-1, 1)), codes.shape).astype(float).ravel()
     starts = np.arange(len(codes) + 1) * codes.shape[1]

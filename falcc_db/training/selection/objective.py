@@ -17,7 +17,7 @@ from falcc_db.training.selection.matrices import indicators
 from falcc_exporters.arrays import Floats, Indices
 
 SMOOTHING = 0.004
-"""Gaps much smaller than this are not worth closing. It also rounds the corner of |gap|."""
+"""A disparity much smaller than this is not worth closing. It also makes the loss smooth."""
 IMPACT_STIFFNESS = 20.0
 TINY = 1e-3
 
@@ -26,8 +26,8 @@ class Cells:
     """The rows cut by partition and group. Cell 0 is the whole table.
 
     `partitions` pairs each row's part with that partition's weight in the bias. `outcomes` may be
-    probabilities. `caution` scales the sampling variance that is added to each squared gap, so that
-    a gap in a small cell counts as the uncertain estimate that it is.
+    probabilities. `caution` scales the sampling variance that is added to each squared disparity,
+    so that one in a small cell counts as the uncertain estimate that it is.
     """
 
     def __init__(
@@ -123,7 +123,7 @@ class Objective:
         return loss, slopes
 
     def strict_loss(self, tallies: Floats) -> Floats:
-        """Passing a bound at all costs more than it can gain."""
+        """Give the loss of hard decisions, where passing a bound costs more than it can gain."""
         positives = tallies[..., 0, :, :].sum(axis=-1)
         excess = np.abs(self._rate_excess(positives)) / (2 * self._usual_rarer)
         if self.goal.impact_floor or self.goal.least_rates:
@@ -161,12 +161,14 @@ class Objective:
 
     def bias_and_slopes(self, tallies: Floats) -> tuple[Floats, Floats]:
         rates = metrics.compared_rates(self.goal.metric, self.goal.favorable)
-        terms = [self._gaps(rate, tallies) for rate in rates] or [self._inconsistency(tallies)]
+        terms = [self._disparities(rate, tallies) for rate in rates] or [
+            self._inconsistency(tallies)
+        ]
         weight = self.goal.bias_weight / len(terms)
         values, slopes = zip(*terms, strict=True)
         return weight * np.sum(values, axis=0), weight * np.sum(slopes, axis=0)
 
-    def _gaps(self, rate: Rate, tallies: Floats) -> tuple[Floats, Floats]:
+    def _disparities(self, rate: Rate, tallies: Floats) -> tuple[Floats, Floats]:
         linear = _LinearRate(rate, self._totals)
         counted = linear.parts(self._totals / 2)[1] * self._people / (self._sizes + TINY)
         is_compared = counted > 0.5
@@ -184,12 +186,12 @@ class Objective:
         above, below = linear.parts(tallies)
         below_all = below.sum(axis=-1, keepdims=True) + TINY
         overall = above.sum(axis=-1, keepdims=True) / below_all
-        gaps = (above - overall * below) / (below + TINY)
-        spread = np.sqrt(gaps**2 + noise + SMOOTHING**2)
+        distances = (above - overall * below) / (below + TINY)
+        spread = np.sqrt(distances**2 + noise + SMOOTHING**2)
 
-        by_above = weights * gaps / spread / (below + TINY)
+        by_above = weights * distances / spread / (below + TINY)
         by_overall = -(by_above * below).sum(axis=-1, keepdims=True) / below_all
-        by_below = -by_above * (overall + gaps) - by_overall * overall
+        by_below = -by_above * (overall + distances) - by_overall * overall
         slopes = (by_above + by_overall)[..., None] * linear.above_slope
         slopes += by_below[..., None] * linear.below_slope
         return (weights * spread).sum(axis=(-2, -1)), slopes

@@ -20,7 +20,10 @@ MAX_SWEEPS = 8
 
 @dataclass(frozen=True)
 class Blocks:
-    """Rows by region and group. Each block gets one member; a blind model has one per region."""
+    """A block is the rows of one region and group, and gets one member of the pool.
+
+    In a blind model a block is a whole region.
+    """
 
     region_of: Indices
     group_of: Indices
@@ -48,7 +51,7 @@ class Blocks:
 class ScoredPool:
     scorers: Sequence[Scorer]
     scores: Floats
-    """By scorer and assessed row."""
+    """The score that each scorer gives to each assessed row."""
 
     def decisions(self, members: Sequence[Member], rows: Indices) -> Floats:
         return np.array([self.scores[m.scorer, rows] > m.cutoff for m in members], float)
@@ -90,7 +93,7 @@ def improve(
     candidates: Sequence[Sequence[Member]],
     doubt: float,
 ) -> list[Member]:
-    """Coordinate descent over each block's candidates, starting from its first.
+    """Choose the best candidate for one block at a time, starting from each block's first.
 
     Changing n decisions must gain `doubt * sqrt(n)` rows, since chance alone gains about that.
     """
