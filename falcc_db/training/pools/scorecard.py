@@ -34,6 +34,7 @@ from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, Term, Tree, map
 
 POINTS_PER_LOGIT = 256
 ROUNDS = 3
+ROWS_FOR_MORE_ROUNDS = 10_000
 TREES_PER_ROUND = 4
 LEARNING_RATE = 0.5
 WILD = 20.0
@@ -171,7 +172,10 @@ def fit_scorecard(
     log_odds = logit(np.clip([*targets, objective.goal.threshold], 1e-4, 1 - 1e-4))
     card.start_from((log_odds[:-1] - log_odds[-1]) / (4 * TEMPERATURE))
     card.refit()
-    for _ in range(ROUNDS):
+    # A cut-off away from one half tends to lie among many people whom only a finer score tells
+    # apart. Few rows could not support one.
+    is_fine = objective.goal.threshold != 0.5 and len(sample) >= ROWS_FOR_MORE_ROUNDS
+    for _ in range(2 * ROUNDS if is_fine else ROUNDS):
         card.add_trees(columns, directions)
         card.refit()
     card.prune()
