@@ -1,9 +1,10 @@
 """falcc-db train"""
 
+import json
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, get_args
+from typing import IO, Any, get_args
 
 import click
 
@@ -20,6 +21,7 @@ from falcc_db.files.columns import as_table, for_training
 from falcc_db.files.notation import Notation
 from falcc_db.files.opening import opened
 from falcc_db.metrics import Metric
+from falcc_db.model.baseline import Compared
 from falcc_db.model.model import OnUnknown
 from falcc_db.schema.columns import Kind
 from falcc_db.training.data.names import names_protected
@@ -50,6 +52,13 @@ def _option(name: str, help: str, **settings: Any) -> Callable[[Command], Comman
 
 def _choice(kind: Any) -> click.Choice[str]:
     return click.Choice(get_args(kind))
+
+
+def _read_json(_: click.Context, __: click.Parameter, file: IO[bytes] | None) -> Any:
+    try:
+        return file and json.load(file)
+    except ValueError as error:
+        raise click.BadParameter(f"The file is not JSON in UTF-8 ({error}).") from error
 
 
 @click.command()
@@ -106,6 +115,14 @@ def _choice(kind: Any) -> click.Choice[str]:
     "How far the share of the rarer decision may move from the compared model's.",
     metavar="FRACTION|auto|none",
 )
+@_option(
+    "reasons",
+    "A JSON file that gives groups of columns a reason code and wording.",
+    type=click.File("rb"),
+    metavar="FILE",
+    callback=_read_json,
+)
+@_option("reason_baseline", "Whom reasons compare a person with.", type=_choice(Compared))
 @_option("on_unknown", "What to do on rows with no basis for a decision.", type=_choice(OnUnknown))
 @click.option(
     "--pool",

@@ -1,8 +1,12 @@
 """What training remembers of its people, for drift and reasons: averages, and nobody's row."""
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
+
+Compared: TypeAlias = Literal["approved", "cutoff", "all"]
+"""Whom reasons compare a person with: the approved, those just past the cut-off, or everyone."""
 
 
 def just_below(value: float) -> float:
@@ -16,7 +20,7 @@ class Distribution:
 
     A number's bins end at `edges`, inclusive, and one more holds what lies above. Text and
     sensitive values get a bin for each of the column's first categories, and one for the rest.
-    The last bin holds the gaps.
+    The last bin holds the missing values.
     """
 
     column: str
@@ -38,10 +42,14 @@ class Averages:
 
 @dataclass(frozen=True)
 class Benchmark:
-    """The people who were given one decision. Reasons compare a person with them."""
+    """The people whom reasons compare a person with, if `decision` is the favourable one."""
 
     decision: int
     scorers: tuple[Averages, ...]
+    ordinary: tuple[tuple[str, float, float], ...] = ()
+    """A column's name, the number below which it is low, and the number above which it is high."""
+    incidental: tuple[str, ...] = ()
+    """The codes of the slight factors that did not tell declined people from approved ones."""
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ MIGRATIONS = {
     1: Migration(
         _from_format_1,
         "probabilities, refusal of numbers far outside the training range, "
-        "and safer choices of columns",
+        "reasons that say high or low, and safer choices of columns",
     ),
 }
 """By the format that each one starts from."""

@@ -9,6 +9,7 @@ import pandas as pd
 
 from falcc_db.errors import DataError
 from falcc_db.model.baseline import Baseline
+from falcc_db.model.factors import Factor
 from falcc_db.model.groups import Groups
 from falcc_db.model.probability import probabilities_of
 from falcc_db.model.regions import Regions
@@ -66,6 +67,8 @@ class Model:
     """What drift and reasons are measured against. No decision depends on it."""
     levels: tuple[float, ...] = ()
     """The probability at each of a member's knots. A model from format 1 has none."""
+    factors: tuple[Factor, ...] = ()
+    """The user's own reasons. They may name columns that the model does not read."""
 
     @cached_property
     def scoring_groups(self) -> Groups:

@@ -1,21 +1,32 @@
 """The reasons for unfavourable decisions, in NumPy. This defines what `falcc_explain` answers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from falcc_db.errors import OptionError
+from falcc_db.model.baseline import Benchmark
 from falcc_db.model.descriptions import defining_columns
-from falcc_db.model.model import Model, Verdicts
+from falcc_db.model.directions import directions_of
+from falcc_db.model.factors import Factor
+from falcc_db.model.model import Model
 from falcc_db.model.shortfalls import MOST_POINTS, Shortfalls
 from falcc_db.schema.reading import Rows
 from falcc_exporters.arrays import Indices, Mask
 
-REASON_COLUMNS = tuple(f"falcc_reason_{rank}" for rank in range(1, 5))
+RANKS = 4
+REASON_COLUMNS = tuple(
+    f"falcc_{part}_{rank + 1}"
+    for part in ("reason", "direction", "wording")
+    for rank in range(RANKS)
+)
 MINOR = 20
-"""A column that costs this many times less than the costliest one is no main reason."""
+"""A factor that costs this many times less than the costliest one is no main reason."""
+MINOR_IF_INCIDENTAL = 2
+"""The same for a factor that may be noise. One that did much to decline a person is not hidden."""
 DECISIVE = 2 * MOST_POINTS
 """The points of a sensitive column that made the difference, which put it first."""
-NO_COLUMN = "(no single column)"
 NO_BASELINE = "This model was not made by training, so it has no baseline to give reasons from."
 
 
@@ -42,59 +53,122 @@ def ask_favorable(model: Model, how: str) -> str:
     )
 
 
-def shortfalls_of(model: Model, favorable: int) -> list[Shortfalls]:
-    """For each of the model's scorers."""
+def benchmark_of(model: Model, favorable: int) -> Benchmark:
     if model.baseline is None:
         raise OptionError(NO_BASELINE)
     (benchmark,) = (each for each in model.baseline.benchmarks if each.decision == favorable)
+    return benchmark
+
+
+def shortfalls_of(model: Model, benchmark: Benchmark) -> list[Shortfalls]:
+    """The points of each of the model's scorers."""
     pairs = zip(model.scorers, benchmark.scorers, strict=True)
-    return [Shortfalls(scorer, averages, favorable) for scorer, averages in pairs]
+    return [Shortfalls(scorer, averages, benchmark.decision) for scorer, averages in pairs]
 
 
-def last_resorts(model: Model) -> list[str]:
-    """By region, the reason where neither a column nor the group counted against the person."""
-    return [column or NO_COLUMN for column in defining_columns(model)]
+def factors_of(model: Model) -> list[Factor]:
+    """Every reason that the model can give, in the order of its columns.
+
+    A column that the user put in no group is a factor of its own, and goes by its name.
+    """
+    grouped = {name: factor for factor in model.factors for name in factor.columns}
+    members: dict[Factor, list[str]] = {}
+    for name in (column.name for column in model.columns):
+        members.setdefault(grouped.get(name) or Factor(name, (name,), name), []).append(name)
+    return [replace(factor, columns=tuple(names)) for factor, names in members.items()]
+
+
+def members_of(model: Model) -> list[list[int]]:
+    """For each factor, the positions of its columns among the model's."""
+    positions = {column.name: number for number, column in enumerate(model.columns)}
+    return [[positions[name] for name in factor.columns] for factor in factors_of(model)]
+
+
+def minor_ratios(model: Model, benchmark: Benchmark) -> list[int]:
+    codes = (factor.code for factor in factors_of(model))
+    return [MINOR_IF_INCIDENTAL if code in benchmark.incidental else MINOR for code in codes]
+
+
+def defining_factors(model: Model) -> list[int]:
+    """For each region, the factor that sets it apart. The list is empty if there is one region."""
+    numbers = {name: n for n, factor in enumerate(factors_of(model)) for name in factor.columns}
+    return [numbers[name] for name in defining_columns(model) if name is not None]
+
+
+def column_points(
+    model: Model, benchmark: Benchmark, values: pd.DataFrame, members: Indices
+) -> Indices:
+    """What each column cost each row, under the scorer of the pool member that decided the row."""
+    positions = {column.name: number for number, column in enumerate(model.columns)}
+    points = np.zeros((len(values), len(positions)), np.intp)
+    scorer_of = np.array([member.scorer for member in model.pool])[members]
+    for number, shortfalls in enumerate(shortfalls_of(model, benchmark)):
+        served = scorer_of == number
+        for name, lost in shortfalls.of(values[served]).items():
+            points[served, positions[name]] = lost
+    return points
+
+
+def factor_points(model: Model, by_column: Indices) -> tuple[Indices, Indices]:
+    """By row and factor, the sum of its columns' points, and the position of the costliest one."""
+    members = members_of(model)
+    points, leaders = np.zeros((2, len(by_column), len(members)), np.intp)
+    for number, columns in enumerate(members):
+        points[:, number] = by_column[:, columns].sum(axis=1)
+        if len(columns) > 1:
+            points[:, number] = points[:, number].clip(-MOST_POINTS, MOST_POINTS)
+        leaders[:, number] = np.array(columns)[by_column[:, columns].argmax(axis=1)]
+    return points, leaders
 
 
 def explain(model: Model, frame: pd.DataFrame, favorable: object = None) -> pd.DataFrame:
     good = favorable_index(model, favorable)
     if good is None:
         raise OptionError(ask_favorable(model, "favorable=VALUE"))
-    rows = model.read(frame)
+    rows, benchmark, factors = model.read(frame), benchmark_of(model, good), factors_of(model)
     verdicts, abstains = model.judge(rows), model.abstains(rows)
-    points = _main_points(model, rows.values, verdicts, good)
-    declined = np.flatnonzero(verdicts.decisions != good)
-    if not model.blind:
-        sensitive = (declined, slice(len(model.features), None))
-        decisive = _decisive(model, rows.take(declined), good)
-        points[sensitive] = np.where(decisive, DECISIVE, points[sensitive])
+    declined = np.flatnonzero((verdicts.decisions != good) & ~abstains)
+    rows = rows.take(declined)
+    by_column = column_points(model, benchmark, rows.values, verdicts.members[declined])
+    points, leaders = factor_points(model, by_column)
+    strengths = _strengths(model, benchmark, rows, points, verdicts.regions[declined])
+    directions = np.take_along_axis(directions_of(model, benchmark, rows), leaders, axis=1)
 
-    names = np.array([column.name for column in model.columns], object)
-    ranked = np.argsort(-points, axis=1, kind="stable")[:, : len(REASON_COLUMNS)]
-    reasons = np.full((len(frame), len(REASON_COLUMNS)), None, object)
-    reasons[:, : ranked.shape[1]] = names[ranked]
-    reasons[:, : ranked.shape[1]][np.take_along_axis(points, ranked, axis=1) == 0] = None
-    unexplained = ~points.any(axis=1)
-    reasons[unexplained, 0] = np.array(last_resorts(model), object)[verdicts.regions[unexplained]]
-    reasons[verdicts.decisions == good] = None
-
-    explained = pd.DataFrame(reasons, columns=REASON_COLUMNS, dtype="string")
+    texts = np.full((len(frame), 3, RANKS), None, object)
+    ranked = np.argsort(-strengths, axis=1, kind="stable")[:, :RANKS]
+    for row, rank in np.argwhere(np.take_along_axis(strengths, ranked, axis=1)):
+        factor, direction = factors[ranked[row, rank]], directions[row, ranked[row, rank]]
+        texts[declined[row], :, rank] = factor.code, direction, factor.worded(direction)
+    explained = pd.DataFrame(texts.reshape(-1, 3 * RANKS), columns=REASON_COLUMNS, dtype="string")
     explained.insert(0, "falcc_prediction", pd.array(model.label.classes).take(verdicts.decisions))
     explained[abstains] = None
     return explained.set_axis(frame.index)
 
 
-def _main_points(model: Model, values: pd.DataFrame, verdicts: Verdicts, good: int) -> Indices:
-    """By row and column, from the scorer that decided the row; 0 where that is no main reason."""
-    positions = {column.name: number for number, column in enumerate(model.columns)}
-    points = np.zeros((len(values), len(positions)), np.intp)
-    scorer_of = np.array([member.scorer for member in model.pool])[verdicts.members]
-    for number, shortfalls in enumerate(shortfalls_of(model, good)):
-        served = scorer_of == number
-        for name, lost in shortfalls.of(values[served]).items():
-            points[served, positions[name]] = lost
-    costliest = points.max(axis=1, keepdims=True, initial=0)
-    return np.where(points * MINOR >= costliest, points, 0)
+def _strengths(
+    model: Model, benchmark: Benchmark, rows: Rows, points: Indices, regions: Indices
+) -> Indices:
+    """By declined row and factor, what the reasons are ranked by. It is 0 for no main reason."""
+    costliest = points.max(axis=1, keepdims=True, initial=1)
+    strengths = np.where(points * np.array(minor_ratios(model, benchmark)) >= costliest, points, 0)
+    if not model.blind:
+        decisive = np.zeros((len(points), len(model.columns)), bool)
+        decisive[:, len(model.features) :] = _decisive(model, rows, benchmark.decision)
+        for number, columns in enumerate(members_of(model)):
+            strengths[decisive[:, columns].any(axis=1), number] = DECISIVE
+    unexplained = np.flatnonzero(~strengths.any(axis=1))
+    if defining := defining_factors(model):
+        strengths[unexplained, np.array(defining)[regions[unexplained]]] = 1
+    elif model.features:
+        # This is the factor that helped least. One with no points at all may not have been read.
+        helped = np.where(points < 0, points + DECISIVE, 0)[unexplained]
+        strengths[unexplained, helped[:, : ordinary_factors(model)].argmax(axis=1)] = 1
+    return strengths
+
+
+def ordinary_factors(model: Model) -> int:
+    """How many factors are not sensitive. They come before those that are."""
+    return sum(columns[0] < len(model.features) for columns in members_of(model))
 
 
 def _decisive(model: Model, rows: Rows, good: int) -> Mask:

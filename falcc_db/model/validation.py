@@ -48,6 +48,8 @@ def check_model(model: Model) -> None:
         and all(len(row) == model.scoring_groups.neutral + 1 for row in model.model_map)
         and all(0 <= member < len(model.pool) for row in model.model_map for member in row),
         "baseline": model.baseline is None or _baseline_fits(model.baseline, model),
+        "reasons": len({name for factor in model.factors for name in factor.columns})
+        == sum(len(factor.columns) for factor in model.factors),
     }
     for part, fits in checks.items():
         if not fits:

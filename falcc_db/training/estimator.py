@@ -17,8 +17,9 @@ from sklearn.utils.validation import check_is_fitted
 from falcc_db.atomic import replacing
 from falcc_db.errors import DataError, OptionError
 from falcc_db.metrics import Metric
-from falcc_db.model import reasons
+from falcc_db.model.baseline import Compared
 from falcc_db.model.model import Model, OnUnknown
+from falcc_db.model.reasons import explain as explain_rows
 from falcc_db.model.record import Record, parse_record, require_storable
 from falcc_db.model.summary import Summary
 from falcc_db.schema.reading import as_frame
@@ -65,6 +66,10 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
         max_rate_shift: How far the share of the rarer decision may move from that of the model
             it is compared with, as a fraction of it. "auto" keeps the rate of a model of your own,
             and otherwise allows 0.25. None leaves it free.
+        reasons: Groups of columns that are given as one reason, by its code, such as
+            `{"R1": {"columns": ["debt", "cards"], "wording": "Debts", "high": "You owe much"}}`.
+        reason_baseline: Whom reasons compare a person with: the "approved" applicants, those at or
+            just above the "cutoff", or "all".
         on_unknown: Whether to "abstain" or "decide" on rows that the model has no basis for.
         random_state: The seed. The same seed and rows give the same model.
     """
@@ -94,6 +99,8 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
         special_codes: Mapping[str, Sequence[float]] | None = None,
         min_impact_ratio: Literal["auto"] | float | None = "auto",
         max_rate_shift: Literal["auto"] | float | None = "auto",
+        reasons: Mapping[str, Mapping[str, Sequence[str] | str]] | None = None,
+        reason_baseline: Compared = "approved",
         on_unknown: OnUnknown = "abstain",
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
@@ -119,6 +126,8 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
         self.special_codes = special_codes
         self.min_impact_ratio = min_impact_ratio
         self.max_rate_shift = max_rate_shift
+        self.reasons = reasons
+        self.reason_baseline = reason_baseline
         self.on_unknown = on_unknown
         self.random_state = random_state
 
@@ -260,4 +269,4 @@ def explain(model: FalccClassifier, rows: Any, *, favorable: object = None) -> p
             "Give explain a fitted FalccClassifier and a data frame. "
             "For a table, query falcc_explain('table')."
         )
-    return reasons.explain(model.model_, as_frame(rows), favorable)
+    return explain_rows(model.model_, as_frame(rows), favorable)

@@ -19,6 +19,7 @@ from falcc_db.training.evaluation.baseline import measure_baseline
 from falcc_db.training.evaluation.breakdown import break_down
 from falcc_db.training.evaluation.floor import Settlement, settle_floor
 from falcc_db.training.evaluation.validation import MOST_HELD_OUT, Validation
+from falcc_db.training.factors import read_factors
 from falcc_db.training.learners import Learner, make_learner
 from falcc_db.training.options import Options
 from falcc_db.training.parallel import in_parallel
@@ -39,6 +40,7 @@ def prepare(table: Table, options: Options) -> tuple[Sample, OwnPool, Remarks]:
 
 def fit(table: Table, options: Options) -> Record:
     sample, own, remarks = prepare(table, options)
+    factors = read_factors(options, table, sample)
     later = None if table.later is None else read_later(table.later, sample, options, remarks)
     progress.info(f"Training on {len(sample):,} rows and {len(sample.features):,} columns")
 
@@ -62,9 +64,10 @@ def fit(table: Table, options: Options) -> Record:
         return final and final.finish(final.learn(settled.floor.goal_of(final)))
 
     (measured, summary), refitted = _side_by_side(summarise, learn_from_all)
-    model = refitted or measured
+    model = replace(refitted or measured, factors=factors)
     verdicts = model.judge(sample.rows)
-    model = replace(model, baseline=measure_baseline(model, sample, verdicts))
+    baseline = measure_baseline(model, sample, verdicts, options.reason_baseline)
+    model = replace(model, baseline=baseline)
     decisions = verdicts.decisions.astype(float)
     warnings = [
         *cautions.about_skill(validation, settled),

@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from falcc_db import limits
 from falcc_db.errors import OptionError
 from falcc_db.metrics import Metric
+from falcc_db.model.baseline import Compared
 from falcc_db.model.model import OnUnknown
 from falcc_db.schema.columns import ascii_lower
 from falcc_db.schema.probabilities import columns_of, require_well_formed
@@ -75,6 +76,10 @@ class Options(BaseModel):
     max_rate_shift: Literal["auto"] | Annotated[float, Field(ge=0)] | None = Field(
         description="'auto', None or a number from 0"
     )
+    reasons: dict[str, dict[str, str | list[str]]] | None = Field(
+        description="columns and wording by code: {'R1': {'columns': ['debt'], 'wording': 'Debts'}}"
+    )
+    reason_baseline: Compared
     on_unknown: OnUnknown
     random_state: Annotated[int, Field(ge=0, lt=2**32)]
 

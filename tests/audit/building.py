@@ -62,7 +62,7 @@ def people(rows=400, seed=0):
     return pd.DataFrame({"sex": random.choice(["F", "M"], rows), **numbers})
 
 
-def built(*scorers, history=None, **parts):
+def built(*scorers, history=None, compared="approved", **parts):
     """By default one region, in which everyone is approved if the first scorer is above 0."""
     history = people() if history is None else history
     defaults = {
@@ -78,7 +78,7 @@ def built(*scorers, history=None, **parts):
     rows, ones = read_rows(history, model.features + model.groups.columns), np.ones(len(history))
     groups, each = model.groups.assign(rows), np.arange(len(history))
     sample = Sample(model.label, model.features, model.groups, rows, ones, groups, ones, ones, each)
-    model = replace(model, baseline=measure_baseline(model, sample, model.judge(rows)))
+    model = replace(model, baseline=measure_baseline(model, sample, model.judge(rows), compared))
     return FalccClassifier.from_record(replace(loan_model().record, model=model))
 
 

@@ -16,7 +16,7 @@ from falcc_db.engines.duckdb import script as duckdb_script
 from falcc_db.engines.duckdb.macros import explain_macro, scalar_macro
 from falcc_db.engines.probes import probe_rows
 from falcc_db.model.model import Member
-from falcc_db.model.reasons import NO_COLUMN, REASON_COLUMNS, shortfalls_of
+from falcc_db.model.reasons import REASON_COLUMNS, benchmark_of, shortfalls_of
 from falcc_db.model.regions import Axis, Regions
 from falcc_db.training.data.frames import as_table
 from falcc_exporters.export import export
@@ -50,7 +50,7 @@ def explained(conn, model, frame, table=None, favorable=None):
     in_python = falcc_db.explain(model, frame, favorable=favorable)
     assert in_sql == list(zip(*(as_list(in_python[name]) for name in names), strict=True))
     assert as_list(in_python.falcc_prediction) == as_list(model.decide(frame).falcc_prediction)
-    return [[reason for reason in row[1:] if reason is not None] for row in in_sql]
+    return [[reason for reason in row[1:5] if reason is not None] for row in in_sql]
 
 
 def one(**values):
@@ -130,7 +130,8 @@ def test_tree_points_match_a_walk_through_scikit_learns_arrays():
             expected[number, tree.feature[node]] += means[node] - means[child(node, row)]
             node = child(node, row)
 
-    (shortfalls,) = shortfalls_of(built(Scorer.of([as_split(0)])).model_, 1)
+    model = built(Scorer.of([as_split(0)])).model_
+    (shortfalls,) = shortfalls_of(model, benchmark_of(model, 1))
     found = pd.DataFrame(shortfalls.of(X))[X.columns].to_numpy() * shortfalls.averages.unit
     assert found == pytest.approx(expected, abs=1e-3)
     assert found.sum(axis=1) == pytest.approx(means[0] - fitted.predict(X), abs=1e-3)
@@ -193,7 +194,7 @@ def test_a_region_that_declines_everyone_is_named_by_its_column(conn):
     model = built(DEBT_ALONE, regions=regions, pool=pool, model_map=((0, 0, 0), (1, 1, 1)))
     assert explained(conn, model, one(age=9.0)) == [["age"]]
     reads_nothing = built(Scorer((-1.0,)), features=(), blind=True, model_map=((0,),))
-    assert explained(conn, reads_nothing, one()) == [[NO_COLUMN]]
+    assert explained(conn, reads_nothing, one()) == [[]]
 
 
 def test_one_wild_value_in_training_does_not_become_everyones_reason(conn):
@@ -223,7 +224,17 @@ def test_input_columns_are_kept_and_earlier_reasons_replaced(conn):
     conn.execute("CREATE TABLE again AS FROM falcc_explain('t')")
     result = conn.sql("FROM falcc_explain('again')")
     assert result.columns == [*rows, "falcc_prediction", *REASON_COLUMNS]
-    assert result.fetchall() == [(*rows.iloc[0], 0, "debt", None, None, None)]
+    assert result.fetchall() == [
+        (
+            *rows.iloc[0],
+            0,
+            *(
+                text if not rank else None
+                for text in ("debt", "high", "debt: high")
+                for rank in range(4)
+            ),
+        )
+    ]
 
 
 def test_sql_grows_with_the_splits_and_not_with_the_columns():

@@ -18,6 +18,7 @@ import falcc_db
 from falcc_db import DatabaseError, ModelFileError
 from falcc_db.engines.duckdb.engine import DuckDBEngine, open_file
 from falcc_db.model.model import Member
+from falcc_db.model.reasons import REASON_COLUMNS
 from falcc_db.model.regions import Axis, Regions
 from tests.audit.building import DEBT_ALONE, built, people, serve
 from tests.support import decisions, serving, snapshot, with_model
@@ -255,8 +256,8 @@ GARBAGE = {
     "falcc_predict": "(falcc_row := 1) AS TRUE",
     "falcc_score": "(falcc_source) AS TABLE SELECT *, 1 AS x FROM query_table(falcc_source)",
     "falcc_explain": "(falcc_source, favorable := NULL) AS TABLE SELECT falcc_probe, "
-    "falcc_prediction, 'income' AS falcc_reason_1, NULL AS falcc_reason_2, "
-    "NULL AS falcc_reason_3, NULL AS falcc_reason_4 FROM falcc_score(falcc_source)",
+    f"falcc_prediction, {', '.join(f'1::TEXT AS {name}' for name in REASON_COLUMNS)} "
+    "FROM falcc_score(falcc_source)",
     "falcc_audit": "(falcc_source, favorable := NULL) AS TABLE SELECT NULL AS region, "
     "'(everyone)' AS group_name, 1000 AS people, 0 AS no_decision, 500 AS selected",
     "falcc_drift": "(falcc_source) AS TABLE SELECT 'decisions' AS kind, 0.0 AS now",

@@ -55,6 +55,15 @@ def test_a_model_file_in_format_1_decides_as_it_did(database, name):
     assert_parity(database, model, "applicants", rows, name="again")
 
 
+def test_a_model_in_format_1_gives_its_reasons_but_calls_no_number_high_or_low(database):
+    model, rows = falcc_db.load_version(database), database.table("applicants").df()
+    query = "SELECT falcc_reason_1 FROM falcc_explain('applicants', favorable := true) ORDER BY id"
+    found = falcc_db.explain(model, rows, favorable=True)
+    assert as_list(found.falcc_reason_1) == [reason for (reason,) in database.sql(query).fetchall()]
+    assert found.falcc_wording_1.nunique() > 1
+    assert not found.falcc_direction_1.isin(["high", "low"]).any()
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -1,0 +1,47 @@
+"""A reason's direction and wording in SQL: the twins of `model.directions` and `Factor.worded`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from falcc_db.compiler.decision import Decision
+from falcc_db.compiler.inputs import first_known
+from falcc_db.model.factors import MISSING, SIDES, Factor
+from falcc_db.schema.reading import Fault
+from falcc_exporters.dialect import Dialect
+
+
+def direction_sql(
+    decision: Decision, number: int, named: Mapping[Any, str], low: str, high: str
+) -> str:
+    """For the model's column of that number. `low` and `high` bound its ordinary values."""
+    dialect, column, inputs = decision.dialect, decision.model.features[number], decision.inputs
+    if column.kind == "text":
+        missing = None if Fault.of_missing(column) == Fault.RARE else MISSING
+        return inputs.lookup(column, list(named.values()), other=None, missing=missing)
+    value, fault = inputs.raw(column), decision.faults[number]
+    found = [dialect.match(value, list(named), list(named.values()))] if named else []
+    if column.kind in SIDES:
+        below, above = map(dialect.text, SIDES[column.kind])
+        found.append(
+            f"CASE WHEN {value} < {low} THEN {below} WHEN {value} > {high} THEN {above} END"
+        )
+    checks = [f"WHEN {value} IS NULL THEN {dialect.text(MISSING)}"] * column.has_missing
+    if decision.model.on_unknown == "decide":
+        checks.append(f"WHEN {fault} = {int(Fault.MISSING)} THEN {dialect.text(MISSING)}")
+        checks.append(f"WHEN {fault} > 0 THEN NULL")
+    return (
+        f"CASE {' '.join(checks)} ELSE {first_known(found)} END" if checks else first_known(found)
+    )
+
+
+def wording_sql(factors: Sequence[Factor], number: str, direction: str, dialect: Dialect) -> str:
+    """The text for the factor of that number, or NULL if the number is."""
+    sentences = " ".join(
+        f"WHEN {position} THEN {dialect.match(direction, *zip(*factor.sentences, strict=True))}"
+        for position, factor in enumerate(factors)
+        if factor.sentences
+    )
+    wording = dialect.pick(number, [factor.wording for factor in factors])
+    ending = first_known([dialect.concat([dialect.text(": "), direction]), dialect.text("")])
+    plain = dialect.concat([wording, ending])
+    return first_known([f"CASE {number} {sentences} END", plain]) if sentences else plain
