@@ -30,6 +30,7 @@ _HOMES = {
     "load_version": "database.deployment",
     "prune": "database.housekeeping",
     "query": "database.queries",
+    "log_decisions": "database.decisions",
     "rollback": "database.deployment",
     "score": "database.scoring",
     "script": "database.deployment",
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from falcc_db.auditing.document import document as document
     from falcc_db.auditing.result import Audit as Audit
     from falcc_db.database.checking import check as check
+    from falcc_db.database.decisions import log_decisions as log_decisions
     from falcc_db.database.deployment import Deployment as Deployment
     from falcc_db.database.deployment import deploy as deploy
     from falcc_db.database.deployment import load_version as load_version

@@ -10,11 +10,16 @@ import click
 from falcc_db.cli.connection import connected, db_files, db_option, name_option
 from falcc_db.cli.sources import echo_notes, file_options, files_named, pop_notation
 from falcc_db.compiler.tables import Names
+from falcc_db.database.decisions import KEY, Log
 from falcc_db.database.registry import Registry
 from falcc_db.display import printable
+from falcc_db.files.columns import for_scoring, selected
+from falcc_db.files.file import File
+from falcc_db.files.notation import name_key
 from falcc_db.files.opening import opened
 from falcc_db.files.scoring import Result, scored_file, scored_table
 from falcc_db.files.writing import keeps_types, require_writable, write_file, write_stream
+from falcc_db.model.model import Model
 
 STATUSES_SHOWN = 3
 
@@ -28,18 +33,28 @@ STATUSES_SHOWN = 3
     type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
     help="A .csv, .tsv, .parquet or .xlsx file.  [default: CSV on standard output]",
 )
+@click.option("--log", "logs", is_flag=True, help="First append the decisions to falcc_decisions.")
+@click.option("--key", metavar="COL", help="For --log, the column that tells the rows apart.")
+@click.option("--inputs", is_flag=True, help="For --log, also store the values that were read.")
+@click.option("--favorable", metavar="VALUE", help="For --log, if training was not told.")
 @file_options
-def predict(source: str, db: str, name: str, output: Path | None, **options: Any) -> None:
+def predict(
+    source: str, db: str, name: str, output: Path | None, logs: bool, **options: Any
+) -> None:
     """Score SOURCE with the serving version.
 
     SOURCE is a table, a view, or a CSV, TSV, xlsx, JSON Lines or Parquet file. It may also be a
     pattern, a folder of Parquet files, or - for standard input. Its rows come out in their order,
     with the columns that falcc_score adds.
     """
+    key, inputs, favorable = map(options.pop, ("key", "inputs", "favorable"))
+    if (logs and not key) or (not logs and (key or inputs or favorable)):
+        raise click.UsageError("--log needs --key, and --key, --inputs and --favorable need --log.")
     notation, names = pop_notation(options), Names(name)
     output = None if output == Path("-") else output
-    with connected(db, "read") as engine:
+    with connected(db, "write" if logs else "read") as engine:
         registry = Registry(engine, names)
+        log = Log(registry, inputs, favorable)
         version = registry.serving().version
         paths = files_named(engine, source, notation)
         if output:
@@ -48,11 +63,30 @@ def predict(source: str, db: str, name: str, output: Path | None, **options: Any
             model = registry.load(version).model
             with opened(source, notation, [column.name for column in model.columns]) as file:
                 echo_notes(file)
+                if logs:
+                    _echo_logged(log.append_from(file.engine, _keyed(file, model, key), KEY))
                 result = scored_file(file, model, names, version, keep_types=keeps_types(output))
                 _deliver(result, output, version)
         else:
+            if logs:
+                _echo_logged(log.append(engine.source(source), key))
             with scored_table(engine, source, names) as result:
                 _deliver(result, output, version)
+
+
+def _keyed(file: File, model: Model, key: str) -> str:
+    """Make a view of the file's key as it is written, and of all that a log may store."""
+    names = set(map(name_key, file.names.values()))
+    sensitive = [c for c in model.groups.columns if model.blind and name_key(c.name) in names]
+    columns = selected(file, for_scoring(file, [*model.columns, *sensitive]))
+    columns.append(f"{file.written(file.only(file.named(key)), keep_types=False)} AS {KEY}")
+    view = "falcc__keyed"
+    file.engine.execute(f"CREATE VIEW {view} AS SELECT {', '.join(columns)} FROM {file.table}")
+    return view
+
+
+def _echo_logged(entries: int) -> None:
+    click.echo(f"New entries in the log: {entries:,}", err=True)
 
 
 def _deliver(result: Result, output: Path | None, version: int) -> None:

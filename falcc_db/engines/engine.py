@@ -71,6 +71,8 @@ class Engine(ABC):
     """SQL for a number that tells the rows of a query apart, and rises in their order."""
     frame_connection: ClassVar[str] = ""
     """If the engine has data frames of its own, this attribute of one gives its connection."""
+    as_one_piece: ClassVar[str] = ""
+    """What follows SELECT in an INSERT that must add all of its rows or none."""
     schema: str
     """SQL that names the schema which holds our tables and functions."""
 
@@ -141,6 +143,17 @@ class Engine(ABC):
         """
         raise DatabaseError("This engine cannot write its scores to a file. Score a file instead.")
 
+    @abstractmethod
+    def scoring(
+        self, release: Release, source: str, columns: Sequence[str], favorable: str
+    ) -> AbstractContextManager[str]:
+        """Give a query for those columns of the source, with the serving release's scores and
+        reasons. It works inside the block, where the log of decisions is read afresh."""
+
+    def hold(self, rows: pd.DataFrame, types: Mapping[str, str]) -> str:
+        """Copy the rows into a table that ends with the connection, and return SQL for its name."""
+        raise DatabaseError("This engine cannot take the rows of a file. Load them into a table.")
+
     def score_frame(self, rows: Any, model: Model, version: int, favorable: str | None) -> Any:
         """Add the scores to one of the engine's data frames, or with `favorable` the reasons."""
         raise DatabaseError("This engine has no data frames. Score a table with SQL.")
@@ -201,10 +214,10 @@ class Engine(ABC):
     def append(self, names: Names, part: str, rows: TableRows) -> None:
         """Add rows to one of the tables that record versions and deployments."""
         key = ', PRIMARY KEY ("version")' if part == "versions" else ""
-        self._provide_table(names.of(part), COLUMNS[part], key)
+        self.provide_table(names.of(part), COLUMNS[part], key)
         self._insert(names.of(part), COLUMNS[part], rows)
 
-    def _provide_table(self, name: str, types: Mapping[str, str], key: str = "") -> None:
+    def provide_table(self, name: str, types: Mapping[str, str], key: str = "") -> None:
         """Create the table, or add the columns that it lacks."""
         table, columns, found = self.own(name), self.dialect.columns, self.columns_of(name)
         if found is None:

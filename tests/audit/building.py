@@ -10,6 +10,7 @@ import pandas as pd
 import falcc_db
 from falcc_db import FalccClassifier
 from falcc_db.compiler.tables import Names
+from falcc_db.database.history import Event
 from falcc_db.database.registry import Registry
 from falcc_db.database.sampling import pull_table
 from falcc_db.engines.duckdb.monitoring import audit_macro
@@ -41,6 +42,14 @@ def serve(conn, model):
     """Store the model and install only falcc_audit. Deploying is tested apart."""
     version = store(conn, model)
     conn.execute(audit_macro(model.model_, Names(), version))
+
+
+def serve_all(conn, model):
+    """Deploy without the check against Python, which takes most of the time and is tested apart."""
+    registry, version = Registry(engine_for(conn), Names()), store(conn, model)
+    for statement in registry.engine.statements(model.model_, registry.names, version):
+        conn.execute(statement)
+    registry.activate(model.model_, Event("deploy", version))
 
 
 def store(conn, model):

@@ -1,7 +1,7 @@
 """Running on DuckDB."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -127,6 +127,23 @@ class DuckDBEngine(Engine):
         self, table: str, names: Names, local: Engine, folder: Path
     ) -> tuple[Engine, list[str]]:
         return self, export_scores(self, table, names)
+
+    @contextmanager
+    def scoring(
+        self, release: Release, source: str, columns: Sequence[str], favorable: str
+    ) -> Iterator[str]:
+        score, explain = (self.own(release.names.of(form)) for form in ("score", "explain"))
+        yield (
+            f"WITH falcc__to_score AS (SELECT {', '.join(map(DIALECT.identifier, columns))} "
+            f"FROM {source}), falcc__to_explain AS MATERIALIZED (FROM {score}('falcc__to_score')) "
+            f"FROM {explain}('falcc__to_explain', favorable := {DIALECT.text(favorable)})"
+        )
+
+    def hold(self, rows: pd.DataFrame, types: Mapping[str, str]) -> str:
+        self.execute(f"CREATE OR REPLACE TEMP TABLE falcc__copied ({DIALECT.columns(types)})")
+        with translated_errors():
+            self.conn.from_df(rows).insert_into("falcc__copied")
+        return "temp.falcc__copied"
 
     def create_view(self, names: Names, table: str, view: str, favorable: str | None) -> None:
         found = [in_full for _, in_full in self._namesakes(table)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,6 +24,7 @@ from falcc_db.engines.probes import Probe, Trial
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError
 from falcc_db.model.model import Model
+from falcc_db.model.reasons import REASON_COLUMNS
 from falcc_db.schema.columns import Kind, ascii_lower
 from falcc_sql import fill
 
@@ -162,6 +163,27 @@ class PostgresEngine(Engine):
         self, table: str, names: Names, local: Engine, folder: Path
     ) -> tuple[Engine, list[str]]:
         return local, export_scores(self, table, names, local, folder)
+
+    @contextmanager
+    def scoring(
+        self, release: Release, source: str, columns: Sequence[str], favorable: str
+    ) -> Iterator[str]:
+        score, explain = (self.own(release.names.of(form)) for form in ("score", "explain"))
+        kept = [DIALECT.field("falcc_row", name) for name in columns]
+        yield (
+            f"SELECT {', '.join([*kept, 'scored.*', *(f'why.{c}' for c in REASON_COLUMNS)])} "
+            f"FROM {source} AS falcc_row, {score}(falcc_row) AS scored, "
+            f"{explain}(falcc_row, {DIALECT.as_text(DIALECT.text(favorable))}) AS why"
+        )
+
+    def hold(self, rows: pd.DataFrame, types: Mapping[str, str]) -> str:
+        table = "pg_temp.falcc__copied"
+        with self._cursor() as cursor, self.conn.transaction():
+            self.execute(f"CREATE TABLE {table} ({DIALECT.columns(types)})")
+            with cursor.copy(f"COPY {table} FROM STDIN") as copy:
+                for row in rows.astype(object).where(rows.notna(), None).itertuples(False, None):
+                    copy.write_row(row)
+        return table
 
     def seeded_fraction(self, row_number: str, seed: int) -> str:
         return f"hashint8extended({row_number}, {seed}) / {DIALECT.double(2.0**64)} + 0.5"

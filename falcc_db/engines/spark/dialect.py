@@ -31,6 +31,7 @@ class SparkDialect(Dialect):
         "USMALLINT": "INTEGER",
         "UINTEGER": "BIGINT",
         "TIMESTAMP": "TIMESTAMP_NTZ",
+        "TIMESTAMP WITH TIME ZONE": "TIMESTAMP_LTZ",
         "VARCHAR[]": "ARRAY<STRING>",
         "INTEGER[]": "ARRAY<INTEGER>",
         "DOUBLE[]": "ARRAY<DOUBLE>",

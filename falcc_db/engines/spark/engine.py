@@ -56,6 +56,8 @@ class SparkEngine(Engine):
     # ROW_NUMBER would move every row to one executor.
     row_number = "monotonically_increasing_id()"
     frame_connection = "sparkSession"
+    # Spark has no transactions, and would move several files into a table one by one.
+    as_one_piece = "/*+ REPARTITION(1) */ "
 
     def __init__(self, spark: SparkSession, schema: str | None = None) -> None:
         self.spark = spark
@@ -86,7 +88,7 @@ class SparkEngine(Engine):
     def require_storable(self, names: Names) -> None:
         super().require_storable(names)
         self._provide_versions(names)
-        self._provide_table(names.of("alternatives"), COLUMNS["alternatives"])
+        self.provide_table(names.of("alternatives"), COLUMNS["alternatives"])
 
     def _find_source(self, table: str) -> str:
         if (source := DIALECT.path(table)) and self._exists(source):
@@ -103,6 +105,23 @@ class SparkEngine(Engine):
 
     def score_frame(self, rows: Any, model: Model, version: int, favorable: str | None) -> Any:
         return scored(rows, model, version, favorable)
+
+    @contextmanager
+    def scoring(
+        self, release: Release, source: str, columns: Sequence[str], favorable: str
+    ) -> Iterator[str]:
+        view, kept = "falcc__to_log", ", ".join(map(DIALECT.identifier, columns))
+        # A session remembers a table's files, and would miss the entries that another one added.
+        self.execute(f"REFRESH TABLE {self.own(release.names.of('decisions'))}")
+        with translated_errors():
+            rows = self.spark.sql(f"SELECT {kept} FROM {source}")
+            for named in (None, favorable):
+                rows = scored(rows, release.model, release.version, named)
+            rows.createOrReplaceTempView(view)
+        try:
+            yield f"SELECT * FROM {view}"
+        finally:
+            self.execute(f"DROP VIEW {view}")
 
     def _exists(self, table: str) -> bool:
         with translated_errors():
@@ -146,9 +165,9 @@ class SparkEngine(Engine):
         with translated_errors():
             return self.spark.catalog.functionExists(function)
 
-    def _provide_table(self, name: str, types: Mapping[str, str], key: str = "") -> None:
+    def provide_table(self, name: str, types: Mapping[str, str], key: str = "") -> None:
         try:
-            super()._provide_table(name, types)
+            super().provide_table(name, types)
         except DatabaseError as error:
             if "LOCATION_ALREADY_EXISTS" not in str(error):
                 raise
@@ -162,7 +181,7 @@ class SparkEngine(Engine):
     def _provide_versions(self, names: Names) -> None:
         """Create the view of the versions and what it reads, or bring them up to date."""
         views, held = Views(self.schema, names), NOTHING_HELD
-        self._provide_table(names.of(STORED), stored_columns())
+        self.provide_table(names.of(STORED), stored_columns())
         if "standings" in (self.columns_of(names.of(SERVING)) or []):
             # Format 1 held all this as columns of the one view.
             held = f"SELECT to_json(struct(held.*, standings)) AS held FROM {views.own(SERVING)}"

@@ -1,0 +1,70 @@
+"""Notices and the log of decisions are the same on every engine."""
+
+from functools import cache
+
+import pytest
+from click.testing import CliRunner
+
+import falcc_db
+from falcc_db.cli import main
+from falcc_db.datasets import make_loans
+from falcc_db.engines.lookup import engine_for
+from falcc_db.model.reasons import REASON_COLUMNS
+from tests.engines.cases import every_type, load_loans
+from tests.engines.databases import POSITION, assert_answers
+from tests.support import DECIDED, ROOT, as_list, loans
+
+REASONS = {
+    "R'1": {"columns": ["income", "debt_ratio"], "wording": "Means", "high": "It's ${much} \\ é"},
+    "R2": {"columns": ["job", "years_employed"], "wording": "Work"},
+}
+
+
+@cache
+def grouped():
+    options = {"favorable": True, "reasons": REASONS, "reason_baseline": "cutoff", "n_regions": 2}
+    return falcc_db.FalccClassifier("sex", **options).fit(*loans(500))
+
+
+def test_the_log_holds_what_python_decides_and_a_retry_adds_nothing(database):
+    model, frame = grouped(), load_loans(database, 100)
+    falcc_db.deploy(database.conn, model)
+    for added in (100, 0):
+        logged = falcc_db.log_decisions(database.conn, "applicants", key="row_in_test", inputs=True)
+        assert logged == added
+    explained = falcc_db.explain(model, frame)
+    assert REASONS["R'1"]["high"] in set(explained.falcc_wording_1)
+    for columns in (DECIDED, ["falcc_prediction", *REASON_COLUMNS]):
+        query = f"SELECT CAST(falcc_key AS INTEGER), {', '.join(columns)} FROM falcc_decisions"
+        assert_answers(database.rows(query), columns, model, frame, query)
+    query = "SELECT income FROM falcc_decisions ORDER BY CAST(falcc_key AS INTEGER)"
+    assert [income for (income,) in database.rows(query)] == as_list(frame.income)
+    erasing = (ROOT / "docs" / "decisions.md").read_text(encoding="utf-8").split("```sql\n")[-2:]
+    for statement in erasing[database.dialect == "spark"].partition(";\n```")[0].split(";"):
+        (database.conn.sql if database.dialect == "spark" else database.conn.execute)(statement)
+    assert database.rows("SELECT count(*) FROM falcc_decisions") == [(99,)]
+
+
+@pytest.mark.parametrize("engine", ["duck", "postgres"])
+def test_logged_inputs_of_every_type_are_decided_alike_again(engine, request):
+    database, case = request.getfixturevalue(engine), every_type()
+    frame = database.load("people", case.table.types, case.applicants)
+    falcc_db.deploy(database.conn, case.model)
+    options = {"key": POSITION, "inputs": True, "favorable": case.model.classes_[1]}
+    added = [falcc_db.log_decisions(database.conn, "people", **options) for _ in range(2)]
+    assert added == [len(frame), 0]
+    log = engine_for(database.conn).frame("SELECT * FROM falcc_decisions")
+    assert as_list(case.model.decide(log).falcc_probability) == as_list(log.falcc_probability)
+
+
+@pytest.mark.parametrize("source", ["applicants", "applicants.csv"])
+def test_the_command_logs_to_a_server(postgres, source, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = load_loans(postgres, 20)
+    make_loans(20, seed=1).to_csv("applicants.csv", index=False)
+    falcc_db.deploy(postgres.conn, grouped())
+    command = ["predict", source, "--db", postgres.url, "--log", "--key", "id", "--inputs"]
+    for added in (20, 0):
+        assert f"New entries in the log: {added}\n" in CliRunner().invoke(main, command).stderr
+    query = "SELECT falcc_key::INTEGER, falcc_prediction FROM falcc_decisions"
+    assert_answers(postgres.rows(query), ["falcc_prediction"], grouped(), frame, query)
