@@ -32,16 +32,12 @@ class ScorerWriter:
         return int(value) if self._is_whole else float(value)
 
     def trees(self, trees: Sequence[Tree], operands: Mapping[str, Operand]) -> str:
-        return add_up([self._generate(self._tree(tree, operands)) for tree in trees])
+        cases = (self._tree(tree, operands) for tree in trees)
+        name = self._dialect.name
+        return add_up([c.sql(name, copy=False, unsupported_level=ErrorLevel.RAISE) for c in cases])
 
     def terms(self, terms: Sequence[Term], operands: Mapping[str, Operand]) -> str:
         return add_up([self._term(term, operands[term.column]) for term in terms])
-
-    def _generate(self, expression: exp.Expr) -> str:
-        return expression.sql(self._dialect.name, copy=False, unsupported_level=ErrorLevel.RAISE)
-
-    def _double(self, value: float) -> exp.Expr:
-        return exp.Var(this=self._dialect.double(value))
 
     def _tree(self, tree: Tree, operands: Mapping[str, Operand]) -> exp.Expr:
         branches = []
@@ -56,7 +52,8 @@ class ScorerWriter:
     def _condition(self, condition: Condition, operand: Operand) -> exp.Expr:
         test: exp.Expr
         if isinstance(condition, AtMost):
-            test = exp.LTE(this=exp.Var(this=operand.sql), expression=self._double(condition.limit))
+            limit = exp.Var(this=self._dialect.double(condition.limit))
+            test = exp.LTE(this=exp.Var(this=operand.sql), expression=limit)
         elif operand.codes:
             passing = {*condition.values, *([None] if condition.missing else [])}
             codes = [code for code, value in enumerate(operand.codes) if value in passing]

@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import singledispatch
 from importlib import import_module
 from typing import Any, TypeAlias
 
@@ -30,6 +29,9 @@ class Reader:
     categories: Categories
 
 
+_READERS: dict[type, Reader] = {}
+
+
 def register(
     *kinds: type, check: Check = lambda _: None, categories: Categories = lambda _: {}
 ) -> Callable[[Read], Read]:
@@ -42,8 +44,7 @@ def register(
 
     def decorate(read: Read) -> Read:
         for kind in kinds:
-            reader = Reader(kind, read, check, categories)
-            _reader.register(kind, lambda _, reader=reader: reader)
+            _READERS[kind] = Reader(kind, read, check, categories)
         return read
 
     return decorate
@@ -54,7 +55,13 @@ def checked_reader(estimator: object) -> Reader:
     libraries = {kind.__module__.partition(".")[0] for kind in type(estimator).__mro__}
     for library in libraries & OPTIONAL_READERS.keys():
         import_module(OPTIONAL_READERS[library])
-    reader = _reader(estimator)
+    reader = next((_READERS[kind] for kind in type(estimator).__mro__ if kind in _READERS), None)
+    if reader is None:
+        names = {kind.__name__ for kind in _READERS} | {"LGBMClassifier", "XGBClassifier"}
+        raise ExportError(
+            f"{type(estimator).__name__} cannot be exported. Supported classifiers are "
+            f"{', '.join(sorted(names))}, alone or at the end of a Pipeline."
+        )
     check_not_overridden(estimator, reader.kind)
     reader.check(estimator)
     return reader
@@ -73,13 +80,3 @@ def check_not_overridden(estimator: object, kind: type) -> None:
                 f"{type(estimator).__name__} overrides {kind.__name__}.{name}, so it cannot be "
                 f"exported exactly. Use {kind.__name__} itself."
             )
-
-
-@singledispatch
-def _reader(estimator: object) -> Reader:
-    names = {kind.__name__ for kind in _reader.registry if kind is not object}
-    supported = ", ".join(sorted(names | {"LGBMClassifier", "XGBClassifier"}))
-    raise ExportError(
-        f"{type(estimator).__name__} cannot be exported. Supported classifiers are {supported}, "
-        "alone or at the end of a Pipeline."
-    )

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from m2cgen import ast
-from m2cgen.assemblers import utils
 from m2cgen.assemblers.tree import TreeModelAssembler
 from sklearn.ensemble import (
     AdaBoostClassifier,
@@ -28,31 +26,27 @@ LeafScore = Callable[[list[float]], float]
 class ExactTreeAssembler(TreeModelAssembler):
     """m2cgen's assembler, corrected for 32-bit rounding and for where missing values go."""
 
-    def __init__(self, model: Any, leaf_score: LeafScore) -> None:
+    def __init__(self, model: Any, features: Sequence[Feature], leaf_score: LeafScore) -> None:
         super().__init__(model)
-        self._scores = [leaf_score(values) for values in model.tree_.value[:, 0].tolist()]
-        self._missing_goes_left = model.tree_.missing_go_to_left.tolist()
+        self._features, self._leaf_score = features, leaf_score
 
-    def _assemble_leaf(self, node_id: int) -> Any:
-        return ast.NumVal(self._scores[node_id])
+    def _assemble_leaf(self, node_id: int) -> Tree:
+        return float(self._leaf_score(self._tree.value[node_id, 0].tolist()))
 
-    def _assemble_cond(self, node_id: int) -> Any:
-        # NaN fails every comparison, so the side that takes missing values must be the "else".
-        compare = utils.gt if self._missing_goes_left[node_id] else utils.lte
-        rounded = super()._assemble_cond(node_id)
-        return compare(rounded.left, ast.NumVal(float32_limit(float(rounded.right.value))))
-
-    def _assemble_branch(self, node_id: int) -> Any:
-        branch = super()._assemble_branch(node_id)
-        if self._missing_goes_left[node_id]:
-            return ast.IfExpr(branch.test, branch.orelse, branch.body)
-        return branch
+    def _assemble_branch(self, node_id: int) -> Tree:
+        tree, test = self._tree, self._assemble_cond(node_id)
+        return self._features[test.left.index].at_most(
+            float32_limit(float(test.right.value)),
+            bool(tree.missing_go_to_left[node_id]),
+            self._assemble_node(tree.children_left[node_id]),
+            self._assemble_node(tree.children_right[node_id]),
+        )
 
 
 def read_tree(model: Any, features: Sequence[Feature], leaf_score: LeafScore) -> Tree:
     """Read one tree. `leaf_score` is given a leaf's class shares, or its regression value."""
     check_depth(model.get_depth(), model)
-    return _from_ast(ExactTreeAssembler(model, leaf_score).assemble(), features)
+    return ExactTreeAssembler(model, features, leaf_score).assemble()
 
 
 def read_vote(model: Any, features: Sequence[Feature], weight: float) -> Tree:
@@ -70,17 +64,6 @@ def _check_base_tree(ensemble: Any) -> None:
                 f"{type(ensemble).__name__} over {type(base).__name__} cannot be exported. "
                 "Its estimator must be a DecisionTreeClassifier or an ExtraTreeClassifier."
             )
-
-
-def _from_ast(node: Any, features: Sequence[Feature]) -> Tree:
-    if isinstance(node, ast.NumVal):
-        return float(node.value)
-    left, right = _from_ast(node.body, features), _from_ast(node.orelse, features)
-    missing_goes_left = node.test.op is ast.CompOpType.GT
-    if missing_goes_left:
-        left, right = right, left
-    feature = features[node.test.left.index]
-    return feature.at_most(float(node.test.right.value), missing_goes_left, left, right)
 
 
 def _lead(shares: list[float]) -> float:
