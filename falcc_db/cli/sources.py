@@ -1,13 +1,14 @@
 """SOURCE, which is a table, a view or a file, and the options that say how to read a file."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
+from falcc_db.cli.connection import Command
 from falcc_db.database.registry import Registry
 from falcc_db.display import printable
 from falcc_db.engines.engine import Engine
@@ -17,8 +18,6 @@ from falcc_db.files.file import File
 from falcc_db.files.notation import Notation
 from falcc_db.files.opening import FORMATS, PACKINGS, files_of, no_files, opened
 from falcc_db.schema.columns import Column
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 encoding_option = click.option(
     "--encoding", default="utf-8", show_default=True, metavar="NAME", help="A text file's encoding."

@@ -67,11 +67,6 @@ class Rows:
         return Rows(self.values.iloc[rows].reset_index(drop=True), faults)
 
 
-def is_table(rows: Any) -> bool:
-    """Whether this is a table with named columns, from pandas, Arrow, Polars or DuckDB."""
-    return hasattr(rows, "columns")
-
-
 def as_frame(rows: Any) -> pd.DataFrame:
     """A data frame with text names. An array's columns are x0, x1, … as in scikit-learn."""
     if isinstance(rows, pd.DataFrame):

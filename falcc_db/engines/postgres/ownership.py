@@ -46,14 +46,11 @@ def as_owner(engine: Engine, names: Names) -> Iterator[None]:
         yield
     except DatabaseError as error:
         others = ", ".join(sorted(set(owned.values()) - {user}))
-        if may_act or not others or _state_of(error) != _INSUFFICIENT_PRIVILEGE:
+        state = getattr(error.__cause__, "sqlstate", None)
+        if may_act or not others or state != _INSUFFICIENT_PRIVILEGE:
             raise
         raise DatabaseError(
             f"The model {names.model!r} belongs to {others}, and PostgreSQL lets only the owner "
             f"change it. Ask for this, and try again: GRANT {others} TO {user}"
         ) from error
     engine.execute(f"SELECT set_config('role', {DIALECT.text(role)}, TRUE)")
-
-
-def _state_of(error: DatabaseError) -> str | None:
-    return getattr(error.__cause__, "sqlstate", None)

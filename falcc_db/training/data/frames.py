@@ -7,7 +7,7 @@ import pandas as pd
 
 from falcc_db.errors import DataError
 from falcc_db.schema.label import describe_label
-from falcc_db.schema.reading import as_frame, is_table
+from falcc_db.schema.reading import as_frame
 from falcc_db.training.data.table import Table
 from falcc_exporters.arrays import Floats
 
@@ -33,7 +33,7 @@ def labels_and_weights(frame: pd.DataFrame, labels: Any, weights: Any) -> tuple[
                 f"X and {name} have the same index labels in different orders, so their rows do "
                 f"not match. Give {name}.loc[X.index], or {name}.to_numpy() if the order is right."
             )
-    if is_table(labels):
+    if hasattr(labels, "columns"):  # A table from pandas, Arrow, Polars or DuckDB.
         labels = as_frame(labels).squeeze(axis="columns")
     if np.shape(labels) not in ((len(frame),), (len(frame), 1)):
         raise DataError(f"y has the shape {np.shape(labels)}. Give one label for each row of X.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -50,16 +50,14 @@ class Sample:
         return not np.allclose(given, given[0])
 
     def take(self, rows: Indices) -> Sample:
-        return Sample(
-            self.label,
-            self.features,
-            self.groups,
-            self.rows.take(rows),
-            self.outcomes[rows],
-            self.group_of[rows],
-            self.weights[rows] / self.weights[rows].mean(),
-            self.headcounts[rows],
-            self.person_of[rows],
+        return replace(
+            self,
+            rows=self.rows.take(rows),
+            outcomes=self.outcomes[rows],
+            group_of=self.group_of[rows],
+            weights=self.weights[rows] / self.weights[rows].mean(),
+            headcounts=self.headcounts[rows],
+            person_of=self.person_of[rows],
         )
 
     def mean(self, values: Floats | Mask) -> float:
