@@ -107,7 +107,7 @@ def test_help_lists_every_command_and_imports_none(tmp_path):
 
 
 def test_type_checkers_see_the_names_that_are_imported_on_first_use():
-    tree = ast.parse(Path(falcc_db.__file__).read_text(encoding="utf-8"))
+    tree = ast.parse(Path(falcc_db.__file__).with_suffix(".pyi").read_bytes())
     declared = {node.asname for node in ast.walk(tree) if isinstance(node, ast.alias)} - {None}
     assert declared == {getattr(falcc_db, name).__name__ for name in falcc_db.__all__}
     assert declared < set(dir(falcc_db))
