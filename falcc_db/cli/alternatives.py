@@ -9,7 +9,7 @@ import click
 import falcc_db
 from falcc_db.auditing.reporting.searches import search_findings, search_table
 from falcc_db.cli.compare import favorable_option
-from falcc_db.cli.connection import connected, db_option, name_option
+from falcc_db.cli.connection import connected, model_options
 from falcc_db.cli.sources import file_options, files_named, pop_notation
 from falcc_db.cli.terminal import echo_table, showing_progress
 from falcc_db.cli.train import file_as_table
@@ -22,8 +22,7 @@ from falcc_db.training.evaluation.incumbent import names_column
 
 @click.command()
 @click.argument("source")
-@db_option
-@name_option
+@model_options
 @click.option(
     "--incumbent",
     metavar="COL|FILE",

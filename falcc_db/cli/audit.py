@@ -19,7 +19,7 @@ from falcc_db.auditing.question import Question
 from falcc_db.auditing.reporting import text_tables
 from falcc_db.cli.audit_source import audit_source
 from falcc_db.cli.bands import bands_option
-from falcc_db.cli.connection import connected, db_files, db_option, name_option
+from falcc_db.cli.connection import connected, db_files, model_options
 from falcc_db.cli.probabilities import probabilities_option
 from falcc_db.cli.sources import file_options
 from falcc_db.cli.terminal import echo_table
@@ -85,8 +85,7 @@ sensitive_option = click.option(
     show_default=True,
     help="The confidence of the intervals, and of all the verdicts together.",
 )
-@partial(db_option, required=False)
-@name_option
+@partial(model_options, required=False)
 @click.option("--version", type=int, help="[default: the serving one, or else the newest]")
 @file_options
 def audit(

@@ -10,7 +10,7 @@ from falcc_db.auditing.comparison import compared_versions, count_flips
 from falcc_db.auditing.reporting import text_tables
 from falcc_db.cli.audit import echo_titled, sensitive_option
 from falcc_db.cli.audit_source import columns_read
-from falcc_db.cli.connection import connected, db_option, name_option
+from falcc_db.cli.connection import connected, model_options
 from falcc_db.cli.sources import file_options, scoring_source
 from falcc_db.compiler.tables import Names
 from falcc_db.database.registry import Registry
@@ -26,8 +26,7 @@ favorable_option = click.option(
 
 @click.command()
 @click.argument("source")
-@db_option
-@name_option
+@model_options
 @click.option("--old", type=int, metavar="VERSION", help="[default: the serving one]")
 @click.option("--new", type=int, metavar="VERSION", help="[default: the newest]")
 @sensitive_option
@@ -68,8 +67,7 @@ def compare(
 @click.command()
 @click.argument("table")
 @click.argument("view")
-@db_option
-@name_option
+@model_options
 @click.option("--reasons", is_flag=True, help="Show falcc_explain's columns, not falcc_score's.")
 @favorable_option
 def view(table: str, view: str, db: str, **options: Any) -> None:

@@ -15,16 +15,9 @@ from falcc_db.engines.urls import names_a_server, without_password
 Command = TypeVar("Command", bound=Callable[..., Any])
 _SCHEMA = "falcc_db.schema"
 
-name_option = click.option(
-    "--name",
-    default=DEFAULT_NAME,
-    show_default=True,
-    help="The model's name, which starts the names of its tables and macros.",
-)
 
-
-def db_option(command: Command, *, required: bool = True) -> Command:
-    """Add --db and --schema. A command passes --db to `connected`, which finds --schema itself."""
+def model_options(command: Command, *, required: bool = True) -> Command:
+    """Add --db, --schema and --name. A command passes --db to `connected`, which finds --schema."""
 
     def remember(context: click.Context, _: click.Parameter, schema: str | None) -> None:
         context.meta[_SCHEMA] = schema
@@ -39,7 +32,13 @@ def db_option(command: Command, *, required: bool = True) -> Command:
         expose_value=False,
         help="The PostgreSQL schema that holds the model.  [default: the current one]",
     )
-    return db(schema(command))
+    name = click.option(
+        "--name",
+        default=DEFAULT_NAME,
+        show_default=True,
+        help="The model's name, which starts the names of its tables and macros.",
+    )
+    return db(schema(name(command)))
 
 
 def _schema() -> str | None:

@@ -7,13 +7,12 @@ import click
 
 import falcc_db
 from falcc_db.cli.audit import require_report_path
-from falcc_db.cli.connection import connected, db_files, db_option, name_option
+from falcc_db.cli.connection import connected, db_files, model_options
 from falcc_db.display import printable
 
 
 @click.command()
-@db_option
-@name_option
+@model_options
 @click.option("--html", required=True, type=click.Path(path_type=Path), help="The page to write.")
 @click.option("--version", type=int, help="[default: the serving one, or else the newest]")
 @click.option("--purpose", metavar="TEXT", help="What the model is for.")

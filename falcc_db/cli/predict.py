@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from falcc_db.cli.connection import connected, db_files, db_option, name_option
+from falcc_db.cli.connection import connected, db_files, model_options
 from falcc_db.cli.sources import echo_notes, file_options, files_named, pop_notation
 from falcc_db.compiler.tables import Names
 from falcc_db.database.decisions import KEY, Log
@@ -26,8 +26,7 @@ STATUSES_SHOWN = 3
 
 @click.command()
 @click.argument("source")
-@db_option
-@name_option
+@model_options
 @click.option(
     "--output",
     type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),

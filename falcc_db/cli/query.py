@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from falcc_db.cli.connection import connected, db_option, name_option
+from falcc_db.cli.connection import connected, model_options
 from falcc_db.compiler.tables import Names
 from falcc_db.database.dbt import write_dbt
 from falcc_db.database.queries import PlainQuery
@@ -14,8 +14,7 @@ from falcc_db.engines.lookup import WRITERS
 
 @click.command()
 @click.argument("table")
-@db_option
-@name_option
+@model_options
 @click.option("--dialect", type=click.Choice(list(WRITERS)), default="duckdb", show_default=True)
 @click.option("--version", type=int, help="[default: the serving one, or else the newest]")
 @click.option("--reasons", is_flag=True, help="Add the reasons for unfavourable decisions.")

@@ -10,7 +10,7 @@ import click
 
 import falcc_db
 from falcc_db.cli.bands import bands_option, by_column, numbers
-from falcc_db.cli.connection import connected, db_arguments, db_option, name_option
+from falcc_db.cli.connection import connected, db_arguments, model_options
 from falcc_db.cli.probabilities import probabilities_option
 from falcc_db.cli.sources import echo_notes, file_options, files_named, pop_notation
 from falcc_db.cli.terminal import showing_progress
@@ -63,7 +63,7 @@ def _read_json(_: click.Context, __: click.Parameter, file: IO[bytes] | None) ->
 
 @click.command()
 @click.argument("source")
-@db_option
+@model_options
 @click.option("--label", required=True, metavar="COL", help="The column to predict.")
 @click.option("--sensitive", multiple=True, metavar="COL", help="Be fair by it. Repeatable.")
 @click.option("--exclude", multiple=True, metavar="COL", help="Do not learn from it. Repeatable.")
@@ -80,7 +80,6 @@ def _read_json(_: click.Context, __: click.Parameter, file: IO[bytes] | None) ->
 )
 @bands_option
 @probabilities_option
-@name_option
 @_option("favorable", "The label value that is good for the person.", metavar="VALUE", type=str)
 @_option("metric", "What counts as bias.", type=_choice(Metric))
 @_option("accuracy_weight", "From 0, the fairest model, to 1, the most accurate.")

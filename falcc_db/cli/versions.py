@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 import falcc_db
-from falcc_db.cli.connection import connected, db_option, name_option
+from falcc_db.cli.connection import connected, model_options
 from falcc_db.cli.terminal import echo_table, showing_progress
 from falcc_db.compiler.tables import Names
 from falcc_db.database.checking import check
@@ -15,8 +15,7 @@ from falcc_db.engines.lookup import ENGINES
 
 
 @click.command()
-@db_option
-@name_option
+@model_options
 @click.option("--version", type=int, help="A stored version.  [default: the newest]")
 @click.option(
     "--model",
@@ -35,8 +34,7 @@ def deploy(db: str, name: str, version: int | None, model: Path | None) -> None:
 
 
 @click.command()
-@db_option
-@name_option
+@model_options
 def versions(db: str, name: str) -> None:
     """List the stored versions, and check that the serving one is intact."""
     with connected(db, "read") as engine:
@@ -51,8 +49,7 @@ def versions(db: str, name: str) -> None:
 
 
 @click.command()
-@db_option
-@name_option
+@model_options
 @click.option("--version", type=int, help="[default: the one that the serving version replaced]")
 def rollback(db: str, name: str, version: int | None) -> None:
     """Serve an earlier version again."""
@@ -62,8 +59,7 @@ def rollback(db: str, name: str, version: int | None) -> None:
 
 
 @click.command()
-@db_option
-@name_option
+@model_options
 @click.option("--dialect", type=click.Choice(list(ENGINES)), default="duckdb", show_default=True)
 @click.option("--version", type=int, help="[default: the serving one, or else the newest]")
 @click.option(
@@ -80,8 +76,7 @@ def sql(db: str, name: str, dialect: str, version: int | None, target_schema: st
 
 
 @click.command()
-@db_option
-@name_option
+@model_options
 def prune(db: str, name: str) -> None:
     """Drop the functions of the versions that no longer serve.
 
@@ -93,8 +88,7 @@ def prune(db: str, name: str) -> None:
 
 
 @click.command()
-@db_option
-@name_option
+@model_options
 @click.option("--versions", is_flag=True, help="Also delete the stored versions and the history.")
 def uninstall(db: str, name: str, versions: bool) -> None:
     """Remove a model's functions and tables, so that nothing serves.
