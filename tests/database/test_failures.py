@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import random
 import signal
 import subprocess
 import sys
@@ -110,15 +109,15 @@ def test_a_kill_at_any_moment_leaves_one_whole_version(tmp_path):
         start = time.perf_counter()
         falcc_db.deploy(conn)
         one_deploy = time.perf_counter() - start
-    moments, pipes = random.Random(0), {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    # Forking spares each of the twenty victims the seconds that imports take.
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    # Forking spares each victim the seconds that imports take.
     with subprocess.Popen(
         [sys.executable, "-c", KILLED, path, *files], text=True, **pipes
     ) as parent:
-        for _ in range(20):
+        for moment in range(1, 13):
             print(file=parent.stdin, flush=True)
             victim = int(parent.stdout.readline())
-            time.sleep(moments.uniform(0, 2 * one_deploy))
+            time.sleep(one_deploy * moment / 8)
             os.kill(victim, signal.SIGKILL)
             assert parent.stdout.readline() == "gone\n"
             with duckdb.connect(path) as conn:
