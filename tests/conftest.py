@@ -1,9 +1,11 @@
+import shutil
+
 import duckdb
 import pytest
 
 import falcc_db
 from falcc_db.datasets import make_loans
-from tests.support import loan_model
+from tests.support import loan_model, unavailable
 
 OUTSIDE_PROGRAMS = {"postgres", "server", "spark", "pyspark", "chromium", "installed"}
 """The fixtures that need PostgreSQL, Spark, a browser or another database client."""
@@ -20,6 +22,11 @@ def pytest_collection_modifyitems(items):
             needs |= {word for name in names for word in name.split("_")}
         if needs & OUTSIDE_PROGRAMS:
             item.add_marker("external")
+
+
+@pytest.fixture
+def chromium():
+    return shutil.which("chromium") or unavailable("chromium is not installed")
 
 
 @pytest.fixture

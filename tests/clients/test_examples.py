@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 
 import falcc_db
+from tests.browser import checked_page, coloured_pixels
 from tests.support import ROOT, as_list, unavailable
 
 EXAMPLES = ROOT / "examples"
@@ -58,12 +59,32 @@ def in_python(database):
     return model, rows.assign(decision=model.predict(rows))
 
 
-def test_worked_example(worked):
+def test_the_lender_goes_the_whole_way(chromium, worked, database):
     folder, printed = worked
     assert "rows of history: FAIL" in printed
     assert "rows of applicants: FAIL" not in printed
     assert "Changed since training: income" in printed
-    assert "Verdict: fail" in (folder / "before.html").read_text(encoding="utf-8")
+    assert "Logged 6,000 decisions" in printed
+    assert "Verdict: fail" in (folder / "today.html").read_text(encoding="utf-8")
+    assert "2025-03" in (folder / "quarter.html").read_text(encoding="utf-8")
+
+    rows, notices = in_python(database)[1], pd.read_csv(folder / "notices.csv")
+    assert sorted(notices.applicant) == rows.id[~rows.decision].tolist()
+    assert notices.falcc_wording_1.notna().all()
+    indebted = notices.applicant[notices.falcc_wording_1.str.startswith("Your debt is high")]
+    assert rows.set_index("id").debt_ratio[indebted].min() > rows.debt_ratio[rows.decision].mean()
+
+    with checked_page(chromium, folder / "model.html") as page:
+        for text in ("Credit Risk <risk@example.com>", "Kind & length of employment"):
+            assert page.get_by_text(text, exact=True).is_visible()
+        assert "It is blind" in page.locator("#purpose").inner_text()
+        ours = page.locator("#alternatives tr", has_text="this version's options")
+        assert "fairer at a comparable cost" in ours.inner_text()
+        charted = page.locator(".points h3").all_inner_texts()
+        assert {"income", "debt_ratio", "years_employed"} <= set(charted)
+        drawn = coloured_pixels(page)
+        assert len(drawn) == len(charted) + 1
+        assert min(drawn) > 100
 
 
 def test_sqlalchemy(installed, database):
@@ -95,4 +116,4 @@ def test_node(installed, database, tmp_path):
     answer = json.loads(run("node", script, database))
     expected = falcc_db.explain(in_python(database)[0], pd.DataFrame([answer["applicant"]]))
     assert answer["decision"] == {name: as_list(expected[name])[0] for name in expected}
-    assert answer["decision"]["falcc_reason_1"] == "debt_ratio"
+    assert answer["decision"]["falcc_reason_1"] == "R1"

@@ -9,6 +9,7 @@ from falcc_db.auditing.reporting.text_tables import BLANK, percent, ratio
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.model import Member, Model
+from falcc_db.model.reasons import factors_of
 from falcc_db.model.summary import Block, Summary
 from falcc_db.schema.columns import LARGEST, Column
 from falcc_db.schema.reading import Fault
@@ -51,8 +52,20 @@ def _accepted(column: Column) -> str:
     return " to ".join(map(number if column.kind == "number" else column.written, column.bounds))
 
 
+def reasons_table(model: Model) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "reason": factor.code,
+            "columns": ", ".join(factor.columns),
+            "wording": factor.wording,
+            "wording by direction": "; ".join(map(": ".join, factor.sentences)) or BLANK,
+        }
+        for factor in factors_of(model)
+    )
+
+
 def cutoff_tables(model: Model) -> list[pd.DataFrame]:
-    names = ["everyone"] if model.blind else model.groups.names
+    names = ["cut-off"] if model.blind else model.groups.names
 
     def shown(member: Member) -> str:
         return number(member.cutoff) + f" on score {member.scorer}" * (len(model.scorers) > 1)

@@ -96,6 +96,7 @@ def render_document(
         given=given,
         inputs=model_tables.columns_table(model),
         cards=[card_of(model, scorer) for scorer in model.scorers],
+        reasons=model_tables.reasons_table(model),
         cutoffs=model_tables.cutoff_tables(model),
         figures=[pd.DataFrame(rows, columns=header) for header, rows in summary.figure_tables()],
         groups=model_tables.groups_table(summary, given),
