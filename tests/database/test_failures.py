@@ -19,7 +19,7 @@ from falcc_db.engines.duckdb.engine import DuckDBEngine, open_file
 from falcc_db.model.model import Member
 from falcc_db.model.reasons import REASON_COLUMNS
 from falcc_db.model.regions import Axis, Regions
-from tests.audit.building import DEBT_ALONE, built, people, serve
+from tests.audit.building import DEBT_ALONE, built, people, serve_all
 from tests.support import decisions, serving, snapshot, with_model
 
 OPTIONS = {"label": "approved", "sensitive": "sex"}
@@ -52,7 +52,7 @@ class FailingEngine(DuckDBEngine):
 
 def prepare(conn, reasons=False):
     conn.from_df(APPLICANTS).create("applicants")
-    serve(conn, small_model(OLD, reasons))
+    serve_all(conn, small_model(OLD, reasons))
 
 
 def assert_one_whole_version(conn):
@@ -68,7 +68,7 @@ def assert_one_whole_version(conn):
 def test_a_failure_at_any_statement_changes_nothing(conn, action):
     prepare(conn)
     if action == "rollback":
-        serve(conn, small_model(NEW))
+        serve_all(conn, small_model(NEW))
     arguments = [small_model(NEW)] if action == "deploy" else []
     before, answers = snapshot(conn), decisions(conn)
     errors = itertools.cycle([OSError("No space left on device"), KeyboardInterrupt()])

@@ -14,7 +14,7 @@ from falcc_db.datasets import make_loans
 from falcc_db.engines.engine import Standing
 from falcc_db.engines.lookup import engine_for
 from falcc_db.model.migrations import FORMAT
-from tests.audit.building import serve, store
+from tests.audit.building import serve_all, store
 from tests.engines.cases import always
 from tests.support import ROOT, decisions, loan_model, serving, snapshot
 
@@ -64,7 +64,7 @@ def test_the_model_is_there_as_plain_tables(deployed):
 
 def test_deploy_and_rollback(conn):
     conn.from_df(make_loans(20)).create("applicants")
-    serve(conn, always(False))
+    serve_all(conn, always(False))
     first = decisions(conn)
     store(conn, always(True))
     assert (serving(conn), decisions(conn)) == (1, first)
@@ -111,7 +111,7 @@ def test_what_is_not_there_is_named(conn):
     with pytest.raises(DatabaseError, match="no model named 'falcc'"):
         falcc_db.deploy(conn)
     assert not conn.sql("SHOW TABLES").fetchall()
-    serve(conn, always(True))
+    serve_all(conn, always(True))
     with pytest.raises(DatabaseError, match="none to roll back to"):
         falcc_db.rollback(conn)
     with pytest.raises(DatabaseError, match=r"no version 7.*Choose from 1"):
@@ -172,7 +172,7 @@ def test_a_view_is_not_made_on_a_name_that_readers_could_resolve_differently(dep
 
 def test_export_and_import_keep_the_decisions_and_versions(deployed, tmp_path):
     deployed.execute("ALTER TABLE applicants ADD since TIMESTAMP DEFAULT '2020-01-01'")
-    serve(deployed, falcc_db.load(ROOT / "tests" / "formats" / "1" / "trees.json"))
+    serve_all(deployed, falcc_db.load(ROOT / "tests" / "formats" / "1" / "trees.json"))
     deployed.execute(f"EXPORT DATABASE '{tmp_path}'")
     with duckdb.connect() as empty:
         empty.execute(f"IMPORT DATABASE '{tmp_path}'")
@@ -213,7 +213,7 @@ def test_the_script_gives_the_same_decisions(deployed):
 def test_a_process_with_only_duckdb_scores_read_only(tmp_path):
     with duckdb.connect(tmp_path / "loans.duckdb") as conn:
         conn.from_df(make_loans(300, seed=1)).create("applicants")
-        serve(conn, loan_model())
+        serve_all(conn, loan_model())
         expected = decisions(conn)
     program = (
         "import duckdb; settings = {'enable_external_access': False};"
