@@ -28,8 +28,7 @@ from falcc_db.training.data.sample import Sample
 from falcc_db.training.evaluation.baseline import measure_baseline
 from falcc_db.training.regions import space
 from falcc_db.training.regions.clustering import draw_regions
-from falcc_db.training.regions.relevance import survey
-from falcc_db.training.selection.goal import Goal
+from falcc_db.training.regions.significance import axis_weights
 from falcc_exporters.scorer import Scorer
 
 SEED = 0
@@ -89,8 +88,7 @@ def placing_model(
         return model, []
     sample, left_out = _sample_of(frame, label, candidates, attributes, is_named=bool(similar))
     axes = space.all_axes(sample)
-    goal = Goal("demographic_parity", 0.5, favorable=1)
-    weights = survey(coordinates(axes, sample.values), sample, sample.outcomes, goal, SEED).weights
+    weights = axis_weights(coordinates(axes, sample.values), sample, SEED)
     axes = space.weighted(axes, np.maximum(weights, LEAST_NAMED_WEIGHT if similar else 0))
     regions = (
         draw_regions(axes, sample, "auto", SEED)

@@ -46,6 +46,17 @@ def test_decisions_that_are_even_overall_fail_among_similar_people():
     pd.testing.assert_frame_equal(audit_of(LOANS.sample(frac=1)).rates, found.rates)
 
 
+def test_regions_do_not_follow_a_gap_that_changes_only_by_chance():
+    """Such regions would raise false alarms, which benchmarks/audit_errors.py counts."""
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.normal(size=(2000, 15))).add_prefix("c")
+    rows["approved"] = rows.c0 + random.normal(size=2000) > 0
+    regions = audit_of(rows.assign(sex=random.choice(["F", "M"], 2000))).regions
+    assert regions.description.str.contains(r"\bc0\b|near the average").mean() > 0.7
+    rates = regions.query("attribute == '(everyone)'").rate
+    assert rates.max() - rates.min() > 0.8
+
+
 def test_a_decision_and_a_group_are_enough():
     found = audit_of(LOANS[["approved", "sex"]])
     assert rates_of(found) == pytest.approx(
