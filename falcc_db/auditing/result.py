@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from falcc_db.atomic import replacing
-from falcc_db.auditing.hiring import hiring_figures
 from falcc_db.auditing.measurements import Measurements
 from falcc_db.auditing.reporting.findings import findings
+from falcc_db.auditing.reporting.hiring import hiring_figures
 from falcc_db.display import printable
 
 

@@ -14,13 +14,12 @@ import pandas as pd
 import falcc_db
 from falcc_db.atomic import require_replaceable
 from falcc_db.auditing.examination import Examination
-from falcc_db.auditing.hiring import NOTICE, hiring_figures
 from falcc_db.auditing.question import Question
 from falcc_db.auditing.reporting import text_tables
+from falcc_db.auditing.reporting.hiring import NOTICE, hiring_figures
 from falcc_db.cli.audit_source import audit_source
-from falcc_db.cli.bands import bands_option
 from falcc_db.cli.connection import connected, db_files, model_options
-from falcc_db.cli.probabilities import probabilities_option
+from falcc_db.cli.flags import bands_option, probabilities_option
 from falcc_db.cli.sources import file_options
 from falcc_db.cli.terminal import echo_table
 from falcc_db.compiler.tables import Names

@@ -9,9 +9,8 @@ from typing import IO, Any, get_args
 import click
 
 import falcc_db
-from falcc_db.cli.bands import bands_option, by_column, numbers
 from falcc_db.cli.connection import connected, db_arguments, model_options
-from falcc_db.cli.probabilities import probabilities_option
+from falcc_db.cli.flags import bands_option, by_column, numbers, probabilities_option
 from falcc_db.cli.sources import echo_notes, file_options, files_named, pop_notation
 from falcc_db.cli.terminal import showing_progress
 from falcc_db.compiler.tables import DEFAULT_NAME, Names

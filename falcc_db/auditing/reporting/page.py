@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from falcc_db.auditing.hiring import NOTICE, hiring_figures
 from falcc_db.auditing.measurements import Measurements
 from falcc_db.auditing.reporting import charts, model_tables, text_tables
 from falcc_db.auditing.reporting.findings import findings
+from falcc_db.auditing.reporting.hiring import NOTICE, hiring_figures
 from falcc_db.auditing.reporting.points import card_of
 from falcc_db.auditing.reporting.searches import search_findings, search_table
 from falcc_db.auditing.reporting.trends import trend_charts

@@ -1,4 +1,4 @@
-"""The flag --bands, which training and audits share, and the parser of all flags of its form."""
+"""The flags that say something about each of several columns, which training and audits share."""
 
 from collections.abc import Callable
 from typing import Any
@@ -32,4 +32,26 @@ bands_option = click.option(
     metavar="COL=N,N",
     callback=by_column(numbers),
     help="Where a sensitive number is cut into bands, as in age=40,62. Repeatable.",
+)
+
+
+def _by_attribute(
+    _context: click.Context, _flag: click.Parameter, given: tuple[str, ...]
+) -> object:
+    attributes: dict[str, dict[str, str]] = {}
+    for text in given:
+        attribute, _, pairs = text.partition(":")
+        for group, _, column in (pair.partition("=") for pair in pairs.split(",")):
+            if not (attribute and group and column):
+                raise click.BadParameter(f"Write {text!r} like race:Black=p_black,White=p_white.")
+            attributes.setdefault(attribute, {})[group] = column
+    return attributes or None
+
+
+probabilities_option = click.option(
+    "--group-probabilities",
+    multiple=True,
+    metavar="NAME:GROUP=COL,...",
+    callback=_by_attribute,
+    help="Estimated groups, as in race:Black=p_black,White=p_white. Repeatable.",
 )
