@@ -1,19 +1,18 @@
 """Models that are trained once, in DuckDB, and rows to try them on in every engine."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
-import duckdb
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
-import falcc_db
 from falcc_db.datasets import make_loans
 from falcc_db.schema.columns import Column
 from falcc_exporters.scorer import AtMost, Scorer, Split
+from tests.sql.cases import random_case as random_case
+from tests.sql.cases import trained
 from tests.sql.random_tables import MAKERS, NAMES, RandomTable
 from tests.sql.test_faults import by_hand
-from tests.sql.test_parity import POOLS
 from tests.support import with_model
 
 LOAN_TYPES = {
@@ -22,31 +21,6 @@ LOAN_TYPES = {
     **dict.fromkeys(["income", "debt_ratio", "years_employed"], "DOUBLE"),
     "approved": "BOOLEAN",
 }
-
-
-@dataclass(frozen=True)
-class Case:
-    table: RandomTable
-    options: dict
-    model: falcc_db.FalccClassifier
-    applicants: dict
-
-
-def _trained(table, options):
-    with duckdb.connect() as conn:
-        table.create_history(conn)
-        model = falcc_db.train(conn, "history", label="label", **table.roles, **options)
-    return Case(table, options, model, table.applicants())
-
-
-@cache
-def random_case(pool, seed):
-    options = {
-        "n_regions": 1 + seed % 4,
-        "on_unknown": "decide" if seed % 3 == 1 else "abstain",
-        "blind": seed % 5 == 2,
-    }
-    return _trained(RandomTable(seed), options | POOLS[pool])
 
 
 @cache
@@ -58,7 +32,7 @@ def every_type():
     for name, kind in zip(free, [*kinds, *MAKERS], strict=False):
         table.types[name], table.columns[name] = kind, MAKERS[kind](table.random, rows)
     pool = [HistGradientBoostingClassifier(max_iter=6, max_depth=2), LogisticRegression()]
-    return _trained(table, {"n_regions": 2, "pool": pool})
+    return trained(table, {"n_regions": 2, "pool": pool})
 
 
 def always(answer):

@@ -23,8 +23,8 @@ from falcc_db.schema.columns import Column
 from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, Term
 from tests.engines.cases import always, every_type, load_loans, random_case
 from tests.engines.databases import ENGINES, POSITION, DuckDB, Spark, assert_answers, spark_sql
+from tests.sql.cases import POOLS
 from tests.sql.test_faults import by_hand
-from tests.sql.test_parity import POOLS
 from tests.support import ADDED, loan_model, with_model
 
 CASES = [("auto", seed) for seed in range(8)] + [(p, 12 + n) for n, p in enumerate([*POOLS][1:])]

@@ -2,22 +2,14 @@
 
 import pandas as pd
 import pytest
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.linear_model import LogisticRegression
 
 import falcc_db
 from falcc_db.engines.probes import probe_rows
 from tests.exporters import catalogue
-from tests.sql.random_tables import RandomTable, UntidyTable, create
+from tests.sql.cases import POOLS, random_case
+from tests.sql.random_tables import UntidyTable, create
 from tests.support import assert_parity, install, public_file
 
-POOLS = {
-    "auto": {},
-    "adaboost": {"pool": "adaboost", "proxy": "reweigh", "n_regions": "log_means"},
-    "random_forest": {"pool": "random_forest", "proxy": "remove", "n_regions": 3},
-    "adafair": {"pool": "adafair"},
-    "own": {"pool": [HistGradientBoostingClassifier(max_iter=8), LogisticRegression()]},
-}
 CASES = [("auto", seed) for seed in range(12)] + [
     (pool, 12 + 3 * number + seed) for number, pool in enumerate([*POOLS][1:]) for seed in range(3)
 ]
@@ -37,18 +29,13 @@ PUBLIC_FILES = {
 
 @pytest.mark.parametrize(("pool", "seed"), CASES)
 def test_random_schemas_and_values(conn, pool, seed):
-    table = RandomTable(seed)
-    table.create_history(conn)
-    options = {
-        "n_regions": 1 + seed % 4,
-        "on_unknown": "decide" if seed % 3 == 1 else "abstain",
-        "blind": seed % 5 == 2,
-        **POOLS[pool],
-    }
-    model = falcc_db.train(conn, "history", label="label", **table.roles, **options)
-    falcc_db.deploy(conn)
-    frame = create(conn, "applicants", table.types, table.applicants())
-    assert_parity(conn, model, "applicants", frame)
+    case = random_case(pool, seed)
+    case.table.create_history(conn)
+    install(conn, case.model)
+    frame = create(conn, "applicants", case.table.types, case.applicants)
+    assert_parity(conn, case.model, "applicants", frame)
+    conn.register("probes", probes := probe_rows(case.model.model_))
+    assert_parity(conn, case.model, "probes", probes)
     assert (
         conn.sql("SELECT falcc_predict(*) FROM history").types == conn.table("history").types[-1:]
     )
@@ -78,16 +65,16 @@ def test_every_supported_estimator_on_missing_values_and_split_points(conn, name
     )
     install(conn, model)
     edges = catalogue.boundary_rows(model.model_.scorers[0], frame).assign(group=1)
-    for rows in (X, edges, probe_rows(model.model_, seed=1)):
-        conn.register("applicants", rows)
-        assert_parity(conn, model, "applicants", rows)
+    rows = pd.concat([X, edges, probe_rows(model.model_, seed=1)], ignore_index=True)
+    conn.register("applicants", rows)
+    assert_parity(conn, model, "applicants", rows)
 
 
 @pytest.mark.parametrize("name", PUBLIC_FILES)
 def test_every_row_of_the_public_data(conn, name):
     label, sensitive = PUBLIC_FILES[name]
     conn.read_csv(str(public_file(name)), sample_size=-1).create("people")
-    model = falcc_db.train(conn, "people", label=label, sensitive=sensitive, max_rows=4000)
+    model = falcc_db.train(conn, "people", label=label, sensitive=sensitive, max_rows=2000)
     install(conn, model)
     frame = conn.table("people").df()
     assert_parity(conn, model, "people", frame)
