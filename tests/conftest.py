@@ -7,7 +7,16 @@ import falcc_db
 from falcc_db.datasets import make_loans
 from tests.support import loan_model, unavailable
 
-OUTSIDE_PROGRAMS = {"postgres", "server", "spark", "pyspark", "chromium", "installed"}
+OUTSIDE_PROGRAMS = {
+    "postgres",
+    "server",
+    "spark",
+    "pyspark",
+    "clickhouse",
+    "mariadb",
+    "chromium",
+    "installed",
+}
 """The fixtures that need PostgreSQL, Spark, a browser or another database client."""
 
 

@@ -9,7 +9,6 @@ import pandas as pd
 from falcc_db.compiler.forms import TOO_LARGE, compile_form
 from falcc_db.compiler.outputs import FORMS, OUTPUTS, PREDICTION, Form
 from falcc_db.compiler.passes import require_compilable
-from falcc_db.compiler.program import listed
 from falcc_db.engines.lookup import WRITERS
 from falcc_db.engines.probes import probe_rows
 from falcc_db.engines.query import QueryWriter
@@ -107,7 +106,7 @@ class PlainQuery:
         answers[PREDICTION] = pd.Series(
             model.judge(model.read(rows)).decisions, dtype="Int64"
         ).where(answers[PREDICTION].notna())
-        types = {dialect.identifier(c.name): _PROBE_TYPES[c.kind] for c in model.columns}
+        types = {c.name: _PROBE_TYPES[c.kind] for c in model.columns}
         types |= {_expected(name): OUTPUTS[name] for name in answers}
         types[_expected(PREDICTION)] = "INTEGER"
         cells = pd.concat([rows, answers], axis=1).astype(object).itertuples(index=False)
@@ -116,7 +115,7 @@ class PlainQuery:
         typed = {
             name: dialect.cast(c, t) for (name, t), c in zip(types.items(), names, strict=True)
         }
-        return f"(SELECT {listed(typed)}\nFROM {self.writer.rows(names, literals)})"
+        return f"(SELECT {self.writer.naming(typed)}\nFROM {self.writer.rows(names, literals)})"
 
     def differences(self, scored: str) -> str:
         """The rows on which `scored`, a query over the made-up rows, differs from Python."""

@@ -1,10 +1,10 @@
 """What an engine needs in order to score through one plain SELECT, which creates nothing."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from falcc_db.compiler.program import Program
+from falcc_db.compiler.program import Program, listed
 from falcc_db.model.model import Model
 from falcc_exporters.dialect import Dialect
 
@@ -21,6 +21,10 @@ class QueryWriter(ABC):
         It raises an error for a column of the wrong type. If the engine could not run it, this
         method raises a LimitError that names the engine.
         """
+
+    def naming(self, columns: Mapping[str, str]) -> str:
+        """The items of a SELECT that gives each SQL expression one of the user's names."""
+        return listed({self.dialect.identifier(name): sql for name, sql in columns.items()})
 
     def rows(self, names: Sequence[str], rows: Sequence[str]) -> str:
         """A table of constants for a FROM clause. Each row is a list of literals in brackets."""

@@ -152,6 +152,10 @@ class Spark(Database):
         spread = self.conn.createDataFrame(pa.table(texts)).repartition(2)
         spread.selectExpr(*casts).toDF(*columns).createOrReplaceTempView(table)
 
+    def run(self, statement):
+        """The tables are temporary here, so a view of them must be too."""
+        self.conn.sql(statement.replace("CREATE VIEW", "CREATE TEMP VIEW", 1))
+
     def rows(self, sql):
         return [tuple(row) for row in self.conn.sql(sql).collect()]
 

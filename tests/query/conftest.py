@@ -1,12 +1,20 @@
+import getpass
+import os
+import re
+import shutil
 import sqlite3
+import subprocess
+import tempfile
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
-from tests.engines.conftest import duck, postgres, server  # noqa: F401
-from tests.query.warehouses import SQLite
+from tests.engines.conftest import cluster, duck, postgres, pyspark, server, spark  # noqa: F401
+from tests.query.warehouses import ClickHouse, MariaDB, SQLite
+from tests.support import ROOT, require_module, unavailable
 
-WAREHOUSES = ["duck", "sqlite", "postgres"]
+WAREHOUSES = ["duck", "sqlite", "postgres", "clickhouse", "mariadb"]
 """Each names a fixture that gives an empty database."""
 
 
@@ -19,3 +27,48 @@ def warehouse(request):
 def sqlite():
     with closing(sqlite3.connect(":memory:")) as conn:
         yield SQLite(conn)
+
+
+@pytest.fixture(scope="session")
+def chdb():
+    """ClickHouse in this process."""
+    with require_module("chdb.session").Session() as session:
+        page = (ROOT / "docs" / "query.md").read_text(encoding="utf-8")
+        session.query(re.search("`(SET max_query_size.*?)`", page)[1])
+        yield session
+
+
+@pytest.fixture
+def clickhouse(chdb):
+    chdb.query("DROP DATABASE IF EXISTS test; CREATE DATABASE test; USE test")
+    return ClickHouse(chdb)
+
+
+@pytest.fixture(scope="session")
+def mariadb_socket():
+    """A private server, which listens on no port."""
+    require_module("pymysql")
+    program = shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin")
+    if program is None:
+        unavailable("the MariaDB server is not installed")
+    with tempfile.TemporaryDirectory(prefix="falcc") as folder:
+        socket = Path(folder, "socket")
+        options = [f"--datadir={folder}", f"--socket={socket}", f"--user={getpass.getuser()}"]
+        options += ["--skip-networking", "--skip-grant-tables", "--character-set-server=utf8mb4"]
+        with subprocess.Popen(
+            [program, "--no-defaults", *options], stderr=subprocess.PIPE
+        ) as process:
+            try:
+                assert any(b"ready for connections" in line for line in process.stderr)
+                yield str(socket)
+            finally:
+                process.kill()
+
+
+@pytest.fixture
+def mariadb(mariadb_socket):
+    with require_module("pymysql").connect(unix_socket=mariadb_socket, autocommit=True) as conn:
+        database = MariaDB(conn)
+        database.run("CREATE OR REPLACE DATABASE test")
+        database.run("USE test")
+        yield database

@@ -15,9 +15,17 @@ from tests.engines.cases import LOAN_TYPES, every_type, load_loans, random_case
 from tests.engines.databases import POSITION
 from tests.engines.test_basis import TYPES, applicants
 from tests.engines.test_probability import with_knots
+from tests.query.conftest import WAREHOUSES
 from tests.sql.test_faults import by_hand
 from tests.support import DECIDED, SCORED, as_list, loan_model, with_model
 from tests.training.test_basis import model_on_untidy_rows
+
+also_on_spark = pytest.mark.parametrize(
+    "warehouse",
+    [*WAREHOUSES, pytest.param("spark", marks=pytest.mark.xdist_group("spark"))],
+    indirect=True,
+)
+"""Spark is slow to plan, and tests/engines already tries the same steps there on random tables."""
 
 
 def assert_scores_alike(warehouse, model, types, columns):
@@ -69,6 +77,7 @@ def test_128_regions(warehouse):
     assert decided.falcc_region.tolist() == [0, 99, 127]
 
 
+@also_on_spark
 def test_a_collation_that_ignores_case_changes_nothing(warehouse):
     model = by_hand(Scorer.of([Split(OneOf("x", ("ab",)), 1.0, -1.0)])).model_
     model = with_model(replace(model, features=(Column("x", "text", categories=("AB", "ab")),)))
@@ -77,6 +86,7 @@ def test_a_collation_that_ignores_case_changes_nothing(warehouse):
     assert decided.falcc_prediction.tolist() == [True, False, False, False]
 
 
+@also_on_spark
 def test_it_can_be_a_view_with_the_columns_of_falcc_score(warehouse):
     load_loans(warehouse, 20)
     query = falcc_db.query(loan_model(), "applicants", dialect=warehouse.dialect)
@@ -88,14 +98,16 @@ def test_it_can_be_a_view_with_the_columns_of_falcc_score(warehouse):
     assert counts == [("ok", 20)]
 
 
+@also_on_spark
 @pytest.mark.parametrize("text", ["12", "n/a"])
 def test_text_where_training_had_numbers_is_never_decided(warehouse, text):
     warehouse.load("people", {"x": "VARCHAR"}, {"x": [text]})
     model = by_hand(Scorer.of([], [Term("x", 1.0)]))
-    with pytest.raises(Exception, match=r"x'* held numbers in training"):
+    with pytest.raises(Exception, match=r"x\W* held numbers in training"):
         warehouse.rows(falcc_db.query(model, "people", dialect=warehouse.dialect))
 
 
+@also_on_spark
 def test_the_check_finds_a_damaged_comparison_or_literal(warehouse):
     model = by_hand(Scorer.of([Split(AtMost("x", 4321.0), -1.0, 1.0)]))
     check = falcc_db.query(model, "t", dialect=warehouse.dialect, check=True)

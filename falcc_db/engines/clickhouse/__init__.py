@@ -1,0 +1,1 @@
+"""ClickHouse, which scores through the plain query."""

@@ -1,0 +1,148 @@
+"""The plain query for ClickHouse."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import ClassVar
+
+from falcc_db import limits
+from falcc_db.compiler.inputs import source_inputs
+from falcc_db.compiler.program import Program, listed, nest
+from falcc_db.engines.query import QueryWriter
+from falcc_db.model.model import Model
+from falcc_exporters.dialect import Constant, Dialect
+
+MOST_BYTES = 262_144
+"""The default of the setting max_query_size."""
+_NUMBERS = r"U?Int\d+|Float\d+|Decimal|Bool"
+TYPES = {
+    "number": _NUMBERS,
+    "boolean": _NUMBERS,
+    "date": r"Date\w*",
+    "text": r"String|Enum\d+|UUID",
+}
+"""The types that each kind of column accepts, as patterns."""
+
+
+class ClickHouseDialect(Dialect):
+    name = "clickhouse"
+    type_names: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(["VARCHAR", "ENUM"], "String"),
+        **{"UTINYINT": "UInt8", "USMALLINT": "UInt16", "UINTEGER": "UInt32", "UBIGINT": "UInt64"},
+        **{"HUGEINT": "Int128", "DATE": "Date32", "TIMESTAMP": "DateTime64(6, 'UTC')"},
+    }
+
+    def identifier(self, name: str) -> str:
+        return f"`{self.text(name)[1:-1]}`"
+
+    def text(self, value: str) -> str:
+        escaped = (f"\\x{ord(c):02x}" if c < " " or c in "'`\\" else c for c in value)
+        return f"'{''.join(escaped)}'"
+
+    def double(self, value: float) -> str:
+        """A literal is read as the nearest double, and a text is not."""
+        return f"({value:.16e})" if math.isfinite(value) else f"({float(value)})"
+
+    def cast(self, value: str, sql_type: str) -> str:
+        return f"CAST({value} AS Nullable({self.type(sql_type)}))"
+
+    def typed(self, text: str | None, sql_type: str, levels: Sequence[str] = ()) -> str:
+        if text is not None and sql_type in ("FLOAT", "DOUBLE"):
+            return self.cast(self.double(float(text)), sql_type)
+        return super().typed(text, sql_type)
+
+    def as_double(self, value: str) -> str:
+        return f"toFloat64({value})"
+
+    def as_number(self, value: str) -> str:
+        """A cast misses a decimal's nearest double, but the JSON parser finds it."""
+        parsed = f"JSONExtractFloat(toString({value}))"
+        return f"if({self.type_name(value)} LIKE '%Decimal%', {parsed}, {self.as_double(value)})"
+
+    def as_text(self, value: str) -> str:
+        return f"toString({value})"
+
+    def as_days(self, value: str) -> str:
+        microseconds = f"toUnixTimestamp64Micro(toDateTime64({value}, 6, 'UTC'))"
+        return f"({self.as_double(microseconds)} / 86400000000)"
+
+    def fold(self, text: str, spaces: str) -> str:
+        return f"replaceRegexpAll(lower({text}), {self.text(f'^[{spaces}]+|[{spaces}]+$')}, '')"
+
+    def nan_as_null(self, number: str) -> str:
+        return f"if(isNaN({number}), NULL, {number})"
+
+    def is_nan_or_null(self, number: str) -> str:
+        return f"ifNull(isNaN({number}), 1)"
+
+    def differs(self, first: str, second: str) -> str:
+        return f"ifNull({first} <> {second}, isNull({first}) <> isNull({second}))"
+
+    def clip(self, number: str, low: float, high: float) -> str:
+        return super().clip(number, float(low), float(high))
+
+    def greatest(self, numbers: Sequence[str]) -> str:
+        known = [f"ifNull(toInt64({number}), -1)" for number in numbers]
+        return f"nullIf(greatest(-1, {', '.join(known or ['-1'])}), -1)"
+
+    def among(self, value: str, values: Sequence[Constant]) -> str:
+        # IN compares the bits of a double, so that -0 would not be 0.
+        if any(isinstance(each, float) for each in values):
+            return f"has([{self.literals(values)}], {value})"
+        return super().among(value, values)
+
+    def match(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
+        position = f"indexOf([{self.literals(keys)}], {value})"
+        return self.pick(position, [None, *results]) if keys else "NULL"
+
+    def pick(self, index: str, results: Sequence[Constant]) -> str:
+        if all(result is None for result in results):
+            return "NULL"
+        elements = f"Array(Nullable({self.type(self.type_of(results))}))"
+        return f"CAST([{self.literals(results)}] AS {elements})[{index} + 1]"
+
+    def case(self, index: str, expressions: Sequence[str]) -> str:
+        branches = (f"WHEN {index} = {number} THEN {sql}" for number, sql in enumerate(expressions))
+        return f"CASE {' '.join(branches)} END"
+
+    def union_over(self, count: int, body: Callable[[str], str]) -> str:
+        each = f"arrayMap(falcc__each -> toInt64({body('falcc__each')}), range({count}))"
+        return f"arrayReduce('groupBitOr', {each})"
+
+    def has_kind(self, value: str, kind: str) -> str:
+        pattern = rf"^(LowCardinality\()?(Nullable\()?({TYPES[kind]})\b"
+        return f"match({self.type_name(value)}, {self.text(pattern)})"
+
+    def type_name(self, value: str) -> str:
+        return f"toTypeName({value})"
+
+    def refuse(self, message: str) -> str:
+        return f"throwIf(1, {message})"
+
+
+class ClickHouseWriter(QueryWriter):
+    dialect = ClickHouseDialect()
+
+    def select(self, program: Program, model: Model, source: str) -> str:
+        accepted = program.accepting(source_inputs(self.dialect).type_refusals(model.columns), "1")
+        steps = program.steps(program.results.values())
+        rows = nest(steps, source, self.dialect, kept="*", where=accepted)
+        # A filter on a plain result would be pushed through every step, in minutes of planning.
+        gathered = f"[tuple({', '.join(program.results.values())})] AS falcc__results"
+        outputs = {name: f"falcc__results.{n}" for n, name in enumerate(program.results, start=1)}
+        query = (
+            f"SELECT * EXCEPT '^falcc__', {listed(outputs)}\nFROM ({rows}) ARRAY JOIN {gathered}"
+        )
+        limits.require_at_most(
+            len(query.encode()) - len(source.encode()),
+            MOST_BYTES,
+            "bytes in one query for ClickHouse",
+            "Leave out the reasons, or use fewer or shallower trees.",
+        )
+        return query
+
+    def rows(self, names: Sequence[str], rows: Sequence[str]) -> str:
+        fields = listed({name: f"falcc__tuple.{n}" for n, name in enumerate(names, start=1)})
+        return f"(SELECT {fields} FROM (SELECT arrayJoin([{', '.join(rows)}]) AS falcc__tuple))"
+
+
+WRITER = ClickHouseWriter()

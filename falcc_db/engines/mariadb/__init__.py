@@ -1,0 +1,1 @@
+"""MariaDB, which scores through the plain query."""

@@ -1,0 +1,122 @@
+"""The plain query for MariaDB, from version 10.6 on."""
+
+import string
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import ClassVar
+
+from falcc_db.compiler.inputs import ROW, source_inputs
+from falcc_db.compiler.program import Program, listed
+from falcc_db.engines.query import QueryWriter
+from falcc_db.model.model import Model
+from falcc_exporters.dialect import Dialect
+from falcc_exporters.scorer import pairwise
+
+_TEXT = "CHAR CHARACTER SET utf8mb4"
+_STEP_TYPES = {"VARCHAR": "TEXT CHARACTER SET utf8mb4", "BOOLEAN": "INTEGER"}
+
+
+class MariaDBDialect(Dialect):
+    """A boolean is 0 or 1, and no number is NaN or infinite."""
+
+    name = "mysql"
+    type_names: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(["TINYINT", "SMALLINT", "INTEGER", "BIGINT"], "SIGNED"),
+        **dict.fromkeys(["UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT"], "UNSIGNED"),
+        **dict.fromkeys(["VARCHAR", "ENUM", "UUID"], _TEXT),
+        **{"HUGEINT": "DECIMAL(39,0)", "TIMESTAMP": "DATETIME(6)"},
+    }
+
+    def text(self, value: str) -> str:
+        """This is the same text whatever the connection's character set and sql_mode are."""
+        if value and value.isascii() and value.isprintable() and "\\" not in value:
+            return "_utf8mb4'" + value.replace("'", "''") + "'"
+        return f"_utf8mb4 X'{value.encode().hex()}'"
+
+    def double(self, value: float) -> str:
+        """The largest double stands for infinity, as which a model counts it."""
+        return f"({max(min(value, sys.float_info.max), -sys.float_info.max):.16e})"
+
+    def typed(self, text: str | None, sql_type: str, levels: Sequence[str] = ()) -> str:
+        if text is not None and sql_type == "BOOLEAN":
+            return str(int(text.lower() in ("true", "1")))
+        return super().typed(text, sql_type)
+
+    def as_text(self, value: str) -> str:
+        return f"({self.cast(value, 'VARCHAR')} COLLATE utf8mb4_nopad_bin)"
+
+    def as_days(self, value: str) -> str:
+        microseconds = f"TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {value})"
+        return f"({self.as_double(microseconds)} / 86400e6)"
+
+    def fold(self, text: str, spaces: str) -> str:
+        # LOWER would also change letters beyond ASCII.
+        for letter in string.ascii_uppercase:
+            text = f"REPLACE({text}, '{letter}', '{letter.lower()}')"
+        ends = self.text(rf"\A[{spaces}]+|[{spaces}]+\z")
+        return f"REGEXP_REPLACE({text}, {ends}, '')"
+
+    def nan_as_null(self, number: str) -> str:
+        return number
+
+    def is_nan_or_null(self, number: str) -> str:
+        return f"({number} IS NULL)"
+
+    def differs(self, first: str, second: str) -> str:
+        return f"NOT ({first} <=> {second})"
+
+    def greatest(self, numbers: Sequence[str]) -> str:
+        known = [f"IFNULL({number}, -1)" for number in numbers]
+        return f"NULLIF(GREATEST(-1, {', '.join(known or ['-1'])}), -1)"
+
+    def concat(self, texts: Sequence[str]) -> str:
+        return f"CONCAT({', '.join(texts)})"
+
+    def union_over(self, count: int, body: Callable[[str], str]) -> str:
+        return pairwise([body(str(number)) for number in range(count)], "({} | {})".format)
+
+    def has_kind(self, value: str, kind: str) -> str:
+        """No function names a value's type, but JSON and the character set tell them apart."""
+        if kind == "text":
+            return f"(CHARSET({value}) <> 'binary')"
+        if kind == "date":
+            return f"(CHARSET({value}) = 'binary' AND JSON_ARRAY({value}) LIKE '[\"____-__-__%')"
+        return f"(JSON_ARRAY({value}) NOT LIKE '[\"%')"
+
+    def type_name(self, value: str) -> str:
+        return "'its type'"
+
+    def refuse(self, message: str) -> str:
+        # A query cannot raise an error, but an overflow quotes its own expression.
+        return f"~0 + LENGTH({message})"
+
+
+class MariaDBWriter(QueryWriter):
+    dialect = MariaDBDialect()
+
+    def select(self, program: Program, model: Model, source: str) -> str:
+        """There is no LATERAL, so each step is a JSON_TABLE, which may read those before it."""
+        accepted = program.accepting(source_inputs(self.dialect).type_refusals(model.columns))
+        tables = [f"{source} AS {ROW}"]
+        for number, step in enumerate(program.steps(program.results.values())):
+            types = {name: program.values[name].type for name in step}
+            values = [
+                f"({sql}) + 0" if types[name] == "BOOLEAN" else sql for name, sql in step.items()
+            ]
+            columns = ", ".join(
+                f"{name} {_STEP_TYPES.get(sql_type, sql_type)} PATH '$[{position}]'"
+                for position, (name, sql_type) in enumerate(types.items())
+            )
+            array = "JSON_ARRAY(\n    " + ",\n    ".join(values) + ")"
+            tables.append(f"JSON_TABLE({array}, '$' COLUMNS ({columns})) AS falcc__step_{number}")
+        joined = "\nCROSS JOIN ".join(tables)
+        return f"SELECT {ROW}.*,\n    {listed(program.results)}\nFROM {joined}\nWHERE {accepted}"
+
+    def rows(self, names: Sequence[str], rows: Sequence[str]) -> str:
+        """A table of VALUES would take its columns' names from its first row's text."""
+        nothing = f"SELECT {listed(dict.fromkeys(names, 'NULL'))} FROM DUAL WHERE FALSE"
+        selects = [nothing, *(f"SELECT {row[1:-1]}" for row in rows)]
+        return "(" + "\nUNION ALL ".join(selects) + ") AS falcc__rows"
+
+
+WRITER = MariaDBWriter()
