@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from fairlearn.postprocessing import ThresholdOptimizer
 from sklearn.cluster import KMeans
+from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -18,6 +19,7 @@ from falcc_db import FalccClassifier, metrics
 
 FITTING_SHARE = 0.85
 JUDGING_REGIONS = (1, 4, 16)
+SELECTED_SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
 
 
 class Trial:
@@ -52,10 +54,28 @@ class Trial:
             ),
         )
 
-    def ours(self, options: dict[str, Any]) -> Any:
+    def ranking_peers(self) -> Iterator[tuple[str, Any]]:
+        aware = pd.get_dummies(self.X).to_numpy(float)
+        for name, inputs in (("boosting", aware), ("boosting, blind", self.blind)):
+            booster = plain_booster().fit(inputs[self.seen], self.y.iloc[self.seen])
+            yield name, booster.predict_proba(inputs[self.fresh])[:, 1]
+
+    def ours(self, options: dict[str, Any], ranking: bool) -> Any:
         model = FalccClassifier(self.sensitive, random_state=self.seed, **options)
         model.fit(self.X.iloc[self.seen], self.y.iloc[self.seen])
-        return model.predict(self.X.iloc[self.fresh])
+        fresh = self.X.iloc[self.fresh]
+        return model.predict_proba(fresh)[:, 1] if ranking else model.predict(fresh)
+
+    def judge_ranking(self, chances: Any) -> dict[str, float]:
+        truth = self.y.to_numpy()[self.fresh]
+        standing = pd.Series(chances).rank(method="first", pct=True).to_numpy()
+        losses = [self.judge((standing > 1 - share) * 1)["loss"] for share in SELECTED_SHARES]
+        by_tenth = pd.Series(chances - truth).groupby(np.ceil(10 * standing)).mean()
+        return {
+            "AUC": 100 * roc_auc_score(truth, chances),
+            "calibration error": 100 * by_tenth.abs().mean(),
+            "loss": np.mean(losses),
+        }
 
     def judge(self, decisions: Any) -> dict[str, float]:
         truth, width = self.y.to_numpy()[self.fresh], self.groups.max() + 1
@@ -91,16 +111,22 @@ class Trial:
     help="Options for FalccClassifier, as JSON. Repeatable.",
 )
 @click.option("--peers/--no-peers", default=True)
-def main(data: Path, tables: list[str], seeds: int, options: list[str], peers: bool) -> None:
+@click.option("--ranking", is_flag=True, help="Judge the probability at five cut-offs instead.")
+def main(
+    data: Path, tables: list[str], seeds: int, options: list[str], peers: bool, ranking: bool
+) -> None:
     """Print each figure by table and method, as a mean over the seeds."""
     results = []
     for table in tables:
         click.echo(table, err=True)
         for seed in range(seeds):
             trial = Trial(data, table, seed)
-            answers = dict(trial.peers()) if peers else {}
-            answers |= {f"falcc_db {text}": trial.ours(json.loads(text)) for text in options}
-            results += [{"table": table, "method": m} | trial.judge(a) for m, a in answers.items()]
+            answers = dict(trial.ranking_peers() if ranking else trial.peers()) if peers else {}
+            answers |= {
+                f"falcc_db {text}": trial.ours(json.loads(text), ranking) for text in options
+            }
+            judge = trial.judge_ranking if ranking else trial.judge
+            results += [{"table": table, "method": m} | judge(a) for m, a in answers.items()]
     means = pd.DataFrame(results).groupby(["table", "method"], sort=False).mean()
     for figure in means:
         shown = means[figure].unstack(sort=False)
