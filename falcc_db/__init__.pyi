@@ -1,6 +1,6 @@
 from falcc_db.auditing.audit import audit as audit
 from falcc_db.auditing.comparison import compare as compare
-from falcc_db.auditing.document import document as document
+from falcc_db.auditing.reporting.document import document as document
 from falcc_db.auditing.result import Audit as Audit
 from falcc_db.database.checking import check as check
 from falcc_db.database.decisions import log_decisions as log_decisions

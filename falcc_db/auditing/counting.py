@@ -19,6 +19,7 @@ from falcc_db.errors import DataError, OptionError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import SPACES, Column, ascii_lower
 from falcc_db.schema.reading import find_name
+from falcc_db.training.data.screening import holds_dates
 
 SAMPLED_ROWS, SAMPLED_CELLS = 20_000, 2_000_000
 
@@ -40,10 +41,12 @@ class Source:
 
     engine: Engine
     table: str
+    narrowed: str | None = None
+    """A subquery to read in place of the table, if only some of its rows are to be counted."""
 
     @cached_property
     def sql(self) -> str:
-        return self.engine.source(self.table)
+        return self.narrowed or self.engine.source(self.table)
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -51,7 +54,7 @@ class Source:
 
     @cached_property
     def columns(self) -> list[SourceColumn]:
-        return self.engine.describe(self.sql)
+        return self.engine.describe(self.engine.source(self.table))
 
     def has(self, name: str) -> bool:
         return any(ascii_lower(column.name) == ascii_lower(name) for column in self.columns)
@@ -67,7 +70,8 @@ class Source:
             if found.kind == column.kind or {found.kind, column.kind} == {"number", "boolean"}:
                 continue
             name = self.engine.dialect.identifier(found.name)
-            if self.engine.rows(f"SELECT 1 FROM {self.sql} WHERE {name} IS NOT NULL LIMIT 1"):
+            rows = f"{self.sql} AS {ROW} WHERE {name} IS NOT NULL"
+            if self.engine.rows(f"SELECT 1 FROM {rows} LIMIT 1"):
                 raise DataError(f"{mistyped(column)}{found.type}.")
 
     def text_sql(self, name: str | None) -> str:
@@ -91,7 +95,13 @@ class Source:
             date = self.inputs.reference(found.name)
             month = f"(EXTRACT(YEAR FROM {date}) * 100 + EXTRACT(MONTH FROM {date}))"
             sql = self.engine.dialect.as_text(month)
-        segments, fix = len(self.commonest(name, sql)), "Combine them into fewer."
+        values = pd.Series(self.commonest(name, sql), name=name, dtype=object)
+        if found.kind != "date" and _are_days(values):
+            raise DataError(
+                f"{name!r} holds days as text or numbers, and single days are too small to show "
+                "bias. Cast it to a date, which is audited month by month."
+            )
+        segments, fix = len(values), "Combine them into fewer."
         limits.require_at_most(segments, limits.MAX_SEGMENTS, f"or more values of {name!r}", fix)
         return sql
 
@@ -108,7 +118,7 @@ class Source:
     def sample(self, columns: Sequence[Column], extras: Mapping[str, str] = {}) -> pd.DataFrame:
         """A seeded sample. It is sorted, so that a small table gives the same one on any engine."""
         engine, values = self.engine, {c.name: self.inputs.raw(c) for c in columns} | dict(extras)
-        ((rows,),) = engine.rows(f"SELECT COUNT(*) FROM {self.sql}")
+        ((rows,),) = engine.rows(f"SELECT COUNT(*) FROM {self.sql} AS {ROW}")
         share = min(SAMPLED_ROWS, SAMPLED_CELLS // len(values)) / max(rows, 1)
         items = ", ".join(f"{sql} AS falcc__{n}" for n, sql in enumerate(values.values()))
         frame = engine.frame(
@@ -144,6 +154,13 @@ class Source:
         numbered = ["region", *(f"decision_{n}" for n in range(len(models)))]
         types = dict.fromkeys(counts, "float64") | dict.fromkeys(texts, "string")
         return counts.astype(types | dict.fromkeys(numbered, "Int32") | {"people": "int64"})
+
+
+def _are_days(texts: pd.Series) -> bool:
+    """Whether these are the dates of over a month's days. A month's name has at most six digits."""
+    texts = texts.str.replace(r"\.0+$", "", regex=True)
+    has_day = (texts.str.count(r"\d") > 6) | (texts.str.count(r"[^\W_]+") > 2)
+    return len(texts) > 31 and has_day.mean() > 0.5 and holds_dates(texts)
 
 
 def named_segments(texts: pd.Series, source: Source, by: str | None) -> pd.Series:

@@ -8,6 +8,7 @@ from falcc_db.auditing.coding import Coding, classes_of, code_decisions, code_ou
 from falcc_db.auditing.counting import Source, in_memory, named_segments
 from falcc_db.auditing.estimates import ASSUMPTION, Estimate
 from falcc_db.auditing.measurements import overall_verdict
+from falcc_db.auditing.people import one_row_each
 from falcc_db.auditing.question import Question, Stored, listed
 from falcc_db.auditing.regions import placing_model
 from falcc_db.auditing.result import Audit
@@ -36,9 +37,10 @@ class Examination:
 
     def __init__(self, source: Source, question: Question, stored: Stored | None) -> None:
         self.source, self.question, self.stored = source, question, stored
-        self.notes: list[str] = []
         self.coding: Coding | None = None
         self.attributes = self._attributes()
+        source, self.notes = one_row_each(source, self.attributes, question.columns, question.by)
+        self.source = source
         self.estimates = [
             Estimate(source, number, *each)
             for number, each in enumerate(question.group_probabilities.items())

@@ -129,7 +129,7 @@ class Registry:
     def add(self, record: Record, version: int | None = None) -> int:
         """Store the record as a version, by default under the next number."""
         engine, summary, text = self.engine, record.summary, record.to_json()
-        version = version or 1 + max((entry.version for entry in self.entries()), default=0)
+        version = version or 1 + self._last_number()
         row: dict[str, Constant] = {
             "version": version,
             "serving": False,
@@ -159,6 +159,15 @@ class Registry:
         ]
         engine.append(self.names, "alternatives", figures)
         return version
+
+    def _last_number(self) -> int:
+        """The log can outlive the versions, and no number in it may come to mean another model."""
+        if entries := self.entries():
+            return entries[-1].version
+        log = self.names.of("decisions")
+        if "falcc_version" not in (self.engine.columns_of(log) or ()):
+            return 0
+        return self.engine.rows(f"SELECT MAX(falcc_version) FROM {self.engine.own(log)}")[0][0] or 0
 
     def replaced(self) -> int | None:
         """The version that a rollback returns to, if there is one."""

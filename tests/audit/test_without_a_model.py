@@ -181,3 +181,15 @@ def test_a_stored_model_is_set_aside_where_it_does_not_fit(conn):
     assert (narrow.version, narrow.favorable, narrow.attributes) == (None, "true", ("sex",))
     with pytest.raises(falcc_db.DataError, match="'debt' is missing"):
         falcc_db.audit(conn, "narrow", decision="past", version=1)
+
+
+@pytest.mark.parametrize("written", ["strftime(day, '%Y-%m-%d')", "strftime(day, '%Y%m%d')::INT"])
+def test_days_that_are_not_dates_are_refused_as_segments(conn, written):
+    conn.from_df(make_loans(400)).create("loans")
+    days = "SELECT *, DATE '2021-01-01' + 4 * id::INT AS day FROM loans"
+    conn.execute(f"CREATE VIEW t AS SELECT sex, approved, {written} AS applied FROM ({days})")
+    conn.execute(f"CREATE VIEW m AS SELECT *, strftime(day, '%Y-%m') AS applied FROM ({days})")
+    options = {"decision": "approved", "sensitive": "sex", "favorable": True, "by": "applied"}
+    with pytest.raises(falcc_db.DataError, match="holds days as text or numbers"):
+        falcc_db.audit(conn, "t", **options)
+    assert falcc_db.audit(conn, "m", **options).rates.segment.nunique() > 31

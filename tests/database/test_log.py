@@ -16,6 +16,7 @@ from falcc_db.cli import main
 from falcc_db.model.model import Member
 from falcc_db.schema.label import Label
 from tests.audit.building import DEBT_ALONE, built, people, serve_all
+from tests.support import loan_model
 
 
 @cache
@@ -63,6 +64,8 @@ def test_only_what_is_new_is_added_and_inputs_only_on_request(db):
     assert db.sql(last).fetchall() == [(None, "debt: missing")]
     falcc_db.uninstall(db, versions=True)
     assert entries(db) == 62
+    ((logged,),) = db.execute("SELECT max(falcc_version) FROM falcc_decisions").fetchall()
+    assert falcc_db.deploy(db, loan_model()).version == logged + 1
 
 
 @pytest.mark.parametrize("inputs", [True, False])

@@ -147,7 +147,7 @@ def test_the_objective_has_the_slopes_that_it_claims(metric):
 
 def test_a_blind_model_says_when_it_reads_a_copy_of_the_attribute():
     X, y = skewed(600, 0)
-    model = FalccClassifier("sex", blind=True).fit(
+    model = FalccClassifier("sex", blind=True, accuracy_weight=1).fit(
         X.assign(title=X.sex.map({"F": "Ms", "M": "Mr"})), y
     )
     assert "reads title, which all but gives away sex" in str(model.summary_)

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+import falcc_db
 from falcc_db import DataError, OptionError
 from falcc_db.datasets import make_loans
 from falcc_db.schema.columns import Column
@@ -157,3 +158,11 @@ def test_a_near_copy_of_the_label_heads_the_summary(route):
     table = LOANS.assign(paid_out=LOANS.approved | (COUNTER % 16 == 0))
     assert str(trained(route, table).summary_).startswith("Warning: paid_out all but copies")
     assert taken_in(route, LOANS)[1].warnings == []
+
+
+def test_an_amount_that_is_zero_unless_approved_stops_training():
+    table = make_loans(600)
+    X, y = table.drop(columns="approved"), table.approved
+    X["funded"] = (X.income / 3).round(-1).where(y & (X.id % 10 < 7), 0)
+    with pytest.raises(DataError, match="'funded' is filled only where approved is true"):
+        falcc_db.FalccClassifier("sex").fit(X, y)

@@ -126,3 +126,11 @@ def test_the_command_line_takes_a_column_and_a_saved_booster(booster, tmp_path):
     assert "Stored as version 1" in result.output
     with duckdb.connect(tmp_path / "loans.duckdb") as conn:
         assert falcc_db.load_version(conn, 1).pool == ["bureau_score", "booster.txt"]
+
+
+@pytest.mark.parametrize("code", [-1, 1200, 9999])
+def test_an_undeclared_code_in_a_score_is_refused(code):
+    X, y = scored(600)
+    X.loc[::15, "bureau_score"] = code
+    with pytest.raises(OptionError, match=f"is often {code}, far from its other values"):
+        FalccClassifier("sex", pool=["bureau_score"]).fit(X, y)

@@ -68,7 +68,8 @@ def about_codes(sample: Sample, declared: Mapping[str, Sequence[float]]) -> Iter
         if code := common_code(numbers[~np.isin(numbers, declared.get(column.name, ()))]):
             yield (
                 f"{column.name} often holds {column.show(code)}, which looks like a code and "
-                'stretches the range of accepted values. If it means "unknown", make it NULL.'
+                'stretches the range of accepted values. If it means "unknown", make it NULL or '
+                "name it in special_codes."
             )
 
 

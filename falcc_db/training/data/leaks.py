@@ -17,8 +17,8 @@ STRAY_SHARE = 0.02
 """A column is filled for one outcome if it is filled this many times as often for the other."""
 FILLED_SHARE = 0.1
 """A column that is filled for fewer of the people with an outcome may be a rule, so it may stay."""
-FILLED_SHARE_BESIDE_PLACEHOLDER = 0.9
-"""A value such as 0 can be a real one, so the others must cover nearly all of an outcome."""
+FILLED_SHARE_BESIDE_PLACEHOLDER = 0.5
+"""A value such as 0 can be a real one, so the others must cover half of an outcome."""
 COPY_ERRORS = 0.15
 """A near copy of the label makes at most this share of the errors of a constant answer."""
 BLANKS = ("", "-", "n/a", "na", "nan", "none", "null")

@@ -30,6 +30,7 @@ def column_scorer(name: str, sample: Sample, codes: Sequence[float]) -> Scorer:
     known = ~np.isnan(scores) & ~np.isin(scores, codes)
     if len(np.unique(scores[known])) < 2:
         raise OptionError(f"The pool's score {name!r} is the same for everyone. Name another.")
+    _refuse_codes(name, scores[known])
     outcomes, weights = sample.outcomes[known], sample.weights[known]
     sign = 1.0 if rises_with(scores[known], outcomes, weights) else -1.0
     centre, spread = float(scores[known].mean()), float(scores[known].std())
@@ -52,6 +53,18 @@ def column_scorer(name: str, sample: Sample, codes: Sequence[float]) -> Scorer:
         for code in sorted(set(codes))
     ]
     return Scorer.of(corrections, [Term(name, sign, fill=stand_in(np.isnan(scores)))])
+
+
+def _refuse_codes(name: str, scores: Floats) -> None:
+    """A code such as 999 for "no file" would be read as the best or the worst score of all."""
+    values, counts = np.unique(scores, return_counts=True)
+    for end, inner in ((0, 1), (-1, -2)) if len(values) > 2 * limits.MIN_PEOPLE else ():
+        distance, others = abs(values[end] - values[inner]), scores[scores != values[end]]
+        if counts[end] >= limits.MIN_PEOPLE and distance > others.std():
+            raise OptionError(
+                f"The pool's score {name!r} is often {values[end]:.12g}, far from its other "
+                "values, which looks like a code. Name it in special_codes, or make it NULL."
+            )
 
 
 def rises_with(scores: Floats, outcomes: Floats, weights: Floats) -> bool:
