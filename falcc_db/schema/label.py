@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -112,6 +113,10 @@ def _spellings(text: str, value: object) -> set[str]:
         exact = Decimal(int(value) if isinstance(value, np.bool_) else str(value))
         written = {f"{exact:.{places}f}" for places in range(_MOST_PLACES + 1)}
         written |= {repr(float(exact)), repr(float(exact)).replace("e+", "e")}
+        if exact and not 1e-3 <= abs(float(exact)) < 1e6:
+            # Spark prints such a number as 1.0E15, and PostgreSQL as 1e+15.
+            scientific = partial(np.format_float_scientific, float(exact))
+            written |= {scientific(trim="0", exp_digits=1).replace("+", ""), scientific(trim="-")}
         # DuckDB prints a decimal that has no whole digits as .5.
         written |= {form.replace("0.", ".", 1) for form in written if abs(exact) < 1}
         forms |= {form for form in written if Decimal(form) == exact}

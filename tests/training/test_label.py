@@ -25,6 +25,9 @@ def test_a_label_of_yes_and_no_takes_every_word_for_them(label):
         (GRADES, "a", 1),
         (Label("y", "DECIMAL(4,2)", ("0.00", "1.50")), "1.5", 1),
         (Label("y", "FLOAT", ("0.1", "1e+20")), 0.1, 0),
+        (Label("y", "DOUBLE", ("0.1", "1e+20")), "1.0E20", 1),
+        (Label("y", "DOUBLE", ("0.00025", "1.0")), "2.5E-4", 0),
+        (Label("y", "FLOAT", ("0.0", "1000000.0")), "1e+06", 1),
         (Label("y", "TIMESTAMP", ("1999-01-01 00:00:00", "2020-01-01 00:00:00")), "2020-01-01", 1),
     ],
 )
