@@ -65,6 +65,9 @@ def cluster(pyspark):
         "spark.sql.session.timeZone": "America/New_York",
         "spark.scheduler.minRegisteredResourcesRatio": "1",
         "spark.cores.max": "2",
+        # One driver serves every test, and would remember the large plan of each query.
+        "spark.driver.memory": "3g",
+        "spark.sql.ui.retainedExecutions": "1",
         # Code that does not compile is otherwise interpreted, with a long trace in the log.
         "spark.sql.codegen.factoryMode": "CODEGEN_ONLY",
     }
