@@ -63,7 +63,7 @@ falcc__pooled AS (
         FIRST(group_name ORDER BY is_named DESC, rate DESC, decided DESC, group_key ASC)
             AS reference_name,
         MAX(1e0 * decided / people) AS most_decided,
-        SUM(size * rate) / SUM(size) AS all_rate,
+        SUM(size * rate ORDER BY group_key ASC) / SUM(size) AS all_rate,
         SUM(tp) / NULLIF(SUM(tp + fn), 0) AS all_tpr,
         SUM(fp) / NULLIF(SUM(fp + tn), 0) AS all_fpr,
         SUM(fp) / NULLIF(SUM(fp + fn), 0) AS all_fp_share
@@ -73,14 +73,17 @@ falcc__pooled AS (
     HAVING COUNT(*) > 1
 ),
 
--- The FALCC paper's Table 3: the mean distance of the groups' rates from everyone's.
+-- The FALCC paper's Table 3: the mean distance of the groups' rates from everyone's. Adding in one
+-- order keeps the last digit the same from run to run.
 falcc__biases AS (
     SELECT
         comparison,
-        AVG(ABS(rate - all_rate)) AS rate_gap,
-        CASE WHEN COUNT(tpr) > 1 THEN AVG(ABS(tpr - all_tpr)) END AS tpr_gap,
-        CASE WHEN COUNT(fpr) > 1 THEN AVG(ABS(fpr - all_fpr)) END AS fpr_gap,
-        CASE WHEN COUNT(fp_share) > 1 THEN AVG(ABS(fp_share - all_fp_share)) END AS fp_share_gap
+        AVG(ABS(rate - all_rate) ORDER BY group_key ASC) AS rate_gap,
+        CASE WHEN COUNT(tpr) > 1 THEN AVG(ABS(tpr - all_tpr) ORDER BY group_key ASC) END AS tpr_gap,
+        CASE WHEN COUNT(fpr) > 1 THEN AVG(ABS(fpr - all_fpr) ORDER BY group_key ASC) END AS fpr_gap,
+        CASE WHEN COUNT(fp_share) > 1
+            THEN AVG(ABS(fp_share - all_fp_share) ORDER BY group_key ASC)
+        END AS fp_share_gap
     FROM falcc__rates
     JOIN falcc__pooled USING (comparison)
     WHERE is_compared
