@@ -1,7 +1,7 @@
 """A row's score, and the probability that follows from it, each as one SQL expression."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -41,12 +41,21 @@ def score_sql(
             lookups[min(read)].append(tree)
         else:
             (ready if read <= operands.keys() else waiting).append(tree)
-    addends = [_lookup(by_name[name], trees, inputs, writer) for name, trees in lookups.items()]
+    # A look-up that gives NULL for any other spelling saves the trees from checking its column.
+    checked = {
+        name
+        for name in (Scorer(tuple(waiting)).columns & lookups.keys() if only_exact else ())
+        if by_name[name].categories and not by_name[name].has_missing
+    }
+    addends = [
+        _lookup(by_name[name], trees, inputs, writer, only_exact=name in checked)
+        for name, trees in lookups.items()
+    ]
     addends += summed
     if ready:
         addends.append(writer.trees(ready, operands))
     if waiting:
-        addends.append(_with_text(waiting, columns, inputs, operands, writer, only_exact))
+        addends.append(_with_text(waiting, columns, inputs, operands, writer, only_exact, checked))
     parts = [add_up(addends)] if addends else []
     if scorer.terms:
         parts.append(writer.terms(scorer.terms, operands))
@@ -73,10 +82,14 @@ def probability_sql(model: Model, score: str, member: str, dialect: Dialect) -> 
     return search(0, len(levels) - 2)
 
 
-def _lookup(column: Column, trees: Sequence[Tree], inputs: Inputs, writer: ScorerWriter) -> str:
+def _lookup(
+    column: Column, trees: Sequence[Tree], inputs: Inputs, writer: ScorerWriter, *, only_exact: bool
+) -> str:
     missing = None if column.has_missing else column.other
     every_value = pd.DataFrame({column.name: [*column.categories, column.other, missing]})
     *points, for_other, for_missing = map(writer.leaf, Scorer(tuple(trees)).score(every_value))
+    if only_exact:
+        return inputs.dialect.match(inputs.raw(column), column.categories, points)
     return inputs.lookup(column, points, for_other, for_missing)
 
 
@@ -87,6 +100,7 @@ def _with_text(
     operands: Mapping[str, Operand],
     writer: ScorerWriter,
     only_exact: bool,
+    checked: Collection[str],
 ) -> str:
     names = Scorer(tuple(trees)).columns
     read = [column for column in columns if column.name in names]
@@ -101,5 +115,5 @@ def _with_text(
     general = "NULL"
     if not only_exact:
         general = inputs.dialect.let([cleaned[column.name].sql for column in read], on_cleaned)
-    is_exact = all_of([inputs.is_plain(column) for column in text])
+    is_exact = all_of([inputs.is_plain(column) for column in text if column.name not in checked])
     return f"CASE WHEN {is_exact} THEN {writer.trees(trees, exact)} ELSE {general} END"
