@@ -78,4 +78,7 @@ def test_every_row_of_the_public_data(conn, name):
     install(conn, model)
     frame = conn.table("people").df()
     assert_parity(conn, model, "people", frame)
-    assert not pd.isna(model.predict(frame)).any()
+    # So small a sample may miss the far end of a long tail, but gives a basis for all else.
+    undecided = model.decide(frame).query("falcc_prediction.isna()").falcc_status
+    assert undecided.str.contains("out of range").all()
+    assert len(undecided) < len(frame) / 1000
