@@ -19,7 +19,7 @@ from falcc_db.engines.duckdb.statistics import (
 from falcc_db.engines.lookup import engine_for
 from falcc_db.errors import OptionError
 from falcc_db.model.model import Model
-from falcc_db.model.reasons import ask_favorable, favorable_index
+from falcc_db.model.reasons import favorable_index, require_favorable
 
 
 def compared_versions(registry: Registry, old: int | None, new: int | None) -> tuple[int, int]:
@@ -97,9 +97,7 @@ def _favorable_indices(models: Sequence[Model], favorable: object) -> list[int]:
     stored = [m.label.classes[m.favorable] for m in models if m.favorable is not None]
     value = next(iter(stored), None) if favorable is None else favorable
     indices = [favorable_index(model, value) for model in models]
-    if None in indices:
-        raise OptionError(ask_favorable(new, "favorable=VALUE or --favorable VALUE"))
-    return [index for index in indices if index is not None]
+    return [require_favorable(new, index) for index in indices]
 
 
 def _flips(counts: pd.DataFrame, goods: Sequence[int]) -> pd.DataFrame:

@@ -11,9 +11,9 @@ from falcc_db.database.registry import Registry, now
 from falcc_db.engines.engine import Engine, SourceColumn
 from falcc_db.engines.lookup import engine_for
 from falcc_db.engines.release import Release
-from falcc_db.errors import DatabaseError, DataError, OptionError
+from falcc_db.errors import DatabaseError, DataError
 from falcc_db.model.model import Model
-from falcc_db.model.reasons import ask_favorable, favorable_index
+from falcc_db.model.reasons import favorable_index, require_favorable
 from falcc_db.schema.columns import Column, ascii_lower
 from falcc_db.schema.reading import find_name
 
@@ -69,8 +69,7 @@ class Log:
         with engine.transaction():
             release, found = self._serving(), engine.describe(source)
             model, names = release.model, [column.name for column in found]
-            if (good := favorable_index(model, self.favorable)) is None:
-                raise OptionError(ask_favorable(model, "favorable=VALUE or --favorable VALUE"))
+            good = require_favorable(model, favorable_index(model, self.favorable))
             key = find_name(key, names)
             _require_keys(engine, source, key)
             given = _given(engine, model, found)

@@ -66,10 +66,7 @@ class PlainQuery:
         if reasons:
             if model.baseline is None:
                 raise OptionError(python.NO_BASELINE)
-            if good is None:
-                raise OptionError(
-                    python.ask_favorable(model, "favorable=VALUE or --favorable VALUE")
-                )
+            good = python.require_favorable(model, good)
             form = Form("query", form.outputs + python.REASON_COLUMNS, takes_favorable=True)
         return cls(replace(model, favorable=good), WRITERS[dialect], form, version)
 

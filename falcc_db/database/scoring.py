@@ -5,9 +5,8 @@ from typing import Any
 from falcc_db.compiler.tables import DEFAULT_NAME, Names
 from falcc_db.database.registry import Registry
 from falcc_db.engines.lookup import engine_for, engine_of_frame
-from falcc_db.errors import OptionError
 from falcc_db.model.model import Model
-from falcc_db.model.reasons import ask_favorable, favorable_index
+from falcc_db.model.reasons import favorable_index, require_favorable
 
 
 def score(
@@ -50,6 +49,4 @@ def create_view(
 def _explained(model: Model, reasons: bool, favorable: object) -> str | None:
     """The favourable value if reasons are wanted, and otherwise None."""
     good = favorable_index(model, favorable)
-    if reasons and good is None:
-        raise OptionError(ask_favorable(model, "favorable=VALUE or --favorable VALUE"))
-    return model.label.values[good] if reasons and good is not None else None
+    return model.label.values[require_favorable(model, good)] if reasons else None

@@ -40,6 +40,15 @@ def favorable_index(model: Model, favorable: object) -> int | None:
     return index
 
 
+def require_favorable(
+    model: Model, index: int | None, how: str = "favorable=VALUE or --favorable VALUE"
+) -> int:
+    """Return what `favorable_index` found, or raise an error that says `how` to name the value."""
+    if index is None:
+        raise OptionError(ask_favorable(model, how))
+    return index
+
+
 def other_favorable(model: Model) -> str:
     stored = model.label.values[model.favorable or 0]
     return f"The model was trained with {stored!r} as the favourable value. Leave favorable out."
@@ -122,9 +131,7 @@ def factor_points(model: Model, by_column: Indices) -> tuple[Indices, Indices]:
 
 
 def explain(model: Model, frame: pd.DataFrame, favorable: object = None) -> pd.DataFrame:
-    good = favorable_index(model, favorable)
-    if good is None:
-        raise OptionError(ask_favorable(model, "favorable=VALUE"))
+    good = require_favorable(model, favorable_index(model, favorable), "favorable=VALUE")
     rows, benchmark, factors = model.read(frame), benchmark_of(model, good), factors_of(model)
     verdicts, abstains = model.judge(rows), model.abstains(rows)
     declined = np.flatnonzero((verdicts.decisions != good) & ~abstains)
