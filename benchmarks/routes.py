@@ -54,7 +54,7 @@ class Job:
         return rows.assign(**codes).to_numpy(np.float32)
 
     def decide(self, inputs: Any, probabilities: Any) -> Any:
-        nearest = ((self.centroids**2).sum(axis=1) - 2 * inputs @ self.centroids.T).argmin(axis=1)
+        nearest = (inputs @ self.centroids.T - (self.centroids**2).sum(axis=1) / 2).argmax(axis=1)
         return probabilities > self.cutoffs[nearest]
 
     def store(self, query: str) -> None:

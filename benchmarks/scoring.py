@@ -7,6 +7,7 @@ import click
 import duckdb
 import pandas as pd
 from matplotlib.figure import Figure
+from threadpoolctl import threadpool_limits
 
 import falcc_db
 from benchmarks.common import best_seconds, data_option, in_new_process, peak_megabytes, read_table
@@ -18,7 +19,8 @@ OURS = "falcc_predict(*)"
 
 def time_route(route: str, path: Path, data: Path, table: str, accuracy: float) -> dict[str, float]:
     X, y, _ = read_table(data, table)
-    with duckdb.connect() as conn:
+    # Idle BLAS threads spin against those of the library that scores, and would halve its speed.
+    with duckdb.connect() as conn, threadpool_limits(1, "blas"):
         conn.execute(f"ATTACH '{path}' AS stored (READ_ONLY); COPY FROM DATABASE stored TO memory")
         conn.execute("DETACH stored; SET enable_progress_bar = false")
         run = ROUTES[route](Job(conn, X, y, accuracy))
