@@ -40,6 +40,9 @@ model's name. The number is 0 for a function that does not score rows."""
 RELEASED: Sequence[Layout] = (
     {"centroids": 5, "model_map": 5, "pool": 5, "versions": 13, "alternatives": 8}
     | {"predict": 1, "score": 6, "explain": 5, "audit": 0},
+    {"centroids": 5, "model_map": 5, "pool": 7, "versions": 14, "alternatives": 23}
+    | {"scorecard": 18, "axes": 7, "inputs": 12, "deployments": 5}
+    | {"predict": 1, "probability": 1, "score": 7, "explain": 13, "audit": 0, "drift": 0},
 )
 """The layouts of the earlier formats, from format 1 on."""
 

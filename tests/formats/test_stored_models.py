@@ -1,24 +1,21 @@
 """What a release stored opens in every later one. The files beside this are never regenerated."""
 
-import copy
-import gzip
 import json
 import random
-from pathlib import Path
 
 import duckdb
-import pandas as pd
 import pytest
 
 import falcc_db
 from falcc_db import DataError, ModelFileError
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.duckdb.script import script
+from falcc_db.model.migrations import FORMAT
 from falcc_db.model.record import with_checksum
-from tests.support import ADDED, as_list, assert_parity
+from tests.formats.pinned import FORMATS, MODELS, answers_of, path_of, unpacked
+from tests.support import as_list, assert_parity
 
-FORMAT_1 = Path(__file__).parent / "1"
-STORED = json.loads((FORMAT_1 / "default.json").read_text(encoding="utf-8"))
+STORED = json.loads(path_of(1, "default.json").read_text(encoding="utf-8"))
 SQL_AS_TYPE = json.dumps(STORED).replace("BOOLEAN", "INT); DROP TABLE applicants; --")
 ODD_VALUES = [
     None,
@@ -37,26 +34,24 @@ ODD_VALUES = [
 
 
 @pytest.fixture
-def database(tmp_path):
+def database(tmp_path, number):
     path = tmp_path / "loans.duckdb"
-    path.write_bytes(gzip.decompress((FORMAT_1 / "loans.duckdb.gz").read_bytes()))
+    path.write_bytes(unpacked(number, "loans.duckdb.gz"))
     with duckdb.connect(path) as conn:
         yield conn
 
 
-def expected(name):
-    table = pd.read_csv(FORMAT_1 / f"{name}-decisions.csv")
-    return [as_list(table[column]) for column in ADDED]
-
-
-@pytest.mark.parametrize("name", ["default", "trees"])
-def test_a_model_file_in_format_1_decides_as_it_did(database, name):
-    model, rows = falcc_db.load(FORMAT_1 / f"{name}.json"), database.table("applicants").df()
-    assert [as_list(model.decide(rows)[column]) for column in ADDED] == expected(name)
+@pytest.mark.parametrize(("number", "name"), MODELS)
+def test_a_model_file_decides_as_it_did(database, number, name):
+    model, rows = falcc_db.load(path_of(number, f"{name}.json")), database.table("applicants").df()
+    found = model.decide(rows).assign(**falcc_db.explain(model, rows, favorable=True))
+    expected = answers_of(number, name)
+    assert {column: as_list(found[column]) for column in expected} == expected
     falcc_db.deploy(database, model, name="again")
     assert_parity(database, model, "applicants", rows, name="again")
 
 
+@pytest.mark.parametrize("number", [1])
 def test_a_model_in_format_1_gives_its_reasons_but_calls_no_number_high_or_low(database):
     model, rows = falcc_db.load_version(database), database.table("applicants").df()
     query = "SELECT falcc_reason_1 FROM falcc_explain('applicants', favorable := true) ORDER BY id"
@@ -69,7 +64,7 @@ def test_a_model_in_format_1_gives_its_reasons_but_calls_no_number_high_or_low(d
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (json.dumps(STORED | {"format": 3}), "format 3.*Upgrade falcc_db"),
+        (json.dumps(STORED | {"format": FORMAT + 1}), f"format {FORMAT + 1}.*Upgrade falcc_db"),
         (json.dumps(STORED)[:-50], "damaged.*Restore it from a copy"),
         ("", "damaged"),
         ("[" * 100_000, "damaged"),
@@ -84,9 +79,9 @@ def test_a_file_that_cannot_be_read_says_what_to_do(tmp_path, text, message):
         falcc_db.load(tmp_path / "model.json")
 
 
-def damaged(seed):
+def damaged(number, seed):
     """The stored model with one part, found by a random walk, dropped, repeated or replaced."""
-    chance, stored = random.Random(seed), copy.deepcopy(STORED)
+    chance, stored = random.Random(seed), json.loads(path_of(number, "default.json").read_bytes())
     parent, key = stored, "model"
     while isinstance(parent[key], dict | list) and parent[key] and chance.random() < 0.93:
         parent = parent[key]
@@ -100,10 +95,11 @@ def damaged(seed):
     return json.dumps(stored)
 
 
-def test_a_damaged_file_is_refused_and_never_decides_differently(tmp_path):
-    refused, intact = 0, falcc_db.load(FORMAT_1 / "default.json").model_
+@pytest.mark.parametrize("number", FORMATS)
+def test_a_damaged_file_is_refused_and_never_decides_differently(tmp_path, number):
+    refused, intact = 0, falcc_db.load(path_of(number, "default.json")).model_
     for seed in range(300):
-        (tmp_path / "model.json").write_text(damaged(seed))
+        (tmp_path / "model.json").write_text(damaged(number, seed))
         try:
             model = falcc_db.load(tmp_path / "model.json")
         except ModelFileError:
@@ -114,14 +110,15 @@ def test_a_damaged_file_is_refused_and_never_decides_differently(tmp_path):
 
 
 @pytest.mark.thorough
-def test_a_forged_file_gives_its_own_answers_or_one_of_our_errors(database, tmp_path):
+@pytest.mark.parametrize("number", FORMATS)
+def test_a_forged_file_gives_its_own_answers_or_one_of_our_errors(database, tmp_path, number):
     """Its checksum is right, so it is only checked for sense. If it loads, SQL must agree."""
     rows, seen = (
         database.table("applicants").df(),
-        {falcc_db.load(FORMAT_1 / "default.json").model_},
+        {falcc_db.load(path_of(number, "default.json")).model_},
     )
     for seed in range(50):
-        stored = json.loads(damaged(seed))
+        stored = json.loads(damaged(number, seed))
         (tmp_path / "model.json").write_text(json.dumps(with_checksum(stored)))
         try:
             model = falcc_db.load(tmp_path / "model.json")
