@@ -9,9 +9,10 @@ from typing import Self
 import pandas as pd
 
 from falcc_db.auditing.counting import Source
-from falcc_db.auditing.question import listed, written
+from falcc_db.auditing.question import written
 from falcc_db.engines.duckdb.statistics import BLANKS, misfit
 from falcc_db.errors import DataError, OptionError
+from falcc_db.options.kinds import listed
 from falcc_db.schema.columns import fold
 from falcc_db.schema.label import Label
 

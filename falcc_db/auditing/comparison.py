@@ -1,23 +1,29 @@
 """Two versions on one table: whose decisions would flip."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import pandas as pd
 
 from falcc_db.auditing.attributes import attributes_of, by_group
 from falcc_db.auditing.counting import Source
+from falcc_db.auditing.opening import read_for_models
 from falcc_db.auditing.privacy import LEAST_SHARE, is_few
-from falcc_db.auditing.question import listed
+from falcc_db.auditing.question import Question
 from falcc_db.compiler.counts import Measures
 from falcc_db.compiler.tables import DEFAULT_NAME
 from falcc_db.database.registry import Registry, Stored, registry_of
 from falcc_db.engines.duckdb.statistics import EVERYONE, OVERALL, listed_regions
 from falcc_db.errors import OptionError
+from falcc_db.files.notation import Notation
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.model import Model
 from falcc_db.model.reasons import require_favorable
+from falcc_db.options.audit import Sensitive
+from falcc_db.options.declaring import Option, Section, takes
+from falcc_db.options.kinds import Favorable, listed
 from falcc_db.schema.columns import Column
+from falcc_db.sources.source import open_source
 
 _ROW = ["region", "description", "attribute", "group_name"]
 
@@ -30,25 +36,40 @@ def compared_versions(registry: Registry, old: int | None, new: int | None) -> l
     return [registry.stored(old), registry.stored(new)]
 
 
+def _version(which: str, otherwise: str) -> Option:
+    return Option(f"The {which} version.", "VERSION", Section.FIRST, otherwise=otherwise)
+
+
+@takes(Notation)
 def compare(
     conn: Any,
-    table: str,
+    table: Any,
     *,
-    old: int | None = None,
-    new: int | None = None,
-    sensitive: Sequence[str] | str | None = None,
-    favorable: object = None,
+    old: Annotated[int | None, _version("old", "the serving one")] = None,
+    new: Annotated[int | None, _version("new", "the newest")] = None,
+    sensitive: Sensitive = None,
+    favorable: Favorable = None,
+    public: bool = False,
     name: str = DEFAULT_NAME,
     schema: str | None = None,
+    **notation: Any,
 ) -> pd.DataFrame:
     """How many people gain and lose the favourable decision, by group and by the old regions.
 
-    By default the serving version is the old one, and the newest is the new one. Neither needs to
-    be deployed, and nothing is written.
+    `table` is the name of a table or view, a data frame or a file. Neither version needs to be
+    deployed, and nothing is written. With `public`, the result is what the command prints, which
+    tells nothing of a group of under ten people.
     """
     with registry_of(conn, "read", name, schema) as registry:
-        versions, source = compared_versions(registry, old, new), Source(registry.engine, table)
-        return count_flips(versions, source, sensitive, favorable, public=False)
+        versions = compared_versions(registry, old, new)
+        models = [each.record.model for each in reversed(versions)]
+        wanted = [column.name for column in models[0].columns]
+        with open_source(table, registry.engine, Notation.of(notation), wanted) as rows:
+            source = Source(rows.engine, rows.name)
+            if rows.file:
+                source = read_for_models(rows.file, models, Question(sensitive=sensitive or None))
+            rows.tell_notes()
+            return count_flips(versions, source, sensitive, favorable, public)
 
 
 def count_flips(

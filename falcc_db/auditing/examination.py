@@ -12,7 +12,7 @@ from falcc_db.auditing.estimates import ASSUMPTION, Estimate
 from falcc_db.auditing.logs import entries_with_inputs, with_logged_groups
 from falcc_db.auditing.measurements import overall_verdict
 from falcc_db.auditing.people import one_row_each
-from falcc_db.auditing.question import Question, listed
+from falcc_db.auditing.question import Question
 from falcc_db.auditing.regions import placing_model
 from falcc_db.auditing.result import Audit
 from falcc_db.auditing.scores import CALIBRATION, HIGH_IS_GOOD, NOBODY_BEYOND, SCORES, Scores
@@ -29,6 +29,7 @@ from falcc_db.engines.duckdb.statistics import (
 )
 from falcc_db.errors import OptionError
 from falcc_db.model.reasons import favorable_index
+from falcc_db.options.kinds import listed
 from falcc_db.schema.columns import Column
 
 DECISIONS = ["attribute", "group_name", "decision", "people", "share"]

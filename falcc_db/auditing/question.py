@@ -1,41 +1,25 @@
 """What an audit is asked, and whether a stored model has a part in the answer."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from falcc_db.auditing.counting import Source
 from falcc_db.database.registry import Registry, Stored
-from falcc_db.engines.duckdb.statistics import BLANKS, CONFIDENCE, FOUR_FIFTHS, OUT_OF_RANGE
+from falcc_db.engines.duckdb.statistics import BLANKS
 from falcc_db.errors import OptionError
+from falcc_db.options.audit import AuditOptions
+from falcc_db.options.kinds import listed
 from falcc_db.schema.columns import ascii_lower, fold
 from falcc_db.schema.label import Label
 from falcc_db.schema.probabilities import columns_of, require_well_formed
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Question:
-    """The options of `audit`, which describes each of them."""
-
-    decision: str | None = None
-    sensitive: Sequence[str] | None = None
-    favorable: object = None
-    outcome: str | None = None
-    favorable_outcome: object = None
-    score: str | None = None
-    similar: Sequence[str] | None = None
-    by: str | None = None
-    reference: object = None
-    weight: str | None = None
-    bands: Mapping[str, Sequence[float]] = field(default_factory=dict)
-    group_probabilities: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    threshold: float = FOUR_FIFTHS
-    confidence: float = CONFIDENCE
-    version: int | None = None
+class Question(AuditOptions):
+    """The options of an audit, which must fit together, and what follows from them."""
 
     def __post_init__(self) -> None:
-        if not (0 < self.threshold <= 1 and 0 < self.confidence < 1):
-            raise OptionError(OUT_OF_RANGE)
         if self.sensitive is not None and not self.sensitive:
             raise OptionError("sensitive is empty. Name a column, or leave the option out.")
         if self.version is not None and self.similar is not None:
@@ -67,13 +51,6 @@ class Question:
         if isinstance(self.reference, Mapping):
             return [f"{name}={written(value)}" for name, value in self.reference.items()]
         return list(map(written, listed(self.reference) or ()))
-
-
-def listed(given: Any) -> list[Any] | None:
-    """Options that take several values also take one alone."""
-    if given is None:
-        return None
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def written(value: object) -> str:

@@ -9,12 +9,12 @@ from falcc_db.auditing.attributes import by_group
 from falcc_db.auditing.coding import Coding
 from falcc_db.auditing.counting import Source
 from falcc_db.auditing.estimates import Estimate
-from falcc_db.auditing.question import listed
 from falcc_db.auditing.ranking import Ranking
 from falcc_db.compiler.counts import HEFT, Measures
 from falcc_db.engines.duckdb.statistics import EVERYONE, attribute_splits, split_name
 from falcc_db.errors import DataError, OptionError
 from falcc_db.limits import MIN_PEOPLE
+from falcc_db.options.kinds import listed
 from falcc_db.schema.columns import LARGEST, Column
 
 BANDS = 10

@@ -34,7 +34,9 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        return getattr(import_module(f"{__name__}.{COMMANDS[cmd_name][0]}"), cmd_name)
+        from falcc_db.cli.command import Command
+
+        return Command(getattr(import_module(f"{__name__}.{COMMANDS[cmd_name][0]}"), cmd_name))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

@@ -2,94 +2,42 @@
 
 from collections.abc import Iterable
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
-import pandas as pd
 
 import falcc_db
 from falcc_db.atomic import require_replaceable
-from falcc_db.auditing.examination import Examination
-from falcc_db.auditing.question import Question
 from falcc_db.auditing.reporting import text_tables
 from falcc_db.auditing.reporting.hiring import NOTICE, hiring_figures
-from falcc_db.cli.audit_source import audit_source
+from falcc_db.cli.command import Flag
 from falcc_db.cli.connection import connected, db_files, model_options
-from falcc_db.cli.flags import bands_option, probabilities_option
-from falcc_db.cli.sources import file_options, pop_notation
-from falcc_db.cli.terminal import echo_table
-from falcc_db.display import printable
-from falcc_db.engines.duckdb.statistics import CONFIDENCE, FOUR_FIFTHS
+from falcc_db.cli.flags import flags_of
+from falcc_db.cli.sources import require_unambiguous
+from falcc_db.cli.terminal import echo_titled, showing_progress
 from falcc_db.errors import OptionError
+from falcc_db.options.declaring import Section
 
 FAILED, NOT_CHECKED = 3, 4
 """These are exit statuses. Click gives 1 for an error, and 2 for a wrong command line."""
 
-sensitive_option = click.option(
-    "--sensitive",
-    multiple=True,
-    metavar="COL",
-    help="Group people by it. Repeatable.  [default: the model's sensitive columns]",
-)
+_PAGE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
 @click.argument("source")
-@click.option("--decision", metavar="COL", help="The decisions to audit, in place of a model's.")
-@sensitive_option
-@click.option(
-    "--favorable", multiple=True, metavar="VALUE", help="The decision that is good. Repeatable."
-)
-@click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Write a report too.")
-@click.option("--outcome", metavar="COL", help="True outcomes, for accuracy and error rates.")
-@click.option("--favorable-outcome", metavar="VALUE", help="With no model, the good outcome.")
-@click.option("--score", metavar="COL", help="Scores, to audit beside the decisions or alone.")
-@click.option(
-    "--similar",
-    multiple=True,
-    metavar="COL",
-    help="Draw regions on it. Repeatable.  [default: the model's regions, or all other columns]",
-)
-@click.option("--by", metavar="COL", help="Audit each of its values too, or each month of a date.")
-@click.option(
-    "--reference",
-    multiple=True,
-    metavar="[COL=]VALUE",
-    help="Compare with this group. Repeatable.  [default: the one with the highest rate]",
-)
-@click.option("--weight", metavar="COL", help="The weight of each row.")
-@bands_option
-@probabilities_option
+@flags_of(falcc_db.audit)
+@click.option("--html", cls=Flag, section=Section.FIRST, type=_PAGE, help="Write a report too.")
 @click.option(
     "--ll144",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=_PAGE,
     help="Write the tables of New York City's Local Law 144 to this HTML file, and print them.",
 )
-@click.option(
-    "--threshold",
-    type=click.FloatRange(0, 1, min_open=True),
-    help=f"The lowest acceptable impact ratio, such as {FOUR_FIFTHS}. It sets the exit status.",
-)
-@click.option(
-    "--confidence",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    default=CONFIDENCE,
-    show_default=True,
-    help="The confidence of the intervals, and of all the verdicts together.",
-)
 @partial(model_options, required=False)
-@click.option("--version", type=int, help="[default: the serving one, or else the newest]")
-@file_options
 def audit(
-    source: str,
-    db: str | None,
-    html: Path | None,
-    ll144: Path | None,
-    threshold: float | None,
-    **options: Any,
+    source: str, db: str | None, ll144: Path | None, html: Path | None = None, **options: Any
 ) -> None:
     """Measure how the groups in SOURCE are treated, overall and among similar people.
 
@@ -101,20 +49,14 @@ def audit(
         require_report_path(path, [*(db_files(db) if db else ()), Path(source)])
     if html and ll144 and html.resolve() == ll144.resolve():
         raise OptionError("--html and --ll144 write different pages. Name two files.")
-    notation = pop_notation(options)
-    given = {option: value for option, value in options.items() if value not in (None, ())}
-    question = Question(**given, threshold=threshold or FOUR_FIFTHS)
-    if db is None and question.needs_model:
+    if db is None and not options.keys() & {"decision", "score"}:
         raise OptionError(
             "Name the column of decisions with --decision, or a model's database with --db."
         )
-    with (
-        connected(db, "read") if db else nullcontext() as registry,
-        audit_source(registry, source, question, notation) as asked,
-    ):
-        found = Examination(*asked).result()
-    if found.table != source:
-        found = replace(found, table="standard input" if source == "-" else Path(source).name)
+    with connected(db, "read") if db else nullcontext() as registry, showing_progress():
+        if registry:
+            require_unambiguous(registry.engine, source)
+        found = falcc_db.audit(registry, source, **options)
     if ll144:
         found.save_ll144(ll144)
     if html:
@@ -124,9 +66,9 @@ def audit(
         for title, table in text_tables.hiring_tables(hiring_figures(found.shown)).items():
             echo_titled(f"Local Law 144: {title}", table)
         click.echo(f"\n{NOTICE}")
-    if threshold and found.verdict == "fail":
+    if "threshold" in options and found.verdict == "fail":
         raise click.exceptions.Exit(FAILED)
-    if threshold and not found.is_checked:
+    if "threshold" in options and not found.is_checked:
         click.echo("\nSome group could not be checked, so the exit status is 4.", err=True)
         raise click.exceptions.Exit(NOT_CHECKED)
 
@@ -161,9 +103,3 @@ def _echo_audit(audited: falcc_db.Audit) -> None:
     if found.record and moved.empty:
         click.echo("\nNothing has drifted since training.")
     echo_titled("Drift since training, where not stable", text_tables.drift_table(moved))
-
-
-def echo_titled(title: str, table: pd.DataFrame) -> None:
-    if not table.empty:
-        click.echo(f"\n{printable(title)}\n")
-        echo_table(table)

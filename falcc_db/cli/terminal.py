@@ -14,7 +14,7 @@ from falcc_db.display import printable, table
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    """A spinner on a terminal, and a line per step in a log. Both go to standard error."""
+    """A spinner on a terminal, and a line per step in a log. Notes stay, on standard error too."""
     console, logger = Console(stderr=True), logging.getLogger("falcc_db")
 
     with console.status("Starting") as status:
@@ -22,10 +22,12 @@ def showing_progress() -> Iterator[None]:
         class Show(logging.Handler):
             def emit(self, record: logging.LogRecord) -> None:
                 step = printable(record.getMessage())
-                if console.is_terminal:
+                if not console.is_terminal:
+                    click.echo(step, err=True)
+                elif record.levelno < logging.WARNING:
                     status.update(Text(step))
                 else:
-                    click.echo(step, err=True)
+                    console.print(Text(step), soft_wrap=True)
 
         handler, level = Show(), logger.level
         logger.addHandler(handler)
@@ -40,6 +42,12 @@ def showing_progress() -> Iterator[None]:
 def echo_table(frame: pd.DataFrame) -> None:
     rows = frame.itertuples(index=False)
     click.echo(table(frame.columns, ([_shown(cell) for cell in row] for row in rows)))
+
+
+def echo_titled(title: str, frame: pd.DataFrame) -> None:
+    if not frame.empty:
+        click.echo(f"\n{printable(title)}\n")
+        echo_table(frame)
 
 
 def _shown(cell: object) -> str:

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from falcc_db import limits
 from falcc_db.compiler.inputs import Inputs
-from falcc_db.engines.connecting import connection
 from falcc_db.engines.engine import Engine, SourceColumn
 from falcc_db.errors import DataError, OptionError
 from falcc_db.schema.columns import LARGEST, RESERVED_PREFIX, Column, ascii_lower
@@ -30,13 +28,6 @@ SAMPLED_MISSING = 4 * limits.MIN_PEOPLE
 """A sample holds about this many of each column's missing values, or all if there are fewer."""
 LONG_SCALE = 6
 """A DECIMAL with more places than this may hold more digits than a double does."""
-
-
-def pull_from(engine: Engine, table: str | tuple[Any, str], *arguments: Any) -> Table:
-    """Like `pull_table`, but the table may also be given as another connection and a name."""
-    conn, name = table if isinstance(table, tuple) else (engine, table)
-    with connection(conn, "read") as holder:
-        return pull_table(holder, name, *arguments)
 
 
 def pull_table(

@@ -1,41 +1,55 @@
 """Search for less discriminatory alternatives to a version, and store the result with it."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Annotated, Any
 
 import pandas as pd
 
 from falcc_db.compiler.tables import COLUMNS, DEFAULT_NAME
 from falcc_db.database.registry import Registry, now, registry_of
-from falcc_db.database.sampling import pull_from
+from falcc_db.database.sampling import pull_table
+from falcc_db.database.training import MaxRows
 from falcc_db.errors import OptionError
+from falcc_db.files.notation import Notation
 from falcc_db.model.reasons import require_favorable
 from falcc_db.model.record import Record
+from falcc_db.options.declaring import Option, Section, takes
+from falcc_db.options.kinds import Favorable, Version, Weight
 from falcc_db.schema.columns import ascii_lower
+from falcc_db.sources.source import is_file
+from falcc_db.sources.training import training_table
 from falcc_db.training.estimator import FalccClassifier
 from falcc_db.training.evaluation.alternatives import search
 from falcc_db.training.evaluation.incumbent import names_column
 from falcc_db.training.options import Options
 
 
+@takes(Notation)
 def alternatives(
     conn: Any,
-    table: str | tuple[Any, str],
+    table: Any,
     *,
-    incumbent: Any = None,
-    favorable: object = None,
-    weight: str | None = None,
-    max_rows: int | None = None,
-    version: int | None = None,
+    incumbent: Annotated[
+        Any,
+        Option(
+            "What decides today: a column of decisions or scores, or a model as `pool` takes one.",
+            "COL|FILE",
+            Section.FIRST,
+            otherwise="the version",
+        ),
+    ] = None,
+    favorable: Favorable = None,
+    weight: Weight = None,
+    max_rows: MaxRows = None,
+    version: Version = None,
     name: str = DEFAULT_NAME,
     schema: str | None = None,
+    **notation: Any,
 ) -> pd.DataFrame:
     """Train alternatives to a version, and say which are fairer at a comparable cost.
 
-    `table` holds rows like those that the version was trained on. For a table elsewhere, give a
-    connection and a name. `incumbent` is what decides today: a column of decisions or scores, or a
-    model as the option `pool` takes one. By default it is the version, which is the serving one or
-    else the newest. `favorable` is needed if training was not told it. `weight` and `max_rows` are
-    as in `train`. The rows are returned, and added to `falcc_alternatives`.
+    `table` holds rows like those that the version was trained on, and is given as to `train`.
+    The result is returned, and added to `falcc_alternatives`.
     """
     with registry_of(conn, "write", name, schema) as registry:
         registry.engine.require_storable(registry.names)
@@ -46,7 +60,14 @@ def alternatives(
                 "This version was trained with weights. Name their column with weight."
             )
         label = record.model.label.name
-        pulled = pull_from(registry.engine, table, label, options, max_rows, weight)
+        named = {"label": label, "weight": weight} | options.naming_columns()
+        named["include"] = [*options.include, *([incumbent] if names_column(incumbent) else [])]
+        reading = Notation.of(notation)
+        if is_file(table, registry.engine):
+            texts = [each.name for each in record.model.features if each.kind == "text"]
+            reading = replace(reading, text=[*reading.text, *texts])
+        with training_table(table, registry.engine, reading, named) as (engine, held, _):
+            pulled = pull_table(engine, held, label, options, max_rows, weight)
         found = search(pulled, options, record.model, incumbent)
         with registry.engine.transaction():
             number = 1 + len(searches(registry, version))

@@ -1,60 +1,97 @@
 """Train on a table, and store the result as the next version."""
 
 import logging
-from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from falcc_db import limits
 from falcc_db.compiler.tables import DEFAULT_NAME
 from falcc_db.database.registry import registry_of
-from falcc_db.database.sampling import pull_from
+from falcc_db.database.sampling import pull_table
+from falcc_db.engines.engine import Engine
 from falcc_db.errors import OptionError
+from falcc_db.files.notation import Notation
+from falcc_db.options.declaring import Option, Section, declared, takes
+from falcc_db.options.kinds import Weight
+from falcc_db.sources.source import is_file
+from falcc_db.sources.training import training_table
 from falcc_db.training.estimator import FalccClassifier
-from falcc_db.training.options import require_known
+from falcc_db.training.options import Options
 
 progress = logging.getLogger("falcc_db")
 
+MaxRows = Annotated[
+    Annotated[int, Field(ge=limits.MIN_ROWS)] | None,
+    Option(
+        "A larger table is sampled down to about this many rows, inside its database.",
+        wanted=f"at least {limits.MIN_ROWS}, since fewer are too few",
+        otherwise="as many as suit the table's width",
+    ),
+]
 
+
+@takes(Options, Notation)
 def train(
     conn: Any,
-    table: str | tuple[Any, str],
+    table: Any,
     *,
-    label: str,
-    sensitive: Sequence[str] | str = (),
+    label: Annotated[str, Option("The column to predict.", "COL", Section.FIRST)],
     name: str = DEFAULT_NAME,
     schema: str | None = None,
-    max_rows: int | None = None,
-    weight: str | None = None,
-    validation: str | tuple[Any, str] | None = None,
+    max_rows: MaxRows = None,
+    weight: Weight = None,
+    validation: Annotated[
+        Any,
+        Option(
+            "Later rows with the same columns, on which the model is measured.",
+            "SOURCE",
+            otherwise="a random part of the rows is held out",
+        ),
+    ] = None,
     **options: Any,
 ) -> FalccClassifier:
-    """Train on a table or view, store the model as a new version, and return it.
+    """Train a model, store it in `conn` as a new version, and return it.
 
-    It serves once it is deployed. `options` are those of FalccClassifier. A table of over
-    `max_rows` rows is sampled inside the database; the default suits the table's width. In
-    PostgreSQL and Spark, `schema` is where to store the model, if not in the current one.
-    `weight` names a column of row weights, which work as `sample_weight` does in `fit`.
-
-    `validation` names a later table with the same columns. The model is then trained on all of
-    `table`, and measured on that one. For either table, you may give another connection and
-    a name.
+    It serves once it is deployed. `table` and `validation` are each the name of a table or view, a
+    data frame, a file, or another connection and a name. In PostgreSQL and Spark, `schema` is
+    where to store the model, if not in the current one.
     """
-    require_known(options)
-    if max_rows is not None and max_rows < limits.MIN_ROWS:
-        raise OptionError(f"max_rows={max_rows} is too few. Give at least {limits.MIN_ROWS}.")
-    classifier = FalccClassifier(sensitive, **options)
-    checked = classifier.checked_options()
-    with registry_of(conn, "write", name, schema) as registry:
-        engine, reading = registry.engine, (label, checked, max_rows, weight)
+    classifier = FalccClassifier(**{k: v for k, v in options.items() if k in declared(Options)})
+    named = {"label": label, "weight": weight} | classifier.checked_options().naming_columns()
+    with registry_of(conn, "write", name, schema) as registry, ExitStack() as stack:
+        engine, notation = registry.engine, Notation.of(options)
         engine.require_storable(registry.names)
+        given = [table] if validation is None else [table, validation]
+        files = [is_file(each, engine) for each in given]
+        _require_different(engine, given, files)
         progress.info("Reading the rows")
-        pulled = pull_from(engine, table, *reading)
-        if validation is not None:
-            names = [engine.source(each) for each in (table, validation) if isinstance(each, str)]
-            if len(set(names)) < len(names):
-                raise OptionError("validation names the training table itself. Name a later table.")
-            pulled = replace(pulled, later=pull_from(engine, validation, *reading))
-        classifier.fit_table(pulled)
+        tables = []
+        for each, is_a_file in zip(given, files, strict=True):
+            # The options for files may be meant for only one of the two.
+            own = notation if is_a_file or not any(files) else Notation()
+            tables.append(stack.enter_context(training_table(each, engine, own, named)))
+        spelled = tables[0][2]
+        label, weight = spelled.pop("label", label), spelled.pop("weight", weight)
+        checked = classifier.set_params(**spelled).checked_options()
+        pulled, *later = (pull_table(*t[:2], label, checked, max_rows, weight) for t in tables)
+        stack.close()
+        classifier.fit_table(replace(pulled, later=later[0]) if later else pulled)
         registry.store(classifier.record)
         return classifier
+
+
+def _require_different(engine: Engine, given: list[Any], files: list[bool]) -> None:
+    identities = {
+        Path(each).resolve()
+        if is_a_file
+        else engine.source(each)
+        if isinstance(each, str)
+        else id(each)
+        for each, is_a_file in zip(given, files, strict=True)
+    }
+    if len(identities) < len(given):
+        raise OptionError("validation names the training table itself. Name a later table.")

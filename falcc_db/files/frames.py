@@ -11,6 +11,7 @@ from falcc_db.errors import OptionError
 from falcc_db.files.columns import as_table, for_scoring, for_training, with_others
 from falcc_db.files.notation import Notation
 from falcc_db.files.opening import opened
+from falcc_db.options.declaring import takes
 
 if TYPE_CHECKING:
     from falcc_db.training.estimator import FalccClassifier
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 progress = logging.getLogger("falcc_db")
 
 
+@takes(Notation)
 def read_file(
     path: str | os.PathLike[str],
     model: "FalccClassifier | None" = None,
@@ -28,21 +30,16 @@ def read_file(
 ) -> pd.DataFrame:
     """Read a CSV, TSV, xlsx, JSON Lines or Parquet file, as `falcc-db predict` or `train` would.
 
-    Args:
-        path: A file, which may be compressed, a folder of Parquet files, or a pattern.
-        model: Give this to score. The model's columns get its names and types, and the other
-            columns stay as they were written.
-        label: Give this to train. Each column gets the type that its cells have.
-        exclude: With `label`, the columns to leave as they were written.
-        notation: encoding, sheet, decimal, percent, day_first, date_format, missing, literal,
-            text and skip_footer, which are the commands' options of those names.
+    `path` is a file, which may be compressed, a folder of Parquet files, or a pattern. To score,
+    give `model`: its columns get its names and types, and the others stay as they were written.
+    To train, give `label`: each column gets the type that its cells have, but for `exclude`.
     """
     if (model is None) == (label is None):
         raise OptionError("Give read_file a fitted model to score with, or label=NAME to train on.")
     columns = model.model_.columns if model is not None else ()
     excluded = [exclude] if isinstance(exclude, str) else exclude
     wanted = [column.name for column in columns] if label is None else [label, *excluded]
-    with opened(os.fspath(path), Notation(**notation), wanted) as file:
+    with opened(os.fspath(path), Notation.of(notation), wanted) as file:
         if label is None:
             readings = with_others(file, for_scoring(file, columns), file.names)
         else:

@@ -2,12 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+from functools import cached_property, partial
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, NonNegativeInt
 
 from falcc_db.errors import OptionError
+from falcc_db.options.declaring import Option, Section, checked
+from falcc_db.options.kinds import listed
 
 ALWAYS_MISSING = frozenset(["", "n/a", "n.a.", "#n/a", "#na", "<na>", "null", "(null)", "\\n", "?"])
 PERHAPS_MISSING = frozenset(["na", "nan", "nat", "none", "nil", "-", "--", "–", "—", "."])
@@ -29,29 +33,43 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_]+", "_", plain(name).casefold())
 
 
+Texts = Annotated[Sequence[str], BeforeValidator(listed)]
+_option = partial(Option, section=Section.FILE)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Notation:
     """Each field settles something that a file can leave open. None leaves it to the file."""
 
-    encoding: str = "utf-8"
-    sheet: str | None = None
-    decimal: Literal[".", ","] | None = None
-    percent: Literal["fraction", "points"] | None = None
-    day_first: bool | None = None
-    date_format: str | None = None
-    missing: Sequence[str] = ()
-    literal: Sequence[str] = ()
-    text: Sequence[str] = ()
-    skip_footer: int | None = None
+    encoding: Annotated[str, _option("A text file's encoding.", "NAME")] = "utf-8"
+    sheet: Annotated[str | None, _option("The sheet of a workbook to read.", "NAME")] = None
+    decimal: Annotated[Literal[".", ","] | None, _option("The decimal mark.")] = None
+    percent: Annotated[
+        Literal["fraction", "points"] | None, _option("Whether 5% is read as 0.05 or as 5.")
+    ] = None
+    day_first: Annotated[
+        bool | None, _option("Whether 01/02/2024 is in February.", opposite="month-first")
+    ] = None
+    date_format: Annotated[
+        str | None, _option("The form of other dates, such as %d/%m/%y.", "FORMAT")
+    ] = None
+    missing: Annotated[Texts, _option("The marks of a missing value.", "TEXT")] = ()
+    literal: Annotated[Texts, _option("Texts such as NA that are real values.", "TEXT")] = ()
+    text: Annotated[Texts, _option("Columns of codes, not amounts.", "COL")] = ()
+    skip_footer: Annotated[
+        NonNegativeInt | None,
+        _option("The number of last rows to leave out. 0 says that there is no footer.", "N"),
+    ] = None
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        """Take and check those of a function's options that are about files."""
+        return cls(**checked(cls, options))
 
     def __post_init__(self) -> None:
         for option in ("missing", "literal", "text"):
             given = getattr(self, option)
             object.__setattr__(self, option, (given,) if isinstance(given, str) else tuple(given))
-        if self.decimal not in (None, ".", ","):
-            raise OptionError(f"{self.decimal!r} is no decimal mark. Give '.' or ','.")
-        if self.percent not in (None, "fraction", "points"):
-            raise OptionError(f"percent={self.percent!r} is unknown. Give 'fraction' or 'points'.")
         if both := self.declared_missing & self.declared_values:
             raise OptionError(f"{min(both)!r} cannot be both missing and literal. Choose one.")
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,95 +16,33 @@ from sklearn.utils.validation import check_is_fitted
 
 from falcc_db.atomic import write_text
 from falcc_db.errors import DataError, OptionError
-from falcc_db.metrics import Metric
-from falcc_db.model.baseline import Compared
-from falcc_db.model.model import Model, OnUnknown
+from falcc_db.model.model import Model
 from falcc_db.model.reasons import explain as explain_rows
 from falcc_db.model.record import Record, parse_record, require_storable
 from falcc_db.model.summary import Summary
+from falcc_db.options.declaring import declared, documented, require_known, signature_with
 from falcc_db.schema.reading import as_frame
 from falcc_db.training.data.frames import as_table, labels_and_weights
 from falcc_db.training.data.table import Table
 from falcc_db.training.evaluation.tradeoff import draw_tradeoff, trace_tradeoff
 from falcc_db.training.fitting import fit, prepare
-from falcc_db.training.options import Options, PoolName, Proxy, RegionRule, check_options
+from falcc_db.training.options import Options, check_options
 from falcc_exporters.arrays import Floats
 
 TRADEOFF_WEIGHTS = (1.0, 0.85, 0.7, 0.5, 0.3, 0.15)
 
 
-@dataclass(repr=False, eq=False)
 class FalccClassifier(ClassifierMixin, BaseEstimator):
-    """This classifier is fair among similar people, and can be deployed as plain SQL.
+    """This classifier is fair among similar people, and can be deployed as plain SQL."""
 
-    Args:
-        sensitive: The columns whose values make up the groups.
-        exclude: Columns not to learn from.
-        include: Columns to learn from although the defaults would leave them out, such as a date.
-        person: The column that says which rows belong to the same person.
-        bands: Where a numeric sensitive column is cut, such as `{"age": [40, 62]}`.
-        group_probabilities: For a blind model, groups that are known only as probabilities, such
-            as `{"race": {"Black": "p_black", "White": "p_white"}}`.
-        metric: What counts as bias.
-        accuracy_weight: From 0, the fairest model, to 1, the most accurate.
-        pool: The classifiers to choose from: a name, or a list of estimators, fitted or not.
-        distill: Deploy the small default model, which learns from the models in `pool`, in their
-            place.
-        per_group: Also train the paper's pools on each group alone.
-        proxy: How columns that correlate with a sensitive one count when regions are drawn.
-        proxy_threshold: The correlation above which `proxy="remove"` drops a column.
-        proxy_exempt: Columns that are never treated as proxies.
-        n_regions: The number of regions, or the way to choose it. 1 is global fairness.
-        favorable: The label value that is good for the person.
-        blind: Never read a sensitive column when scoring.
-        cost_ratio: What a wrongly favourable decision costs, as a multiple of a wrongly
-            unfavourable one.
-        approval_rate: The share of people who get the favourable decision.
-        monotone: For some columns, 1 if more never counts against a person, or -1 if less never
-            does.
-        special_codes: For some columns, the numbers that are codes and not amounts. They get
-            points of their own, outside the order of `monotone`.
-        min_impact_ratio: A floor on the four-fifths ratio, which held-out rows must confirm.
-            "auto" meets 0.8 where that costs little, and None sets no floor.
-        max_rate_shift: How far the share of the rarer decision may move from that of the model
-            it is compared with, as a fraction of it. "auto" keeps the rate of a model of your own,
-            and otherwise allows 0.25. None leaves it free.
-        reasons: Groups of columns that are given as one reason, by its code, such as
-            `{"R1": {"columns": ["debt", "cards"], "wording": "Debts", "high": "You owe much"}}`.
-        reason_baseline: Whom reasons compare a person with: the "approved" applicants, those at or
-            just above the "cutoff", or "all".
-        on_unknown: Whether to "abstain" or "decide" on rows that the model has no basis for.
-        random_state: The seed. The same seed and rows give the same model.
-    """
+    def __init__(self, sensitive: Sequence[str | int] | str = (), **options: Any) -> None:
+        require_known(options, declared(Options))
+        for name, option in declared(Options).items():
+            setattr(self, name, options.get(name, option.default))
+        self.sensitive = sensitive
 
-    sensitive: Sequence[str | int] | str = ()
-    _: KW_ONLY
-    exclude: Sequence[str | int] | str = ()
-    include: Sequence[str | int] | str = ()
-    person: str | int | None = None
-    bands: Mapping[str, Sequence[float]] | None = None
-    group_probabilities: Mapping[str, Mapping[str, str]] | None = None
-    metric: Metric = "demographic_parity"
-    accuracy_weight: float = 0.5
-    pool: PoolName | Sequence[Any] = "auto"
-    distill: bool = False
-    per_group: bool = False
-    proxy: Proxy = "none"
-    proxy_threshold: float = 0.5
-    proxy_exempt: Sequence[str] | str = ()
-    n_regions: RegionRule | int = "auto"
-    favorable: object = None
-    blind: bool = False
-    cost_ratio: float | None = None
-    approval_rate: float | None = None
-    monotone: Mapping[str, int] | None = None
-    special_codes: Mapping[str, Sequence[float]] | None = None
-    min_impact_ratio: Literal["auto"] | float | None = "auto"
-    max_rate_shift: Literal["auto"] | float | None = "auto"
-    reasons: Mapping[str, Mapping[str, Sequence[str] | str]] | None = None
-    reason_baseline: Compared = "approved"
-    on_unknown: OnUnknown = "abstain"
-    random_state: int | np.random.RandomState | None = 0
+    # scikit-learn finds an estimator's parameters in this signature.
+    vars(__init__)["__signature__"] = signature_with(__init__, declared(Options))
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """`X` is a data frame that includes the sensitive columns. `y` has any two values."""
@@ -186,7 +123,7 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
-        known = {k: v for k, v in record.options.items() if k in Options.model_fields}
+        known = {k: v for k, v in record.options.items() if k in declared(Options)}
         classifier = cls().set_params(**known)
         classifier.record_ = record
         return classifier
@@ -224,6 +161,9 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         return tags
+
+
+FalccClassifier.__doc__ = documented(FalccClassifier, declared(Options))
 
 
 def load(path: str | os.PathLike[str]) -> FalccClassifier:

@@ -1,18 +1,28 @@
-"""Check the options of training before any work is done."""
+"""The options of training. They are checked before any work is done."""
 
-import difflib
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from falcc_db import limits
 from falcc_db.errors import OptionError
 from falcc_db.metrics import Metric
 from falcc_db.model.baseline import Compared
 from falcc_db.model.model import OnUnknown
+from falcc_db.options.declaring import Option, Section, checked, declared
+from falcc_db.options.kinds import (
+    BANDS,
+    PROBABILITIES,
+    Edges,
+    Probabilities,
+    by_column,
+    listed,
+    numbers,
+)
 from falcc_db.schema.columns import ascii_lower
 from falcc_db.schema.probabilities import columns_of, require_well_formed
 
@@ -20,69 +30,183 @@ PoolName = Literal["auto", "adaboost", "random_forest", "adafair"]
 Proxy = Literal["reweigh", "remove", "none"]
 RegionRule = Literal["auto", "log_means", "elbow"]
 PAPER_POOLS = ("adaboost", "random_forest")
+FIRST, PAPER = Section.FIRST, Section.PAPER
 
 
-def _as_list(value: Any) -> Any:
-    if value is None:
-        return []
-    is_model = hasattr(value, "fit") or hasattr(value, "predict")
-    return [value] if is_model or isinstance(value, str | int | Path) else list(value)
+def _pool(given: Any) -> Any:
+    pool = listed(given) or []
+    return pool[0] if len(pool) == 1 and pool[0] in get_args(PoolName) else pool
+
+
+def _seed(given: Any) -> Any:
+    is_drawn = given is None or isinstance(given, np.random.RandomState)
+    return int(np.random.default_rng(given).integers(2**31)) if is_drawn else given
+
+
+def _json_file(path: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(Path(path).read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise OptionError(
+            f"The file is not JSON in UTF-8 that holds an object ({error})."
+        ) from error
 
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Names = Annotated[list[str | int], BeforeValidator(_as_list)]
+Names = Annotated[list[str | int], BeforeValidator(lambda given: listed(given) or [])]
+NONE_AS_TEXT = BeforeValidator(lambda given: None if str(given).lower() == "none" else given)
+"""Neither a flag nor TOML has a None."""
+NO_NAMES: Any = ()
+
+
+def _columns(help: str, section: Section = Section.MORE) -> Option:
+    return Option(help, "COL", section, wanted="a list of column names")
 
 
 class Options(BaseModel):
-    """These options are checked. FalccClassifier documents each one, and holds its default."""
+    """Each field is also a parameter of FalccClassifier and of `train`, and a flag."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True)
 
-    sensitive: Names = Field(description="a list of column names")
-    exclude: Names = Field(description="a list of column names")
-    include: Names = Field(description="a list of column names")
-    person: str | int | None = Field(description="the name of one column")
-    bands: dict[str, Annotated[list[float], Field(min_length=1)]] | None = Field(
-        description="the edges for each column, such as {'age': [40, 62]}"
+    sensitive: Annotated[
+        Names, _columns("The columns whose combined values make the groups.", FIRST)
+    ] = NO_NAMES
+    favorable: Annotated[
+        Any, Option("The label value that is good for the person.", "VALUE", FIRST)
+    ] = None
+    exclude: Annotated[Names, _columns("Columns not to learn from.", FIRST)] = NO_NAMES
+    blind: Annotated[bool, Option("Never read a sensitive column when scoring.", section=FIRST)] = (
+        False
     )
-    group_probabilities: dict[str, dict[str, str]] | None = Field(
-        description="a column for each group, such as {'race': {'Black': 'p_black'}}"
-    )
-    metric: Metric
-    accuracy_weight: Share
-    pool: PoolName | Annotated[list[Any], Field(min_length=1)] = Field(
-        description="'auto', 'adaboost', 'random_forest', 'adafair' or a list of models and columns"
-    )
-    distill: bool
-    per_group: bool
-    proxy: Proxy
-    proxy_threshold: Share
-    proxy_exempt: Names = Field(description="a list of column names")
-    n_regions: RegionRule | Annotated[int, Field(ge=1)] = Field(
-        description="'auto', 'log_means', 'elbow' or a whole number from 1"
-    )
-    favorable: Any
-    blind: bool
-    cost_ratio: Annotated[float, Field(ge=0.001, le=1_000)] | None
-    approval_rate: Annotated[float, Field(gt=0, lt=1)] | None
-    monotone: dict[str, Literal[1, -1]] | None = Field(
-        description="1 or -1 for each column, such as {'income': 1, 'debt': -1}"
-    )
-    special_codes: dict[str, list[float]] | None = Field(
-        description="a list of numbers for each column, such as {'balance': [-9, -8]}"
-    )
-    min_impact_ratio: Literal["auto"] | Share | None = Field(
-        description="'auto', None or a number from 0 to 1"
-    )
-    max_rate_shift: Literal["auto"] | Annotated[float, Field(ge=0)] | None = Field(
-        description="'auto', None or a number from 0"
-    )
-    reasons: dict[str, dict[str, str | list[str]]] | None = Field(
-        description="columns and wording by code: {'R1': {'columns': ['debt'], 'wording': 'Debts'}}"
-    )
-    reason_baseline: Compared
-    on_unknown: OnUnknown
-    random_state: Annotated[int, Field(ge=0, lt=2**32)]
+    accuracy_weight: Annotated[
+        Share, Option("From 0, the fairest model, to 1, the most accurate.", section=FIRST)
+    ] = 0.5
+    include: Annotated[
+        Names, _columns("Columns to learn from although the defaults would leave them out.")
+    ] = NO_NAMES
+    person: Annotated[
+        str | int | None,
+        Option(
+            "The column that says which rows belong to the same person.",
+            "COL",
+            wanted="the name of one column",
+            otherwise="it is found from the rows",
+        ),
+    ] = None
+    bands: Annotated[Edges | None, BANDS] = None
+    group_probabilities: Annotated[Probabilities | None, PROBABILITIES] = None
+    metric: Annotated[Metric, Option("What counts as bias.")] = "demographic_parity"
+    cost_ratio: Annotated[
+        Annotated[float, Field(ge=0.001, le=1_000)] | None,
+        Option(
+            "What a wrongly favourable decision costs, as a multiple of a wrongly unfavourable one."
+        ),
+    ] = None
+    approval_rate: Annotated[
+        Annotated[float, Field(gt=0, lt=1)] | None,
+        Option("The share of people who get the favourable decision."),
+    ] = None
+    monotone: Annotated[
+        dict[str, Literal[1, -1]] | None,
+        Option(
+            "For some columns, 1 if more never counts against a person, or -1 if less never does.",
+            "COL=1|-1",
+            wanted="1 or -1 for each column, such as {'income': 1, 'debt': -1}",
+            parse=by_column(int),
+        ),
+    ] = None
+    special_codes: Annotated[
+        dict[str, list[float]] | None,
+        Option(
+            "For some columns, the numbers that are codes and not amounts.",
+            "COL=N,N",
+            wanted="a list of numbers for each column, such as {'balance': [-9, -8]}",
+            parse=by_column(numbers),
+        ),
+    ] = None
+    min_impact_ratio: Annotated[
+        Literal["auto"] | Share | None,
+        NONE_AS_TEXT,
+        Option(
+            "A floor on the four-fifths ratio. `auto` meets 0.8 where that costs little.",
+            "RATIO|auto|none",
+            wanted="'auto', None or a number from 0 to 1",
+        ),
+    ] = "auto"
+    max_rate_shift: Annotated[
+        Literal["auto"] | Annotated[float, Field(ge=0)] | None,
+        NONE_AS_TEXT,
+        Option(
+            "How far the share of the rarer decision may move from the compared model's, as a "
+            "fraction of it. `auto` keeps the rate of a model of your own, or else allows 0.25.",
+            "FRACTION|auto|none",
+            wanted="'auto', None or a number from 0",
+        ),
+    ] = "auto"
+    reasons: Annotated[
+        dict[str, dict[str, str | list[str]]] | None,
+        Option(
+            "Groups of columns, each with a reason code and wording. The flag takes a JSON file.",
+            "FILE",
+            wanted="columns and wording by code: {'R1': {'columns': ['debt'], 'wording': 'Debts'}}",
+            parse=_json_file,
+        ),
+    ] = None
+    reason_baseline: Annotated[Compared, Option("Whom reasons compare a person with.")] = "approved"
+    on_unknown: Annotated[
+        OnUnknown, Option("What to do on rows that the model has no basis for.")
+    ] = "abstain"
+    pool: Annotated[
+        PoolName | Annotated[list[Any], Field(min_length=1)],
+        BeforeValidator(_pool),
+        Option(
+            "The classifiers to choose from, or your own models, saved boosters or score columns.",
+            "|".join([*get_args(PoolName), "COL", "FILE"]),
+            wanted="'auto', 'adaboost', 'random_forest', 'adafair' or a list of models and columns",
+            repeats=True,
+        ),
+    ] = "auto"
+    distill: Annotated[
+        bool, Option("Deploy the small default model, which learns from the models in `pool`.")
+    ] = False
+    random_state: Annotated[
+        int,
+        Field(ge=0, lt=2**32),
+        BeforeValidator(_seed),
+        Option("The same seed and rows give the same model, on any number of cores."),
+    ] = 0
+    n_regions: Annotated[
+        RegionRule | Annotated[int, Field(ge=1)],
+        Option(
+            "The number of regions, or the way to choose it. 1 is global fairness.",
+            "|".join(["NUMBER", *get_args(RegionRule)]),
+            PAPER,
+            wanted="'auto', 'log_means', 'elbow' or a whole number from 1",
+        ),
+    ] = "auto"
+    per_group: Annotated[
+        bool, Option("Also train `adaboost` or `random_forest` on each group alone.", section=PAPER)
+    ] = False
+    proxy: Annotated[
+        Proxy,
+        Option(
+            "How columns that correlate with a sensitive one count when regions are drawn. "
+            "The classifiers still learn from them.",
+            section=PAPER,
+        ),
+    ] = "none"
+    proxy_threshold: Annotated[
+        Share,
+        Option("The correlation above which `remove` drops a column from the regions.", "", PAPER),
+    ] = 0.5
+    proxy_exempt: Annotated[
+        Names, _columns("Columns that are never treated as proxies when regions are drawn.", PAPER)
+    ] = NO_NAMES
+
+    def naming_columns(self) -> dict[str, Any]:
+        """Give the options that name columns, which a file may spell in its own way."""
+        forms = {name: option.form for name, option in declared(Options).items()}
+        return {name: getattr(self, name) for name in forms if forms[name].startswith("COL")}
 
     def as_json(self) -> dict[str, Any]:
         """Give the options as they are stored, where an estimator is only its name."""
@@ -103,27 +227,8 @@ def estimator_name(estimator: Any) -> str:
     return estimator_name(steps[-1][1]) if steps else type(estimator).__name__
 
 
-def require_known(given: Mapping[str, Any]) -> None:
-    for name in given.keys() - Options.model_fields.keys():
-        close = difflib.get_close_matches(name, Options.model_fields, n=1)
-        hint = f"Did you mean {close[0]}?" if close else f"Use: {', '.join(Options.model_fields)}."
-        raise OptionError(f"There is no option {name}. {hint}")
-
-
 def check_options(given: Mapping[str, Any]) -> Options:
-    plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in given.items()}
-    pool = _as_list(plain["pool"])
-    plain["pool"] = pool[0] if len(pool) == 1 and pool[0] in get_args(PoolName) else pool
-    if plain["random_state"] is None or isinstance(plain["random_state"], np.random.RandomState):
-        plain["random_state"] = int(np.random.default_rng(plain["random_state"]).integers(2**31))
-    try:
-        options = Options(**plain)
-    except ValidationError as error:
-        first = error.errors()[0]
-        name = str(first["loc"][0])
-        wanted = Options.model_fields[name].description
-        advice = f"Give {wanted}" if wanted else first["msg"].replace("Input", "It")
-        raise OptionError(f"{name}={given[name]!r} is not valid. {advice}.") from None
+    options = Options(**checked(Options, given))
     _check_together(options)
     return _without_estimated(options)
 

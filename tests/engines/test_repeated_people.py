@@ -4,14 +4,7 @@ import pytest
 
 import falcc_db
 from falcc_db import FalccClassifier
-from falcc_db.auditing.examination import Examination
-from falcc_db.auditing.question import Question
-from falcc_db.cli.audit_source import audit_source
-from falcc_db.compiler.tables import Names
-from falcc_db.database.registry import Registry
 from falcc_db.datasets import make_loans
-from falcc_db.engines.lookup import engine_for
-from falcc_db.files.notation import Notation
 from tests.audit.building import audited, serve
 from tests.support import sweep
 
@@ -47,6 +40,4 @@ def test_sql_and_python_count_the_people_of_training_once(conn, tmp_path, column
     assert audited(conn).people == 360
 
     rows.to_csv(path := tmp_path / "rows.csv", index=False)
-    registry = Registry(engine_for(conn), Names())
-    with audit_source(registry, str(path), Question(), Notation()) as asked:
-        assert Examination(*asked).result().people == 93
+    assert falcc_db.audit(conn, path).people == 93

@@ -11,8 +11,6 @@ from falcc_db.engines.duckdb.macros import well_typed
 from falcc_db.engines.duckdb.statistics import (
     BAD_WEIGHTS,
     BLANKS,
-    CONFIDENCE,
-    FOUR_FIFTHS,
     UNKNOWN,
     misfit,
     statistics_sql,
@@ -21,6 +19,8 @@ from falcc_db.engines.duckdb.statistics import (
 from falcc_db.engines.engine import Engine
 from falcc_db.model.model import Model
 from falcc_db.model.reasons import other_favorable
+from falcc_db.options.audit import AuditOptions
+from falcc_db.options.declaring import declared
 from falcc_db.schema.columns import SPACES, Column
 from falcc_db.schema.label import Label
 from falcc_sql import fill
@@ -42,6 +42,22 @@ _SEGMENT = (
 
 def seeded_fraction(row_number: str, seed: int) -> str:
     return f"hash(hash({row_number}) // 2 + {seed}) / {DIALECT.double(2.0**64)}"
+
+
+def audit_parameters() -> str:
+    """The audit's options that SQL takes, with their defaults."""
+    options = sorted(declared(AuditOptions).items(), key=lambda each: each[1].in_sql)
+    return ", ".join(
+        f"{DIALECT.identifier(name)} := {'NULL' if option.default is None else option.default}"
+        for name, option in options
+        if option.in_sql
+    )
+
+
+def refusing_macro(name: str, why: str) -> str:
+    """It takes the audit's parameters, among which are those of the other macros."""
+    name, why = DIALECT.identifier(name), DIALECT.text(why)
+    return fill("duckdb/refusal.sql", name=name, parameters=audit_parameters(), why=why)
 
 
 def audit_macro(model: Model, names: Names, version: int) -> str:
@@ -78,8 +94,7 @@ def audit_macro(model: Model, names: Names, version: int) -> str:
     return fill(
         "duckdb/audit.sql",
         audit=DIALECT.identifier(names.of("audit")),
-        threshold=str(FOUR_FIFTHS),
-        confidence=str(CONFIDENCE),
+        parameters=audit_parameters(),
         statistics=statistics,
     )
 
@@ -88,7 +103,7 @@ def drift_macro(model: Model, names: Names, version: int) -> str:
     """It reads only the columns that scoring reads, so a blind model needs no sensitive one."""
     name, source = DIALECT.identifier(names.of("drift")), _source("decision", "by")
     if model.baseline is None:
-        return fill("duckdb/refusal.sql", name=name, why=DIALECT.text(NO_BASELINE))
+        return refusing_macro(names.of("drift"), NO_BASELINE)
     histograms = column_histograms(model, model.baseline, model.columns, source_inputs(DIALECT))
     binned = histograms_sql([each.sql for each in histograms], source, DIALECT, segment=_SEGMENT)
     counts = _counts(model, version, (), source, "NULL", None)

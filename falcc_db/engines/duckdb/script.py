@@ -8,10 +8,9 @@ from falcc_db.compiler.scorecard import Cell
 from falcc_db.compiler.tables import COLUMNS, Names, model_rows
 from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.engines.duckdb.macros import explain_macro, scalar_macro, score_macro
-from falcc_db.engines.duckdb.monitoring import audit_macro, drift_macro
+from falcc_db.engines.duckdb.monitoring import audit_macro, drift_macro, refusing_macro
 from falcc_db.errors import OptionError
 from falcc_db.model.model import Model
-from falcc_sql import fill
 
 MACROS = (*FORMS, "audit", "drift")
 
@@ -38,7 +37,7 @@ def statements(
         fits = sum(len(each.encode()) for each in (*made, macro)) <= limits.MAX_SQL_BYTES - 1_000
         twin = "audit" if part == "drift" else part
         too_large = f"This model is too large for {names.of(part)}. Call falcc_db.{twin} in Python."
-        made.append(macro if fits else _refusing_macro(names.of(part), too_large))
+        made.append(macro if fits else refusing_macro(names.of(part), too_large))
     return made
 
 
@@ -68,7 +67,3 @@ def _table(name: str, columns: dict[str, str], rows: Sequence[Sequence[Cell]]) -
         f"CREATE OR REPLACE TABLE {DIALECT.identifier(name)} AS\n"
         f"SELECT {typed}\nFROM (VALUES\n{values}\n) AS given({header}){limit}"
     )
-
-
-def _refusing_macro(name: str, why: str) -> str:
-    return fill("duckdb/refusal.sql", name=DIALECT.identifier(name), why=DIALECT.text(why))

@@ -15,8 +15,6 @@ from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_sql import fill
 
-FOUR_FIFTHS = 0.8
-CONFIDENCE = 0.95
 OVERALL, EVERYONE, UNKNOWN = "overall", "(everyone)", "(unknown)"
 BLANKS = ("", "nan")
 """These folded texts stand for a missing decision or outcome."""

@@ -1,15 +1,5 @@
 -- Rates and impact ratios by group and region. These parameters may each name a column: `outcome`
 -- holds true outcomes, `decision` holds decisions to audit instead of the model's, `by` holds
 -- segments such as months, and `weight` holds row weights.
-CREATE OR REPLACE MACRO $audit(
-    falcc_source,
-    outcome := NULL,
-    decision := NULL,
-    favorable := NULL,
-    threshold := $threshold,
-    confidence := $confidence,
-    "by" := NULL,
-    reference := NULL,
-    weight := NULL
-) AS TABLE
+CREATE OR REPLACE MACRO $audit(falcc_source, $parameters) AS TABLE
 $statistics;

@@ -2,43 +2,41 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from falcc_db.auditing.counting import Source
 from falcc_db.auditing.question import Question, fitting_model, stored_model
-from falcc_db.cli.sources import echo_notes, files_named
 from falcc_db.database.registry import Registry, Stored
 from falcc_db.files.columns import Readings, as_view, for_scoring, for_training, with_others
 from falcc_db.files.file import File
 from falcc_db.files.notation import Notation
-from falcc_db.files.opening import opened
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column, Kind, ascii_lower
+from falcc_db.sources.source import OpenedRows, open_source
 
 LABEL_KINDS: dict[str, Kind] = {"b": "boolean", "i": "number", "u": "number", "f": "number"}
 
 
 @contextmanager
 def audit_source(
-    registry: Registry | None, source: str, question: Question, notation: Notation
-) -> Iterator[tuple[Source, Stored | None, Question]]:
-    """Yield what `Examination` takes. A file stays on this machine, wherever the model is."""
+    registry: Registry | None, given: Any, question: Question, notation: Notation
+) -> Iterator[tuple[OpenedRows, tuple[Source, Stored | None, Question]]]:
+    """Yield the opened rows, and what `Examination` takes."""
     stored, question = stored_model(registry, question) if registry else (None, question)
-    if registry and not files_named(registry.engine, source, notation):
-        rows = Source(registry.engine, source)
-        yield rows, *fitting_model(stored, question, rows)
-        return
     named = [*question.columns, *(question.similar or ())]
     expected = stored.record.model.columns if stored and question.needs_model else ()
-    with opened(source, notation, [*named, *(column.name for column in expected)]) as file:
-        if not question.needs_model:
-            rows = Source(file.engine, as_view(file, _inferred(file, named, ())))
-            stored, question = fitting_model(stored, question, rows)
-            if stored:
+    wanted = [*named, *(column.name for column in expected)]
+    with open_source(given, registry.engine if registry else None, notation, wanted) as rows:
+        source, file = Source(rows.engine, rows.name), rows.file
+        if file and not question.needs_model:
+            source = Source(file.engine, as_view(file, _inferred(file, named, ())))
+        stored, question = fitting_model(stored, question, source)
+        if file and stored:
+            if not question.needs_model:
                 file.notes.clear()
-        if stored:
-            rows = read_for_models(file, [stored.record.model], question)
-        echo_notes(file)
-        yield rows, stored, question
+            source = read_for_models(file, [stored.record.model], question)
+        rows.tell_notes()
+        yield rows, (source, stored, question)
 
 
 def _inferred(file: File, named: Sequence[str], unread: Sequence[str]) -> Readings:

@@ -1,0 +1,1 @@
+"""How an option is declared, once, and the options that SQL shares with Python."""

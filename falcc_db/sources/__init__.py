@@ -1,0 +1,1 @@
+"""A table, a data frame or a file, behind one interface."""

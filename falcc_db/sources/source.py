@@ -1,0 +1,92 @@
+"""Open whatever a public function was given as its rows."""
+
+import logging
+import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from falcc_db.engines.connecting import connection
+from falcc_db.engines.engine import Engine
+from falcc_db.engines.urls import names_a_server
+from falcc_db.errors import DataError, OptionError
+from falcc_db.files.file import File
+from falcc_db.files.notation import Notation
+from falcc_db.files.opening import FORMATS, PACKINGS, files_of, no_files, opened
+from falcc_db.sources.frames import held_as
+
+FRAME = "the data frame"
+progress = logging.getLogger("falcc_db")
+
+
+@dataclass(frozen=True)
+class OpenedRows:
+    """Rows in an engine. A file or a frame stays on this machine, wherever the model is."""
+
+    engine: Engine
+    name: str
+    """What the user calls the rows."""
+    file: File | None = None
+
+    def tell_notes(self) -> None:
+        """Say what was assumed in reading a file."""
+        for note in self.file.notes if self.file else ():
+            progress.warning(note)
+
+
+@contextmanager
+def open_source(
+    given: Any, engine: Engine | None, notation: Notation, wanted: Collection[str]
+) -> Iterator[OpenedRows]:
+    """Open a path, a data frame, the name of a table in `engine`, or a connection and a name.
+
+    `wanted` names columns that a file should have, by which its header is found.
+    """
+    if is_file(given, engine):
+        with opened(os.fspath(given), notation, wanted) as file:
+            yield OpenedRows(file.engine, file.source, file)
+        return
+    require_no_notation(given, notation)
+    if isinstance(given, str | tuple):
+        conn, name = given if isinstance(given, tuple) else (engine, given)
+        with connection(conn, "read") as holder:
+            yield OpenedRows(holder, name)
+    else:
+        with held_as(FRAME, given) as holder:
+            yield OpenedRows(holder, FRAME)
+
+
+def is_file(given: Any, engine: Engine | None) -> bool:
+    """A path is a file. So is a text that names files, unless the engine has such a table."""
+    if not isinstance(given, str):
+        return isinstance(given, os.PathLike)
+    if names_a_server(given):
+        # The address is not repeated, since it may hold a password.
+        raise OptionError("A URL is no table or file. Give the database, and then a table's name.")
+    try:
+        if engine:
+            engine.source(given)
+        return engine is None
+    except DataError:
+        if paths_named(given):
+            return True
+        if Path(given).suffix.lower() in (*FORMATS, *PACKINGS) or len(Path(given).parts) > 1:
+            raise no_files(given) from None
+        raise
+
+
+def paths_named(text: str) -> list[Path]:
+    try:
+        return files_of(text) if text else []
+    except OSError:  # A table's name may be too long for a path.
+        return []
+
+
+def require_no_notation(given: Any, notation: Notation) -> None:
+    if notation != Notation():
+        raise OptionError(
+            f"{given if isinstance(given, str) else 'The source'} is not a file, so the options "
+            "for reading a file would have no effect. Leave them out."
+        )
