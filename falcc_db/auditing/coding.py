@@ -10,7 +10,7 @@ import pandas as pd
 
 from falcc_db.auditing.counting import Source
 from falcc_db.auditing.question import written
-from falcc_db.engines.duckdb.statistics import BLANKS, misfit
+from falcc_db.engines.duckdb.statistics import BLANKS
 from falcc_db.errors import DataError, OptionError
 from falcc_db.options.kinds import listed
 from falcc_db.schema.columns import fold
@@ -18,18 +18,6 @@ from falcc_db.schema.label import Label
 
 MOST_VALUES = 20
 _YES_OR_NO = Label("", "BOOLEAN", ("false", "true")).spellings
-
-
-def classes_of(texts: pd.Series, label: Label, what: str) -> pd.Series:
-    """Which of a model's label values each text is. The macros do the same in SQL."""
-    classes = {}
-    for text in texts.dropna().unique():
-        try:
-            classes[text] = label.index_of(text)
-        except OptionError:
-            if fold(text) not in BLANKS:
-                raise DataError(f"'{text}{misfit(label, what)}") from None
-    return texts.map(classes).astype("Int32")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import pandas as pd
 from falcc_db.auditing.attributes import attributes_of, by_group
 from falcc_db.auditing.counting import Source
 from falcc_db.auditing.opening import read_for_models
+from falcc_db.auditing.people import People
 from falcc_db.auditing.privacy import LEAST_SHARE, is_few
 from falcc_db.auditing.question import Question
 from falcc_db.compiler.counts import Measures
@@ -80,7 +81,9 @@ def count_flips(
     models = [each.record.model for each in versions]
     attributes = attributes_of(source, listed(sensitive) or None, models[1].groups.columns, {})
     goods = _favorable_indices(models, favorable)
-    counts = source.count(models, attributes, Measures())
+    # Both versions decide the same people, whom either may know how to tell apart.
+    knowing = versions[1] if models[1].person or not models[0].person else versions[0]
+    counts = People.of(source, attributes, Question(), knowing).count(models, Measures())
     compared = _summed(counts, models[0], attributes, goods)
     if public:
         blocks = ([f"value_{n}" for n in range(len(attributes))], ["region"])

@@ -6,18 +6,14 @@ from functools import cache, cached_property
 from typing import Any
 
 import duckdb
-import numpy as np
 import pandas as pd
 
 from falcc_db import limits
-from falcc_db.compiler.counts import Measures, counts_sql
 from falcc_db.compiler.inputs import ROW, Inputs, mistyped, source_inputs
-from falcc_db.compiler.passes import require_compilable
-from falcc_db.engines.duckdb.statistics import BAD_WEIGHTS, UNKNOWN
+from falcc_db.compiler.population import Segments, month_sql
 from falcc_db.engines.engine import Engine, SourceColumn
 from falcc_db.errors import DataError, OptionError
-from falcc_db.model.model import Model
-from falcc_db.schema.columns import SPACES, Column, ascii_lower
+from falcc_db.schema.columns import Column, ascii_lower
 from falcc_db.schema.reading import find_name
 from falcc_db.training.data.screening import holds_dates
 
@@ -98,16 +94,11 @@ class Source:
         """A column that must hold numbers, with NULL in place of NaN."""
         return self.engine.dialect.nan_as_null(self.inputs.raw(self.number_column(name, role)))
 
-    def segment_sql(self, name: str | None) -> str:
-        """What `named_segments` makes a name of. A date gives its year and month, as 202401."""
+    def segments(self, name: str) -> Segments:
+        found, dialect = self.column(name), self.engine.dialect
         sql = self.text_sql(name)
-        if name is None:
-            return sql
-        found = self.column(name)
         if found.kind == "date":
-            date = self.inputs.reference(found.name)
-            month = f"(EXTRACT(YEAR FROM {date}) * 100 + EXTRACT(MONTH FROM {date}))"
-            sql = self.engine.dialect.as_text(month)
+            sql = month_sql(self.inputs.reference(found.name), dialect)
         values = pd.Series(self.commonest(name, sql), name=name, dtype=object)
         if found.kind != "date" and _are_days(values):
             raise DataError(
@@ -116,7 +107,7 @@ class Source:
             )
         segments, fix = len(values), "Combine them into fewer."
         limits.require_at_most(segments, limits.MAX_SEGMENTS, f"or more values of {name!r}", fix)
-        return sql
+        return Segments(dialect.as_text(dialect.text(found.kind or "text")), sql)
 
     def commonest(self, name: str, value: str | None = None) -> list[Any]:
         """The different texts of a column, or results of `value`, up to one past the limit."""
@@ -142,50 +133,9 @@ class Source:
         frame = frame.drop(columns="falcc__number").set_axis(list(values), axis="columns")
         return frame.sort_values(list(values), ignore_index=True)
 
-    def count(
-        self,
-        models: Sequence[Model],
-        attributes: Sequence[Column],
-        measures: Measures,
-        weight: str | None = None,
-    ) -> pd.DataFrame:
-        """The rows of `counts_sql`. Each key of the `measures` must give a text."""
-        for model in models:
-            require_compilable(model)
-            self.require(model.columns)
-        self.require(attributes)
-        weights = None if weight is None else self.number_sql(weight, "weight")
-        counts = self.engine.frame(
-            counts_sql(
-                models, self.engine.dialect, attributes, self.sql, measures=measures, weight=weights
-            )
-        )
-        if counts.pop("unweighable").any():
-            raise DataError(BAD_WEIGHTS)
-        # Engines give any type to a column that holds only missing values.
-        texts = [*measures.keys, *(f"value_{n}" for n in range(len(attributes)))]
-        numbered = ["region", *(f"decision_{n}" for n in range(len(models)))]
-        types = dict.fromkeys(counts, "float64") | dict.fromkeys(texts, "string")
-        return counts.astype(types | dict.fromkeys(numbered, "Int32") | {"people": "int64"})
-
 
 def _are_days(texts: pd.Series) -> bool:
     """Whether these are the dates of over a month's days. A month's name has at most six digits."""
     texts = texts.str.replace(r"\.0+$", "", regex=True)
     has_day = (texts.str.count(r"\d") > 6) | (texts.str.count(r"[^\W_]+") > 2)
     return len(texts) > 31 and has_day.mean() > 0.5 and holds_dates(texts)
-
-
-def named_segments(texts: pd.Series, source: Source, by: str | None) -> pd.Series:
-    """Name the results of `segment_sql` as the macros do, whichever way an engine wrote them."""
-    texts = texts.astype("string")
-    if by is None:
-        return texts
-    kind = source.column(by).kind
-    if kind == "date":
-        months = texts.astype("Float64").where(np.isfinite).astype("Int64").astype("string")
-        texts = months.str[:-2].str.zfill(4) + "-" + months.str[-2:]
-    elif kind == "number":
-        texts = texts.str.replace(r"\.0+$", "", regex=True)
-    texts = texts.str.strip(SPACES)
-    return texts.mask(texts.isna() | (texts == ""), UNKNOWN)

@@ -92,7 +92,10 @@ class Estimate:
         def summed(values: Floats) -> Floats:
             """Sums by scope, decision and outcome. Each count is in up to four scopes."""
             sums = np.zeros((len(scopes) + 1, 3, 3, *values.shape[1:]))
-            for segment in (counts.segment.fillna("\0"), [""] * len(counts)):
+            for segment in (
+                counts.segment.fillna("\0"),
+                counts.in_whole.map({True: "", False: "\0"}),
+            ):
                 for region in (counts.region.fillna(-2), [-1] * len(counts)):
                     at = scopes.get_indexer(pd.MultiIndex.from_arrays([segment, region]))
                     np.add.at(sums, (at, given, truly), values)

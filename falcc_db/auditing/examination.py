@@ -6,17 +6,16 @@ import pandas as pd
 
 from falcc_db.auditing import privacy
 from falcc_db.auditing.attributes import attributes_of, by_group
-from falcc_db.auditing.coding import Coding, classes_of, code_decisions, code_outcomes
-from falcc_db.auditing.counting import Source, in_memory, named_segments
+from falcc_db.auditing.coding import Coding, code_decisions, code_outcomes
+from falcc_db.auditing.counting import Source, in_memory
 from falcc_db.auditing.estimates import ASSUMPTION, Estimate
-from falcc_db.auditing.logs import entries_with_inputs, with_logged_groups
 from falcc_db.auditing.measurements import overall_verdict
-from falcc_db.auditing.people import one_row_each
+from falcc_db.auditing.people import People
 from falcc_db.auditing.question import Question
 from falcc_db.auditing.regions import placing_model
 from falcc_db.auditing.result import Audit
 from falcc_db.auditing.scores import CALIBRATION, HIGH_IS_GOOD, NOBODY_BEYOND, SCORES, Scores
-from falcc_db.compiler.counts import Measures, histograms_sql
+from falcc_db.compiler.counts import Measures
 from falcc_db.database.registry import Stored
 from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.engines.duckdb.drift import DRIFT, SHARES, column_histograms, drift_sql
@@ -42,29 +41,19 @@ class Examination:
         self.source, self.question, self.stored = source, question, stored
         self.coding: Coding | None = None
         self.attributes = self._attributes()
-        self.has_inputs, self.notes = entries_with_inputs(source, stored) if stored else (None, [])
-        if stored and self.has_inputs and question.decision:
-            source = with_logged_groups(source, stored)
-        else:
-            # The model cannot decide an entry again that has no inputs.
-            source = source.where(self.has_inputs)
-        person = stored.record.model.person if stored else None
-        source, notes = one_row_each(source, self.attributes, question, person)
-        self.source = source
-        self.notes += notes
+        self.people = People.of(source, self.attributes, question, stored)
+        self.source, self.notes = self.people.rows, list(self.people.notes)
         self.estimates = [
-            Estimate(source, number, *each)
+            Estimate(self.source, number, *each)
             for number, each in enumerate(question.group_probabilities.items())
         ]
         if not self.attributes and not self.estimates:
             raise OptionError("Name the columns to group people by, with the option sensitive.")
-        self.scores = Scores(source, question.score, question.weight) if question.score else None
-        self.given = source.text_sql(question.decision)
+        self.scores = Scores(self.people, question.score) if question.score else None
         if stored:
             self._take_model(stored)
         else:
             self._draw_model()
-        self.segment = source.segment_sql(question.by)
         self.counts = self._count()
         if self.scores and not (stored or question.decision or self.counts.decided_as.any()):
             self.notes.append(NOBODY_BEYOND)
@@ -95,62 +84,46 @@ class Examination:
     def _draw_model(self) -> None:
         source, question = self.source, self.question
         if self.scores and question.decision is None:
-            self.given, self.coding = self.scores.as_decisions(question.favorable)
+            given, self.coding = self.scores.as_decisions(question.favorable)
+            population = replace(self.people.population, decision=given)
+            self.people = replace(self.people, population=population)
             self.good = 1
             if question.favorable is None:
                 self.notes.append(HIGH_IS_GOOD)
         else:
             self.coding = code_decisions(source, str(question.decision), question.favorable)
             self.good = None if question.favorable is None else 1
+        given = str(self.people.population.decision)
         self.model, notes = placing_model(
-            source, question, self.attributes, self.estimates, self.given, self.coding
+            source, question, self.attributes, self.estimates, given, self.coding
         )
         self.notes += notes
 
     def _count(self) -> pd.DataFrame:
-        source, question, label = self.source, self.question, self.model.label
-        keys = {
-            "given": self.given,
-            "truth": source.text_sql(question.outcome),
-            "segment": self.segment,
-        }
-        if self.has_inputs:
-            keys["with_inputs"] = f"CASE WHEN {self.has_inputs} THEN 'yes' END"
-        measures = Measures(keys) | (self.scores.measures if self.scores else Measures())
+        question, models = self.question, [self.model]
+        measures = self.scores.measures if self.scores else Measures()
         for each in self.estimates:
             measures |= each.measures(with_scores=self.scores is not None)
-        counts = source.count([self.model], self.attributes, measures, question.weight)
-        counts["segment"] = named_segments(counts.segment, source, question.by)
-        if self.has_inputs:
-            counts["region"] = counts.region.where(counts.with_inputs.notna())
-        if self.coding:
-            counts["decided_as"] = self.coding.classes(counts.given)
-        elif question.decision:
-            counts["decided_as"] = classes_of(counts.given, label, "a decision")
-        else:
-            counts["decided_as"] = counts.decision_0
-        self.outcomes = label
-        if self.coding and question.outcome:
-            favorable, good = question.favorable_outcome, self.coding.good
-            outcomes = code_outcomes(source, question.outcome, favorable, good, counts)
-            self.outcomes = outcomes.label
-            return counts.assign(turned_out=outcomes.classes(counts.truth))
-        return counts.assign(turned_out=classes_of(counts.truth, label, "an outcome"))
+        self.outcomes = self.model.label
+        if self.coding is None:
+            return self.people.count(models, measures, self.model.label)
+        counts = self.people.count(models, measures)
+        counts = counts.assign(decided_as=self.coding.classes(counts.given))
+        if question.outcome is None:
+            return counts.assign(turned_out=pd.Series(dtype="Int32"))
+        favorable, good = question.favorable_outcome, self.coding.good
+        outcomes = code_outcomes(self.source, question.outcome, favorable, good, counts)
+        self.outcomes = outcomes.label
+        return counts.assign(turned_out=outcomes.classes(counts.truth))
 
     def _count_bins(self) -> None:
         """With no training, there is drift only between the segments."""
-        source, model, self._drift_sql = self.source.where(self.has_inputs), self.model, None
+        source, model, self._drift_sql = self.source, self.model, None
         if model.baseline is None or not (self.stored or self.question.by):
             return
         at_hand = {*model.columns, *self.attributes}
         histograms = column_histograms(model, model.baseline, at_hand, source.inputs)
-        bins = [each.sql for each in histograms]
-        binned = source.engine.frame(
-            histograms_sql(bins, source.sql, source.engine.dialect, segment=self.segment)
-        )
-        self._binned = binned.assign(
-            segment=named_segments(binned.segment, source, self.question.by)
-        )
+        self._binned = self.people.histograms([each.sql for each in histograms])
         queries = ("FROM counts", "FROM binned")
         is_trained = self.stored is not None
         self._drift_sql = drift_sql(model, model.baseline, histograms, *queries, is_trained)
@@ -183,7 +156,7 @@ class Examination:
         bins = bins.assign(stability_index=0.0, is_main=False)
         if self._drift_sql:
             bins = in_memory(self._drift_sql, counts=counts, binned=self._binned)
-        rates = self._rates(counts)
+        rates, counts = self._rates(counts), counts[counts.in_whole]
         scores = {
             "scores": pd.DataFrame(columns=SCORES),
             "calibration": pd.DataFrame(columns=CALIBRATION),
@@ -217,6 +190,7 @@ class Examination:
             tallies, frames = privacy.shown_tallies_sql(shown, tallies), frames | more
         sql = statistics_sql(
             self.model,
+            self.model.label,
             tallies,
             favorable=DIALECT.literal(self.good),
             threshold=DIALECT.double(question.threshold),

@@ -1,45 +1,142 @@
-"""Count each person once, where a table has several rows for the same person.
+"""A table's population, in the database that holds it. Only counts and a sample come out."""
 
-Their rows are not independent, so counting them all would raise false alarms. It would also let one
-person pass for a group that is large enough to be shown.
-"""
-
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import pandas as pd
 
 from falcc_db.auditing.counting import Source
 from falcc_db.auditing.question import Question
+from falcc_db.compiler.counts import Measures, counts_sql, histograms_sql
+from falcc_db.compiler.inputs import ROW
+from falcc_db.compiler.passes import require_compilable
+from falcc_db.compiler.population import (
+    BATCH,
+    HAS_INPUTS,
+    KEY,
+    LOG_COLUMNS,
+    VERSION,
+    Log,
+    Lottery,
+    Population,
+    person_sql,
+)
+from falcc_db.compiler.program import nest
+from falcc_db.database.drawing import draw
+from falcc_db.database.registry import Stored
+from falcc_db.errors import DataError
+from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column
+from falcc_db.schema.label import Label
 from falcc_db.training.data.names import names_identifier
 from falcc_db.training.data.people import infer_people, is_in_one_group
-from falcc_sql import fill
 
 
-def one_row_each(
-    source: Source, attributes: Sequence[Column], question: Question, person: str | None
-) -> tuple[Source, list[str]]:
-    """Return the source with one row, drawn by lot, for each person in each segment, and a note.
+@dataclass(frozen=True)
+class People:
+    source: Source
+    population: Population
+    notes: Sequence[str] = ()
+    """Sentences on the rows that do not count, or count only in part."""
 
-    `person` names the column that told people apart in training.
-    """
-    name = person if person and source.has(person) else _find_person(source, attributes, question)
-    if name is None:
-        return source, []
-    rows = fill(
-        "people.sql",
-        source=source.sql,
-        person=source.text_sql(name),
-        segment=source.segment_sql(question.by),
-        row_number=source.engine.row_number,
-        lot=source.engine.seeded_fraction("falcc__lot", 1),
+    @classmethod
+    def of(
+        cls, source: Source, attributes: Sequence[Column], question: Question, stored: Stored | None
+    ) -> Self:
+        engine, model = source.engine, stored.record.model if stored else None
+        source.require([*(model.columns if model else ()), *attributes])
+        texts = {name: source.text_sql(name if source.has(name) else None) for name in LOG_COLUMNS}
+        is_log, key = source.has(BATCH) and source.has(VERSION), KEY if source.has(KEY) else None
+        person = model.person if model and model.person and source.has(model.person) else None
+        if not (person or key):
+            person = _find_person(source, attributes, question)
+        population = Population(
+            engine.dialect,
+            Lottery(engine.row_number, engine.seeded_fraction),
+            source.sql,
+            attributes,
+            decision=question.decision and source.text_sql(question.decision),
+            is_decided=engine.dialect.literal(not stored or question.decision is not None),
+            outcome=question.outcome and source.text_sql(question.outcome),
+            weight=question.weight and source.number_sql(question.weight, "weight"),
+            segments=source.segments(question.by) if question.by else None,
+            person=person_sql(person and source.text_sql(person), key and texts[key]),
+            log=Log(model, stored.version, texts) if model and stored and is_log else None,
+        )
+        notes = _lacking_inputs(source, population)
+        if person or key:
+            notes.append(
+                f"Rows with the same {person or key} are one person, so one of them was drawn by "
+                f"lot{', and one in each segment' * bool(question.by)}. To count every row, leave "
+                "that column out."
+            )
+        return cls(source, population, notes)
+
+    @property
+    def rows(self) -> Source:
+        """The whole table, with one row for each person."""
+        return replace(self.source, narrowed=self.population.whole.table)
+
+    def count(
+        self, models: Sequence[Model], measures: Measures, label: Label | None = None
+    ) -> pd.DataFrame:
+        """The rows of `counts_sql`. Each key of the `measures` must give a text."""
+        for model in models:
+            require_compilable(model)
+            self.source.require(model.columns)
+        counts = self.source.engine.frame(counts_sql(self.population, models, measures, label))
+        for complaint in sorted(counts.pop("complaint").dropna()):
+            raise DataError(complaint)
+        # Engines give any type to a column that holds only missing values.
+        texts = ["segment", "given", "truth", *measures.keys, *self.population.group_columns]
+        numbered = counts.filter(regex=r"^(region|decision_\d+|decided_as|turned_out)$")
+        types = dict.fromkeys(counts, "float64") | dict.fromkeys(texts, "string")
+        types |= dict.fromkeys(numbered, "Int32") | {"people": "int64", "in_whole": "bool"}
+        return counts.astype(types)
+
+    def histograms(self, bins: Sequence[str]) -> pd.DataFrame:
+        found = self.source.engine.frame(histograms_sql(self.population, bins))
+        return found.astype({"segment": "string", "in_whole": "bool"})
+
+    def sample(self, values: Mapping[str, str], most: int, seed: int = 0) -> pd.DataFrame:
+        """About `most` people of the whole table, or all, with small groups kept whole.
+
+        `values` is SQL about a row, such as its score, by any name. The sample also has `value_N`,
+        `given` and `truth` as the counts do, each row's `weight`, and its `chance` of being drawn.
+        Those five names begin with `falcc_`. It is sorted, so that a table that is taken whole
+        gives the same frame on any engine.
+        """
+        whole, dialect = self.population.whole, self.population.dialect
+        roles = {
+            "falcc_given": whole.decision or dialect.as_text("NULL"),
+            "falcc_truth": whole.outcome or dialect.as_text("NULL"),
+            "falcc_weight": whole.weight or dialect.double(1),
+        }
+        named = {**values, **roles}
+        items = {f"falcc__{n}": sql for n, sql in enumerate(named.values())}
+        groups = {f"falcc_{name}": sql for name, sql in whole.group_columns.items()}
+        rows = nest([items | whole.group_keys, groups], whole.rows, dialect)
+        ((size,),) = self.source.engine.rows(f"SELECT COUNT(*) FROM {whole.rows} AS {ROW}")
+        drawn, _ = draw(self.source.engine, rows, list(groups), most / max(size, 1), most, seed)
+        frame = drawn[[*items, *groups]].set_axis([*named, *groups], axis="columns")
+        frame = frame.astype(dict.fromkeys(["falcc_given", "falcc_truth", *groups], "string"))
+        frame["falcc_chance"] = 1 / drawn.falcc_weight.astype(float)
+        return frame.sort_values(list(frame), ignore_index=True)
+
+
+def _lacking_inputs(source: Source, population: Population) -> list[str]:
+    if population.log is None:
+        return []
+    entries = replace(population, person=None, is_decided="TRUE").rows
+    ((lacking,),) = source.engine.rows(
+        f"SELECT COUNT(*) FROM {entries} AS {ROW} WHERE NOT {HAS_INPUTS}"
     )
     note = (
-        f"Rows with the same {name} are one person, so one of them was drawn by lot"
-        f"{' in each segment' * bool(question.by)}. To count every row, leave that column out."
+        f"Entries that were logged without this version's inputs: {lacking:,}. They are in no "
+        "region, and in no column's drift."
     )
-    return replace(source, narrowed=f"({rows})"), [note]
+    return [note] if lacking else []
 
 
 def _find_person(source: Source, attributes: Sequence[Column], question: Question) -> str | None:
@@ -54,7 +151,6 @@ def _find_person(source: Source, attributes: Sequence[Column], question: Questio
     ]
     if not candidates or not attributes:
         return None
-    source.require(attributes)
     frame = source.sample([*candidates, *attributes])
     banded = pd.DataFrame({column.name: column.banded(frame[column.name]) for column in attributes})
     groups = banded.groupby(list(banded), dropna=False).ngroup().to_numpy()

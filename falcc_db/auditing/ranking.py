@@ -3,12 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from falcc_db.auditing.counting import Source
 from falcc_db.compiler.counts import Measures, counts_sql
+from falcc_db.compiler.population import Population
 from falcc_db.schema.columns import LARGEST, Column
 from falcc_sql import fill
 
@@ -22,9 +24,10 @@ FINITE = math.nextafter(-LARGEST, -math.inf), LARGEST
 
 
 class Ranking:
-    def __init__(self, source: Source, score: Column, weight: str | None) -> None:
-        """`weight` is SQL about the source's row. Only finite scores count."""
-        self._source, self._weight, inputs = source, weight, source.inputs
+    def __init__(self, source: Source, population: Population, score: Column) -> None:
+        """`source` has a row for each person of the population. Only finite scores count."""
+        self._population = replace(population.whole, decision=None, outcome=None)
+        self._source, inputs = source, source.inputs
         self._score, self._is_missing = inputs.as_it_is(score).sql, inputs.is_missing(score)
         counts = self._counts((), {"everyone": "0"}, self._within(*FINITE))
         ((people, self.total),) = source.engine.rows(
@@ -46,15 +49,8 @@ class Ranking:
         return f"{bounded} AND NOT {self._is_missing}"
 
     def _counts(self, attributes: Sequence[Column], keys: Mapping[str, str], where: str) -> str:
-        return counts_sql(
-            [],
-            self._source.engine.dialect,
-            attributes,
-            self._source.sql,
-            measures=Measures(keys),
-            weight=self._weight,
-            where=where,
-        )
+        population = replace(self._population, attributes=attributes)
+        return counts_sql(population, [], Measures(keys), where=where)
 
     def first_where(self, tests: Sequence[str]) -> list[float]:
         """The least score that passes each test. A test is SQL about `total`, which is the weight

@@ -7,8 +7,8 @@ import pandas as pd
 
 from falcc_db.auditing.attributes import by_group
 from falcc_db.auditing.coding import Coding
-from falcc_db.auditing.counting import Source
 from falcc_db.auditing.estimates import Estimate
+from falcc_db.auditing.people import People
 from falcc_db.auditing.ranking import Ranking
 from falcc_db.compiler.counts import HEFT, Measures
 from falcc_db.engines.duckdb.statistics import EVERYONE, attribute_splits, split_name
@@ -39,16 +39,16 @@ CALIBRATION = [*GROUP, "decile", "people", "mean_score", "predicted_outcome", "o
 
 
 class Scores:
-    def __init__(self, source: Source, name: str, weight: str | None) -> None:
+    def __init__(self, people: People, name: str) -> None:
+        source, population = people.rows, people.population
         self._source, self._dialect = source, source.engine.dialect
         self.name, double = source.column(name).name, self._dialect.double
         number = source.number_sql(name, "score")
         is_finite = f"{number} BETWEEN {double(-LARGEST)} AND {double(LARGEST)}"
         self._sql = f"CASE WHEN {is_finite} THEN {number} END"
-        weights = None if weight is None else source.number_sql(weight, "weight")
-        self._ranking = Ranking(source, source.number_column(name, "score"), weights)
+        self._ranking = Ranking(source, population, source.number_column(name, "score"))
         if not self._ranking.total:
-            weighted = " with a weight above 0" if weight else ""
+            weighted = " with a weight above 0" if population.weight else ""
             raise DataError(f"The column {self.name!r} holds no finite score{weighted}.")
         edges = [f"reached * {BANDS} >= total * {n}" for n in range(1, BANDS)]
         *self._edges, upper_middle = self._ranking.first_where([*edges, "reached * 2 > total"])

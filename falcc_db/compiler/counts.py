@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from falcc_db.compiler.decision import Decision
-from falcc_db.compiler.inputs import Inputs, first_known, source_inputs
+from falcc_db.compiler.inputs import Inputs, first_known, label_index_sql
+from falcc_db.compiler.population import HAS_INPUTS, Population
 from falcc_db.compiler.program import Program, Step, listed, nest
 from falcc_db.model.baseline import Distribution
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import LARGEST, SPACES, Column
+from falcc_db.schema.label import Label
 from falcc_exporters.dialect import Dialect
 from falcc_sql import fill
 
@@ -16,6 +18,9 @@ COLUMNS_PER_SCAN = 20
 """Each column of a scan is compared with each other's place, so a wide table takes several."""
 HEFT = "falcc__heft"
 """This is the name by which sums read a row's weight."""
+BLANKS = ("", "nan")
+"""These folded texts stand for a missing decision or outcome."""
+BAD_WEIGHTS = "Every weight must be a finite number, and at least 0. Correct or remove those rows."
 
 
 @dataclass(frozen=True)
@@ -38,73 +43,69 @@ class Measures:
 
 
 def counts_sql(
+    population: Population,
     models: Sequence[Model],
-    dialect: Dialect,
-    attributes: Sequence[Column],
-    source: str,
-    *,
     measures: Measures,
-    weight: str | None = None,
+    label: Label | None = None,
     where: str = "TRUE",
 ) -> str:
-    """Count the `people` of each `region`, `value_N` of an attribute, `decision_N` and key.
+    """Count the `people` of each `segment`, `value_N` of an attribute, decision and key.
 
-    The region is the first model's. A value is text, and NULL if it is unknown. `weight` is
-    SQL about the source's row. Each count also has the sums of its weights and their squares.
+    `given` and `truth` are the texts of the population's decision and outcome. Each model has its
+    `decision_N`, and the first gives the `region`. With that model's `label`, the audited decision
+    and the outcome are also given as its indices, in `decided_as` and `turned_out`.
+
+    Only the counts that are `in_whole` add up to the whole table. Each count has the sums of its
+    weights and their squares, and a `complaint` if its rows cannot be audited.
     """
-    program, inputs = Program(dialect), source_inputs(dialect)
+    dialect, weight = population.dialect, population.weight
+    program, no_number = Program(dialect), dialect.cast("NULL", "INTEGER")
     decisions = [Decision(model, program, f"{n}_") for n, model in enumerate(models)]
-    # Spellings are resolved after counting, when there are few rows left.
-    given = {
-        f"falcc__given_{n}": inputs.category(c)
-        if c.kind == "text" or c.edges
-        else inputs.reference(c.name)
-        for n, c in enumerate(attributes)
-    }
     decided = {f"decision_{n}": each.decision for n, each in enumerate(decisions)}
     for first in decisions[:1]:
-        place = f"CASE WHEN {first.is_placed} THEN {first.region} END"
+        has_inputs = program.let("is_logged", "BOOLEAN", population.flag(HAS_INPUTS))
+        place = f"CASE WHEN {first.is_placed} AND {has_inputs} THEN {first.region} END"
         decided["region"] = program.let("place", "INTEGER", place)
-    read = {f"falcc__{name}": sql for name, sql in measures.keys.items()} | given
+    texts = {"given": population.decision, "truth": population.outcome}
+    keys = {name: sql for name, sql in texts.items() if sql} | dict(measures.keys)
+    read = {f"falcc__{name}": sql for name, sql in keys.items()}
+    read |= population.segment_keys | population.group_keys
     first_step, *later = program.steps(decided.values()) or [{}]
     first_step = {**first_step, **read, **measures.values, HEFT: weight or dialect.double(1)}
-    is_weighable = f"{HEFT} BETWEEN 0 AND {dialect.double(LARGEST)}"
-    heft = f"CASE WHEN {is_weighable} THEN {HEFT} END"
+    heft = f"CASE WHEN {HEFT} BETWEEN 0 AND {dialect.double(LARGEST)} THEN {HEFT} END"
     sums = {
         "people": "COUNT(*)",
         "weight_sum": f"SUM({heft})" if weight else dialect.as_double("COUNT(*)"),
         "weight_squares": f"SUM({heft} * {HEFT})" if weight else dialect.as_double("COUNT(*)"),
-        "unweighable": f"COUNT(*) - COUNT({heft})" if weight else "0",
         **{name: f"SUM({sql})" for name, sql in measures.sums.items()},
     }
-    results = (
-        decided | {name: f"falcc__{name}" for name in measures.keys} | {name: name for name in sums}
-    )
-    for n, (column, name) in enumerate(zip(attributes, given, strict=True)):
-        results[f"value_{n}"] = _value_sql(column, name, dialect)
+    results = {"region": no_number, **dict.fromkeys(texts, dialect.as_text("NULL")), **decided}
+    results |= {name: f"falcc__{name}" for name in keys} | {name: name for name in sums}
+    results |= population.segment_columns | population.group_columns
+    complaints = [f"CASE WHEN weighed < people THEN {dialect.text(BAD_WEIGHTS)} END"]
+    if label:
+        given, wrong_decision = class_sql(label, results["given"], "a decision", dialect)
+        results["turned_out"], wrong = class_sql(label, results["truth"], "an outcome", dialect)
+        results["decided_as"] = (
+            f"CASE WHEN {population.is_decided} THEN {given} ELSE {results['decision_0']} END"
+        )
+        complaints += [wrong_decision, wrong]
     return fill(
         "counts.sql",
-        results=listed(results),
+        results=listed(results | {"complaint": first_known(complaints)}),
         keys=", ".join([*decided.values(), *read]),
-        sums=listed(sums),
-        rows=nest([first_step, *later], source, dialect, where=where),
+        sums=listed(sums | {"weighed": f"COUNT({heft if weight else '*'})"}),
+        rows=nest([first_step, *later], population.rows, dialect, where=where),
     )
 
 
-def shown_value(column: Column, value: str | float | None) -> str | None:
-    """A sensitive value as the audit names it. A blank text counts as a missing value."""
-    return None if value is None or not column.show(value).strip(SPACES) else column.show(value)
-
-
-def _value_sql(column: Column, given: str, dialect: Dialect) -> str:
-    """A value that training never saw is a group of its own, so that it cannot hide."""
-    inputs, text = Inputs(dialect, lambda _: given), dialect.as_text(given)
-    shown = [shown_value(column, value) for value in column.categories]
-    if column.edges:
-        return dialect.match(given, column.categories, shown)
-    known = [inputs.lookup(column, shown, None, None)] if any(shown) else []
-    is_stated = f"NOT {inputs.is_missing(column)} AND {dialect.fold(text, SPACES)} <> ''"
-    return first_known([*known, f"CASE WHEN {is_stated} THEN {text} END"])
+def class_sql(label: Label, text: str, what: str, dialect: Dialect) -> tuple[str, str]:
+    """Which of the label's values `text` is, and a complaint unless it is one of them or blank."""
+    index, (first, second) = label_index_sql(label, text, dialect), label.values
+    is_blank = dialect.among(dialect.fold(text, SPACES), BLANKS)
+    why = f"' cannot be {what}. The values of {label.name!r} are {first!r} and {second!r}."
+    complaint = dialect.concat([dialect.text("'"), text, dialect.text(why)])
+    return index, f"CASE WHEN {index} IS NULL AND NOT {is_blank} THEN {complaint} END"
 
 
 def bin_sql(column: Column, distribution: Distribution, inputs: Inputs) -> str:
@@ -125,18 +126,20 @@ def bin_sql(column: Column, distribution: Distribution, inputs: Inputs) -> str:
     )
 
 
-def histograms_sql(bins: Sequence[str], source: str, dialect: Dialect, *, segment: str) -> str:
+def histograms_sql(population: Population, bins: Sequence[str]) -> str:
     """Count the `people` of each `segment`, `place` in `bins`, and `number` that its SQL gives."""
-    bins = bins or ["0"]
+    dialect, keys, bins = population.dialect, population.segment_keys, bins or ["0"]
     scans = []
     for start in range(0, len(bins), COLUMNS_PER_SCAN):
         places = range(len(bins))[start : start + COLUMNS_PER_SCAN]
         numbers = " ".join(f"WHEN {place} THEN falcc__bin_{place}" for place in places)
-        step = {"falcc__segment": segment} | {f"falcc__bin_{n}": bins[n] for n in places}
+        step = keys | {f"falcc__bin_{n}": bins[n] for n in places}
         scans.append(
             fill(
                 "histograms.sql",
-                rows=nest([step], source, dialect),
+                segment=listed(population.segment_columns),
+                keys=", ".join([*keys, "place"]),
+                rows=nest([step], population.rows, dialect, where=population.flag(HAS_INPUTS)),
                 fence=dialect.fence,
                 places=" UNION ALL ".join(f"SELECT {place} AS place" for place in places),
                 number=f"CASE place {numbers} END",

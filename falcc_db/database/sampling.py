@@ -9,6 +9,7 @@ import pandas as pd
 
 from falcc_db import limits
 from falcc_db.compiler.inputs import Inputs
+from falcc_db.database.drawing import draw
 from falcc_db.engines.engine import Engine, SourceColumn
 from falcc_db.errors import DataError, OptionError
 from falcc_db.schema.columns import LARGEST, RESERVED_PREFIX, Column, ascii_lower
@@ -19,11 +20,9 @@ from falcc_db.training.data.roles import Roles, resolve_names
 from falcc_db.training.data.table import Table
 from falcc_db.training.options import Options
 from falcc_exporters.arrays import Floats
-from falcc_sql import fill
 
 MOST_ROWS = 400_000
 MOST_CELLS = 15_000_000
-WHOLE_GROUP = 5_000
 SAMPLED_MISSING = 4 * limits.MIN_PEOPLE
 """A sample holds about this many of each column's missing values, or all if there are fewer."""
 LONG_SCALE = 6
@@ -223,20 +222,6 @@ class _Reader:
         helpers = keys | {"falcc_least": f"GREATEST({', '.join([double(0.0), *raised, '0'])})"}
         selected = [*self._values, outcome, *(f"{sql} AS {key}" for key, sql in helpers.items())]
         rows = f"SELECT {', '.join(selected)} FROM {self._source}"
-        distinct = f"SELECT DISTINCT {', '.join(keys)} FROM ({rows}) AS falcc_rows"
-        ((groups,),) = engine.rows(f"SELECT COUNT(*) FROM ({distinct}) AS falcc_groups")
-        limits.require_at_most(
-            groups, max_rows // 2, "combinations of sensitive values", "Combine values into fewer."
-        )
-        whole = min(WHOLE_GROUP, max(limits.MIN_GROUP, max_rows // (2 * groups)))
-        sql = fill(
-            "sample.sql",
-            rows=rows,
-            row_number=engine.row_number,
-            keys=", ".join(keys),
-            same_group=" AND ".join(f"numbered.{k} IS NOT DISTINCT FROM chances.{k}" for k in keys),
-            share=double(share),
-            whole=double(whole),
-            fraction=engine.seeded_fraction("falcc_number", options.random_state),
-        )
-        return engine.frame(sql).drop(columns=["falcc_number", *helpers]), whole
+        seed = options.random_state
+        frame, whole = draw(engine, rows, list(keys), share, max_rows, seed, least="falcc_least")
+        return frame.drop(columns=list(helpers)), whole

@@ -8,16 +8,16 @@ falcc__bins (place, kind, subject, number, bin, stored, slack) AS (VALUES $bins)
 falcc__people AS (
     SELECT in_segment AS segment, place, number, SUM(people) AS people
     FROM (
-        SELECT *, unnest([segment, '']) AS in_segment
+        SELECT *, unnest([segment, CASE WHEN in_whole THEN '' END]) AS in_segment
         FROM (
-            SELECT segment, 0 AS place, (decided_as IS NOT NULL)::INTEGER AS number, people
+            SELECT segment, in_whole, 0 AS place, (decided_as IS NOT NULL)::INTEGER AS number, people
             FROM falcc__counts
             UNION ALL
-            SELECT segment, 1, decided_as, people FROM falcc__counts
+            SELECT segment, in_whole, 1, decided_as, people FROM falcc__counts
             UNION ALL
-            SELECT segment, 2, region, people FROM falcc__counts
+            SELECT segment, in_whole, 2, region, people FROM falcc__counts
             UNION ALL
-            SELECT segment, place + 3, number, people FROM ($histograms)
+            SELECT segment, in_whole, place + 3, number, people FROM ($histograms)
         )
     )
     GROUP BY in_segment, place, number

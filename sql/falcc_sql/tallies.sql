@@ -35,7 +35,7 @@ falcc__sums AS (
         SUM(weight_sum * (1 - given_good) * (1 - truly_good)) AS tn
     FROM (
         SELECT *, unnest([region, -1]) AS in_region
-        FROM (SELECT *, unnest([segment, '']) AS in_segment FROM falcc__cells)
+        FROM (SELECT *, unnest([segment, CASE WHEN in_whole THEN '' END]) AS in_segment FROM falcc__cells)
     )
     GROUP BY in_segment, in_region, place, group_key
 )

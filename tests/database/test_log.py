@@ -86,7 +86,7 @@ def test_the_log_is_audited_by_month(db, inputs):
 
 
 @pytest.mark.parametrize("earlier", ["no inputs", "fewer columns"])
-def test_entries_that_lack_the_inputs_are_set_apart_in_python_and_refused_in_sql(db, earlier):
+def test_entries_that_lack_the_inputs_are_set_apart_in_python_and_in_sql(db, earlier):
     if earlier == "fewer columns":
         serve_all(db, built(DEBT_ALONE, history=people().drop(columns="pay")))
     log_decisions(db, "t", key="id", inputs=earlier != "no inputs")
@@ -94,9 +94,11 @@ def test_entries_that_lack_the_inputs_are_set_apart_in_python_and_refused_in_sql
     log_decisions(db, "t", key="id", inputs=True)
     again = falcc_db.audit(db, "falcc_decisions")
     pd.testing.assert_frame_equal(again.shares, falcc_db.audit(db, "t").shares)
-    for macro in ("falcc_audit", "falcc_drift"):
-        with pytest.raises(duckdb.Error, match="lack the inputs"):
-            db.execute(f"FROM {macro}('falcc_decisions', decision := 'falcc_prediction')").df()
+    logged = audited(db, "falcc_decisions", decision="falcc_prediction")
+    assert logged.overall.people.tolist()[:3] == again.overall.people.tolist()[:3]
+    assert "without this version's inputs: 60." in str(logged)
+    in_sql = db.sql("FROM falcc_drift('falcc_decisions', decision := 'falcc_prediction')").df()
+    pd.testing.assert_frame_equal(in_sql, logged.drift)
     db.execute("DELETE FROM falcc_decisions WHERE falcc_batch = 1")
     assert audited(db, "falcc_decisions", decision="falcc_prediction").people == 60
 

@@ -35,7 +35,7 @@ def test_sql_and_python_count_the_people_of_training_once(conn, tmp_path, column
     serve(conn, model.fit(rows.drop(columns="approved"), rows.approved))
     conn.from_df(rows).create("t")
     assert audited(conn, decision="approved").people == 93
-    assert audited(conn, by="half").people == 183
+    assert audited(conn, by="half").people == 93
     conn.execute(f"ALTER TABLE t DROP {column}")
     assert audited(conn).people == 360
 

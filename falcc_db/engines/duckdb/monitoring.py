@@ -1,28 +1,29 @@
 """The macros that audit a table and measure its drift from SQL."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
-from falcc_db.compiler.counts import Measures, counts_sql, histograms_sql
-from falcc_db.compiler.inputs import ROW, all_of, label_index_sql, source_inputs
+from falcc_db.compiler.counts import Measures, class_sql, counts_sql, histograms_sql
+from falcc_db.compiler.inputs import ROW, source_inputs
+from falcc_db.compiler.population import (
+    KEY,
+    LOG_COLUMNS,
+    Log,
+    Lottery,
+    Population,
+    Segments,
+    month_sql,
+    person_sql,
+)
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.engines.duckdb.drift import DRIFT, column_histograms, drift_sql
 from falcc_db.engines.duckdb.macros import well_typed
-from falcc_db.engines.duckdb.statistics import (
-    BAD_WEIGHTS,
-    BLANKS,
-    UNKNOWN,
-    misfit,
-    statistics_sql,
-    tallies_sql,
-)
+from falcc_db.engines.duckdb.statistics import statistics_sql, tallies_sql
 from falcc_db.engines.engine import Engine
 from falcc_db.model.model import Model
 from falcc_db.model.reasons import other_favorable
 from falcc_db.options.audit import AuditOptions
 from falcc_db.options.declaring import declared
-from falcc_db.schema.columns import SPACES, Column
-from falcc_db.schema.label import Label
 from falcc_sql import fill
 
 NO_BASELINE = "This model was not made by training, so it has no baseline to measure drift from."
@@ -30,14 +31,6 @@ _REFERENCES = (
     "CASE WHEN reference IS NULL THEN [] WHEN typeof(reference) LIKE '%]'"
     " THEN TRY_CAST(reference AS VARCHAR[]) ELSE [reference::VARCHAR] END"
 )
-_BY = f"{ROW}.falcc__by"
-_SEGMENT = (
-    f'CASE WHEN "by" IS NOT NULL THEN COALESCE(NULLIF(trim(CASE'
-    f" WHEN {DIALECT.has_kind(_BY, 'date')} THEN regexp_extract({_BY}::VARCHAR, '^\\d+-\\d+')"
-    f" WHEN {DIALECT.has_kind(_BY, 'number')} THEN regexp_replace({_BY}::VARCHAR, '\\.0+$', '')"
-    f" ELSE {DIALECT.as_text(_BY)} END, {DIALECT.text(SPACES)}), ''), '{UNKNOWN}') END"
-)
-"""This is the twin of `Source.segment_sql` and `named_segments` together."""
 
 
 def seeded_fraction(row_number: str, seed: int) -> str:
@@ -61,29 +54,19 @@ def refusing_macro(name: str, why: str) -> str:
 
 
 def audit_macro(model: Model, names: Names, version: int) -> str:
-    attributes = model.groups.columns
-    source = _source("decision", "outcome", "by", "weight")
-    if model.person:
-        source = "({})".format(
-            fill(
-                "people.sql",
-                source=f"(SELECT *, {_optional(model.person)} AS falcc__person FROM {source})",
-                person=DIALECT.as_text(f"{ROW}.falcc__person"),
-                segment=_SEGMENT,
-                row_number=Engine.row_number,
-                lot=seeded_fraction("falcc__lot", 1),
-            )
-        )
-    weight = DIALECT.opaque(f"CASE WHEN weight IS NULL THEN 1 ELSE {ROW}.falcc__weight::DOUBLE END")
-    counts = (
-        f"SELECT *, {_class_sql(model.label, 'truth', 'an outcome')} AS turned_out"
-        f" FROM ({_counts(model, version, attributes, source, f'{ROW}.falcc__outcome', weight)})"
-        f" WHERE CASE WHEN unweighable > 0 THEN error({DIALECT.text(BAD_WEIGHTS)}) ELSE TRUE END"
+    population = replace(
+        _population(model, version, "outcome", "weight"),
+        attributes=model.groups.columns,
+        outcome=DIALECT.as_text(f"{ROW}.falcc__outcome"),
+        weight=DIALECT.opaque(
+            f"CASE WHEN weight IS NULL THEN 1 ELSE {ROW}.falcc__weight::DOUBLE END"
+        ),
     )
     favorable = _favorable_sql(model)
     statistics = statistics_sql(
         model,
-        tallies_sql(model, attributes, counts, favorable),
+        model.label,
+        tallies_sql(model, population.attributes, _counts(population, model), favorable),
         favorable=favorable,
         threshold="threshold",
         confidence="confidence",
@@ -101,12 +84,12 @@ def audit_macro(model: Model, names: Names, version: int) -> str:
 
 def drift_macro(model: Model, names: Names, version: int) -> str:
     """It reads only the columns that scoring reads, so a blind model needs no sensitive one."""
-    name, source = DIALECT.identifier(names.of("drift")), _source("decision", "by")
+    name, population = DIALECT.identifier(names.of("drift")), _population(model, version)
     if model.baseline is None:
         return refusing_macro(names.of("drift"), NO_BASELINE)
     histograms = column_histograms(model, model.baseline, model.columns, source_inputs(DIALECT))
-    binned = histograms_sql([each.sql for each in histograms], source, DIALECT, segment=_SEGMENT)
-    counts = _counts(model, version, (), source, "NULL", None)
+    binned = histograms_sql(population, [each.sql for each in histograms])
+    counts = _counts(population, model)
     return fill(
         "duckdb/drift.sql",
         drift=name,
@@ -115,71 +98,50 @@ def drift_macro(model: Model, names: Names, version: int) -> str:
     )
 
 
-def _source(*parameters: str) -> str:
-    """The table, with a copy of the column that each parameter names, or else a NULL."""
-    copies = ", ".join(
-        f"COLUMNS([COALESCE(\"{each}\"::VARCHAR, 'falcc__none')]) AS falcc__{each}"
-        for each in parameters
-    )
-    return (
-        f"(SELECT *, {copies} FROM (SELECT *, NULL AS falcc__none FROM query_table(falcc_source)))"
-    )
-
-
-def _counts(
-    model: Model,
-    version: int,
-    attributes: Sequence[Column],
-    source: str,
-    outcome: str,
-    weight: str | None,
-) -> str:
-    keys = {
-        "given": DIALECT.as_text(f"{ROW}.falcc__decision"),
-        "truth": DIALECT.as_text(outcome),
-        "segment": _SEGMENT,
+def _population(model: Model, version: int, *parameters: str) -> Population:
+    """The table gains a copy of each column that has a role, or a NULL if it lacks that column."""
+    copies = {
+        each: f"COLUMNS([COALESCE(\"{each}\"::VARCHAR, 'falcc__none')])"
+        for each in ("decision", "by", *parameters)
     }
-    where = well_typed([*model.columns, *(c for c in attributes if c not in model.columns)])
-    counts = counts_sql(
-        [model], DIALECT, attributes, source, measures=Measures(keys), weight=weight, where=where
+    optional = {name: name for name in LOG_COLUMNS} | {"person": model.person or "falcc__none"}
+    for role, name in optional.items():
+        names = DIALECT.literals([name.lower(), "falcc__none"])
+        copies[role] = f"COALESCE(*COLUMNS(lambda falcc__name: lower(falcc__name) IN ({names})))"
+    items = ", ".join(f"{sql} AS falcc__{role}" for role, sql in copies.items())
+    texts, by = (
+        {role: DIALECT.as_text(f"{ROW}.falcc__{role}") for role in copies},
+        f"{ROW}.falcc__by",
     )
-    given = _class_sql(model.label, "given", "a decision")
-    return (
-        f"SELECT *, CASE WHEN decision IS NULL THEN decision_0 ELSE {given} END AS decided_as"
-        f" FROM ({counts}) WHERE {_is_no_partial_log(model, version)}"
+    is_date, is_number = (DIALECT.has_kind(by, kind) for kind in ("date", "number"))
+    month = month_sql(f"TRY_CAST({by} AS TIMESTAMP)", DIALECT)
+    return Population(
+        DIALECT,
+        Lottery(Engine.row_number, seeded_fraction),
+        f"(SELECT *, {items} FROM (SELECT *, NULL AS falcc__none FROM query_table(falcc_source)))",
+        decision=texts["decision"],
+        is_decided="decision IS NOT NULL",
+        segments=Segments(
+            f"CASE WHEN \"by\" IS NULL THEN NULL WHEN {is_date} THEN 'date'"
+            f" WHEN {is_number} THEN 'number' ELSE 'text' END",
+            f"CASE WHEN {is_date} THEN {month} ELSE {texts['by']} END",
+        ),
+        person=person_sql(texts["person"], texts[KEY]),
+        log=Log(model, version, texts),
     )
 
 
-def _is_no_partial_log(model: Model, version: int) -> str:
-    """Raise an error for the entries of a log that Python's `entries_with_inputs` sets apart."""
-    values = [source_inputs(DIALECT).reference(column.name) for column in model.features] or ["1"]
-    return fill(
-        "duckdb/partial_log.sql",
-        logged_by=_optional("falcc_version"),
-        batch=_optional("falcc_batch"),
-        version=str(version),
-        has_none=all_of([f"{value} IS NULL" for value in values]),
-        counts=", ".join(f"count({value})" for value in values),
-    )
-
-
-def _optional(name: str) -> str:
-    """The column of that name, or NULL if the table has none."""
-    names = DIALECT.literals([name.lower(), "falcc__none"])
-    return f"COALESCE(*COLUMNS(lambda falcc__name: lower(falcc__name) IN ({names})))"
-
-
-def _class_sql(label: Label, text: str, what: str) -> str:
-    """Which of the label's values `text` is. A missing value gives NULL, and any other an error."""
-    complaint = f"error('''' || {text} || {DIALECT.text(misfit(label, what))})"
-    is_blank = DIALECT.among(DIALECT.fold(text, SPACES), BLANKS)
-    index = label_index_sql(label, text, DIALECT)
-    return f"COALESCE({index}, CASE WHEN NOT {is_blank} THEN {complaint} END)"
+def _counts(population: Population, model: Model) -> str:
+    where = well_typed(list(dict.fromkeys([*model.columns, *population.attributes])))
+    counts = counts_sql(population, [model], Measures(), model.label, where)
+    return f"FROM ({counts}) WHERE CASE WHEN complaint IS NULL THEN TRUE ELSE error(complaint) END"
 
 
 def _favorable_sql(model: Model) -> str:
     """This is the twin of `favorable_index`."""
-    index = _class_sql(model.label, "CAST(favorable AS VARCHAR)", "the favourable value")
+    given = "CAST(favorable AS VARCHAR)"
+    found, complaint = class_sql(model.label, given, "the favourable value", DIALECT)
+    index = f"CASE WHEN {complaint} IS NULL THEN {found} ELSE error({complaint}) END"
     if model.favorable is None:
         return index
     refusal = f"error({DIALECT.text(other_favorable(model))})"

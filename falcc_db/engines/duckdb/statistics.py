@@ -6,7 +6,9 @@ any engine gives, so that there is one definition of every figure.
 
 from collections.abc import Sequence
 
-from falcc_db.compiler.counts import shown_value
+from falcc_db.compiler.counts import BLANKS as BLANKS
+from falcc_db.compiler.population import UNKNOWN as UNKNOWN
+from falcc_db.compiler.population import shown_value
 from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.descriptions import describe_regions
@@ -15,11 +17,8 @@ from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_sql import fill
 
-OVERALL, EVERYONE, UNKNOWN = "overall", "(everyone)", "(unknown)"
-BLANKS = ("", "nan")
-"""These folded texts stand for a missing decision or outcome."""
+OVERALL, EVERYONE = "overall", "(everyone)"
 OUT_OF_RANGE = "The threshold and the confidence must lie between 0 and 1, such as 0.8 and 0.95."
-BAD_WEIGHTS = "Every weight must be a finite number, and at least 0. Correct or remove those rows."
 SEGMENT_ORDER = (
     f"i.segment <> '' ASC, i.segment = '{UNKNOWN}' ASC,"
     " TRY_CAST(i.segment AS DOUBLE) ASC NULLS LAST,"
@@ -29,7 +28,9 @@ SEGMENT_ORDER = (
 """The whole table comes first, the month 2 before the month 10, and January before April."""
 
 
-def tallies_sql(model: Model, attributes: Sequence[Column], counts: str, favorable: str) -> str:
+def tallies_sql(
+    model: Model | None, attributes: Sequence[Column], counts: str, favorable: str
+) -> str:
     """`counts` is a query like `counts_sql`, with the columns `decided_as` and `turned_out`.
 
     These hold the decision and the outcome, each as an index into the label's values. So does
@@ -48,7 +49,7 @@ def tallies_sql(model: Model, attributes: Sequence[Column], counts: str, favorab
         ),
         cells="\n        UNION ALL\n        ".join(
             f"SELECT {place} AS place, [{', '.join(f'value_{n}' for n in split)}]::VARCHAR[]"
-            " AS group_key, segment, region, decided_as, turned_out, people, weight_sum,"
+            " AS group_key, segment, in_whole, region, decided_as, turned_out, people, weight_sum,"
             " weight_squares FROM falcc__counts"
             for place, split in splits
         ),
@@ -61,7 +62,13 @@ def tallies_sql(model: Model, attributes: Sequence[Column], counts: str, favorab
 
 
 def statistics_sql(
-    model: Model, tallies: str, *, threshold: str, confidence: str, **constants: str
+    model: Model | None,
+    label: Label,
+    tallies: str,
+    *,
+    threshold: str,
+    confidence: str,
+    **constants: str,
 ) -> str:
     """`tallies` is a query with the columns of `tallies_sql`, and each keyword is SQL for a value.
 
@@ -81,15 +88,15 @@ def statistics_sql(
         everyone=DIALECT.text(EVERYONE),
         unknown=DIALECT.text(UNKNOWN),
         fewest=str(MIN_PEOPLE),
-        good_value=DIALECT.pick("COALESCE(stated, 1)", model.label.values),
+        good_value=DIALECT.pick("COALESCE(stated, 1)", label.values),
         segment_order=SEGMENT_ORDER,
         **constants,
     )
 
 
-def listed_regions(model: Model) -> list[tuple[int, str]]:
+def listed_regions(model: Model | None) -> list[tuple[int, str]]:
     """Each region's number and description. A single region would only repeat the whole table."""
-    return list(enumerate(describe_regions(model))) if len(model.regions) > 1 else []
+    return list(enumerate(describe_regions(model))) if model and len(model.regions) > 1 else []
 
 
 def attribute_splits(attributes: Sequence[Column]) -> list[tuple[int, ...]]:
@@ -106,18 +113,12 @@ def texts_sql(texts: Sequence[str]) -> str:
     return f"[{DIALECT.literals(texts)}]::VARCHAR[]"
 
 
-def _expected_groups(model: Model, columns: Sequence[Column]) -> list[tuple[str, ...]]:
+def _expected_groups(model: Model | None, columns: Sequence[Column]) -> list[tuple[str, ...]]:
     """The unknown group and those of training, which are listed even if the table lacks them."""
     groups: set[tuple[str, ...]] = {()}
-    if set(columns) <= set(model.groups.columns):
+    if model and set(columns) <= set(model.groups.columns):
         for key in model.groups.keys:
             shown = [shown_value(c, key[model.groups.columns.index(c)]) for c in columns]
             if all(shown):
                 groups.add(tuple(map(str, shown)))
     return sorted(groups)
-
-
-def misfit(label: Label, what: str) -> str:
-    """The end of the message about a text that is none of the label's values."""
-    first, second = label.values
-    return f"' cannot be {what}. The values of {label.name!r} are {first!r} and {second!r}."
