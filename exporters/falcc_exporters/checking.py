@@ -35,6 +35,8 @@ def checked_export(estimator: Any, rows: pd.DataFrame) -> Scorer:
     if rows.empty:
         return scorer
     classifier, inputs = steps_of(estimator)[-1], _classifier_inputs(estimator, rows)
+    _confirm_categories(classifier, inputs)
+    inputs = _with_categories(classifier, inputs)
     scores = scorer.score(rows)
     differs = (classifier.predict(inputs) == classifier.classes_[1]) != (scores > 0)
     differs &= np.abs(scores) > ROUNDING
@@ -75,7 +77,8 @@ def _spread(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _accepts(estimator: Any, rows: pd.DataFrame) -> bool:
     try:
-        steps_of(estimator)[-1].predict(_classifier_inputs(estimator, rows))
+        classifier = steps_of(estimator)[-1]
+        classifier.predict(_with_categories(classifier, _classifier_inputs(estimator, rows)))
     except (ValueError, TypeError):
         return False
     return True
@@ -84,28 +87,47 @@ def _accepts(estimator: Any, rows: pd.DataFrame) -> bool:
 def as_fitted(estimator: Any, rows: pd.DataFrame) -> Any:
     """Return the rows in the form that the estimator was fitted on, for its library to read."""
     *transformers, classifier = steps_of(estimator)
-    texts = rows.select_dtypes(["object", "string"]).astype(object)
-    with_none = set(_columns_with_none(transformers, list(texts)))
-    rows = rows.copy()
-    for name, values in texts.items():
-        rows[name] = values.where(values.notna(), None if name in with_none else np.nan)
-    inputs = rows if input_columns(estimator) else rows.to_numpy()
+    inputs = _first_inputs(estimator, rows)
     return inputs if transformers else _with_categories(classifier, inputs)
 
 
+def _first_inputs(estimator: Any, rows: pd.DataFrame) -> Any:
+    texts = rows.select_dtypes(["object", "string"]).astype(object)
+    with_none = set(_columns_with_none(steps_of(estimator)[:-1], list(texts)))
+    rows = rows.copy()
+    for name, values in texts.items():
+        rows[name] = values.where(values.notna(), None if name in with_none else np.nan)
+    return rows if input_columns(estimator) else rows.to_numpy()
+
+
 def _classifier_inputs(estimator: Any, rows: pd.DataFrame) -> Any:
-    *transformers, classifier = steps_of(estimator)
-    inputs = as_fitted(estimator, rows)
-    for step in transformers:
+    inputs = _first_inputs(estimator, rows)
+    for step in steps_of(estimator)[:-1]:
         inputs = step.transform(inputs)
-    return _with_categories(classifier, inputs) if transformers else inputs
+    return inputs
+
+
+def _confirm_categories(classifier: Any, inputs: Any) -> None:
+    """Library and export would agree on a wrong column, since both would read it as missing."""
+    reader = checked_reader(classifier)
+    reader.confirm(classifier, inputs)
+    for position, categories in reader.categories(classifier).items():
+        values = set(inputs.iloc[:, position].dropna())
+        if values and values.isdisjoint(categories):
+            raise ExportError(
+                f"Column {inputs.columns[position]!r} holds none of the categories that "
+                f"{type(classifier).__name__} has for it, such as {str(categories[0])!r}. Give "
+                "the column the values and the type that it had in fitting."
+            )
 
 
 def _with_categories(classifier: Any, inputs: Any) -> Any:
+    """The categories go in reversed, so that the library has to number them by its own record."""
     for position, categories in checked_reader(classifier).categories(classifier).items():
-        known = pd.Index(categories)
-        codes = known.get_indexer(inputs.iloc[:, position].astype(object))
-        inputs.isetitem(position, pd.Categorical.from_codes(codes, known))
+        known = categories[::-1]
+        code_of = {category: code for code, category in enumerate(known)}
+        codes = [code_of.get(value, -1) for value in inputs.iloc[:, position]]
+        inputs.isetitem(position, pd.Categorical.from_codes(codes, pd.Index(known)))
     return inputs
 
 

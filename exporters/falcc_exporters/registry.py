@@ -13,6 +13,7 @@ from falcc_exporters.scorer import Scorer
 Read: TypeAlias = Callable[[Any, Sequence[Feature]], Scorer]
 Check: TypeAlias = Callable[[Any], None]
 Categories: TypeAlias = Callable[[Any], dict[int, list[Any]]]
+Confirm: TypeAlias = Callable[[Any, Any], None]
 
 OPTIONAL_READERS = {
     "lightgbm": "falcc_exporters.readers.lightgbm_trees",
@@ -27,24 +28,29 @@ class Reader:
     read: Read
     check: Check
     categories: Categories
+    confirm: Confirm
 
 
 _READERS: dict[type, Reader] = {}
 
 
 def register(
-    *kinds: type, check: Check = lambda _: None, categories: Categories = lambda _: {}
+    *kinds: type,
+    check: Check = lambda _: None,
+    categories: Categories = lambda _: {},
+    confirm: Confirm = lambda _, inputs: None,
 ) -> Callable[[Read], Read]:
     """Decorate a function that turns a fitted estimator and the features it reads into a Scorer.
 
     `check` is given the estimator, fitted or not, and raises ExportError for options that the
     function cannot follow. `categories` is for a library that reads pandas' category dtype as
-    codes: it gives the categories of each such input, by position.
+    codes: it gives the categories of each such input, by position. `confirm` is given the
+    estimator and real inputs, and raises ExportError if they contradict what was assumed of it.
     """
 
     def decorate(read: Read) -> Read:
         for kind in kinds:
-            _READERS[kind] = Reader(kind, read, check, categories)
+            _READERS[kind] = Reader(kind, read, check, categories, confirm)
         return read
 
     return decorate

@@ -13,8 +13,9 @@ from lightgbm import Booster, LGBMClassifier
 from lightgbm.basic import LightGBMError
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from falcc_exporters.errors import ExportError, check_depth
+from falcc_exporters.errors import ExportError, check_depth, offset_error
 from falcc_exporters.features import Feature
+from falcc_exporters.readers.lightgbm_categories import categories, confirm
 from falcc_exporters.registry import register
 from falcc_exporters.scorer import Scorer, Tree
 
@@ -81,30 +82,37 @@ def _check(model: Any) -> None:
             )
 
 
-def _categories(model: Any) -> dict[int, list[Any]]:
-    category_lists = model.booster_.pandas_categorical
-    if not category_lists:
-        return {}
-    # LightGBM keeps a list for each such column without saying which column it belongs to. They
-    # can be matched only if those columns are exactly the ones that it splits as categories.
+def _shows_an_offset(model: Any) -> bool:
+    """Whether the first tree started from `init_score`, which the model does not keep.
+
+    LightGBM otherwise adds the label's average to that tree, and marks it with a shrinkage of 1.
+    It adds nothing where the classes weigh the same, and then every row started from zero.
+    """
     text = model.booster_.model_to_string(num_iteration=1)
-    listed = re.search(r"^\[categorical_feature: (\d[\d,]*)\]$", text, re.MULTILINE)
-    positions = [int(position) for position in listed[1].split(",")] if listed else []
-    dump = model.booster_.dump_model(num_iteration=1)
-    infos = [dump["feature_infos"].get(dump["feature_names"][i], {}) for i in positions]
-    if len(positions) != len(category_lists) or any(
-        info.get("max_value", -1) >= len(categories)
-        for info, categories in zip(infos, category_lists, strict=True)
-    ):
-        raise ExportError(
-            f"{type(model).__name__} does not record which columns its categories belong to. "
-            "Fit it with unordered category columns, and leave categorical_feature at 'auto'."
-        )
-    return dict(zip(positions, category_lists, strict=True))
+    options = dict(re.findall(r"^\[(\w+): (.*)\]$", text, re.MULTILINE))
+    tree = dict(re.findall(r"^(\w+)=(.*)$", text.partition("end of trees")[0], re.MULTILINE))
+    # DART rescales its first tree, and so wipes out the mark.
+    if options.get("boost_from_average") != "1" or options["boosting"] == "dart":
+        return False
+    if tree.get("shrinkage", "1") == "1" or not tree.get("leaf_weight"):
+        return False
+    values, hessians, counts = (
+        np.array(tree[f"leaf_{part}"].split(), float) for part in ("value", "weight", "count")
+    )
+    if abs(values @ (hessians + float(options["lambda_l2"]))) < 1e-12 * hessians.sum():
+        return False
+    # At zero, a row's hessian is a quarter of its weight. Bagging draws the classes unevenly.
+    positive_weight = float(options["scale_pos_weight"])
+    at_zero = float(options["sigmoid"]) ** 2 * (1 + positive_weight) / 8
+    is_weighted = positive_weight != 1 or getattr(model, "class_weight", None)
+    tolerance = 0.05 if is_weighted and options["bagging_freq"] != "0" else 1e-4
+    return not math.isclose(hessians.sum() / counts.sum(), at_zero, rel_tol=tolerance)
 
 
-@register(LGBMClassifier, LightGBMBooster, check=_check, categories=_categories)
+@register(LGBMClassifier, LightGBMBooster, check=_check, categories=categories, confirm=confirm)
 def _read(model: Any, features: Sequence[Feature]) -> Scorer:
+    if _shows_an_offset(model):
+        raise offset_error(model, "init_score")
     # Like predict, the dump stops at the best iteration.
     dump = model.booster_.dump_model()
     roots = [tree["tree_structure"] for tree in dump["tree_info"]]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from xgboost import Booster, XGBClassifier, XGBRFClassifier
 
-from falcc_exporters.errors import ExportError, check_depth
+from falcc_exporters.errors import ExportError, check_depth, offset_error
 from falcc_exporters.features import Coded, Feature, Plain
 from falcc_exporters.limits import float32_limit
 from falcc_exporters.registry import register
@@ -19,6 +19,8 @@ from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, Tree
 OBJECTIVES = ("binary:logistic", "reg:logistic")
 # Telling zeros from other numbers repeats parts of a tree; this bounds how often.
 MAX_GROWTH = 200
+# It takes several trees to tell an offset from the noise of subsampling.
+FEWEST_ROOTS, ROOTS_COMPARED = 8, 20
 # A saved model numbers the types of its categories in this order.
 INTEGER_TYPES, FIRST_INTEGER_TYPE = ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"), 9
 
@@ -73,8 +75,6 @@ def _forest(booster: dict[str, Any]) -> dict[str, Any]:
 
 
 def _categories(model: Any) -> dict[int, list[Any]]:
-    if "c" not in (model.get_booster().feature_types or ()):
-        return {}
     found = {}
     encodings = _forest(_saved(model)["gradient_booster"]).get("cats", {}).get("enc", [])
     for position, encoding in enumerate(encodings):
@@ -111,11 +111,34 @@ def _read(model: Any, features: Sequence[Feature]) -> Scorer:
     weights = forest.get("weight_drop") or [1.0] * len(trees)
     features = [_absent_as_missing(feature) for feature in features]
     prior = _float32(parameters["base_score"].strip("[]"))
+    if parameters.get("boost_from_average") == "1" and _shows_an_offset(forest["trees"], prior):
+        raise offset_error(model, "base_margin")
     read = [
         _TreeReader(model, tree, _float32(weight), features).read(0, 0, {})
         for tree, weight in zip(trees, weights, strict=False)
     ]
     return Scorer.of([math.log(prior / (1 - prior)), *read])
+
+
+def _shows_an_offset(trees: Sequence[dict[str, Any]], prior: float) -> bool:
+    """Whether the first tree started from `base_margin`, which the model does not keep.
+
+    If rows without weights started from the prior, its nodes hold whole numbers of them. With any
+    weights, its root had nothing to correct but the noise of subsampling, which the next roots show
+    too. An offset that is right on average therefore looks like weights, and is not found.
+    """
+    roots = [tree["base_weights"][0] for tree in trees[:ROOTS_COMPARED]]
+    # Before release 2.0, XGBoost started from a half, whatever the labels were.
+    if prior == 0.5 or len(roots) < FEWEST_ROOTS:
+        return False
+    variance, step = prior * (1 - prior), math.log(prior / (1 - prior))
+    rows = np.array(trees[0]["sum_hessian"]) / variance
+    if np.allclose(rows, rows.round(), rtol=0, atol=0.02):
+        return False
+    # The prior may be one Newton step from zero, which stops short of the average by this much.
+    remainder = (0.5 + step / 4 - prior) / variance if abs(step) <= 2 else 0.0
+    noise = 1e-3 + 6 * float(np.median(np.abs(np.diff(roots))))
+    return not min(remainder, 0) - noise <= roots[0] <= max(remainder, 0) + noise
 
 
 class _TreeReader:
@@ -148,6 +171,12 @@ class _TreeReader:
                 feature.stored, lambda zero: self.read(node, depth, {**absent, position: zero})
             )
         left, right = (self.read(child, depth + 1, absent) for child in children)
+        if node in self._codes and isinstance(feature, Plain):
+            raise ExportError(
+                f"Column {feature.column!r} is split as a category, but the model does not hold "
+                "its categories. XGBoost stores them only since release 3.1, and only for pandas' "
+                "category dtype. Fit it again with both, or put an OrdinalEncoder before it."
+            )
         if node in self._codes:
             return feature.one_of(self._codes[node], not missing_goes_left, right, left)
         return feature.at_most(limit, missing_goes_left, left, right)
