@@ -26,6 +26,7 @@ from falcc_db.schema.columns import ascii_lower
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS, SHEET_DIGITS = 1_048_575, 16_384, 32_767, 15
 FIRST_SHEET_YEAR = 1900
+MANY_COLUMNS = 100
 # \uff1d, \uff0b, \uff0d and \uff20 are the full-width forms, which some spreadsheets also run.
 _FORMULA = "^[\\s\u00a0]*[-+=@\uff1d\uff0b\uff0d\uff20]"
 _HARMLESS = (
@@ -165,13 +166,22 @@ def require_writable(path: Path, protected: Iterable[Path]) -> None:
         raise OptionError(f"{path} is not a regular file. Name one, or use standard output.")
 
 
+def _plan_quickly(result: Result) -> None:
+    """Two of DuckDB's optimizers take time that grows with the square of the number of columns."""
+    if len(result.header) > MANY_COLUMNS:
+        slow = "common_subexpressions,statistics_propagation"
+        result.engine.execute(f"SET disabled_optimizers = '{slow}'")
+
+
 def write_file(result: Result, path: Path) -> None:
+    _plan_quickly(result)
     with replacing(path) as scratch:
         _WRITERS[path.suffix.lower()](result, scratch)
 
 
 def write_stream(result: Result, stream: BinaryIO) -> None:
     """Write CSV. Control characters are spelled out for a terminal, but not for a pipe."""
+    _plan_quickly(result)
     with scratch_folder() as folder:
         path = folder / "result.csv"
         _write_delimited(",", result, path)
