@@ -6,10 +6,18 @@ from typing import Any
 
 from falcc_db.atomic import replacing
 from falcc_db.database.queries import PlainQuery
+from falcc_db.engines.lookup import WRITERS
 from falcc_db.errors import OptionError
 
 HEADER = "{# Written by falcc-db query. Run that again to change this file. #}\n"
 _SOURCE = "\0source\0"
+_CALLER = (
+    '{% set rows = caller() | trim %}{% if rows.startswith("(") and not rows.endswith(")") %}'
+    "(SELECT * FROM {{ rows }}){% else %}{{ rows }}{% endif %}"
+)
+"""With --empty or --sample, ref() is a subquery, which some adapters give an alias of their own."""
+_AS_TABLE = "{{ config(materialized='table', pre_hook='SET LOCAL jit = off') }}\n"
+"""PostgreSQL would compile a view's long query anew for every reader, and that is slow."""
 
 
 def write_dbt(plain: PlainQuery, table: str, folder: Path, name: str) -> list[Path]:
@@ -24,15 +32,16 @@ def write_dbt(plain: PlainQuery, table: str, folder: Path, name: str) -> list[Pa
     macro_file = _place(project, "macro", f"{macro}.sql")
     model_file = _place(project, "model", f"{name}_scores.sql")
     test_file = _place(project, "test", f"{name}_matches_python.sql")
-    body = "{{ caller() }}".join(map(_as_text, plain.over(_SOURCE).split(_SOURCE)))
+    body = _CALLER.join(map(_as_text, plain.over(_SOURCE).split(_SOURCE)))
 
     def call(source: str) -> str:
         return f"{{% call {macro}() %}}{_as_text(source)}{{% endcall %}}"
 
     before, after = map(_as_text, plain.differences(_SOURCE).split(_SOURCE))
+    config = _AS_TABLE if plain.writer is WRITERS["postgres"] else ""
     files = {
         macro_file: f"{{% macro {macro}() %}}\n{body}\n{{% endmacro %}}",
-        model_file: call(plain.named(table)),
+        model_file: config + call(plain.named(table)),
         test_file: (
             f"-- depends_on: {{{{ ref('{name}_scores') }}}}\n"
             f"{before}{call(plain.made_up_rows())}{after}"

@@ -114,11 +114,11 @@ def test_nothing_is_written_where_dbt_might_not_look(deployed_file, tmp_path, se
     assert not list(tmp_path.rglob("*.sql"))
 
 
-def dbt_build(installed, folder, target):  # noqa: F811
+def dbt_build(installed, folder, target, *options):  # noqa: F811
     profile = f"default: {{target: it, outputs: {{it: {{{target}}}}}}}"
     (folder / "profiles.yml").write_text(profile)
     environment = os.environ | {"DO_NOT_TRACK": "1"}
-    arguments = [installed("bin/dbt"), "build"]
+    arguments = [installed("bin/dbt"), "build", *options]
     return subprocess.run(
         arguments, cwd=folder, env=environment, capture_output=True, text=True
     ).stdout
@@ -164,8 +164,22 @@ def test_the_dbt_project_builds_and_its_test_passes(installed, request, engine, 
         database.conn.close()
     built = dbt_build(installed, tmp_path, f"type: {engine}, {target}")
     assert "PASS=2 " in built, built
+    # A view's readers would wait for PostgreSQL to compile it.
+    assert f"sql {'table' if engine == 'postgres' else 'view'} model" in built
     if engine == "duckdb":
         database = DuckDB(duckdb.connect(tmp_path / "w.duckdb"))
     decided = database.rows("SELECT x, falcc_prediction, falcc_status FROM falcc_scores")
     assert sorted(decided) == sorted((tag, tag in tags[::3], "ok") for tag in tags)
+    if engine == "duckdb":
+        database.conn.close()
+
+    (tmp_path / "models/applicants.sql").write_text("SELECT * FROM people")
+    (tmp_path / "models/falcc_scores.sql").write_text(
+        "{% call falcc_score() %}{{ ref('applicants') }}{% endcall %}"
+    )
+    built = dbt_build(installed, tmp_path, f"type: {engine}, {target}", "--empty")
+    assert "PASS=3 " in built, built
+    if engine == "duckdb":
+        database = DuckDB(duckdb.connect(tmp_path / "w.duckdb"))
+    assert database.rows("SELECT falcc_prediction FROM falcc_scores") == []
     database.conn.close()
