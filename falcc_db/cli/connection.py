@@ -11,8 +11,7 @@ import click
 from falcc_db.compiler.tables import DEFAULT_NAME
 from falcc_db.database.registry import Registry, registry_of
 from falcc_db.engines.opening import Mode
-from falcc_db.engines.urls import is_postgres_url, names_a_server, without_password
-from falcc_db.errors import OptionError
+from falcc_db.engines.urls import located, without_password
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -54,13 +53,8 @@ def db_arguments(db: str) -> list[str]:
 
 def db_files(db: str) -> list[Path]:
     """Return the database's file, if it is one, so that an output can avoid replacing it."""
-    return [] if names_a_server(db) else [Path(db)]
+    return [place] if isinstance(place := located(db), Path) else []
 
 
 def connected(db: str, mode: Mode) -> AbstractContextManager[Registry]:
-    if names_a_server(db) and not is_postgres_url(db):
-        # The address is not repeated, since it may hold a password.
-        raise OptionError("--db takes a DuckDB file, or a URL that starts with postgresql://.")
-    return registry_of(
-        db if names_a_server(db) else Path(db), mode, _given("name"), _given("schema")
-    )
+    return registry_of(located(db), mode, _given("name"), _given("schema"))

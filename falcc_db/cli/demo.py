@@ -11,6 +11,7 @@ from falcc_db.atomic import replacing
 from falcc_db.cli.terminal import echo_table, showing_progress
 from falcc_db.datasets import make_loans
 from falcc_db.engines.duckdb.engine import open_file
+from falcc_db.engines.urls import local_file
 
 HISTORY, APPLICANTS = 20_000, 5_000
 HEADLINE = (
@@ -41,7 +42,7 @@ def demo(db: Path | None) -> None:
     while db is None:
         free = Path("demo.duckdb" if number == 1 else f"demo-{number}.duckdb")
         db, number = None if free.exists() else free, number + 1
-    if db.exists():
+    if local_file(db).exists():
         raise click.ClickException(f"{db} exists, and the demo replaces no file. Name another.")
     with replacing(db) as scratch, open_file(str(scratch), read_only=False) as conn:
         loans = make_loans(HISTORY + APPLICANTS)

@@ -4,7 +4,7 @@ from typing import Any
 
 import psycopg
 
-from falcc_db.engines.urls import has_stray_at_sign, without_password
+from falcc_db.engines.urls import for_libpq, has_stray_at_sign, without_password
 from falcc_db.errors import DatabaseError
 
 
@@ -13,7 +13,7 @@ def open_url(url: str, *, read_only: bool) -> psycopg.Connection[Any]:
     try:
         if has_stray_at_sign(url):
             raise psycopg.ProgrammingError
-        conn = psycopg.connect(url, autocommit=True, client_encoding="UTF8")
+        conn = psycopg.connect(for_libpq(url), autocommit=True, client_encoding="UTF8")
     except (psycopg.ProgrammingError, UnicodeError):
         raise DatabaseError(
             "Cannot read the URL. Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, and "

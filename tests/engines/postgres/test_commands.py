@@ -80,11 +80,6 @@ def test_a_failed_connection_does_not_show_the_password(server, login, query, me
     assert message in run("versions", "--db", url, fails=True).output
 
 
-@pytest.mark.parametrize("db", ["postgresql+psycopg://me:sesame@/db", "dbname=db password=sesame"])
-def test_another_drivers_address_is_not_taken_for_a_file(db):
-    assert "postgresql://" in run("versions", "--db", db, fails=True).output
-
-
 def test_a_url_without_its_password_still_leads_to_the_database():
     url = "postgres://me:a%40b?c@localhost:5433/db?sslmode=require&%70assword=x&sslpassword=y"
     assert without_password(url) == "postgres://me@localhost:5433/db?sslmode=require"
