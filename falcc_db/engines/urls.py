@@ -20,6 +20,11 @@ def is_our_url(given: object) -> bool:
     return isinstance(given, str) and bool(_POSTGRES.match(given) or given.startswith("duckdb:"))
 
 
+def names_a_server(name: str) -> bool:
+    """Whether the text is the address of a service or holds settings, and so is no file's path."""
+    return _NO_FILE.match(name) is not None
+
+
 def located(db: str) -> Path | str:
     """Return the DuckDB file that a path or a URL names, or else the URL of a PostgreSQL server."""
     if _POSTGRES.match(db):
@@ -55,7 +60,7 @@ def located_by_sqlalchemy(url: Any) -> Path | str:
 
 def local_file(name: str | Path) -> Path:
     """Refuse the address of a service, which would otherwise become the name of a new file."""
-    if _NO_FILE.match(str(name)):
+    if names_a_server(str(name)):
         raise DatabaseError(
             "The database must be a DuckDB file on this machine, or a URL that starts with "
             "postgresql://. MotherDuck, other services and options after a file's name are not "
