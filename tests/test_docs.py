@@ -5,10 +5,11 @@ from collections import Counter
 
 import pytest
 
-from falcc_db import FalccClassifier, limits
+from falcc_db import limits
 from falcc_db.cli import main
 from falcc_db.files import writing
 from falcc_exporters.errors import MAX_DEPTH
+from tests.reference import with_tables
 from tests.support import ROOT, sweep
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -63,8 +64,12 @@ def test_links_lead_somewhere(page):
 def test_every_page_command_and_option_is_documented():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in read("README.md")] == []
     assert set(main.commands) <= set(re.findall(r"`falcc-db ([\w-]+)", read("docs/cli.md")))
-    documented = re.findall(r"^\|`(\w+)`\|", read("docs/training.md"), re.MULTILINE)
-    assert set(FalccClassifier().get_params()) <= set(documented)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_tables_of_options_are_those_that_are_declared(page):
+    text = page.read_text(encoding="utf-8")
+    assert text == with_tables(text), "Run python -m tests.reference"
 
 
 def test_each_limit_is_stated_in_its_own_row():

@@ -8,7 +8,7 @@ import falcc_db
 from falcc_db.auditing.reporting.searches import search_findings, search_table
 from falcc_db.cli.connection import connected, model_options
 from falcc_db.cli.flags import flags_of
-from falcc_db.cli.sources import require_unambiguous
+from falcc_db.cli.sources import settle_sources
 from falcc_db.cli.terminal import echo_table, showing_progress
 from falcc_db.display import printable
 
@@ -16,14 +16,14 @@ from falcc_db.display import printable
 @click.command()
 @click.argument("source")
 @model_options
-@flags_of(falcc_db.alternatives, without=["text"])
+@flags_of(falcc_db.alternatives)
 def alternatives(source: str, db: str, **options: Any) -> None:
     """Search for models that are fairer at a comparable cost, and store the result.
 
     SOURCE holds rows like those that the version was trained on, with their label.
     """
     with connected(db, "write") as registry, showing_progress():
-        require_unambiguous(registry.engine, source)
+        settle_sources(registry.engine, options, source)
         found = falcc_db.alternatives(registry, source, **options)
     for finding in search_findings(found):
         click.echo(f"{printable(finding)}\n")

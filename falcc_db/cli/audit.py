@@ -15,7 +15,7 @@ from falcc_db.auditing.reporting.hiring import NOTICE, hiring_figures
 from falcc_db.cli.command import Flag
 from falcc_db.cli.connection import connected, db_files, model_options
 from falcc_db.cli.flags import flags_of
-from falcc_db.cli.sources import require_unambiguous
+from falcc_db.cli.sources import settle_sources
 from falcc_db.cli.terminal import echo_titled, showing_progress
 from falcc_db.errors import OptionError
 from falcc_db.options.declaring import Section
@@ -55,7 +55,7 @@ def audit(
         )
     with connected(db, "read") if db else nullcontext() as registry, showing_progress():
         if registry:
-            require_unambiguous(registry.engine, source)
+            settle_sources(registry.engine, options, source)
         found = falcc_db.audit(registry, source, **options)
     if ll144:
         found.save_ll144(ll144)

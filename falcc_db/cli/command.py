@@ -42,7 +42,7 @@ class Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         listed: dict[Section, list[tuple[str, str]]] = {section: [] for section in Section}
         for flag in self.get_params(ctx):
-            if line := flag.get_help_record(ctx):
+            if isinstance(flag, click.Option) and (line := flag.get_help_record(ctx)):
                 usual = Section.FIRST if flag.required else Section.MORE
                 listed[getattr(flag, "section", usual)].append(line)
         for section, lines in listed.items():
@@ -50,6 +50,12 @@ class Command(click.Command):
                 is_alone = section is Section.MORE and not listed[Section.FIRST]
                 with formatter.section("Options" if is_alone else section):
                     formatter.write_dl(lines)
+
+
+def is_typed(*names: str) -> bool:
+    """Whether any of these flags is on the command line. A TOML file's may serve other runs."""
+    sources = map(click.get_current_context().get_parameter_source, names)
+    return ParameterSource.COMMANDLINE in sources
 
 
 def _configure(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
@@ -71,7 +77,9 @@ def _configure(ctx: click.Context, _: click.Parameter, path: Path | None) -> Non
         # No more commands are imported than need be, since some take seconds.
         if shared.keys() - known.keys():
             known |= _flags(cast(click.Command, group.get_command(ctx, name)))
-    require_known(shared, known, f" in {path}")
+    require_known(
+        shared, [*known, *(each for each in commands if each not in shared)], f" in {path}"
+    )
     ctx.default_map = {
         str(flags[key].name): _as_typed(flags[key], value, f"{key} in {path}")
         for key, value in (shared | own).items()

@@ -8,7 +8,7 @@ import falcc_db
 from falcc_db.auditing.reporting import text_tables
 from falcc_db.cli.connection import connected, model_options
 from falcc_db.cli.flags import flags_of
-from falcc_db.cli.sources import require_unambiguous
+from falcc_db.cli.sources import settle_sources
 from falcc_db.cli.terminal import echo_titled, showing_progress
 from falcc_db.display import printable
 from falcc_db.limits import MIN_PEOPLE
@@ -21,7 +21,7 @@ from falcc_db.limits import MIN_PEOPLE
 def compare(source: str, db: str, **options: Any) -> None:
     """Show whose decisions in SOURCE a new version would change, before it is deployed."""
     with connected(db, "read") as registry, showing_progress():
-        require_unambiguous(registry.engine, source)
+        settle_sources(registry.engine, options, source)
         flips = falcc_db.compare(registry, source, public=True, **options)
     old, new, good = flips[["old_version", "new_version", "favorable_value"]].iloc[0]
     click.echo(printable(f"From version {old} to {new}: who gains and loses the decision {good}"))

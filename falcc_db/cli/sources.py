@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from falcc_db.cli.command import is_typed
 from falcc_db.cli.flags import flags_of
 from falcc_db.display import printable
 from falcc_db.engines.engine import Engine
@@ -22,21 +23,25 @@ def pop_notation(options: dict[str, Any]) -> Notation:
     return Notation.of({name: options.pop(name) for name in declared(Notation) if name in options})
 
 
-def require_unambiguous(engine: Engine, source: str) -> None:
-    """On the command line, nothing but its text tells a file from a table."""
-    if not is_file(source, engine) and paths_named(source):
-        raise DataError(
-            f"{source} is both a file and a table. Give ./{source} for the one, "
-            f"or '{engine.source(source)}' for the other."
-        )
+def settle_sources(engine: Engine, options: dict[str, Any], *sources: str) -> None:
+    """Check the sources, and drop a TOML file's options for files if none of them is a file."""
+    paths = [files_named(engine, source, Notation()) for source in sources]
+    if not any(paths) and not is_typed(*declared(Notation)):
+        pop_notation(options)
 
 
 def files_named(engine: Engine, source: str, notation: Notation) -> list[Path]:
     """List the files that SOURCE names. There are none if it is a table or a view."""
-    require_unambiguous(engine, source)
-    if not (paths := paths_named(source)):
+    if is_file(source, engine):
+        return paths_named(source)
+    if paths_named(source):
+        raise DataError(
+            f"{source} is both a file and a table. Give ./{source} for the one, "
+            f"or '{engine.source(source)}' for the other."
+        )
+    if is_typed(*declared(Notation)):
         require_no_notation(source, notation)
-    return paths
+    return []
 
 
 def echo_notes(file: File) -> None:

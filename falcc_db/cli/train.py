@@ -8,7 +8,7 @@ import click
 import falcc_db
 from falcc_db.cli.connection import connected, db_arguments, model_options
 from falcc_db.cli.flags import flags_of
-from falcc_db.cli.sources import require_unambiguous
+from falcc_db.cli.sources import settle_sources
 from falcc_db.cli.terminal import showing_progress
 
 
@@ -23,8 +23,7 @@ def train(source: str, db: str, **options: Any) -> None:
     The model serves once it is deployed.
     """
     with connected(db, "create") as registry:
-        for each in filter(None, [source, options.get("validation")]):
-            require_unambiguous(registry.engine, each)
+        settle_sources(registry.engine, options, source, *filter(None, [options.get("validation")]))
         with showing_progress():
             model = falcc_db.train(registry, source, **options)
         version = falcc_db.versions(registry).version.max()

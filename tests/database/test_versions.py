@@ -152,8 +152,6 @@ def test_a_bad_table_leaves_the_database_as_it_was(deployed, rows, options, erro
 def test_tables_are_found_by_any_name(deployed):
     deployed.execute('CREATE SCHEMA s; CREATE VIEW s."a\'b.c""" AS FROM applicants')
     assert falcc_db.train(deployed, "S.a'b.c\"", **OPTIONS).summary_.rows == 300
-    with pytest.raises(DataError, match="name of a table, but got DataFrame"):
-        falcc_db.train(deployed, make_loans(300), **OPTIONS)
     with pytest.raises(DataError, match=r"no table or view 'applicants; --'.*has: applicants"):
         falcc_db.train(deployed, "applicants; --", **OPTIONS)
 
