@@ -10,10 +10,12 @@ from falcc_db.errors import DatabaseError
 _POSTGRES = re.compile(
     r"postgres(?:ql)?(?P<driver>\+\w+)?://(?P<address>(?:[^@/]*@)?[^?]*)\??(?P<query>.*)", re.DOTALL
 )
-_SCHEME = r"\s*[a-z][\w+]+:"
+_SERVER = re.compile(
+    r"[\w+:]{2,}://|.*[?;&]\s*\w+=|(.*\s)?(\w*(password|token)|host|dbname)\s*=",
+    re.DOTALL | re.IGNORECASE,
+)
+_PREFIX = re.compile(r"\s*[a-z][\w+]+:", re.IGNORECASE)
 """DuckDB hands a name such as md:loans to the extension of that prefix. C: is only a drive."""
-_SETTING = r".*[?;&]\s*\w+=|(.*\s)?(\w*(password|token)|host|dbname)\s*="
-_NO_FILE = re.compile(f"{_SCHEME}|{_SETTING}", re.DOTALL | re.IGNORECASE)
 
 
 def is_our_url(given: object) -> bool:
@@ -22,7 +24,7 @@ def is_our_url(given: object) -> bool:
 
 def names_a_server(name: str) -> bool:
     """Whether the text is the address of a service or holds settings, and so is no file's path."""
-    return _NO_FILE.match(name) is not None
+    return _SERVER.match(name) is not None
 
 
 def located(db: str) -> Path | str:
@@ -60,7 +62,7 @@ def located_by_sqlalchemy(url: Any) -> Path | str:
 
 def local_file(name: str | Path) -> Path:
     """Refuse the address of a service, which would otherwise become the name of a new file."""
-    if names_a_server(str(name)):
+    if names_a_server(str(name)) or _PREFIX.match(str(name)):
         raise DatabaseError(
             "The database must be a DuckDB file on this machine, or a URL that starts with "
             "postgresql://. MotherDuck, other services and options after a file's name are not "
