@@ -1,8 +1,8 @@
 """The columns by which an audit groups people."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from falcc_db import limits
@@ -14,8 +14,9 @@ from falcc_db.engines.duckdb.statistics import (
     split_name,
 )
 from falcc_db.errors import DataError, OptionError
-from falcc_db.schema.columns import LARGEST, Column, ascii_lower, fold, spellings_of
-from falcc_db.training.data.columns import RowFacts, TableFacts, describe_sensitive, is_quantity
+from falcc_db.profile import Roles, TableFacts, profile_of
+from falcc_db.profile.spellings import with_groups
+from falcc_db.schema.columns import LARGEST, Column, ascii_lower
 
 
 def attributes_of(
@@ -48,27 +49,19 @@ def _described(source: Source, name: str, edges: Sequence[float]) -> Column:
         raise DataError(f"People cannot be grouped by {name!r}. Cast it to text.")
     column = Column(name, kind, has_missing=True, sensitive=True)
     values = source.commonest(name, source.inputs.raw(column))
-    if edges or (kind != "text" and is_quantity(name, len(values))):
-        series = source.sample([column])[name]
-        rows = RowFacts(
-            np.zeros(len(series), np.intp), np.arange(len(series)), np.ones(len(series))
-        )
-        if series.notna().any():
-            return describe_sensitive(series, rows, TableFacts(kinds={name: kind}), edges)[0]
-    limits.require_at_most(
-        len(values), limits.MAX_SENSITIVE_VALUES, f"values of {name!r}", "Combine them into fewer."
-    )
-    categories = _spelled_once(values) if kind == "text" else filter(np.isfinite, values)
-    return Column(name, kind, has_missing=True, categories=tuple(categories), sensitive=True)
-
-
-def _spelled_once(texts: Sequence[str]) -> Iterator[str]:
-    """Keep the first of the texts that differ only in case or spaces."""
-    seen: set[str] = set()
-    for text in texts:
-        if fold(text) not in seen:
-            seen |= spellings_of(text)
-            yield text
+    if kind == "text" and not edges:
+        most = limits.MAX_SENSITIVE_VALUES
+        limits.require_at_most(len(values), most, f"values of {name!r}", "Combine them into fewer.")
+        return with_groups(column, values)[0]
+    # The sample may lack the rarest values.
+    sample = source.sample([column])[name].dropna()
+    series = pd.Series([*sample, *set(values).difference(sample)], name=name).dropna()
+    if series.empty:
+        return column
+    roles, facts = Roles([name], bands={name: edges}), TableFacts(kinds={name: kind})
+    profile = profile_of(series.to_frame(), roles, facts)
+    profile.require_usable()
+    return replace(profile.columns("sensitive")[0], has_missing=True)
 
 
 def by_group(

@@ -13,9 +13,9 @@ from falcc_db.compiler.inputs import ROW, Inputs, mistyped, source_inputs
 from falcc_db.compiler.population import Segments, month_sql
 from falcc_db.engines.engine import Engine, SourceColumn
 from falcc_db.errors import DataError, OptionError
+from falcc_db.profile.dates import holds_dates
 from falcc_db.schema.columns import Column, ascii_lower
 from falcc_db.schema.reading import find_name
-from falcc_db.training.data.screening import holds_dates
 
 SAMPLED_ROWS, SAMPLED_CELLS = 20_000, 2_000_000
 

@@ -27,10 +27,10 @@ from falcc_db.database.drawing import draw
 from falcc_db.database.registry import Stored
 from falcc_db.errors import DataError
 from falcc_db.model.model import Model
+from falcc_db.profile import Roles, TableFacts, people_of
+from falcc_db.profile.names import names_identifier
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
-from falcc_db.training.data.names import names_identifier
-from falcc_db.training.data.people import infer_people, is_in_one_group
 
 
 @dataclass(frozen=True)
@@ -141,18 +141,16 @@ def _lacking_inputs(source: Source, population: Population) -> list[str]:
 
 def _find_person(source: Source, attributes: Sequence[Column], question: Question) -> str | None:
     """Look for a column that is named like an identifier, and shows that rows repeat people."""
-    roles = {source.column(name).name for name in question.columns} | {c.name for c in attributes}
+    taken = {source.column(name).name for name in question.columns} | {c.name for c in attributes}
     candidates = [
         Column(found.name, "text")
         for found in source.columns
         if found.kind in ("text", "number")
-        and found.name not in roles
+        and found.name not in taken
         and (names_identifier(found.name) or "mail" in found.name.lower())
     ]
     if not candidates or not attributes:
         return None
     frame = source.sample([*candidates, *attributes])
-    banded = pd.DataFrame({column.name: column.banded(frame[column.name]) for column in attributes})
-    groups = banded.groupby(list(banded), dropna=False).ngroup().to_numpy()
-    name, person_of = infer_people({c.name: frame[c.name] for c in candidates}, groups, groups)
-    return name if name and is_in_one_group(person_of, groups) else None
+    roles = Roles([column.name for column in attributes])
+    return people_of(frame, roles, TableFacts(kinds={c.name: c.kind for c in attributes}))[0]

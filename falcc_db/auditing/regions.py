@@ -19,12 +19,10 @@ from falcc_db.errors import DataError, OptionError
 from falcc_db.model.groups import Groups, combinations
 from falcc_db.model.model import Member, Model
 from falcc_db.model.regions import Regions, coordinates
+from falcc_db.profile import Roles, TableFacts, profile_of
 from falcc_db.schema.columns import RESERVED_PREFIX, Column, ascii_lower
 from falcc_db.schema.label import Label
 from falcc_db.schema.reading import read_rows
-from falcc_db.training.data.choice import reason_to_leave_out
-from falcc_db.training.data.columns import RowFacts, TableFacts, Unusable, describe_feature
-from falcc_db.training.data.leaks import check_for_leaks
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.evaluation.baseline import measure_baseline
 from falcc_db.training.regions import space
@@ -131,14 +129,13 @@ def _sample_of(
     """Read the columns by training's rules, and list those that they leave out, with the reason."""
     outcomes, ones = frame[_DECIDED].to_numpy(np.intp), np.ones(len(frame))
     facts = TableFacts(kinds={column.name: column.kind for column in candidates})
-    people, features, left_out = np.arange(len(frame)), [], []
-    for series in (frame[column.name] for column in candidates):
-        try:
-            if not is_named and (reason := reason_to_leave_out(series, people, facts)):
-                raise Unusable(reason)
-            features.append(describe_feature(series, RowFacts(outcomes, people, ones), facts)[0])
-        except Unusable as reason:
-            left_out.append(f"{series.name} ({reason})")
+    people, names = np.arange(len(frame)), [column.name for column in candidates]
+    roles = Roles(included=names if is_named else ())
+    profile = profile_of(frame[names], roles, facts, outcomes=outcomes, label=label)
+    warned = [n for n in names if any(each.startswith(f"{n} ") for each in profile.warnings)]
+    telling = [] if is_named else [*warned, *(c.name for c in profile.columns("leak"))]
+    features = [column for column in profile.columns("feature") if column.name not in telling]
+    reasons = profile.left_out | dict.fromkeys(telling, "gives the decision away")
     # The database has turned dates into numbers already.
     read = [replace(c, kind="number") if c.kind == "date" else c for c in (*features, *attributes)]
     rows = read_rows(frame, read)
@@ -151,14 +148,4 @@ def _sample_of(
     sample = Sample(
         label, (), groups, rows, 1.0 * outcomes, groups.assign(rows), ones, ones, people
     )
-    telling = [c for c in features if not is_named and _tells_decision(sample, c)]
-    left_out += [f"{column.name} (gives the decision away)" for column in telling]
-    return replace(sample, features=tuple(c for c in features if c not in telling)), left_out
-
-
-def _tells_decision(sample: Sample, column: Column) -> bool:
-    """Regions drawn on such a column would part the selected from the rest, and hide all bias."""
-    try:
-        return any(check_for_leaks(replace(sample, features=(column,)), included=()))
-    except DataError:
-        return True
+    return replace(sample, features=tuple(features)), [f"{n} ({why})" for n, why in reasons.items()]

@@ -1,6 +1,7 @@
 """How SQL reads a row. This is the twin of `schema.reading`."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from falcc_db.schema.columns import LARGEST, SPACES, Column, Value
 from falcc_db.schema.label import Label
@@ -33,7 +34,10 @@ class Inputs:
             return dialect.as_days(value)
         if column.kind == "boolean":
             return dialect.as_flag(value)
-        return dialect.as_long_number(value) if column.long_digits else dialect.as_number(value)
+        number = dialect.as_long_number(value) if column.long_digits else dialect.as_number(value)
+        for mark in column.marks:
+            number = f"NULLIF({number}, {dialect.double(float(mark))})"
+        return number
 
     def category(self, column: Column) -> str:
         """The value to look for among the categories. In a banded column it stands for a band."""
@@ -82,12 +86,25 @@ class Inputs:
             plain = f"{dialect.match_once(value, known, [1] * len(known))} IS NOT NULL"
         else:
             plain = dialect.among(value, known)
-        return f"({plain} OR {self.is_missing(column)})" if column.has_missing else plain
+        # A mark is missing too, but cannot be used as it is.
+        is_null = self.is_missing(replace(column, marks=()) if column.kind == "text" else column)
+        return f"({plain} OR {is_null})" if column.has_missing else plain
 
     def is_missing(self, column: Column) -> str:
-        if column.kind == "text":
-            return f"{self.reference(column.name)} IS NULL"
-        return self.dialect.is_nan_or_null(self.raw(column))
+        dialect, value = self.dialect, self.raw(column)
+        if column.kind != "text":
+            return dialect.is_nan_or_null(value)
+        is_null = f"{self.reference(column.name)} IS NULL"
+        if not column.marks:
+            return is_null
+        return f"({is_null} OR {dialect.among(dialect.fold(value, SPACES), column.marks)})"
+
+    def is_stated(self, column: Column) -> str:
+        """Whether a text is neither NULL nor a mark. A known one is not folded to find that out."""
+        if not column.marks:
+            return self.is_given(column)
+        known, missing = self.is_plain(column), self.is_missing(column)
+        return f"CASE WHEN {known} THEN 1 WHEN {missing} THEN 0 ELSE 1 END = 1"
 
     def is_given(self, column: Column) -> str:
         """Whether the value is not NULL."""
@@ -138,7 +155,7 @@ class Inputs:
     def has_basis(self, columns: Sequence[Column]) -> str:
         """Whether no ordinary column of these makes the model abstain. NULL stands for no."""
         checks = [
-            self.is_given(column) if column.kind == "text" else self.is_plain(column)
+            self.is_stated(column) if column.kind == "text" else self.is_plain(column)
             for column in columns
             if column.kind != "text" or Fault.of_missing(column) == Fault.MISSING
         ]
@@ -198,6 +215,8 @@ class CodedInputs(Inputs):
 
     def is_given(self, column: Column) -> str:
         return f"{self.raw(column)} <= {len(column.categories)}"
+
+    is_stated = is_given
 
 
 def source_inputs(dialect: Dialect) -> Inputs:

@@ -12,11 +12,12 @@ from falcc_db.compiler.inputs import Inputs
 from falcc_db.database.drawing import draw
 from falcc_db.engines.engine import Engine, SourceColumn
 from falcc_db.errors import DataError, OptionError
+from falcc_db.profile import Roles, TableFacts
+from falcc_db.profile.columns import is_quantity, with_bands
+from falcc_db.profile.names import names_identifier, names_protected
 from falcc_db.schema.columns import LARGEST, RESERVED_PREFIX, Column, ascii_lower
 from falcc_db.schema.label import Label, require_two_values
-from falcc_db.training.data.columns import TableFacts, is_quantity, with_bands
-from falcc_db.training.data.names import names_identifier
-from falcc_db.training.data.roles import Roles, resolve_names
+from falcc_db.training.data.roles import resolve_names, roles_of
 from falcc_db.training.data.table import Table
 from falcc_db.training.options import Options
 from falcc_exporters.arrays import Floats
@@ -40,7 +41,7 @@ def pull_table(
     source = engine.source(table)
     described = {column.name: column for column in engine.describe(source)}
     (label_name,) = resolve_names([label_name], list(described))
-    roles = Roles.of(options, list(described))
+    roles = roles_of(options, list(described))
     weight = None if weight is None else _weight_column(weight, described)
     kept, aside, notes = _choose_columns(described, label_name, weight, roles, options)
     reader = _Reader(engine, source, [*kept, *aside])
@@ -72,9 +73,19 @@ def pull_table(
         long_digits={column.name for column in kept if _has_long_digits(column)},
         kinds={column.name: column.kind for column in kept if column.kind},
         quantities=quantities,
-        identifiers={c.name: frame.pop(c.name) for c in aside if c.name != weight},
     )
-    return Table(frame, label, outcomes, weights, headcounts, facts, tuple(notes), name=table)
+    unlearned = {c.name: frame.pop(c.name) for c in aside if c.name != weight}
+    return Table(
+        frame,
+        label,
+        outcomes,
+        weights,
+        headcounts,
+        facts,
+        tuple(notes),
+        name=table,
+        aside=unlearned,
+    )
 
 
 def _weight_column(weight: str, described: Mapping[str, SourceColumn]) -> str:
@@ -107,10 +118,11 @@ def _choose_columns(
         raise DataError(f"{name!r} cannot be {needed[name]}. Cast it to text, under another name.")
     kept = [c for c in kept if c not in unread and (c.name in needed or c.name != roles.person)]
     identifying = [roles.person] if roles.person else filter(names_identifier, excluded)
+    protected = [name for name in filter(names_protected, excluded) if name != roles.person]
     # As text, long whole numbers stay apart that would be the same double.
     aside = [
         replace(described[name], kind="text")
-        for name in identifying
+        for name in dict.fromkeys([*identifying, *protected])
         if name not in (label, weight, *needed) and (described[name].kind or name == roles.person)
     ]
     notes = [f"Left out: {', '.join(f'{c.name} ({c.type})' for c in unread)}."] if unread else []

@@ -129,7 +129,16 @@ def _texts(column: Column, is_odd: Mask, random: np.random.Generator) -> pd.Seri
     texts = known[(random.random(len(is_odd)) ** 2 * len(known)).astype(int)]
     for row in np.flatnonzero(is_odd):
         text = texts[row]
-        forms = (None, None, text.upper(), f" {text.lower()}\t", f"{text}?", column.other, "")
+        forms: tuple[str | None, ...] = (
+            None,
+            None,
+            text.upper(),
+            f" {text.lower()}\t",
+            f"{text}?",
+            column.other,
+            "",
+        )
+        forms += tuple(f" {odd}".upper() for odd in (*column.marks[-2:], *dict(column.aliases)))[:4]
         texts[row] = forms[random.integers(len(forms))]
     return pd.Series(texts, dtype=object)
 
@@ -149,6 +158,7 @@ def _numbers(
         numbers = np.choose(random.integers(0, 4, count), [first, beside, between, between])
     oddities = [np.nan, np.nan, np.nan, np.inf, -np.inf, 1e300, LARGEST, -0.0, column.typical + 0.5]
     oddities += [*column.bounds, *np.nextafter(column.bounds, [-np.inf, np.inf])]
+    oddities += [*column.codes, *map(float, column.marks)]
     numbers[is_odd] = random.choice(oddities, is_odd.sum())
     if column.kind != "date":
         return pd.Series(numbers)

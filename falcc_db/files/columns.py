@@ -12,8 +12,8 @@ from falcc_db.files.categories import learn_categories, look, match_categories
 from falcc_db.files.file import File, literal
 from falcc_db.files.notation import trim
 from falcc_db.files.values import read_values, unless_missing
+from falcc_db.profile.names import names_identifier
 from falcc_db.schema.columns import RESERVED_PREFIX, Column, Kind, ascii_lower
-from falcc_db.training.data.names import names_identifier
 
 Readings: TypeAlias = dict[str, tuple[int, str]]
 """By the name that it gets in a table, each column's position and the SQL for its values."""

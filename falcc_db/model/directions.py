@@ -16,10 +16,10 @@ from falcc_exporters.scorer import OneOf, splits
 def named_values(model: Model) -> dict[str, dict[Any, str]]:
     """By ordinary column, the values that are no amounts, each with the text that names it.
 
-    These are categories, true and false, and the numbers that a scorer singles out as codes.
+    These are categories, true and false, codes, and the numbers that a scorer singles out.
     """
     values: dict[str, list[Any]] = {
-        column.name: [0.0, 1.0] if column.kind == "boolean" else list(column.categories)
+        column.name: [0.0, 1.0] if column.kind == "boolean" else [*column.categories, *column.codes]
         for column in model.features
     }
     numbers = {column.name for column in model.features if column.kind in SIDES}

@@ -30,6 +30,10 @@ MIGRATIONS = {
         "probabilities, refusal of numbers far outside the training range, "
         "reasons that say high or low, and safer choices of columns",
     ),
+    2: Migration(
+        lambda stored: None,
+        "blank text read as missing, codes told from amounts, and one group for all its spellings",
+    ),
 }
 """By the format that each one starts from."""
 FORMAT = max(MIGRATIONS) + 1

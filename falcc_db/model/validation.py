@@ -99,8 +99,13 @@ def _averages_fit(averages: Averages, scorer: Scorer) -> bool:
 
 
 def _categories_fit(column: Column) -> bool:
-    return len(set(column.categories)) == len(column.categories) and all(
-        isinstance(value, str) == (column.kind == "text") for value in column.categories
+    return (
+        len(set(column.categories)) == len(column.categories)
+        and all(
+            isinstance(value, str) == (column.kind == "text")
+            for value in (*column.categories, *column.marks, *column.codes)
+        )
+        and all(category in column.categories for _, category in column.aliases)
     )
 
 

@@ -64,6 +64,12 @@ class Column:
     """
     in_days: bool = False
     """Whether training read durations here, as numbers of days."""
+    marks: tuple[str, ...] | tuple[float, ...] = ()
+    """The values that are read as missing. A text is folded before it is looked for here."""
+    codes: tuple[float, ...] = ()
+    """The numbers that are no amounts, such as -9 for "no file". Each is a value of its own."""
+    aliases: tuple[tuple[str, str], ...] = ()
+    """Folded spellings that differ from a category's in more than case, each with the category."""
 
     @property
     def is_categorical(self) -> bool:
@@ -95,7 +101,10 @@ class Column:
             direct[fold(name)].append(name)
             for spelling in sorted(spellings_of(name)):
                 derived[spelling].append(name)
-        return {key: fits[0] for key, fits in (derived | direct).items() if len(fits) == 1}
+        found = {key: fits[0] for key, fits in (derived | direct).items() if len(fits) == 1}
+        return {
+            key: name for key, name in (dict(self.aliases) | found).items() if key not in self.marks
+        }
 
     def show(self, value: Value) -> str:
         """A value of this column as a person would write it. In a banded column, its band."""

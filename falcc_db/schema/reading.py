@@ -171,6 +171,7 @@ def _require_kind(series: pd.Series, column: Column) -> None:
 
 def _read_numbers(series: pd.Series, column: Column) -> tuple[Floats, NDArray[np.int8]]:
     numbers = numbers_of(series, column.kind)
+    numbers[np.isin(numbers, column.marks)] = np.nan
     missing = np.isnan(numbers)
     faults = np.zeros(len(numbers), np.int8)
     if column.is_categorical:
@@ -188,6 +189,7 @@ def _read_text(series: pd.Series, column: Column) -> tuple[pd.Categorical, NDArr
     known = {name: code for code, name in enumerate(column.categories)}
     other = len(known)
     by_spelling = {spelling: known[name] for spelling, name in column.spellings.items()}
+    by_spelling |= dict.fromkeys(map(str, column.marks), -1)
     positions, texts = pd.factorize(series)
     recoded = [known.get(text, by_spelling.get(fold(text), other)) for text in map(str, texts)]
     codes = np.array([*recoded, -1])[positions]

@@ -8,9 +8,9 @@ from falcc_db.engines.engine import Engine
 from falcc_db.files.columns import as_table, for_training
 from falcc_db.files.notation import Notation
 from falcc_db.options.kinds import listed
+from falcc_db.profile.names import names_protected
 from falcc_db.schema.columns import Kind
 from falcc_db.sources.source import open_source
-from falcc_db.training.data.names import names_protected
 
 
 @contextmanager

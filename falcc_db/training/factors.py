@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
 def read_factors(options: Options, table: Table, sample: Sample) -> tuple[Factor, ...]:
-    names = [*map(str, table.frame.columns), *table.facts.identifiers, *map(str, options.exclude)]
+    names = [*map(str, table.frame.columns), *table.aside, *map(str, options.exclude)]
     names = list({ascii_lower(name): name for name in reversed(names)}.values())[::-1]
     factors = [_factor(code, each, names, sample) for code, each in (options.reasons or {}).items()]
     grouped = Counter(name for factor in factors for name in factor.columns)

@@ -9,8 +9,8 @@ from typing import Any
 from falcc_db.model.model import Model
 from falcc_db.model.record import Record
 from falcc_db.model.summary import Summary
-from falcc_db.training.data.choice import about_columns_read
-from falcc_db.training.data.intake import Remarks, take_in
+from falcc_db.profile import Profile
+from falcc_db.training.data.intake import Remarks, about_columns_read, profile_table, take_in
 from falcc_db.training.data.later import read_later
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.data.table import Table
@@ -31,6 +31,11 @@ MOST_REFITTED = 10 * MOST_HELD_OUT
 LIBRARIES = ("falcc-db", "duckdb", "m2cgen", "numpy", "pandas", "scikit-learn", "scipy", "sqlglot")
 
 progress = logging.getLogger("falcc_db")
+
+
+def dry_run(table: Table, options: Options) -> Profile:
+    """Give the profile that `fit` would go by, and train nothing."""
+    return profile_table(table, options, OwnPool.of(options, table).required_columns(table.frame))
 
 
 def prepare(table: Table, options: Options) -> tuple[Sample, OwnPool, Remarks]:

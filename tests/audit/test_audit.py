@@ -15,9 +15,9 @@ from falcc_db.engines.duckdb.macros import explain_macro
 from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.groups import Groups
 from falcc_db.model.regions import Axis, Regions
+from falcc_db.profile.columns import with_bands
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
-from falcc_db.training.data.columns import with_bands
 from tests.audit.building import (
     BY_AGE,
     DEBT_ALONE,

@@ -8,7 +8,7 @@ import pytest
 
 from falcc_db import DataError, OptionError
 from falcc_db.datasets import make_loans
-from falcc_db.training.data.numbers import bounds_of
+from falcc_db.profile.numbers import bounds_of
 from tests.support import public_file
 from tests.training.intake_support import every_route, features, taken_in, trained
 
@@ -101,11 +101,10 @@ def test_large_amounts_among_zeros_are_not_wild():
     assert bounds(gains)[1] > 9e4
 
 
-def test_a_code_that_many_rows_hold_heads_the_summary():
+def test_a_code_that_many_rows_hold_is_named_in_the_summary():
     table = history()
     table.loc[:299, "income"] = 999_999_999
-    (warning,) = taken_in("frame", table)[1].warnings
-    assert warning.startswith("income often holds 999999999")
+    assert "not amounts: income (999999999)" in " ".join(taken_in("frame", table)[1].notes)
 
 
 @pytest.mark.thorough
@@ -134,7 +133,7 @@ def test_a_sensitive_age_is_cut_into_a_few_bands(route):
 def test_a_common_code_for_no_age_is_in_no_band():
     table = history().assign(age=lambda rows: rows.age.mask(rows.index % 10 == 0, 8888))
     sample, _ = taken_in("frame", table, "age")
-    assert np.sum(sample.group_of == sample.groups.neutral) == np.sum(table.age == 8888)
+    assert np.array_equal(sample.group_of == sample.groups.keys.index((None,)), table.age == 8888)
 
 
 def test_a_narrow_range_of_ages_is_cut_too():

@@ -8,13 +8,8 @@ import pandas as pd
 import pytest
 
 from falcc_db import FalccClassifier
-from falcc_db.training.data.columns import (
-    RowFacts,
-    TableFacts,
-    Unusable,
-    describe_feature,
-    describe_sensitive,
-)
+from falcc_db.profile.columns import Unusable, describe_feature, describe_sensitive
+from falcc_db.profile.given import Roles, RowFacts, TableFacts
 from tests.support import Unmeasured, loans, sweep
 
 RANDOM = np.random.default_rng(0)
@@ -24,7 +19,9 @@ def describe(values, outcomes=None, sensitive=False):
     outcomes = np.arange(len(values)) % 2 if outcomes is None else np.array(outcomes)
     rows = RowFacts(outcomes, np.arange(len(values)), np.ones(len(values)))
     series = pd.Series(values, name="c")
-    return (describe_sensitive if sensitive else describe_feature)(series, rows, TableFacts())
+    return (describe_sensitive if sensitive else describe_feature)(
+        series, rows, TableFacts(), Roles()
+    )
 
 
 @pytest.mark.parametrize(
@@ -80,7 +77,7 @@ def test_the_summary_says_what_was_left_out():
     X = X.drop(columns="race").assign(id=range(400), email=[f"{n}@x" for n in range(400)])
     X.loc[:2, "income"] = np.inf
     model = FalccClassifier("sex").fit(X, y.astype(object).where(np.arange(400) != 9))
-    assert "Left out: id (an identifier), email (near-unique text)." in model.summary_.notes
+    assert "Left out: id (an identifier), email (an identifier)." in model.summary_.notes
     assert "Rows left out: 1 with no label, 3 with an infinite income." in model.summary_.notes
     assert "income" in {column.name for column in model.model_.features}
     assert "@x" not in model.record.to_json()

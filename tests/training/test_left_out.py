@@ -11,9 +11,9 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import falcc_db
 from falcc_db import DataError, OptionError
 from falcc_db.datasets import make_loans
+from falcc_db.profile.names import names_protected
 from falcc_db.schema.columns import Column
-from falcc_db.training.data.choice import about_columns_read
-from falcc_db.training.data.names import names_protected
+from falcc_db.training.data.intake import about_columns_read
 from tests.training.intake_support import (
     every_route,
     features,

@@ -68,6 +68,7 @@ def test_a_whole_amount_that_each_person_keeps_is_learned_from(spread, has_email
     table, random = panel(people=3000, rows=3), np.random.default_rng(0)
     amounts = {"even": random.uniform(2e4, 9e4, 3000), "bell": random.lognormal(10, 0.4, 3000)}
     table["income"] = amounts[spread].round()[pd.factorize(table.email)[0]]
+    table["approved"] |= table.income > table.income.quantile(0.7)
     sample, _ = taken_in("frame", table if has_email else table.drop(columns="email"))
     assert "income" in {column.name for column in sample.features}
     assert len(set(sample.person_of)) == pytest.approx(3000, abs=0 if has_email else 100)

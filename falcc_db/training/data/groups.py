@@ -7,9 +7,9 @@ import numpy as np
 from falcc_db import limits
 from falcc_db.errors import DataError
 from falcc_db.model.groups import Groups, combinations
+from falcc_db.profile.people import count_people
 from falcc_db.schema.columns import Column
 from falcc_db.schema.reading import Rows
-from falcc_db.training.data.people import count_people
 from falcc_exporters.arrays import Indices, Mask
 
 

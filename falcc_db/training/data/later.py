@@ -6,10 +6,11 @@ import numpy as np
 
 from falcc_db import limits
 from falcc_db.errors import DataError, OptionError
+from falcc_db.profile import people_of
 from falcc_db.schema.reading import EXPECTED, Fault
 from falcc_db.training.data.estimated import with_drawn_groups
-from falcc_db.training.data.intake import Remarks, find_people
-from falcc_db.training.data.roles import Roles
+from falcc_db.training.data.intake import Remarks
+from falcc_db.training.data.roles import roles_of
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.data.table import Table
 from falcc_db.training.options import Options
@@ -30,7 +31,7 @@ def read_later(table: Table, training: Sample, options: Options, remarks: Remark
         for column in columns:
             if table.facts.kinds.get(column.name) == "date" != column.kind:
                 raise DataError(f"{column.name!r} must hold {EXPECTED[column.kind]}, not dates.")
-        rows = table.read(columns)
+        rows = table.facts.read(table.frame, columns)
     except (DataError, OptionError) as error:
         raise DataError(f"The validation table {table.name} does not fit: {error}") from None
     read = training.features if options.blind else columns
@@ -52,9 +53,9 @@ def read_later(table: Table, training: Sample, options: Options, remarks: Remark
     if left_out.any():
         is_alarming = left_out.sum() > ALARMING_SHARE * table.counted.sum()
         (remarks.warnings if is_alarming else remarks.notes).append(loss)
-    names = list(table.frame.columns)
-    roles = Roles.of(options, [*names, *table.facts.identifiers])
-    person_of = find_people(table, roles, names, Remarks())[1]
+    frame = table.frame.assign(**table.aside)
+    roles = roles_of(options, list(frame))
+    person_of = people_of(frame, roles, table.facts, table.outcomes)[1]
     drawn, rows = with_drawn_groups(table, rows, estimated, person_of, options.random_state)
     if not set(drawn) <= set(training.groups.columns):
         raise DataError(f"The probabilities of {table.name} do not add up as those of training do.")

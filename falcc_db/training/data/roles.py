@@ -1,11 +1,9 @@
 """Find the columns that the options name in a table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from falcc_db.errors import OptionError
+from falcc_db.profile import Roles
 from falcc_db.schema.reading import find_name
 from falcc_db.training.options import Options
 
@@ -22,22 +20,14 @@ def resolve_names(wanted: Iterable[str | int], names: list[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-@dataclass(frozen=True)
-class Roles:
-    sensitive: list[str]
-    included: list[str]
-    person: str | None
-    bands: dict[str, list[float]]
-    codes: dict[str, list[float]]
-
-    @classmethod
-    def of(cls, options: Options, names: list[str]) -> Roles:
-        sensitive = resolve_names(options.sensitive, names)
-        person = None if options.person is None else resolve_names([options.person], names)[0]
-        if person in sensitive:
-            raise OptionError(f"{person!r} cannot be both sensitive and the person.")
-        bands = {find_name(name, names): edges for name, edges in (options.bands or {}).items()}
-        for name in bands.keys() - sensitive:
-            raise OptionError(f"bands names {name!r}, which is not sensitive. Add it to sensitive.")
-        codes = {find_name(n, names): each for n, each in (options.special_codes or {}).items()}
-        return cls(sensitive, resolve_names(options.include, names), person, bands, codes)
+def roles_of(options: Options, names: list[str]) -> Roles:
+    sensitive = resolve_names(options.sensitive, names)
+    person = None if options.person is None else resolve_names([options.person], names)[0]
+    if person in sensitive:
+        raise OptionError(f"{person!r} cannot be both sensitive and the person.")
+    bands = {find_name(name, names): edges for name, edges in (options.bands or {}).items()}
+    for name in bands.keys() - sensitive:
+        raise OptionError(f"bands names {name!r}, which is not sensitive. Add it to sensitive.")
+    codes = {find_name(n, names): each for n, each in (options.special_codes or {}).items()}
+    included = resolve_names(options.include, names)
+    return Roles(sensitive, included, person=person, bands=bands, codes=codes, blind=options.blind)

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.model.groups import Groups
+from falcc_db.profile.people import count_people, first_rows
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_db.schema.reading import Rows
-from falcc_db.training.data.people import count_people, first_rows
 from falcc_exporters.arrays import Floats, Indices, Mask
 
 
@@ -34,6 +34,8 @@ class Sample:
     """This is the column that surely tells people apart, in other tables too."""
     pool_only: tuple[str, ...] = ()
     """A distilled model's teachers read these features, which the defaults would leave out."""
+    not_blind: tuple[str, ...] = ()
+    """A blind model would leave these columns out."""
 
     def __len__(self) -> int:
         return len(self.outcomes)

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import pandas as pd
 
-from falcc_db.schema.columns import Column
+from falcc_db.profile import TableFacts
 from falcc_db.schema.label import Label
-from falcc_db.schema.reading import Rows, read_rows
-from falcc_db.training.data.columns import TableFacts
 from falcc_db.training.data.roles import resolve_names
 from falcc_exporters.arrays import Floats, Indices, Mask
 
@@ -31,6 +29,8 @@ class Table:
     """The model is measured on these rows, if there are any, and not on a random part."""
     name: str = ""
     """This is what the user calls the table, if it has a name."""
+    aside: Mapping[str, pd.Series] = field(default_factory=dict)
+    """These excluded columns of a database may tell who is who, or what another column copies."""
 
     def names(self, excluded: Sequence[str | int]) -> list[str]:
         """Give the columns to learn from. A database has left the excluded ones out already."""
@@ -42,13 +42,3 @@ class Table:
     def counted(self) -> Mask:
         """Give the rows that have a label and some weight."""
         return (self.outcomes >= 0) & (self.weights > 0)
-
-    def read(self, columns: Sequence[Column]) -> Rows:
-        """Read the rows as the model will. A database has turned its dates into numbers already."""
-        as_given = [
-            replace(column, kind="number")
-            if self.facts.kinds.get(column.name) == "date"
-            else column
-            for column in columns
-        ]
-        return read_rows(self.frame, as_given)

@@ -6,8 +6,8 @@ import pandas as pd
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.baseline import Baseline, Compared, Distribution, just_below
 from falcc_db.model.model import Model, Verdicts
+from falcc_db.profile.numbers import mean_around
 from falcc_db.schema.columns import Column
-from falcc_db.training.data.numbers import mean_around
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.evaluation.benchmark import measure_benchmark
 from falcc_exporters.arrays import Floats, Indices
@@ -45,8 +45,9 @@ def _distribution(column: Column, sample: Sample) -> Distribution:
         bins = pd.Index(listed, dtype=object).get_indexer(values)
         bins[bins < 0] = last
     else:
-        known = sample.one_row_each(np.flatnonzero(values.notna()))
-        edges = _edges(np.sort(values.to_numpy()[known]))
+        known = sample.one_row_each(np.flatnonzero(values.notna() & ~values.isin(column.codes)))
+        around_codes = (*column.codes, *map(just_below, column.codes))
+        edges = sorted({*_edges(np.sort(values.to_numpy()[known])), *around_codes})
         last = len(edges)
         bins = np.searchsorted(edges, values.to_numpy())
     bins[values.isna().to_numpy()] = last + 1

@@ -11,8 +11,8 @@ from falcc_db.model.directions import named_values
 from falcc_db.model.factors import SIDES
 from falcc_db.model.model import Model, Verdicts
 from falcc_db.model.reasons import column_points, factor_points, factors_of, ordinary_factors
+from falcc_db.profile.numbers import mean_around
 from falcc_db.schema.columns import LARGEST
-from falcc_db.training.data.numbers import mean_around
 from falcc_db.training.data.sample import Sample
 from falcc_exporters.arrays import Floats, Indices
 from falcc_exporters.scorer import AtMost, Columns, Scorer, Split, Term, Tree, largest_sum

@@ -9,7 +9,7 @@ from sklearn.cluster import KMeans
 
 from falcc_db import limits
 from falcc_db.model.regions import Axis, Regions, nearest
-from falcc_db.training.data.people import count_people
+from falcc_db.profile.people import count_people
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.parallel import chunks, in_parallel
 from falcc_db.training.regions.space import Points, place

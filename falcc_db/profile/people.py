@@ -1,5 +1,6 @@
 """Find which rows belong to the same person, and count the people among some rows."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -7,8 +8,8 @@ import pandas as pd
 from scipy.stats import binom
 
 from falcc_db import limits
+from falcc_db.profile.names import names_identifier
 from falcc_db.schema.reading import kind_of
-from falcc_db.training.data.names import names_identifier
 from falcc_exporters.arrays import Floats, Indices, Mask
 
 AGREEMENT = 0.8
@@ -19,6 +20,8 @@ USUAL_ROWS = 30
 PLACEHOLDER_SIZE = 10
 """A value with this many times the usual number of rows may be a word such as "unknown"."""
 MOST_MIXED = 0.01
+LOOKED_AT = 200
+_ADDRESS = re.compile(r"\s*[^@\s]+@[^@\s]+\s*")
 
 
 def count_people(person_of: Indices, bins: Indices | Mask, count: int) -> Indices:
@@ -38,9 +41,20 @@ def numbered_people(identifiers: pd.Series) -> Indices:
     return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
 
 
-def is_in_one_group(person_of: Indices, groups: Indices) -> bool:
+def are_addresses(series: pd.Series) -> bool:
+    """Tell whether a column holds email addresses."""
+    some = [_ADDRESS.fullmatch(str(value)) for value in series.dropna().head(LOOKED_AT)]
+    return 2 * sum(map(bool, some)) > len(some)
+
+
+def is_sure(series: pd.Series, person_of: Indices, groups: Indices) -> bool:
     """One person is in one group. The id of a branch or a district may only mostly tell it."""
-    return bool(np.mean(pd.Series(groups).groupby(person_of).nunique() > 1) <= MOST_MIXED)
+    is_mixed = pd.Series(groups).groupby(person_of).nunique() > 1
+    return _is_plain_identifier(series) and bool(is_mixed.mean() <= MOST_MIXED)
+
+
+def _is_plain_identifier(series: pd.Series) -> bool:
+    return names_identifier(str(series.name)) or are_addresses(series)
 
 
 def infer_people(
@@ -52,7 +66,7 @@ def infer_people(
     group far more often than chance explains. Of several, an amount is the last choice, since
     strangers may share one, and otherwise the column with the fewest people is the safest.
     """
-    tried = {name: _people_by(name, each, groups, outcomes) for name, each in candidates.items()}
+    tried = {name: _people_by(each, groups, outcomes) for name, each in candidates.items()}
     found = {name: person_of for name, person_of in tried.items() if person_of is not None}
 
     def rank(name: str) -> tuple[bool, int]:
@@ -63,23 +77,27 @@ def infer_people(
     return best, np.arange(len(groups)) if best is None else found[best]
 
 
-def _people_by(name: str, series: pd.Series, groups: Indices, outcomes: Indices) -> Indices | None:
+def _people_by(series: pd.Series, groups: Indices, outcomes: Indices) -> Indices | None:
     kind = kind_of(series)
     if kind not in ("text", "number", "date"):
         return None
     codes, values = pd.factorize(series)
     rows = np.flatnonzero(codes >= 0)
     sizes = np.bincount(codes[rows])
-    if len(values) < limits.MIN_ROWS or np.sum(sizes > 1) < limits.MIN_PEOPLE:
+    is_plain = _is_plain_identifier(series)
+    # A few strangers may well share an amount or a job, and then a group too.
+    is_unique = kind == "text" and len(values) > AGREEMENT * len(rows)
+    fewest = 1 if is_plain or is_unique else limits.MIN_PEOPLE
+    if len(values) < limits.MIN_ROWS or np.sum(sizes > 1) < fewest:
         return None
     first = rows[first_rows(codes[rows])]
     strangers = np.bincount(codes[rows], groups[rows] != groups[first[codes[rows]]])
     is_placeholder = (strangers > 0) & (sizes > PLACEHOLDER_SIZE * np.median(sizes[sizes > 1]))
     later = rows[(rows != first[codes[rows]]) & ~is_placeholder[codes[rows]]]
     pairs = later, first[codes[later]]
-    if not _agree(groups, *pairs):
+    if not len(later) or not _agree(groups, *pairs):
         return None
-    if not names_identifier(name) and "@" not in str(values[0]):
+    if not is_plain:
         # A job title may give away a person's sex, and an age gives away the band of age.
         if sizes.mean() > USUAL_ROWS and not _agree(outcomes, *pairs):
             return None
@@ -96,6 +114,7 @@ def _people_by(name: str, series: pd.Series, groups: Indices, outcomes: Indices)
 def _agree(traits: Indices, these: Indices, those: Indices, strength: float = AGREEMENT) -> bool:
     """Tell whether the paired rows nearly always share a trait, which strangers would not."""
     shares: Floats = np.bincount(traits - traits.min()) / len(traits)
-    chance, same = float(shares @ shares), traits[these] == traits[those]
+    same = traits[these] == traits[those]
+    chance = float(shares[traits[those] - traits.min()].mean())
     is_strong = same.mean() >= chance + strength * (1 - chance)
     return bool(is_strong and binom.sf(same.sum() - 1, len(same), chance) < BY_CHANCE)

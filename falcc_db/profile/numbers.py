@@ -10,14 +10,13 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.limits import MIN_PEOPLE
+from falcc_db.profile.codes import WILD_JUMP
+from falcc_db.profile.people import first_rows
 from falcc_db.schema.columns import LARGEST
-from falcc_db.training.data.people import first_rows
 from falcc_exporters.arrays import Floats, Indices
 
 WILD_SHARE = 0.02
 """Wild values are looked for among this share of the people at each end."""
-WILD_JUMP = 20
-"""A wild value lies this many times the width of all the lesser values beyond them."""
 MARGINS = (2, 20)
 """The room beyond the outermost people lies between these, in widths of the whole column."""
 DATE_MARGIN = 0.5
@@ -74,17 +73,6 @@ def _without_wild(rising: Floats) -> Floats:
         if len(np.unique(beyond)) < MIN_PEOPLE:
             return rising[: -len(beyond)]
     return rising
-
-
-def common_code(numbers: Floats) -> float | None:
-    """Find a value far from all others that is too common for the bounds to shut it out."""
-    distinct, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-    if len(distinct) > MIN_PEOPLE:
-        for end, inner, far in ((0, 1, -1), (-1, -2, 0)):
-            jump, width = distinct[end] - distinct[inner], distinct[inner] - distinct[far]
-            if distinct[end] and counts[end] >= MIN_PEOPLE and jump / width > WILD_JUMP:
-                return float(distinct[end])
-    return None
 
 
 def _margin(rising: Floats) -> float:
