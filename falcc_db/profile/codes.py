@@ -6,7 +6,7 @@ import numpy as np
 
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.schema.columns import LARGEST
-from falcc_exporters.arrays import Floats
+from falcc_exporters.arrays import Floats, Indices
 
 MOST_CODES = 5
 """Each end of a column has at most this many."""
@@ -46,7 +46,7 @@ def codes_in(numbers: Floats, *, any_far_value: bool = False) -> tuple[float, ..
     return tuple(sorted(found))
 
 
-def _are_codes(inwards: Floats, sizes: Floats, count: int, any_far_value: bool) -> bool:
+def _are_codes(inwards: Floats, sizes: Indices, count: int, any_far_value: bool) -> bool:
     """Tell whether the first `count` values, from one end of the column, are all codes."""
     ends, rest, weights = inwards[:count], inwards[count:], sizes[count:]
     gap, step = abs(ends[-1] - rest[0]), np.median(np.abs(np.diff(rest[:MIN_PEOPLE])))

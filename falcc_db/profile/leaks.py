@@ -30,14 +30,14 @@ def checked(
     """Mark a column that is filled for one outcome only. Give a warning if it stays a feature."""
     if entry.role != "feature" or entry.column is None or np.ptp(outcomes) == 0:
         return entry, None
-    levels, leak = levels_of(values, len(values)), None
-    for is_filled, decisive_share in _ways_to_be_filled(entry.column, values, levels):
+    column, levels, leak = entry.column, levels_of(values, len(values)), None
+    for is_filled, decisive_share in _ways_to_be_filled(column, values, levels):
         if (outcome := _only_outcome(is_filled, outcomes)) is None:
             continue
         entry, leak = replace(entry, filled_for=outcome), f"is {_filled(label, outcome)}"
         if is_filled[outcomes == outcome].mean() >= decisive_share and not is_included:
             return replace(entry, role="leak", reason=_filled(label, outcome)), None
-    if tells_a_class(crossed(levels, outcomes), is_ordered=entry.column.kind != "text"):
+    if tells_a_class(crossed(levels, outcomes), is_ordered=column.kind != "text"):
         leak = f"all but copies the label {label.name}"
     return entry, leak and (
         f"{entry.name} {leak}. If it is not known before the decision, the figures below "

@@ -15,7 +15,6 @@ from falcc_db.training.data.sample import Sample
 from falcc_db.training.data.table import Table
 from falcc_db.training.operating_point import select_share
 from falcc_db.training.options import Options
-from falcc_db.training.pools.monotone import by_feature
 from falcc_db.training.pools.own import OwnPool
 from falcc_db.training.pools.score_column import rises_with
 from falcc_exporters.arrays import Floats
@@ -52,7 +51,7 @@ def take_in_beside(
         needed = {find_name(given, table.frame)}
         sample, _ = take_in(table, free.model_copy(update={"include": [*free.include, given]}), ())
         column = next(each for each in sample.features if each.name in needed)
-        name, decides, scores = _read_column(column, sample, options)
+        name, decides, scores = _read_column(column, sample)
     else:
         own = OwnPool.of(free, table)
         needed = own.required_columns(table.frame)
@@ -66,11 +65,10 @@ def take_in_beside(
     return sample, Incumbent(name, decides, withheld)
 
 
-def _read_column(column: Column, sample: Sample, options: Options) -> tuple[str, bool, Floats]:
+def _read_column(column: Column, sample: Sample) -> tuple[str, bool, Floats]:
     """The outcomes say which way a column points, since its values need not be the label's."""
     values, is_text = sample.values[column.name], column.kind == "text"
-    codes = by_feature(options.special_codes, "special_codes", sample).get(column.name, ())
-    known = (values.notna() & ~values.isin(codes)).to_numpy() & (
+    known = (values.notna() & ~values.isin(column.codes)).to_numpy() & (
         sample.rows.faults[column.name] == 0
     )
     numbers = values.cat.codes.to_numpy(float) if is_text else values.to_numpy()

@@ -30,7 +30,8 @@ class ScorecardLearner(CutoffLearner):
     def __init__(self, sample: Sample, options: Options) -> None:
         super().__init__(sample, options)
         self.ladders = [Ladder(0, "scorecard", 1 / POINTS_PER_LOGIT)]
-        self._codes = by_feature(options.special_codes, "special_codes", sample)
+        by_feature(options.special_codes, "special_codes", sample)
+        self._codes = {column.name: column.codes for column in sample.features if column.codes}
         self._plenty = max(1.0, float(effective_people(sample).sum()) / MANY_PEOPLE)
         self.goal, chances, targets = self._consult_teacher()
         self._lay_out(chances, targets)

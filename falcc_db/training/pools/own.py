@@ -103,7 +103,7 @@ class OwnPool:
                 "have codes. Drop pool, or that column from special_codes."
             )
         if isinstance(member, str):
-            scorer = column_scorer(member, sample, codes.get(member, ()))
+            scorer = column_scorer(member, sample, may_have_more=codes.get(member) != [])
             # Its only splits are on the special codes, which stand outside the order.
             self._require_monotone(number, Scorer((), scorer.terms), sample, options)
             return scorer, scorer.score(sample.values)

@@ -1,13 +1,12 @@
 """Make a column that already holds a score, such as a credit bureau's, a member of the pool."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.special import expit, logit
 from scipy.stats import rankdata
 
 from falcc_db import limits
 from falcc_db.errors import OptionError
+from falcc_db.profile.codes import codes_in
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.pools.reference import fit_logistic
 from falcc_exporters.arrays import Floats, Mask
@@ -17,7 +16,7 @@ FARTHEST_STAND_IN = 4.0
 """A missing score or a code is read as at most this many standard deviations from the mean."""
 
 
-def column_scorer(name: str, sample: Sample, codes: Sequence[float]) -> Scorer:
+def column_scorer(name: str, sample: Sample, *, may_have_more: bool) -> Scorer:
     """Read a column as a score in its own units, turned to rise towards the label's second value.
 
     A missing score, and each special code, stands for the score whose holders fared the same.
@@ -27,10 +26,13 @@ def column_scorer(name: str, sample: Sample, codes: Sequence[float]) -> Scorer:
             f"The pool's score {name!r} must be a column of numbers that is not sensitive."
         )
     scores = sample.values[name].to_numpy()
+    codes = [code for column in sample.features if column.name == name for code in column.codes]
+    if may_have_more:
+        # A real score that is taken for a code still stands for what its holders did.
+        codes = [*codes, *codes_in(scores[~np.isin(scores, codes)], any_far_value=True)]
     known = ~np.isnan(scores) & ~np.isin(scores, codes)
     if len(np.unique(scores[known])) < 2:
         raise OptionError(f"The pool's score {name!r} is the same for everyone. Name another.")
-    _refuse_codes(name, scores[known])
     outcomes, weights = sample.outcomes[known], sample.weights[known]
     sign = 1.0 if rises_with(scores[known], outcomes, weights) else -1.0
     centre, spread = float(scores[known].mean()), float(scores[known].std())
@@ -53,18 +55,6 @@ def column_scorer(name: str, sample: Sample, codes: Sequence[float]) -> Scorer:
         for code in sorted(set(codes))
     ]
     return Scorer.of(corrections, [Term(name, sign, fill=stand_in(np.isnan(scores)))])
-
-
-def _refuse_codes(name: str, scores: Floats) -> None:
-    """A code such as 999 for "no file" would be read as the best or the worst score of all."""
-    values, counts = np.unique(scores, return_counts=True)
-    for end, inner in ((0, 1), (-1, -2)) if len(values) > 2 * limits.MIN_PEOPLE else ():
-        distance, others = abs(values[end] - values[inner]), scores[scores != values[end]]
-        if counts[end] >= limits.MIN_PEOPLE and distance > others.std():
-            raise OptionError(
-                f"The pool's score {name!r} is often {values[end]:.12g}, far from its other "
-                "values, which looks like a code. Name it in special_codes, or make it NULL."
-            )
 
 
 def rises_with(scores: Floats, outcomes: Floats, weights: Floats) -> bool:
