@@ -75,13 +75,20 @@ def sql(db: str, dialect: str, version: int | None, target_schema: str | None) -
 
 @click.command()
 @model_options
-def prune(db: str) -> None:
+@click.option(
+    "--delete",
+    type=int,
+    multiple=True,
+    metavar="N",
+    help="Also delete this stored version. Repeatable.",
+)
+def prune(db: str, delete: tuple[int, ...]) -> None:
     """Drop the functions of the versions that no longer serve.
 
-    Every stored version can still be deployed.
+    Every version that stays stored can still be deployed.
     """
     with connected(db, "write") as registry, showing_progress():
-        dropped = falcc_db.prune(registry)
+        dropped = falcc_db.prune(registry, delete=delete)
     click.echo(f"Objects dropped: {dropped}")
 
 

@@ -1,26 +1,33 @@
-"""The log of decisions: who was decided by which version, when and why."""
+"""The log of decisions: who was decided by which version, when and why.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+Rows are scored once, into a staged table. The entries come from it, and so does what is delivered.
+"""
 
-from falcc_db.compiler.inputs import ROW, source_inputs
-from falcc_db.compiler.outputs import FORMS, PREDICTION
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from falcc_db.compiler.inputs import ROW
 from falcc_db.compiler.tables import DEFAULT_NAME
+from falcc_db.database.entries import Values, entries_sql, given_values, holds, require_keys
+from falcc_db.database.queries import PlainQuery
 from falcc_db.database.registry import Registry, now, registry_of
-from falcc_db.engines.engine import Engine, SourceColumn
+from falcc_db.engines.engine import Engine
+from falcc_db.engines.export import is_of_earlier_scoring
+from falcc_db.engines.logbook import BATCH as BATCH
+from falcc_db.engines.logbook import FIRST, KEY, POSITION, SPELLED, Logbook, output_types
 from falcc_db.engines.release import Release
-from falcc_db.errors import DatabaseError, DataError
+from falcc_db.errors import DatabaseError
 from falcc_db.model.model import Model
-from falcc_db.model.reasons import require_favorable
-from falcc_db.schema.columns import Column, ascii_lower
+from falcc_db.model.reasons import REASON_COLUMNS, require_favorable
+from falcc_db.schema.columns import ascii_lower
 from falcc_db.schema.reading import find_name
 
-KEY, BATCH, TIME = "falcc_key", "falcc_batch", "falcc_decided_at"
-_FIRST = {KEY: "VARCHAR", BATCH: "INTEGER", TIME: "TIMESTAMP"}
-_ZONED = "TIMESTAMP WITH TIME ZONE"
-Values: TypeAlias = dict[str, tuple[str, str]]
-"""By the name of a column in the log, its type and the SQL that reads it from a scored row."""
+SCORING_ATTEMPTS = 5
+ROWS_SENT = 50_000
+"""So many of a file's entries are in Python's memory at once."""
 
 
 def log_decisions(
@@ -29,6 +36,7 @@ def log_decisions(
     *,
     key: str,
     inputs: bool = False,
+    only_new: bool = False,
     favorable: object = None,
     name: str = DEFAULT_NAME,
     schema: str | None = None,
@@ -41,153 +49,161 @@ def log_decisions(
     Args:
         key: The column that tells the rows apart, such as the number of an application.
         inputs: Also store the values that the model read, and the sensitive ones.
+        only_new: Log only the keys that the log lacks, whichever version decided the others.
         favorable: The decision that is good for the person, if training was not told.
         schema: In PostgreSQL and Spark, where the model and its log are, if not in the current one.
     """
     with registry_of(conn, "write", name, schema) as registry:
-        return Log(registry, inputs, favorable).append(registry.engine.source(table), key)
+        log = Log(registry, key, inputs, only_new, favorable)
+        with log.of_table(registry.engine.source(table), whole=False) as logged:
+            return logged.entries
+
+
+@dataclass(frozen=True)
+class Logged:
+    entries: int
+    """How many were added."""
+    rows: str
+    """A table of scored rows, with their POSITION, of which each says what its entry says."""
 
 
 @dataclass(frozen=True)
 class Log:
     registry: Registry
-    inputs: bool
-    favorable: object
+    key: str
+    inputs: bool = False
+    only_new: bool = False
+    favorable: object = None
 
-    @property
-    def engine(self) -> Engine:
-        return self.registry.engine
+    @cached_property
+    def _book(self) -> Logbook:
+        return self.registry.engine.logbook(self.registry.names)
 
-    @property
-    def _name(self) -> str:
-        return self.registry.names.of("decisions")
+    @contextmanager
+    def of_table(self, source: str, *, whole: bool) -> Iterator[Logged]:
+        """Log a table of the log's own database. The entries count once the block has ended.
 
-    def append(self, source: str, key: str) -> int:
-        """`source` is SQL that names a table in the log's own database."""
-        engine, table = self.engine, self.engine.own(self._name)
-        with engine.transaction():
-            release, found = self._serving(), engine.describe(source)
-            model, names = release.model, [column.name for column in found]
-            good = require_favorable(model, self.favorable)
-            key = find_name(key, names)
-            _require_keys(engine, source, key)
-            given = _given(engine, model, found)
-            read = list(dict.fromkeys([key, *(find_name(name, names) for name in given)]))
-            values = {KEY: ("VARCHAR", _key_sql(engine, key)), **_outputs(model)}
-            values = self._provide(values | (given if self.inputs else {}))
-            with engine.scoring(release, source, read, model.label.values[good]) as scored:
-                ((batch,),) = engine.rows(f"SELECT COALESCE(max({BATCH}), 0) + 1 FROM {table}")
-                engine.execute(self._insertion(values, scored, batch))
-            return engine.rows(f"SELECT count(*) FROM {table} WHERE {BATCH} = {batch}")[0][0]
+        With `whole`, the scored rows also have the columns that the log does not need.
+        """
+        engine = self.registry.engine
+        with self._book.writing(), self._scored(source, whole) as (scored, values):
+            entries = entries_sql(engine, scored, values)
+            with self._appended(entries, values) as (fresh, count):
+                new = f"SELECT * FROM {scored} WHERE {POSITION} IN (SELECT {POSITION} FROM {fresh})"
+                yield Logged(count, f"({new})" if self.only_new else scored)
 
-    def append_from(self, other: Engine, source: str, key: str) -> int:
-        """Log the rows of a table in another database, by way of a temporary copy."""
-        values = {KEY: ("VARCHAR", _key_sql(other, key))}
-        _require_keys(other, source, key)
-        values |= _given(other, self._serving().model, other.describe(source))
-        rows = other.frame(f"SELECT {_selected(other, values)} FROM {source} AS {ROW}")
-        types = {name: sql_type for name, (sql_type, _) in values.items()}
-        return self.append(self.engine.hold(rows, types), KEY)
+    def of_file(self, local: Engine, source: str, release: Release) -> Logged:
+        """Score the rows that a private DuckDB holds, and send their entries to the log.
+
+        The source has the columns KEY and POSITION, and its positions count from 0.
+        """
+        book, model, scored = self._book, release.model, "temp.falcc__decided"
+        plain = PlainQuery.of(
+            model, "duckdb", reasons=True, favorable=self.favorable, version=release.version
+        )
+        local.execute(f"CREATE TEMP TABLE {scored} AS {plain.over(source)}")
+        values = self._values(local, model, source, KEY)
+        types = {POSITION: "BIGINT"} | {name: sql_type for name, (sql_type, _) in values.items()}
+        quote, typed = book.dialect.identifier, book.dialect.typed
+        empty = ", ".join(f"{typed(None, kind)} AS {quote(name)}" for name, kind in types.items())
+        texts = f"SELECT COLUMNS(*)::VARCHAR FROM {entries_sql(local, scored, values)} AS entries"
+        ((rows,),) = local.rows(f"SELECT count(*) FROM {scored}")
+        with book.writing(), book.staged("falcc__sent", f"SELECT {empty} LIMIT 0") as sent:
+            for start in range(0, rows, ROWS_SENT):
+                among = f"entries.{POSITION} BETWEEN {start} AND {start + ROWS_SENT - 1}"
+                book.load(sent, local.rows(f"{texts} WHERE {among}"))
+            with self._appended(sent, values) as (fresh, count):
+                if self.only_new:
+                    new = [n for (n,) in book.engine.rows(f"SELECT {POSITION} FROM {fresh}")]
+                    listed = f"SELECT unnest('{new}'::BIGINT[])"
+                    local.execute(f"DELETE FROM {scored} WHERE {POSITION} NOT IN ({listed})")
+        return Logged(count, scored)
+
+    @contextmanager
+    def _scored(self, source: str, whole: bool) -> Iterator[tuple[str, Values]]:
+        """Stage the scored rows. If a deploy came between, the columns are chosen again."""
+        engine = self.registry.engine
+        for _ in range(SCORING_ATTEMPTS):
+            release = self._serving()
+            model, names = release.model, [column.name for column in engine.readable(source)]
+            favorable = model.label.values[require_favorable(model, self.favorable)]
+            values = self._values(engine, model, source, self.key)
+            needed = [self.key, *given_values(engine, model, source)]
+            kept = [find_name(name, names) for name in needed]
+            if whole:
+                stale = (*REASON_COLUMNS, POSITION)
+                others = (n for n in names if not is_of_earlier_scoring(n) and n not in stale)
+                kept = [*others, *kept]
+            with (
+                engine.scoring(release, source, list(dict.fromkeys(kept)), favorable) as query,
+                self._book.staged("falcc__decided", _numbered(engine, query)) as scored,
+            ):
+                found = engine.rows(f"SELECT falcc_version FROM {scored} LIMIT 1")
+                if found in ([], [(release.version,)]):
+                    yield scored, values
+                    return
+        raise DatabaseError(
+            f"Version {release.version} is recorded as serving, but another one answers, so "
+            "nothing was logged. Deploy again."
+        )
 
     def _serving(self) -> Release:
         release = self.registry.release()
-        if not self.engine.is_ours(release.names, "deployments"):
+        if not self.registry.engine.is_ours(release.names, "deployments"):
             raise DatabaseError(
                 "An earlier release deployed this model, and its functions do not give all that "
                 f"the log holds. Deploy version {release.version} again, which changes no decision."
             )
         return release
 
-    def _provide(self, values: Values) -> Values:
-        """Make the log have a column for each value, and return them under the log's spelling."""
-        engine, held = self.engine, {}
-        if engine.columns_of(self._name) is not None:
-            held = {ascii_lower(c.name): c for c in engine.describe(engine.own(self._name))}
-            if not held.keys() >= _FIRST.keys():
+    def _values(self, engine: Engine, model: Model, source: str, key: str) -> Values:
+        found = {column.name: column.type for column in engine.readable(source)}
+        key = find_name(key, found)
+        keys = engine.logbook(self.registry.names).keys(engine.dialect.field(ROW, key), found[key])
+        return {
+            **{name: ("VARCHAR", sql) for name, sql in keys.items()},
+            **{name: (kind, f"{ROW}.{name}") for name, kind in output_types(model).items()},
+            **(given_values(engine, model, source) if self.inputs else {}),
+        }
+
+    @contextmanager
+    def _appended(self, entries: str, values: Values) -> Iterator[tuple[str, int]]:
+        """Append the entries that are news. Give the table that holds them, and their count."""
+        book, quote = self._book, self._book.dialect.identifier
+        book.take_turn()
+        spelled = self._provide(
+            {name: kind for name, (kind, _) in values.items() if name != SPELLED}
+        )
+        require_keys(book.engine, entries)
+        renamed = ", ".join(f"{quote(name)} AS {quote(own)}" for name, own in spelled.items())
+        given = f"(SELECT {POSITION}, {SPELLED}, {renamed} FROM {entries} AS entries)"
+        is_news = f"logged.{KEY} IS NULL" if self.only_new else book.differing(spelled.values())
+        query = f"SELECT fresh.* FROM {book.beside_latest(given)}\nWHERE {is_news}"
+        with book.staged("falcc__fresh", query) as fresh:
+            yield fresh, book.insert(fresh, spelled.values(), now())
+
+    def _provide(self, types: dict[str, str]) -> dict[str, str]:
+        """Make the log have a column for each value, and return the log's spelling of each name."""
+        book, held = self._book, {}
+        if book.engine.columns_of(book.name) is not None:
+            held = {ascii_lower(c.name): c for c in book.engine.describe(book.table)}
+            if not held.keys() >= FIRST.keys():
                 raise DatabaseError(
-                    f"{self._name} already exists, and is not as falcc_db makes it, so it was left "
+                    f"{book.name} already exists, and is not as falcc_db makes it, so it was left "
                     "alone. Rename it, or give the model another name."
                 )
         spelled = {}
-        for name, (sql_type, sql) in values.items():
+        for name, sql_type in types.items():
             column = held.get(ascii_lower(name))
-            if column and not _holds(column, sql_type):
+            if column and not holds(column, sql_type):
                 raise DatabaseError(
-                    f"{self._name} holds {column.name!r} as {column.type}, but it is now "
+                    f"{book.name} holds {column.name!r} as {column.type}, but it is now "
                     f"{sql_type}. Rename that column or the table, which keeps the old entries."
                 )
-            spelled[column.name if column else name] = sql_type, sql
-        types = _FIRST | {name: sql_type for name, (sql_type, _) in spelled.items()}
-        # Of two writers that do not see each other's entries, the key lets only one succeed.
-        engine.provide_table(self._name, types, f", PRIMARY KEY ({KEY}, {BATCH})")
+            spelled[name] = column.name if column else name
+        book.provide(FIRST | {spelled[name]: sql_type for name, sql_type in types.items()})
         return spelled
 
-    def _insertion(self, values: Values, scored: str, batch: int) -> str:
-        engine, dialect, table = self.engine, self.engine.dialect, self.engine.own(self._name)
-        new, old = ([dialect.field(row, name) for name in values] for row in ("fresh", "logged"))
-        return (
-            f"INSERT INTO {table} ({', '.join(map(dialect.identifier, values))}, {BATCH}, {TIME})\n"
-            f"SELECT {engine.as_one_piece}fresh.*, {batch}, {dialect.typed(now(), 'TIMESTAMP')}\n"
-            f"FROM (SELECT {_selected(engine, values)} FROM ({scored}) AS {ROW}) AS fresh\n"
-            f"LEFT JOIN (SELECT {KEY}, max({BATCH}) AS {BATCH} FROM {table} GROUP BY {KEY})"
-            f" AS latest ON latest.{KEY} = fresh.{KEY}\n"
-            f"LEFT JOIN {table} AS logged"
-            f" ON logged.{KEY} = latest.{KEY} AND logged.{BATCH} = latest.{BATCH}\n"
-            f"WHERE {' OR '.join(f'({each})' for each in map(dialect.differs, new, old))}"
-        )
 
-
-def _given(engine: Engine, model: Model, found: Sequence[SourceColumn]) -> Values:
-    """The columns that the model reads, and those sensitive ones that the table has.
-
-    A number is stored as the double that the model read, so that it is decided alike again.
-    """
-    types = {column.name: column.type for column in found}
-    present = set(map(ascii_lower, types))
-    others = [c for c in model.groups.columns if model.blind and ascii_lower(c.name) in present]
-
-    def value(column: Column) -> tuple[str, str]:
-        name = find_name(column.name, types)
-        if column.kind == "date":
-            return _ZONED if types[name] == _ZONED else "TIMESTAMP", engine.dialect.field(ROW, name)
-        sql = source_inputs(engine.dialect).raw(replace(column, name=name))
-        return "VARCHAR" if column.kind == "text" else "DOUBLE", sql
-
-    return {column.name: value(column) for column in (*model.columns, *others)}
-
-
-def _outputs(model: Model) -> Values:
-    types = FORMS["score"].types(model) | FORMS["explain"].types(model)
-    # A later version's label may have other levels.
-    types[PREDICTION] = "VARCHAR" if model.label.type == "ENUM" else model.label.type
-    return {name: (sql_type, f"{ROW}.{name}") for name, sql_type in types.items()}
-
-
-def _holds(column: SourceColumn, sql_type: str) -> bool:
-    """Whether a value of that type keeps its meaning in the column."""
-    if sql_type.startswith(("DATE", "TIMESTAMP")):
-        return column.kind == "date" and (column.type == _ZONED) == (sql_type == _ZONED)
-    kinds = {"BOOLEAN": "boolean", "VARCHAR": "text", "UUID": "text"}
-    return column.kind == kinds.get(sql_type, "number")
-
-
-def _selected(engine: Engine, values: Values) -> str:
-    cast, quote = engine.dialect.cast, engine.dialect.identifier
-    return ", ".join(f"{cast(sql, kind)} AS {quote(name)}" for name, (kind, sql) in values.items())
-
-
-def _key_sql(engine: Engine, key: str) -> str:
-    return engine.dialect.as_text(engine.dialect.field(ROW, key))
-
-
-def _require_keys(engine: Engine, source: str, key: str) -> None:
-    keys = f"(SELECT NULLIF({_key_sql(engine, key)}, '') AS {KEY} FROM {source} AS {ROW}) AS given"
-    for text, rows in engine.rows(
-        f"SELECT {KEY}, count(*) FROM {keys} GROUP BY {KEY} "
-        f"HAVING count(*) > 1 OR {KEY} IS NULL LIMIT 1"
-    ):
-        fault = "is missing" if text is None else f"is {text!r}"
-        raise DataError(
-            f"The key {fault} in {rows:,} of the rows, so nothing was logged. Name a column that "
-            "has a different value in every row."
-        )
+def _numbered(engine: Engine, query: str) -> str:
+    return f"SELECT *, {engine.row_number} AS {POSITION} FROM ({query}) AS scored"

@@ -1,26 +1,63 @@
 """Remove what earlier versions left behind, or a whole model."""
 
-from collections.abc import Collection
+import logging
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from falcc_db.compiler.tables import DEFAULT_NAME, MODEL_TABLES
 from falcc_db.database.deployment import deploy
 from falcc_db.database.registry import Registry, registry_of
 from falcc_db.engines.layout import FILLED_BY_TRAINING
-from falcc_db.errors import DatabaseError
+from falcc_db.errors import DatabaseError, OptionError
 
 
-def prune(conn: Any, *, name: str = DEFAULT_NAME, schema: str | None = None) -> int:
+def prune(
+    conn: Any, *, delete: Iterable[int] = (), name: str = DEFAULT_NAME, schema: str | None = None
+) -> int:
     """Drop the functions of the versions that no longer serve, and return how many objects went.
 
-    Every stored version can still be deployed. A query that began before the latest deploy, and is
-    still running, may fail.
+    The stored versions in `delete` are removed for good, and all others can still be deployed. A
+    query that began before the latest deploy, and is still running, may fail.
     """
     with registry_of(conn, "write", name, schema) as registry:
+        engine, unwanted = registry.engine, _deletable(registry, delete)
         # After this, the public functions no longer fall back on the version that it replaced.
         deploy(registry, version=registry.serving().version)
-        with registry.engine.deploying(registry.names):
-            return _drop(registry, ())
+        with engine.deploying(registry.names):
+            # Another deploy may have come between.
+            if _deletable(registry, unwanted):
+                registry.delete(unwanted)
+            dropped = _drop(registry, ())
+        for version in unwanted:
+            _tell_if_logged(registry, version)
+        return dropped
+
+
+def _deletable(registry: Registry, versions: Iterable[int]) -> list[int]:
+    if isinstance(versions, str) or not isinstance(versions, Iterable):
+        raise OptionError("Give delete a list of versions, such as delete=[1].")
+    entries = [registry.entry(version) for version in dict.fromkeys(versions)]
+    for entry in entries:
+        if entry.serving:
+            raise DatabaseError(
+                f"Version {entry.version} of {registry.names.model!r} is serving, so nothing was "
+                "deleted. Deploy another version first."
+            )
+    return [entry.version for entry in entries]
+
+
+def _tell_if_logged(registry: Registry, version: int) -> None:
+    log, tell = registry.names.of("decisions"), logging.getLogger("falcc_db").warning
+    try:
+        entries = registry.logged(f"count(CASE WHEN falcc_version = {version} THEN 1 END)")
+    except DatabaseError as error:
+        tell(f"Version {version} is deleted, but the log {log} may still need it. {error}")
+    else:
+        if entries:
+            tell(
+                f"Version {version} is deleted, but the log {log} still needs it to decide or "
+                f"explain its entries again: {entries:,}. They keep their decisions and reasons."
+            )
 
 
 def uninstall(

@@ -14,6 +14,7 @@ from falcc_db.compiler.tables import COLUMNS, Names
 from falcc_db.database import history
 from falcc_db.engines.connecting import Mode, connection
 from falcc_db.engines.engine import Engine, Standing, TableRows
+from falcc_db.engines.layout import FILLED_BY_TRAINING
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError, ModelFileError
 from falcc_db.model.record import Record, parse_record, retraining_adds
@@ -92,16 +93,20 @@ class Registry:
         first = quote(next(iter(COLUMNS[part])))
         return engine.rows(f"SELECT {values} FROM {engine.own(table)} ORDER BY {first} ASC")
 
-    def load(self, version: int) -> Record:
+    def entry(self, version: int) -> Entry:
         entries = {entry.version: entry for entry in self.require_entries()}
         if version not in entries:
             raise DatabaseError(
                 f"There is no version {version!r} of {self.names.model!r}. "
                 f"Choose from {', '.join(map(str, entries))}."
             )
-        text = self._text(entries[version].version)
+        return entries[version]
+
+    def load(self, version: int) -> Record:
+        entry = self.entry(version)
+        text = self._text(entry.version)
         origin = f"Version {version} of {self.names.model!r}"
-        if _checksum(text) != entries[version].checksum:
+        if _checksum(text) != entry.checksum:
             raise ModelFileError(
                 f"{origin} was edited after it was stored. Deploy another version, or train again."
             )
@@ -136,7 +141,7 @@ class Registry:
         """Add a version in a transaction of its own, even if another takes its number first."""
         for attempts_left in reversed(range(STORING_ATTEMPTS)):
             try:
-                with self.engine.transaction():
+                with self.engine.transaction(self.names):
                     self.add(record)
                 return
             except DatabaseError:
@@ -170,20 +175,30 @@ class Registry:
         engine.append(self.names, "alternatives", figures)
         return version
 
+    def delete(self, versions: Sequence[int]) -> None:
+        for part in FILLED_BY_TRAINING:
+            if self.engine.is_ours(self.names, part):
+                self.engine.delete(self.names, part, versions)
+
     def _last_number(self) -> int:
-        """The log can outlive the versions, and no number in it may come to mean another model."""
-        if entries := self.entries():
-            return entries[-1].version
+        """The history and the log outlive versions, and their numbers must keep their meaning."""
+        numbers = [entry.version for entry in self.entries()]
+        numbers += [event.version for event in self._events()]
+        return max(numbers) if numbers else self.logged("max(falcc_version)")
+
+    def logged(self, aggregate: str) -> int:
+        """A figure about the entries of the log, which is 0 if there are none."""
         log = self.names.of("decisions")
         if "falcc_version" not in (self.engine.columns_of(log) or ()):
             return 0
-        return self.engine.rows(f"SELECT MAX(falcc_version) FROM {self.engine.own(log)}")[0][0] or 0
+        return self.engine.rows(f"SELECT {aggregate} FROM {self.engine.own(log)}")[0][0] or 0
 
     def replaced(self) -> int | None:
-        """The version that a rollback returns to, if there is one."""
-        recorded = self._events()
-        served = history.succession([*recorded, *history.unrecorded(self.entries(), recorded)])
-        return served[-2] if len(served) > 1 else None
+        """The version that a rollback returns to, if there is one. Deleted ones are passed over."""
+        entries, recorded = self.entries(), self._events()
+        served = history.succession([*recorded, *history.unrecorded(entries, recorded)])
+        others = {entry.version for entry in entries if not entry.serving}
+        return next((version for version in reversed(served) if version in others), None)
 
     def activate(self, release: Release, action: history.Action) -> None:
         """Make the staged version serve, and record who did so and when."""

@@ -69,7 +69,7 @@ def alternatives(
         with training_table(table, registry.engine, reading, named) as (engine, held, _):
             pulled = pull_table(engine, held, label, options, max_rows, weight)
         found = search(pulled, options, record.model, incumbent)
-        with registry.engine.transaction():
+        with registry.engine.transaction(registry.names):
             number = 1 + len(searches(registry, version))
             shared = {"version": version, "search": number, "searched_at": now(), "chosen": False}
             found = found.assign(**shared, position=found.index)[list(COLUMNS["alternatives"])]

@@ -12,6 +12,7 @@ import pandas as pd
 from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.tables import COLUMNS, Names
 from falcc_db.engines.layout import Installed, first_columns
+from falcc_db.engines.logbook import Logbook
 from falcc_db.engines.probes import Probe, Trial
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError, DataError
@@ -71,8 +72,6 @@ class Engine(ABC):
     """SQL for a number that tells the rows of a query apart, and rises in their order."""
     frame_connection: ClassVar[str] = ""
     """If the engine has data frames of its own, this attribute of one gives its connection."""
-    as_one_piece: ClassVar[str] = ""
-    """What follows SELECT in an INSERT that must add all of its rows or none."""
     schema: str
     """SQL that names the schema which holds our tables and functions."""
 
@@ -88,8 +87,8 @@ class Engine(ABC):
     @abstractmethod
     def frame(self, sql: str) -> pd.DataFrame: ...
 
-    def transaction(self) -> AbstractContextManager[None]:
-        """Keep all of the block's changes or none, if the engine has transactions.
+    def transaction(self, names: Names) -> AbstractContextManager[None]:
+        """Keep all of the block's changes to the model or none, if the engine has transactions.
 
         This never ends a transaction that the caller began.
         """
@@ -98,7 +97,7 @@ class Engine(ABC):
     @contextmanager
     def deploying(self, names: Names) -> Iterator[None]:
         """A transaction in which the model's functions and tables may be replaced or dropped."""
-        with self.transaction():
+        with self.transaction(names):
             self.require_free(names)
             yield
 
@@ -133,10 +132,19 @@ class Engine(ABC):
     @abstractmethod
     def describe(self, source: str) -> list[SourceColumn]: ...
 
-    def export_scores(
-        self, table: str, names: Names, local: "Engine", folder: Path
-    ) -> tuple["Engine", list[str]]:
-        """Score a table into the DuckDB table SCORED_TABLE, from which files are written.
+    def readable(self, source: str) -> list[SourceColumn]:
+        """Those of the source's columns that the user may read."""
+        return self.describe(source)
+
+    @abstractmethod
+    def scoring(
+        self, release: Release, source: str, columns: Sequence[str], favorable: str | None
+    ) -> AbstractContextManager[str]:
+        """Give a query that works inside the block. It has those columns of the source, then the
+        serving version's scores, and with `favorable` its reasons."""
+
+    def export(self, query: str, local: "Engine", folder: Path) -> tuple["Engine", list[str]]:
+        """Put a query's scored rows into the DuckDB table SCORED_TABLE, to write files from.
 
         Return the engine that holds it, and the names of its columns. That engine is this one or
         `local`, which is an empty DuckDB database. Scratch files go in `folder`.
@@ -144,15 +152,7 @@ class Engine(ABC):
         raise DatabaseError("This engine cannot write its scores to a file. Score a file instead.")
 
     @abstractmethod
-    def scoring(
-        self, release: Release, source: str, columns: Sequence[str], favorable: str
-    ) -> AbstractContextManager[str]:
-        """Give a query for those columns of the source, with the serving release's scores and
-        reasons. It works inside the block, where the log of decisions is read afresh."""
-
-    def hold(self, rows: pd.DataFrame, types: Mapping[str, str]) -> str:
-        """Copy the rows into a table that ends with the connection, and return SQL for its name."""
-        raise DatabaseError("This engine cannot take the rows of a file. Load them into a table.")
+    def logbook(self, names: Names) -> Logbook: ...
 
     def score_frame(self, rows: Any, release: Release, favorable: str | None) -> Any:
         """Add the scores to one of the engine's data frames, or with `favorable` the reasons."""
@@ -216,6 +216,11 @@ class Engine(ABC):
         key = ', PRIMARY KEY ("version")' if part == "versions" else ""
         self.provide_table(names.of(part), COLUMNS[part], key)
         self._insert(names.of(part), COLUMNS[part], rows)
+
+    def delete(self, names: Names, part: str, versions: Sequence[int]) -> None:
+        """Remove those versions' rows from one of the tables that training fills."""
+        among = self.dialect.among("version", versions)
+        self.execute(f"DELETE FROM {self.own(names.of(part))} WHERE {among}")
 
     def provide_table(self, name: str, types: Mapping[str, str], key: str = "") -> None:
         """Create the table, or add the columns that it lacks."""

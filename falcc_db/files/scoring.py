@@ -1,20 +1,16 @@
-"""Score a table or a file into a result that keeps the order of its rows."""
+"""Scored rows in their order, ready to be written."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from falcc_db.compiler.outputs import FORMS
-from falcc_db.compiler.tables import Names
-from falcc_db.database.queries import PlainQuery
 from falcc_db.engines.engine import Engine
 from falcc_db.engines.export import SCORED_TABLE, is_of_earlier_scoring
-from falcc_db.files.columns import for_scoring, selected
+from falcc_db.engines.logbook import POSITION
+from falcc_db.files.columns import Readings, selected
 from falcc_db.files.file import File
 from falcc_db.files.notation import trim
-from falcc_db.files.opening import private_engine
-from falcc_db.model.model import Model
 
 ADDED = FORMS["score"].outputs
 BATCH = 4 * 122_880
@@ -31,6 +27,9 @@ class Result:
     rows: int
     batches: Iterable[str]
     """The SQL that makes each batch."""
+    version: int
+    entries: int | None = None
+    """How many entries were added to the log, if the rows were logged."""
     statuses: Counter[tuple[bool, str]] = field(default_factory=Counter)
     """The rows so far, by whether they have a decision and by their status."""
 
@@ -46,33 +45,25 @@ class Result:
             yield sum(rows for _, _, rows in found)
 
 
-@contextmanager
-def scored_table(engine: Engine, table: str, names: Names) -> Iterator[Result]:
-    """The database scores all of a table's rows at once, so they are one batch that is ready."""
-    with private_engine() as (local, folder):
-        holder, header = engine.export_scores(table, names, local, folder)
-        ((rows,),) = holder.rows(f"SELECT count(*) FROM {SCORED_TABLE}")
-        yield Result(holder, header, rows, [""])
+def scored_file(
+    file: File, readings: Readings, scoring: Callable[[str], str], version: int, *, keep_types: bool
+) -> Result:
+    """`scoring` gives the query that adds the results to a table of the readings and of POSITION.
 
-
-def scored_file(file: File, model: Model, version: int, *, keep_types: bool) -> Result:
-    """Score a file by the SQL that scores a table, so that the two cannot differ.
-
-    That SQL may reorder rows. They are scored in batches, so that each is sorted back in memory.
+    That query may reorder rows. They are scored in batches, so that each is sorted back in memory.
     """
-    engine, inputs = file.engine, selected(file, for_scoring(file, model.columns))
+    engine, inputs = file.engine, selected(file, readings)
     kept = [n for n, name in file.names.items() if not is_of_earlier_scoring(trim(name))]
     inputs += [f"{file.written(n, keep_types=keep_types)} AS falcc_cell{n}" for n in kept]
     outputs = ", ".join([*(f"falcc_cell{n}" for n in kept), *ADDED])
-    query = PlainQuery.of(model, "duckdb", reasons=False, favorable=None, version=version)
-    scored = query.over("falcc__batch")
+    scored = scoring("falcc__batch")
     row = f"{file.table}.rowid"
     batches = (
-        f"CREATE OR REPLACE TEMP VIEW falcc__batch AS SELECT {row} AS falcc_position, "
+        f"CREATE OR REPLACE TEMP VIEW falcc__batch AS SELECT {row} AS {POSITION}, "
         f"{', '.join(inputs)} FROM {file.table} "
         f"WHERE {row} BETWEEN {start} AND {start + BATCH - 1}; "
         f"DROP TABLE IF EXISTS {SCORED_TABLE}; CREATE TEMP TABLE {SCORED_TABLE} AS "
-        f"SELECT {outputs} FROM ({scored}) ORDER BY falcc_position"
+        f"SELECT {outputs} FROM ({scored}) ORDER BY {POSITION}"
         for start in range(0, max(file.rows, 1), BATCH)
     )
-    return Result(engine, [*(file.names[n] for n in kept), *ADDED], file.rows, batches)
+    return Result(engine, [*(file.names[n] for n in kept), *ADDED], file.rows, batches, version)

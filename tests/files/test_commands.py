@@ -3,6 +3,7 @@
 import io
 import shutil
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import openpyxl
@@ -10,10 +11,11 @@ import pandas as pd
 import pytest
 
 import falcc_db
-from falcc_db.compiler.tables import Names
-from falcc_db.engines.duckdb.engine import DuckDBEngine
+from falcc_db.database.predicting import predicted
+from falcc_db.database.registry import registry_of
 from falcc_db.files import read_file, scoring, writing
-from falcc_db.files.scoring import ADDED, scored_table
+from falcc_db.files.scoring import ADDED
+from falcc_db.sources.source import OpenedRows
 from tests.support import as_list
 
 FORMATS = ["csv", "tsv", "jsonl", "xlsx", "parquet"]
@@ -209,8 +211,10 @@ def test_a_terminal_gets_no_control_characters(own_db):
             return True
 
     db, terminal = own_db("ALTER TABLE history ADD note TEXT DEFAULT '\x1b[2J\r'"), Terminal()
-    with duckdb.connect(db) as conn, scored_table(DuckDBEngine(conn), "history", Names()) as result:
-        writing.write_stream(result, terminal)
+    with registry_of(Path(db), "read", "falcc", None) as registry:
+        rows = OpenedRows(registry.engine, "history")
+        with predicted(registry, registry.release(), rows, None, keep_types=False) as result:
+            writing.write_stream(result, terminal)
     assert terminal.getvalue().count(rb"\x1b[2J\r") == 400
 
 

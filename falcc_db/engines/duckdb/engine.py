@@ -11,7 +11,8 @@ import pandas as pd
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.duckdb import script as duckdb_script
 from falcc_db.engines.duckdb.dialect import DIALECT, TYPES
-from falcc_db.engines.duckdb.export import export_scores, files_behind_views
+from falcc_db.engines.duckdb.export import export, files_behind_views, scoring
+from falcc_db.engines.duckdb.logbook import DuckDBLogbook
 from falcc_db.engines.duckdb.monitoring import seeded_fraction
 from falcc_db.engines.duckdb.probing import probing
 from falcc_db.engines.duckdb.views import create_view, lasting_name, rebind_views
@@ -40,7 +41,8 @@ class DuckDBEngine(Engine):
     script = staticmethod(duckdb_script.script)
     public_functions = duckdb_script.MACROS
     seeded_fraction = staticmethod(seeded_fraction)
-    export_scores = export_scores
+    scoring = scoring
+    export = export
     files_read = files_behind_views
 
     def __init__(self, conn: duckdb.DuckDBPyConnection, schema: str | None = None) -> None:
@@ -80,7 +82,7 @@ class DuckDBEngine(Engine):
         return self.rows(f"SELECT {column} FROM duckdb_databases() WHERE {in_use}")[0][0]
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self, names: Names) -> Iterator[None]:
         self.require_writable()
         try:
             self.execute("BEGIN")
@@ -126,22 +128,18 @@ class DuckDBEngine(Engine):
             for name, kind in zip(relation.columns, relation.types, strict=True)
         ]
 
-    @contextmanager
-    def scoring(
-        self, release: Release, source: str, columns: Sequence[str], favorable: str
-    ) -> Iterator[str]:
-        score, explain = (self.own(release.names.of(form)) for form in ("score", "explain"))
-        yield (
-            f"WITH falcc__to_score AS (SELECT {', '.join(map(DIALECT.identifier, columns))} "
-            f"FROM {source}), falcc__to_explain AS MATERIALIZED (FROM {score}('falcc__to_score')) "
-            f"FROM {explain}('falcc__to_explain', favorable := {DIALECT.text(favorable)})"
-        )
+    def logbook(self, names: Names) -> DuckDBLogbook:
+        return DuckDBLogbook(self, names)
 
     def hold(self, rows: pd.DataFrame, types: Mapping[str, str]) -> str:
+        """Copy the rows into a table that ends with the connection, and return SQL for its name."""
         self.execute(f"CREATE OR REPLACE TEMP TABLE falcc__copied ({DIALECT.columns(types)})")
-        with translated_errors():
-            self.conn.from_df(rows).insert_into("falcc__copied")
+        self.insert_frame("falcc__copied", rows)
         return "temp.falcc__copied"
+
+    def insert_frame(self, table: str, rows: pd.DataFrame) -> None:
+        with translated_errors():
+            self.conn.from_df(rows).insert_into(table)
 
     def create_view(self, names: Names, table: str, view: str, favorable: str | None) -> None:
         found = [in_full for _, in_full in self._namesakes(table)]

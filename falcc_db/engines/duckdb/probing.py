@@ -2,18 +2,21 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.engines.duckdb.statistics import EVERYONE
-from falcc_db.engines.engine import Engine
 from falcc_db.engines.probes import POSITION, PROBE_TYPES, Call, Probe, Trial
 from falcc_db.errors import DatabaseError
 
+if TYPE_CHECKING:
+    from falcc_db.engines.duckdb.engine import DuckDBEngine
+
 
 @contextmanager
-def probing(engine: Engine, probe: Probe, refusing: Collection[str]) -> Iterator[Trial]:
+def probing(engine: "DuckDBEngine", probe: Probe, refusing: Collection[str]) -> Iterator[Trial]:
     """The macros in `refusing` are left out: their error would abort the deploy's transaction."""
     names, model = probe.release.names, probe.release.model
     # An audit reads the sensitive columns, even those of a blind model.

@@ -25,7 +25,7 @@ def create_view(engine: Engine, names: Names, table: str, view: str, favorable: 
     if favorable is not None:
         arguments = f"{dialect.text(table)}, favorable := {dialect.text(favorable)}"
         call = f"{dialect.identifier(names.of('explain'))}({arguments})"
-    with engine.transaction():
+    with engine.transaction(names):
         if engine.columns_of(view) is not None:
             raise DatabaseError(f"{view!r} exists, and was left alone. Drop it, or name another.")
         columns = ", ".join(_plain(c, dialect.identifier(c.name)) for c in engine.describe(call))

@@ -5,24 +5,25 @@ from __future__ import annotations
 import itertools
 import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from falcc_db.compiler.tables import Names
-from falcc_db.engines.engine import Engine, SourceColumn, no_such_table
+from falcc_db.engines.engine import Engine, SourceColumn, TableRows, no_such_table
 from falcc_db.engines.layout import Installed
 from falcc_db.engines.postgres import script as postgres_script
 from falcc_db.engines.postgres.dialect import DIALECT, TYPES
-from falcc_db.engines.postgres.export import export_scores
+from falcc_db.engines.postgres.export import export, scoring
+from falcc_db.engines.postgres.logbook import PostgresLogbook
+from falcc_db.engines.postgres.objects import PUBLIC_FUNCTIONS, taking_turns
 from falcc_db.engines.postgres.ownership import as_owner, owners
 from falcc_db.engines.postgres.probing import probing
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError
 from falcc_db.model.model import Model
-from falcc_db.model.reasons import REASON_COLUMNS
 from falcc_db.schema.columns import Kind, ascii_lower
 from falcc_sql import fill
 
@@ -58,7 +59,9 @@ class PostgresEngine(Engine):
     dialect = DIALECT
     connection_class = "psycopg.Connection"
     script = staticmethod(postgres_script.script)
-    export_scores = export_scores
+    public_functions = PUBLIC_FUNCTIONS
+    scoring = scoring
+    export = export
     probing = probing
 
     def __init__(self, conn: psycopg.Connection[Any], schema: str | None = None) -> None:
@@ -75,14 +78,14 @@ class PostgresEngine(Engine):
         self.schema = DIALECT.identifier(self._schema)
 
     @contextmanager
-    def _cursor(self) -> Iterator[psycopg.Cursor[tuple[Any, ...]]]:
+    def cursor(self) -> Iterator[psycopg.Cursor[tuple[Any, ...]]]:
         from psycopg import Cursor, rows
 
         with translated_errors(), Cursor(self.conn, row_factory=rows.tuple_row) as cursor:
             yield cursor
 
     def execute(self, sql: str) -> None:
-        with self._cursor() as cursor:
+        with self.cursor() as cursor:
             cursor.execute(sql, prepare=False)
 
     @contextmanager
@@ -91,7 +94,7 @@ class PostgresEngine(Engine):
 
         That undoes the settings, and keeps an error from failing the caller's transaction.
         """
-        with self._cursor() as cursor, self.conn.transaction(force_rollback=True):
+        with self.cursor() as cursor, self.conn.transaction(force_rollback=True):
             self.execute("; ".join(f"SET LOCAL {key} = {to}" for key, to in SETTINGS.items()))
             yield cursor
 
@@ -119,15 +122,32 @@ class PostgresEngine(Engine):
             )
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Inside the caller's transaction this is a savepoint, and committing is left to them."""
+    def transaction(self, names: Names) -> Iterator[None]:
         self.require_writable()
-        ((search_path,),) = self.rows("SHOW search_path")
-        with translated_errors(), self.conn.transaction():
-            self.execute(f"{postgres_script.PINNING}; {postgres_script.TAKING_TURNS}")
+        with self.changing({"search_path": postgres_script.SAFE_PATH}):
+            self.execute(f"SELECT {taking_turns(self.schema, names.of('versions'))}")
             yield
-            self.execute(f"SELECT set_config('search_path', {DIALECT.text(search_path)}, TRUE)")
-        if self.awaits_commit():
+
+    @contextmanager
+    def changing(self, settings: Mapping[str, str]) -> Iterator[None]:
+        """A transaction with these settings. Inside the caller's it is a savepoint, and committing
+        is left to them."""
+        is_callers = self.awaits_commit()
+
+        def apply(values: Iterable[str]) -> None:
+            pairs = map(DIALECT.literals, zip(settings, values, strict=True))
+            self.execute(f"SELECT {', '.join(f'pg_catalog.set_config({p}, TRUE)' for p in pairs)}")
+
+        with self.cursor() as cursor, self.conn.transaction():
+            if not is_callers:
+                # After waiting for a lock, we must see what its holder committed.
+                self.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+            shown = ", ".join(f"pg_catalog.current_setting('{name}')" for name in settings)
+            (before,) = cursor.execute(f"SELECT {shown}", prepare=False)
+            apply(settings.values())
+            yield
+            apply(before)
+        if is_callers:
             logging.getLogger("falcc_db").warning(
                 "The connection is inside a transaction, so this change lasts only if you commit."
             )
@@ -160,26 +180,22 @@ class PostgresEngine(Engine):
             for name, base, in_full, levels in found
         ]
 
-    @contextmanager
-    def scoring(
-        self, release: Release, source: str, columns: Sequence[str], favorable: str
-    ) -> Iterator[str]:
-        score, explain = (self.own(release.names.of(form)) for form in ("score", "explain"))
-        kept = [DIALECT.field("falcc_row", name) for name in columns]
-        yield (
-            f"SELECT {', '.join([*kept, 'scored.*', *(f'why.{c}' for c in REASON_COLUMNS)])} "
-            f"FROM {source} AS falcc_row, {score}(falcc_row) AS scored, "
-            f"{explain}(falcc_row, {DIALECT.as_text(DIALECT.text(favorable))}) AS why"
+    def readable(self, source: str) -> list[SourceColumn]:
+        barred = self.rows(
+            "SELECT attname FROM pg_catalog.pg_attribute "
+            f"WHERE attrelid = to_regclass({DIALECT.text(source)}) AND attnum > 0 "
+            "AND NOT has_column_privilege(attrelid, attnum, 'SELECT')"
         )
+        columns = self.describe(source)
+        # If all are barred, the query's own error says so best.
+        return [column for column in columns if (column.name,) not in barred] or columns
 
-    def hold(self, rows: pd.DataFrame, types: Mapping[str, str]) -> str:
-        table = "pg_temp.falcc__copied"
-        with self._cursor() as cursor, self.conn.transaction():
-            self.execute(f"CREATE TABLE {table} ({DIALECT.columns(types)})")
-            with cursor.copy(f"COPY {table} FROM STDIN") as copy:
-                for row in rows.astype(object).where(rows.notna(), None).itertuples(False, None):
-                    copy.write_row(row)
-        return table
+    def logbook(self, names: Names) -> PostgresLogbook:
+        return PostgresLogbook(self, names)
+
+    def append(self, names: Names, part: str, rows: TableRows) -> None:
+        super().append(names, part, rows)
+        self.execute(postgres_script.guarding([self.own(names.of(part))]))
 
     def seeded_fraction(self, row_number: str, seed: int) -> str:
         return f"hashint8extended({row_number}, {seed}) / {DIALECT.double(2.0**64)} + 0.5"

@@ -1,12 +1,15 @@
 """Score a table in PostgreSQL, and bring the result into DuckDB, which writes every format."""
 
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from falcc_db.compiler.tables import Names
 from falcc_db.engines.engine import Engine
 from falcc_db.engines.export import SCORED_TABLE, is_of_earlier_scoring
+from falcc_db.engines.release import Release
+from falcc_db.model.reasons import REASON_COLUMNS
 
 if TYPE_CHECKING:
     from falcc_db.engines.postgres.engine import PostgresEngine
@@ -18,33 +21,37 @@ _SHARED_TYPE = re.compile(
 LONGEST_LINE = 2**26
 
 
-def export_scores(
-    server: "PostgresEngine", table: str, names: Names, local: Engine, folder: Path
-) -> tuple[Engine, list[str]]:
-    source, quote = server.source(table), server.dialect.identifier
+@contextmanager
+def scoring(
+    server: Engine, release: Release, source: str, columns: Sequence[str], favorable: str | None
+) -> Iterator[str]:
+    dialect, readable = server.dialect, server.readable(source)
     # A role may be barred from some columns, such as the sensitive ones, and so from whole rows.
-    barred = server.rows(
-        "SELECT attname FROM pg_catalog.pg_attribute "
-        f"WHERE attrelid = to_regclass({server.dialect.text(source)}) AND attnum > 0 "
-        "AND NOT has_column_privilege(attrelid, attnum, 'SELECT')"
-    )
-    readable = [c.name for c in server.describe(source) if (c.name,) not in barred]
-    if barred and readable:
-        source = f"(SELECT {', '.join(map(quote, readable))} FROM {source})"
-    kept = [name for name in readable if not is_of_earlier_scoring(name)]
-    query = (
-        f"SELECT {', '.join([*(f'falcc_row.{quote(name)}' for name in kept), 'scored.*'])} "
-        f"FROM {source} AS falcc_row, {server.own(names.of('score'))}(falcc_row) AS scored"
-    )
+    if readable != server.describe(source):
+        source = f"(SELECT {', '.join(dialect.identifier(c.name) for c in readable)} FROM {source})"
+    score, explain = (server.own(release.names.of(form)) for form in ("score", "explain"))
+    selected = [*(dialect.field("falcc_row", name) for name in columns), "scored.*"]
+    rows = f"{source} AS falcc_row, {score}(falcc_row) AS scored"
+    if favorable is not None:
+        selected += [f"why.{name}" for name in REASON_COLUMNS]
+        rows += f", {explain}(falcc_row, {dialect.as_text(dialect.text(favorable))}) AS why"
+    yield f"SELECT {', '.join(selected)} FROM {rows}"
+
+
+def export(
+    server: "PostgresEngine", query: str, local: Engine, folder: Path
+) -> tuple[Engine, list[str]]:
     path = folder / "scored.csv"
     with server.reading() as cursor, path.open("wb") as file:
         # Parallel workers would change the order of the rows.
-        cursor.execute("SET LOCAL max_parallel_workers_per_gather = 0")
-        described = cursor.execute(f"{query} LIMIT 0").description or []
+        server.execute("SET LOCAL max_parallel_workers_per_gather = 0")
+        described = cursor.execute(f"{query} LIMIT 0", prepare=False).description or []
         with cursor.copy(f"COPY ({query}) TO STDOUT (FORMAT csv)") as copy:
             file.writelines(copy)
     # The table's own names may differ only in case, which DuckDB's cannot.
-    aliases = [f"c{n}" for n in range(len(kept))] + [c.name for c in described[len(kept) :]]
+    aliases = [
+        c.name if is_of_earlier_scoring(c.name) else f"c{n}" for n, c in enumerate(described)
+    ]
     values = [
         f"{_typed(alias, column.type_display)} AS {alias}"
         for alias, column in zip(aliases, described, strict=True)

@@ -1,5 +1,6 @@
 """What a deployment to PostgreSQL calls its functions and types, and how it defines them."""
 
+import hashlib
 import re
 from dataclasses import asdict, dataclass
 
@@ -9,6 +10,7 @@ from falcc_db.engines.postgres.plpgsql import quoted
 from falcc_db.engines.release import Release
 from falcc_sql import fill
 
+PUBLIC_FUNCTIONS = (*FORMS, "log")
 ROW = "falcc_row anyelement"
 INLINED = "LANGUAGE sql STABLE"
 """The planner puts such a function's body in place of the call."""
@@ -17,7 +19,7 @@ PROCEDURAL = "LANGUAGE plpgsql STABLE"
 JIT in every query if it were inlined, and run many times slower if it were not."""
 IN_PLANNING = "LANGUAGE plpgsql IMMUTABLE"
 """With constant arguments it runs once, and the plan holds its result."""
-_ROW_TYPES = {"score": "scored", "explain": "explained"}
+_ROW_TYPES = {"score": "scored", "explain": "explained", "log": "logged"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Function:
     traits: str
     body: str
     parameters: str = ROW
+    parallel: str = "SAFE"
 
     def sql(self, name: str) -> str:
         parts = asdict(self) | {"body": quoted(self.body)}
@@ -58,14 +61,28 @@ class Objects:
 
     def returned(self, form: str) -> str:
         """The form's type. All releases whose decisions have the same type share a row type."""
-        if FORMS[form].is_scalar:
+        if form not in _ROW_TYPES:
             return DIALECT.type(*FORMS[form].types(self.release.model).values())
         stem = re.findall(r"(?:pg_catalog\.)?(\w+)", self.prediction_type)[0].lower()
-        return self.inner(f"{_ROW_TYPES.get(form, form)}_{stem}")
+        return self.inner(f"{_ROW_TYPES[form]}_{stem}")
 
 
 def block(path: str, **parts: str) -> str:
     return f"DO {quoted(fill(path, **parts))}"
+
+
+def lock_number(name: str) -> int:
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
+
+
+def taking_turns(schema: str, table: str) -> str:
+    """A call that waits for the other transactions which have made it for that table."""
+    return f"pg_catalog.pg_advisory_xact_lock({lock_number(f'{schema}.{table}')})"
+
+
+def revoking_defaults(names: list[str], kept: str = "") -> str:
+    """A block of PL/pgSQL for the tables or sequences that these expressions name."""
+    return fill("postgres/revoke_defaults.sql", names=", ".join(names), kept=DIALECT.text(kept))
 
 
 def granting(functions: list[str]) -> str:

@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.tables import COLUMNS, Names
 from falcc_db.engines.engine import Engine
 from falcc_db.engines.layout import OF_RELEASE, Installed
 from falcc_db.engines.postgres.dialect import DIALECT
+from falcc_db.engines.postgres.objects import PUBLIC_FUNCTIONS
 from falcc_db.engines.postgres.script import HELPERS
 from falcc_db.errors import DatabaseError
 from falcc_sql import fill
 
 _SHARED = "|".join([*HELPERS, "catch_up", "serving", "now_if_serving"])
-_INNER = re.compile(rf"{OF_RELEASE}|_({_SHARED}|(switch|scored|explained)_[a-z0-9]+)")
+_INNER = re.compile(rf"{OF_RELEASE}|_({_SHARED}|(switch|scored|explained|logged)_[a-z0-9]+)")
 _INSUFFICIENT_PRIVILEGE = "42501"
 
 
@@ -24,7 +24,8 @@ def owners(engine: Engine, names: Names) -> dict[Installed, str]:
     return {
         Installed(part, sql, definition): owner
         for part, sql, definition, owner in engine.rows(fill("postgres/installed.sql", **where))
-        if part in FORMS or part in COLUMNS or _INNER.fullmatch(part)
+        if part in (PUBLIC_FUNCTIONS if sql.startswith("FUNCTION") else COLUMNS)
+        or _INNER.fullmatch(part)
     }
 
 
@@ -36,9 +37,12 @@ def as_owner(engine: Engine, names: Names) -> Iterator[None]:
     """
     owned = owners(engine, names)
     owner = next((role for each, role in owned.items() if each.part == "predict"), None)
+    ((number,),) = engine.rows("SELECT current_setting('server_version_num')::INTEGER")
+    # From PostgreSQL 16 on, a member may lack the right to SET ROLE.
+    right, option = ("SET", " WITH SET TRUE") if number >= 160_000 else ("MEMBER", "")
     ((role, user, may_act),) = engine.rows(
         "SELECT current_setting('role'), quote_ident(session_user), "
-        f"pg_has_role(session_user, to_regrole({DIALECT.literal(owner)}), 'MEMBER')"
+        f"pg_has_role(session_user, to_regrole({DIALECT.literal(owner)}), '{right}')"
     )
     if may_act:
         engine.execute(f"SET LOCAL ROLE {owner}")
@@ -51,6 +55,6 @@ def as_owner(engine: Engine, names: Names) -> Iterator[None]:
             raise
         raise DatabaseError(
             f"The model {names.model!r} belongs to {others}, and PostgreSQL lets only the owner "
-            f"change it. Ask for this, and try again: GRANT {others} TO {user}"
+            f"change it. Ask for this, and try again: GRANT {others} TO {user}{option}"
         ) from error
     engine.execute(f"SELECT set_config('role', {DIALECT.text(role)}, TRUE)")

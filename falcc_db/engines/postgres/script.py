@@ -7,8 +7,16 @@ from falcc_db.compiler.scorecard import Cell
 from falcc_db.compiler.tables import COLUMNS, Names, model_rows
 from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.engines.postgres.functions import INPUT, ROUTE, functions, input_fields
-from falcc_db.engines.postgres.objects import Objects, block, granting
-from falcc_db.engines.postgres.switch import switch
+from falcc_db.engines.postgres.log_sql import entry_types
+from falcc_db.engines.postgres.objects import (
+    Objects,
+    block,
+    granting,
+    revoking_defaults,
+    taking_turns,
+)
+from falcc_db.engines.postgres.plpgsql import quoted
+from falcc_db.engines.postgres.switch import SERVING, switch
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError
 from falcc_db.model.model import Model
@@ -25,8 +33,7 @@ KEYS = {
     "inputs": "input",
 }
 """A database that publishes its changes refuses to delete from a table with no key."""
-PINNING = "SET LOCAL search_path = pg_catalog, pg_temp"
-TAKING_TURNS = f"SELECT pg_catalog.pg_advisory_xact_lock({int.from_bytes(b'falcc_db')})"
+SAFE_PATH = "pg_catalog, pg_temp"
 
 
 def statements(release: Release) -> list[str]:
@@ -40,19 +47,25 @@ def statements(release: Release) -> list[str]:
         *(function.sql(objects.versioned(part)) for part, function in made.items()),
         granting([*map(objects.inner, HELPERS), *map(objects.versioned, made)]),
         *switch(objects, has_route=ROUTE in made),
+        guarding([*map(objects.own, COLUMNS), objects.inner(SERVING)]),
     ]
 
 
+def guarding(tables: list[str]) -> str:
+    """A statement after which no default privilege lets another role change these tables."""
+    return f"DO {quoted(revoking_defaults(list(map(DIALECT.text, tables)), kept='SELECT'))}"
+
+
 def script(model: Model, names: Names, version: int, schema: str | None) -> str:
+    release = Release(model, names, version, DIALECT.identifier(schema or "public"))
     opening = [
         "SET client_encoding = 'UTF8'",
         "BEGIN",
         "SET LOCAL client_min_messages = warning",
-        PINNING,
-        TAKING_TURNS,
+        f"SET LOCAL search_path = {SAFE_PATH}",
+        f"SELECT {taking_turns(release.schema, names.of('versions'))}",
     ]
-    body = statements(Release(model, names, version, DIALECT.identifier(schema or "public")))
-    return "".join(f"{each};\n\n" for each in [*opening, *body, "COMMIT"])
+    return "".join(f"{each};\n\n" for each in [*opening, *statements(release), "COMMIT"])
 
 
 def require_readable(model: Model) -> None:
@@ -89,6 +102,7 @@ def _row_types(objects: Objects) -> list[str]:
         for form in FORMS.values()
         if not form.is_scalar
     }
+    types[objects.returned("log")] = entry_types(model) | unsized
     types[objects.versioned(INPUT)] = input_fields(model)
     return [_providing(name, fields) for name, fields in types.items()]
 

@@ -14,6 +14,7 @@ import hashlib
 from falcc_db.compiler.outputs import FORMS
 from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.engines.postgres.functions import ROUTE, WITH_FAVORABLE
+from falcc_db.engines.postgres.log_sql import PostgresLogSql
 from falcc_db.engines.postgres.objects import (
     IN_PLANNING,
     INLINED,
@@ -29,7 +30,10 @@ _TEXT = DIALECT.text_type
 
 
 def switch(objects: Objects, *, has_route: bool) -> list[str]:
-    signatures = []
+    log = PostgresLogSql(objects.release.schema, objects.release.names)
+    signatures = [
+        [f"{objects.own('log')}(anyelement, anycompatible, {_TEXT})", objects.returned("log")]
+    ]
     for form in FORMS:
         outer, inner = (
             (", anycompatible", f", {_TEXT}") if FORMS[form].takes_favorable else ("", "")
@@ -51,6 +55,7 @@ def switch(objects: Objects, *, has_route: bool) -> list[str]:
             now_if_serving=DIALECT.text(objects.inner("now_if_serving")),
         ),
         *(_for_users(objects, form).sql(objects.own(form)) for form in FORMS),
+        log.function(objects, _is_at_home(objects, "log")).sql(objects.own("log")),
     ]
 
 
@@ -96,17 +101,21 @@ def _for_users(objects: Objects, form: str) -> Function:
     if FORMS[form].takes_favorable:
         parameters += f", favorable anycompatible DEFAULT NULL::{_TEXT}"
         arguments += f", favorable::{_TEXT}"
-    release = objects.release
-    mark = hashlib.sha256(f"{release.schema}.{release.tag}".encode()).hexdigest()[:16]
-    home = DIALECT.literals([release.schema, release.names.of(form), mark])
     return Function(
         "Replacing this, even with the same text, makes every connection plan its calls anew.",
         objects.returned(form),
         INLINED,
-        f"SELECT CASE WHEN {objects.inner('is_at_home')}({home})\n"
+        f"SELECT CASE WHEN {_is_at_home(objects, form)}\n"
         f"THEN {_switch_of(objects, form)}({arguments}) END",
         parameters,
     )
+
+
+def _is_at_home(objects: Objects, function: str) -> str:
+    release = objects.release
+    mark = hashlib.sha256(f"{release.schema}.{release.tag}".encode()).hexdigest()[:16]
+    home = DIALECT.literals([release.schema, release.names.of(function), mark])
+    return f"{objects.inner('is_at_home')}({home})"
 
 
 def _rows(rows: list[list[str]]) -> str:

@@ -13,12 +13,20 @@ import pandas as pd
 
 from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.tables import COLUMNS, Names
-from falcc_db.engines.engine import Engine, SourceColumn, Standing, TableRows, no_such_table
+from falcc_db.engines.engine import (
+    Engine,
+    SourceColumn,
+    Standing,
+    TableRows,
+    class_name,
+    no_such_table,
+)
 from falcc_db.engines.layout import OF_RELEASE, Installed
 from falcc_db.engines.release import Release
 from falcc_db.engines.spark import script as spark_script
 from falcc_db.engines.spark.dialect import DIALECT, TYPES
 from falcc_db.engines.spark.frames import scored
+from falcc_db.engines.spark.logbook import SparkLogbook
 from falcc_db.engines.spark.probing import probing
 from falcc_db.engines.spark.rendering import VARIANT
 from falcc_db.engines.spark.script import Previous, Writer
@@ -29,6 +37,7 @@ from falcc_db.engines.spark.state import (
     SERVING,
     STORED,
     Views,
+    refresh,
     serving_query,
     stored_columns,
 )
@@ -56,8 +65,6 @@ class SparkEngine(Engine):
     # ROW_NUMBER would move every row to one executor.
     row_number = "monotonically_increasing_id()"
     frame_connection = "sparkSession"
-    # Spark has no transactions, and would move several files into a table one by one.
-    as_one_piece = "/*+ REPARTITION(1) */ "
 
     def __init__(self, spark: SparkSession, schema: str | None = None) -> None:
         self.spark = spark
@@ -108,20 +115,21 @@ class SparkEngine(Engine):
 
     @contextmanager
     def scoring(
-        self, release: Release, source: str, columns: Sequence[str], favorable: str
+        self, release: Release, source: str, columns: Sequence[str], favorable: str | None
     ) -> Iterator[str]:
         view, kept = "falcc__to_log", ", ".join(map(DIALECT.identifier, columns))
-        # A session remembers a table's files, and would miss the entries that another one added.
-        self.execute(f"REFRESH TABLE {self.own(release.names.of('decisions'))}")
         with translated_errors():
             rows = self.spark.sql(f"SELECT {kept} FROM {source}")
-            for named in (None, favorable):
+            for named in dict.fromkeys([None, favorable]):
                 rows = scored(rows, release.model, release.version, named)
             rows.createOrReplaceTempView(view)
         try:
             yield f"SELECT * FROM {view}"
         finally:
             self.execute(f"DROP VIEW {view}")
+
+    def logbook(self, names: Names) -> SparkLogbook:
+        return SparkLogbook(self, names)
 
     def _exists(self, table: str) -> bool:
         with translated_errors():
@@ -132,9 +140,8 @@ class SparkEngine(Engine):
         return [column.name for column in self.describe(table)] if self._exists(table) else None
 
     def is_ours(self, names: Names, part: str) -> bool | None:
-        # A session remembers a table's files, and would miss a version that another one stored.
         if part == "versions" and self._exists(stored := self.own(names.of(STORED))):
-            self.execute(f"REFRESH TABLE {stored}")
+            refresh(self, stored)
         return super().is_ours(names, part)
 
     def first_parameters(self, functions: Sequence[str]) -> Iterator[tuple[str, str | None]]:
@@ -194,6 +201,16 @@ class SparkEngine(Engine):
         self._provide_versions(names)
         return self._insert(names.of(STORED), stored_columns(), rows)
 
+    def delete(self, names: Names, part: str, versions: Sequence[int]) -> None:
+        """Parquet has no DELETE. If the rewriting fails, the copy still holds the other rows."""
+        table, kept = (
+            self.own(names.of(p)) for p in (STORED if part == "versions" else part, "_kept")
+        )
+        among = DIALECT.among("version", versions)
+        self.execute(f"CREATE TABLE {kept} AS SELECT * FROM {table} WHERE NOT {among}")
+        self.execute(f"INSERT OVERWRITE {table} SELECT * FROM {kept}")
+        self.execute(f"DROP TABLE {kept}")
+
     def statements(self, model: Model, names: Names, version: int) -> list[str]:
         return Writer(Release(model, names, version, self.schema)).staging()
 
@@ -251,12 +268,14 @@ def _described(name: str, sql_type: str) -> SourceColumn:
 
 @contextmanager
 def translated_errors() -> Iterator[None]:
-    from py4j.protocol import Py4JError
-    from pyspark.errors import PySparkException
-
     try:
         yield
-    except (PySparkException, Py4JError) as error:
+    except Exception as error:
+        # They are known by name, since Spark Connect's client comes without py4j.
+        if not {"pyspark.PySparkException", "py4j.Py4JError"} & {
+            *map(class_name, type(error).__mro__)
+        }:
+            raise
         # Without the plan or the stack that follows, which would quote the whole model.
         message = re.split(r"\s*SQLSTATE|\n\tat |\n== SQL", str(error))[0]
         raise DatabaseError(message[:2_000]) from error

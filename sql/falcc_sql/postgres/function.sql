@@ -1,3 +1,3 @@
 -- $purpose
 CREATE OR REPLACE FUNCTION $name($parameters)
-RETURNS $returned PARALLEL SAFE $traits AS $body;
+RETURNS $returned PARALLEL $parallel $traits AS $body;

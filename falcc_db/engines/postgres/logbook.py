@@ -1,0 +1,48 @@
+"""The log of decisions in PostgreSQL."""
+
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+from falcc_db.engines.logbook import BATCH, POSITION, TIME, Logbook, Texts
+from falcc_db.engines.postgres.dialect import DIALECT
+from falcc_db.engines.postgres.log_sql import NOW, PostgresLogSql
+from falcc_db.engines.postgres.plpgsql import quoted
+
+if TYPE_CHECKING:
+    from falcc_db.engines.postgres.engine import PostgresEngine
+
+
+class PostgresLogbook(Logbook, PostgresLogSql):
+    engine: "PostgresEngine"
+    temporary = "pg_temp"
+
+    def writing(self) -> AbstractContextManager[None]:
+        """search_path stays the user's, since their views and triggers may rely on it."""
+        # Parallel workers would change the order of the rows.
+        return self.engine.changing({"jit": "off", "max_parallel_workers_per_gather": "0"})
+
+    def take_turn(self) -> None:
+        self.engine.execute(f"SELECT {self.taking_turns}")
+
+    def load(self, table: str, texts: Texts) -> None:
+        with self.engine.cursor() as cursor, cursor.copy(f"COPY {table} FROM STDIN") as copy:
+            for row in texts:
+                copy.write_row(row)
+
+    def provide(self, types: Mapping[str, str]) -> None:
+        self.engine.execute(f"DO {quoted(self.providing(dict(types)))}")
+        self.engine.provide_table(self.name, types)
+
+    def insert(self, fresh: str, columns: Collection[str], now: str) -> int:
+        """The first entry draws the batch's number, and the others copy it. The time is the
+        server's, as it is for `falcc_log`."""
+        listed, first = ", ".join(map(DIALECT.identifier, columns)), f"min({POSITION})"
+        ((count, start),) = self.engine.rows(f"SELECT count(*), COALESCE({first}, 0) FROM {fresh}")
+        self.engine.execute(
+            f"WITH first AS (INSERT INTO {self.table} ({listed}, {TIME}) "
+            f"SELECT {listed}, {NOW} FROM {fresh} WHERE {POSITION} = {start} RETURNING {BATCH})\n"
+            f"INSERT INTO {self.table} ({listed}, {TIME}, {BATCH}) "
+            f"SELECT {listed}, {NOW}, (TABLE first) FROM {fresh} WHERE {POSITION} > {start}"
+        )
+        return count
