@@ -7,8 +7,10 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
 from falcc_db.datasets import make_loans
+from falcc_db.model.model import Member
 from falcc_db.schema.columns import Column
 from falcc_exporters.scorer import AtMost, Scorer, Split
+from tests.audit.building import DEBT_ALONE, built, people
 from tests.sql.cases import random_case as random_case
 from tests.sql.cases import trained
 from tests.sql.random_tables import MAKERS, NAMES, RandomTable
@@ -42,3 +44,21 @@ def always(answer):
 
 def load_loans(database, rows=300, table="applicants"):
     return database.load(table, LOAN_TYPES, make_loans(rows, seed=1).to_dict("list"))
+
+
+PEOPLE_TYPES = {
+    "id": "INTEGER",
+    "sex": "VARCHAR",
+    **dict.fromkeys(["debt", "pay", "age"], "DOUBLE"),
+}
+
+
+@cache
+def by_debt(cutoff=0.0):
+    """A small model that gives reasons. The cut-off 0 approves a debt below 5."""
+    return built(DEBT_ALONE, pool=(Member(0, cutoff, ""),))
+
+
+def load_people(database, rows=20, table="t"):
+    columns = people(rows).reset_index(names="id").to_dict("list")
+    database.create(table, PEOPLE_TYPES, columns)

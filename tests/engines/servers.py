@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
@@ -90,3 +91,33 @@ def _own_spark_home(home):
     for part in ("bin", "jars", "python"):
         (home / part).symlink_to(Path(pyspark.__file__).parent / part)
     return {"SPARK_HOME": str(home), "SPARK_SCALA_VERSION": "2.13"}
+
+
+def pgbouncer_program():
+    return shutil.which("pgbouncer", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+
+
+@contextmanager
+def pgbouncer(url):
+    """Yield the URL of a pooler in transaction mode. All its clients share one connection."""
+    from psycopg.conninfo import conninfo_to_dict
+
+    user = "nobody" if os.geteuid() == 0 else None
+    target = " ".join(f"{key}={value}" for key, value in conninfo_to_dict(url).items())
+    with tempfile.TemporaryDirectory(prefix="falcc") as folder:
+        if user:
+            shutil.chown(folder, user)
+        Path(folder, "pool.ini").write_text(
+            f"[databases]\npooled = {target}\n[pgbouncer]\nunix_socket_dir = {folder}\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        with subprocess.Popen(
+            [pgbouncer_program(), "-q", "pool.ini"], user=user, cwd=folder
+        ) as pooler:
+            try:
+                while not Path(folder, ".s.PGSQL.6432").exists():
+                    assert pooler.poll() is None, "PgBouncer did not start"
+                    time.sleep(0.02)
+                yield f"postgresql://owner@/pooled?host={quote(folder)}&port=6432"
+            finally:
+                pooler.kill()

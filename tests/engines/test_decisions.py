@@ -13,7 +13,8 @@ from falcc_db.model.reasons import REASON_COLUMNS
 from tests.audit.building import BY_AGE, DEBT_ALONE, built, people
 from tests.engines.cases import every_type, load_loans
 from tests.engines.databases import POSITION, assert_answers
-from tests.support import DECIDED, ROOT, as_list, loans
+from tests.engines.test_keys import erase
+from tests.support import DECIDED, as_list, loans
 
 REASONS = {
     "R'1": {"columns": ["income", "debt_ratio"], "wording": "Means", "high": "It's ${much} \\ é"},
@@ -40,9 +41,7 @@ def test_the_log_holds_what_python_decides_and_a_retry_adds_nothing(database):
         assert_answers(database.rows(query), columns, model, frame, query)
     query = "SELECT income FROM falcc_decisions ORDER BY CAST(falcc_key AS INTEGER)"
     assert [income for (income,) in database.rows(query)] == as_list(frame.income)
-    erasing = (ROOT / "docs" / "decisions.md").read_text(encoding="utf-8").split("```sql\n")[-2:]
-    for statement in erasing[database.dialect == "spark"].partition(";\n```")[0].split(";"):
-        (database.conn.sql if database.dialect == "spark" else database.conn.execute)(statement)
+    erase(database, "17")
     assert database.rows("SELECT count(*) FROM falcc_decisions") == [(99,)]
 
 

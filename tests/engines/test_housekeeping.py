@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 import falcc_db
 from falcc_db.cli import main
-from tests.engines.cases import always, load_loans
+from tests.engines.cases import always, by_debt, load_loans, load_people
 from tests.support import require_module
 
 LISTINGS = {
@@ -52,10 +52,34 @@ def test_pruning_and_uninstalling(database):
     with pytest.raises(falcc_db.DatabaseError, match="none to roll back to"):
         falcc_db.rollback(conn)
 
+    falcc_db.prune(conn, delete=[2])
+    for table in ("falcc_versions", "falcc_alternatives"):
+        assert database.rows(f"SELECT DISTINCT version FROM {table}") == [(1,)]
+
     falcc_db.uninstall(conn, versions=True)
     assert objects(database) == set()
     with pytest.raises(falcc_db.DatabaseError, match="no model named"):
         falcc_db.uninstall(conn)
+
+
+def test_a_deleted_version_is_passed_over_and_its_number_is_not_used_again(postgres, caplog):
+    conn = postgres.conn
+    load_people(postgres)
+    for cutoff in (0.0, 1.0, 2.0):
+        falcc_db.deploy(conn, by_debt(cutoff))
+    falcc_db.log_decisions(conn, "t", key="id")
+    for wrong, message in [([1, 3], "Version 3 of 'falcc' is serving"), ([1, 9], "no version 9")]:
+        with pytest.raises(falcc_db.DatabaseError, match=message):
+            falcc_db.prune(conn, delete=wrong)
+    falcc_db.prune(conn, delete=[2])
+    assert falcc_db.rollback(conn).version == 1
+    assert "still needs" not in caplog.text
+    falcc_db.prune(conn, delete=[3])
+    assert (
+        "falcc_decisions still needs it to decide or explain its entries again: 20" in caplog.text
+    )
+    assert falcc_db.deploy(conn, by_debt(1.0)).version == 4
+    assert falcc_db.versions(conn).version.tolist() == [1, 4]
 
 
 def test_the_commands(tmp_path):
@@ -66,6 +90,7 @@ def test_the_commands(tmp_path):
 
     run("deploy", "--model", str(tmp_path / "model.json"))
     assert run("prune").stdout == "Objects dropped: 0\n"
+    assert "is serving, so nothing was deleted" in run("prune", "--delete", "1").output
     assert run("uninstall").exit_code == run("versions").exit_code == 0
     assert run("uninstall", "--versions").stdout == "Objects dropped: 3\n"
     assert "no model named" in run("versions").output
@@ -75,7 +100,7 @@ def test_other_models_and_the_users_objects_are_left_alone(postgres):
     load_loans(postgres, 10)
     for name in ("falcc_", "falcc__x"):
         falcc_db.deploy(postgres.conn, always(True), name=name)
-    postgres.conn.execute("CREATE TABLE falcc_notes (); CREATE TABLE falcc__notes ()")
+    postgres.conn.execute("CREATE TABLE falcc_log (); CREATE TABLE falcc__notes ()")
     theirs = objects(postgres)
     falcc_db.deploy(postgres.conn, always(False))
     postgres.conn.execute("CREATE VIEW decided AS SELECT falcc_predict(a) FROM applicants a")
@@ -95,7 +120,9 @@ def test_a_second_engineer_is_told_what_to_ask_for_and_then_shares_the_model(pos
         psycopg.connect(postgres.url.replace("owner", "reader")) as second,
         psycopg.connect(server("postgres", "postgres"), autocommit=True) as admin,
     ):
-        with pytest.raises(falcc_db.DatabaseError, match=r"GRANT owner TO reader$"):
+        with pytest.raises(
+            falcc_db.DatabaseError, match=r"GRANT owner TO reader( WITH SET TRUE)?$"
+        ):
             falcc_db.deploy(second, always(True))
         admin.execute("GRANT owner TO reader")
         try:

@@ -17,6 +17,7 @@ from falcc_db.compiler.tables import COLUMNS
 from falcc_db.model.migrations import FORMAT
 from tests.engines.cases import load_loans
 from tests.engines.databases import POSITION, DuckDB, Spark
+from tests.engines.test_keys import erase
 from tests.formats.pinned import FORMATS, answers_of, path_of, unpacked
 from tests.support import as_list, require_module
 
@@ -130,6 +131,27 @@ def test_an_old_log_is_read_whole_and_a_retry_adds_nothing_to_it(old):
             "ORDER BY CAST(falcc_key AS INTEGER)"
         ) == list(zip(*expected.values(), strict=True))
     assert falcc_db.log_decisions(old.conn, "applicants", key="id", inputs=True, name="blind") == 0
+
+
+@pytest.mark.parametrize("number", [2])
+@pytest.mark.parametrize("engine", ["old_duck", "old_postgres"])
+def test_the_keys_of_an_old_log_are_found_in_every_spelling(request, engine, number):
+    old, entries = request.getfixturevalue(engine), "SELECT * FROM falcc_decisions ORDER BY 2, 1"
+    before, noon = old.rows(entries), "2026-03-01 12:00:00.25Z"
+    for key, where, added in [
+        ("id", "id IN (17, 18, 19)", 0),
+        ("id * 1000000000000000", "id = 20", 0),
+        (f"TIMESTAMPTZ '{noon}'", "id = 21", 0),
+        ("id", "id = 7", 1),
+    ]:
+        old.run(f"CREATE VIEW keyed AS SELECT *, {key} AS k FROM applicants WHERE {where}")
+        assert falcc_db.log_decisions(old.conn, "keyed", key="k", inputs=True) == added
+        old.run("DROP VIEW keyed")
+    *kept, new = old.rows(entries)
+    assert (kept, new[:2]) == (before, ("7", before[-1][1] + 1))
+    for key in ("17", noon):
+        erase(old, key)
+    assert len(old.rows(entries)) == len(before) + 1 - 4 - 2
 
 
 @pytest.mark.parametrize("engine", ["old_duck", "old_postgres"])
