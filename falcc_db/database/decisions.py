@@ -184,14 +184,13 @@ class Log:
 
     def _provide(self, types: dict[str, str]) -> dict[str, str]:
         """Make the log have a column for each value, and return the log's spelling of each name."""
-        book, held = self._book, {}
-        if book.engine.columns_of(book.name) is not None:
-            held = {ascii_lower(c.name): c for c in book.engine.describe(book.table)}
-            if not held.keys() >= FIRST.keys():
-                raise DatabaseError(
-                    f"{book.name} already exists, and is not as falcc_db makes it, so it was left "
-                    "alone. Rename it, or give the model another name."
-                )
+        book = self._book
+        held = {ascii_lower(column.name): column for column in book.columns()}
+        if held and not held.keys() >= FIRST.keys():
+            raise DatabaseError(
+                f"{book.name} already exists, and is not as falcc_db makes it, so it was left "
+                "alone. Rename it, or give the model another name."
+            )
         spelled = {}
         for name, sql_type in types.items():
             column = held.get(ascii_lower(name))

@@ -14,7 +14,7 @@ from falcc_exporters.dialect import Dialect
 from falcc_sql import fill
 
 if TYPE_CHECKING:
-    from falcc_db.engines.engine import Engine
+    from falcc_db.engines.engine import Engine, SourceColumn
 
 KEY, BATCH, TIME = "falcc_key", "falcc_batch", "falcc_decided_at"
 FIRST = {KEY: "VARCHAR", BATCH: "INTEGER", TIME: "TIMESTAMP"}
@@ -128,6 +128,11 @@ class Logbook(LogSql):
     def load(self, table: str, texts: Texts) -> None:
         """Add rows, whose values are all written as text, to a staged table."""
         raise DatabaseError("This engine cannot take the rows of a file. Load them into a table.")
+
+    def columns(self) -> list["SourceColumn"]:
+        """The columns of the table that has the log's name, if there is one."""
+        exists = self.engine.columns_of(self.name) is not None
+        return self.engine.describe(self.table) if exists else []
 
     @abstractmethod
     def provide(self, types: Mapping[str, str]) -> None:

@@ -40,7 +40,8 @@ def postgres(server):
     psycopg = require_module("psycopg")
     with psycopg.connect(server("postgres", "postgres"), autocommit=True) as admin:
         admin.execute(
-            "DROP OWNED BY owner, reader CASCADE; GRANT ALL ON DATABASE postgres TO owner"
+            "DROP OWNED BY owner CASCADE; DROP OWNED BY reader CASCADE;"
+            "GRANT ALL ON DATABASE postgres TO owner"
         )
     url = server("owner:open-sesame", "postgres")
     with psycopg.connect(url, autocommit=True) as conn:

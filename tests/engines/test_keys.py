@@ -66,7 +66,7 @@ def test_keys_are_compared_by_value_within_a_batch_and_with_stored_entries(engin
 
     def log(*keys, kind="VARCHAR"):
         database.run("DROP TABLE IF EXISTS t")
-        columns = people(len(keys)).assign(k=keys).to_dict("list")
+        columns = people(1).loc[[0] * len(keys)].assign(k=keys).to_dict("list")
         database.create("t", PEOPLE_TYPES | {"k": kind}, columns)
         return falcc_db.log_decisions(database.conn, "t", key="k")
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
+from falcc_db.engines.engine import SourceColumn
 from falcc_db.engines.logbook import BATCH, POSITION, TIME, Logbook, Texts
 from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.engines.postgres.log_sql import NOW, PostgresLogSql
@@ -30,9 +31,21 @@ class PostgresLogbook(Logbook, PostgresLogSql):
             for row in texts:
                 copy.write_row(row)
 
+    def columns(self) -> list[SourceColumn]:
+        """A copy is described, since under REPEATABLE READ the catalog may not show the log yet."""
+        if self.engine.columns_of(self.name) is None:
+            return []
+        with self.staged("falcc__columns", f"TABLE {self.table} LIMIT 0") as copy:
+            return self.engine.describe(copy)
+
     def provide(self, types: Mapping[str, str]) -> None:
         self.engine.execute(f"DO {quoted(self.providing(dict(types)))}")
-        self.engine.provide_table(self.name, types)
+        held = {column.name for column in self.columns()}
+        for name, sql_type in types.items():
+            if name not in held:
+                self.engine.execute(
+                    f"ALTER TABLE {self.table} ADD {DIALECT.columns({name: sql_type})}"
+                )
 
     def insert(self, fresh: str, columns: Collection[str], now: str) -> int:
         """The first entry draws the batch's number, and the others copy it. The time is the

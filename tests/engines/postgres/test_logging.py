@@ -202,7 +202,7 @@ def test_nothing_stays_in_a_pooled_connection(db):
         "UNION ALL SELECT locktype FROM pg_locks WHERE locktype = 'advisory' "
         "UNION ALL SELECT name FROM pg_prepared_statements "
         "UNION ALL SELECT name FROM pg_settings WHERE source = 'session' "
-        "AND name NOT IN ('client_encoding', 'application_name')"
+        "AND name NOT IN ('client_encoding', 'application_name', 'transaction_isolation')"
     )
     with pgbouncer(db.url) as url, require_module("psycopg").connect(url, autocommit=True) as next_:
         for source in ("t.csv", "t.csv", "t"):
