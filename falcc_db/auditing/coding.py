@@ -1,23 +1,21 @@
 """Read a column of decisions or outcomes as favourable or not."""
 
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from typing import Self
 
 import pandas as pd
 
 from falcc_db.auditing.counting import Source
 from falcc_db.auditing.question import written
-from falcc_db.engines.duckdb.statistics import BLANKS
 from falcc_db.errors import DataError, OptionError
 from falcc_db.options.kinds import listed
+from falcc_db.profile.missing import MISSING
+from falcc_db.profile.spellings import YES_OR_NO, meaning
 from falcc_db.schema.columns import fold
 from falcc_db.schema.label import Label
 
 MOST_VALUES = 20
-_YES_OR_NO = Label("", "BOOLEAN", ("false", "true")).spellings
 
 
 @dataclass(frozen=True)
@@ -32,18 +30,18 @@ class Coding:
     @classmethod
     def of(cls, source: Source, name: str, what: str) -> Self:
         found = source.column(name)
-        texts = [text for text in source.commonest(name) if fold(text) not in BLANKS]
+        texts = [text for text in source.commonest(name) if fold(text) not in MISSING]
         names: dict[object, str] = {}
         for text in texts:
-            shown = text.strip() if found.kind == "text" else str(_meaning(text, ()))
-            names.setdefault(_meaning(text, texts), shown)
+            shown = text.strip() if found.kind == "text" else str(meaning(text, ()))
+            names.setdefault(meaning(text, texts), shown)
         if not 0 < len(names) <= MOST_VALUES:
             fix = "Name a column with fewer, or give a score as the option score."
             raise DataError(
                 f"The column {found.name!r} cannot hold {what}, because it "
                 + (f"has over {MOST_VALUES} different values. {fix}" if names else "is empty.")
             )
-        return cls(found.name, {text: names[_meaning(text, texts)] for text in texts})
+        return cls(found.name, {text: names[meaning(text, texts)] for text in texts})
 
     @property
     def values(self) -> list[str]:
@@ -52,8 +50,8 @@ class Coding:
     def find(self, value: object) -> str | None:
         """The column's own way to write the value, or None if it has no such value."""
         texts = list(self.value_of)
-        meanings = {_meaning(text, texts): name for text, name in self.value_of.items()}
-        return meanings.get(_meaning(written(value), texts))
+        meanings = {meaning(text, texts): name for text, name in self.value_of.items()}
+        return meanings.get(meaning(written(value), texts))
 
     def favoring(self, favorable: object, option: str) -> Self:
         """The same coding, in which these one or more values are the good ones."""
@@ -61,7 +59,7 @@ class Coding:
         for value in listed(favorable) or ():
             found = self.find(value)
             # In a column of yes and no, it may well be that nobody got a yes.
-            if found is None and {*map(fold, self.values), fold(written(value))} <= {*_YES_OR_NO}:
+            if found is None and {*map(fold, self.values), fold(written(value))} <= {*YES_OR_NO}:
                 found = written(value)
             if found is None:
                 raise OptionError(
@@ -83,16 +81,6 @@ class Coding:
     def classes(self, texts: pd.Series) -> pd.Series:
         is_good = {text: int(value in self.good) for text, value in self.value_of.items()}
         return texts.map(is_good).astype("Int32")
-
-
-def _meaning(text: str, among: Collection[str]) -> object:
-    """Texts with the same meaning are one value. An F is a no only among other yeses and noes."""
-    folded = fold(text)
-    if among and all(fold(each) in _YES_OR_NO for each in (text, *among)):
-        return _YES_OR_NO[folded]
-    with suppress(ArithmeticError):
-        return f"{Decimal(folded).normalize():f}"
-    return folded
 
 
 def code_decisions(source: Source, name: str, favorable: object) -> Coding:
@@ -118,7 +106,7 @@ def code_outcomes(
         rates = (decided.people * decided.decided_as).groupby(outcomes).sum() / people
         favored = [rates.idxmax()] if len(coding.values) == rates.nunique() == 2 else []
         # A yes may mean repaid or defaulted, so its spelling counts only if the decisions agree.
-        is_unclear = any(fold(value) in _YES_OR_NO for value in alike) and alike != favored
+        is_unclear = any(fold(value) in YES_OR_NO for value in alike) and alike != favored
         favorable = None if is_unclear else alike or favored or None
     if favorable is None:
         raise OptionError(f"Which outcome is the good one? {coding.ask('favorable_outcome')}")

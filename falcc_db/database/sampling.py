@@ -14,6 +14,7 @@ from falcc_db.engines.engine import Engine, SourceColumn
 from falcc_db.errors import DataError, OptionError
 from falcc_db.profile import Roles, TableFacts
 from falcc_db.profile.columns import is_quantity, with_bands
+from falcc_db.profile.missing import MISSING, is_mark
 from falcc_db.profile.names import names_identifier, names_protected
 from falcc_db.schema.columns import LARGEST, RESERVED_PREFIX, Column, ascii_lower
 from falcc_db.schema.label import Label, require_two_values
@@ -187,9 +188,10 @@ class _Reader:
         )
         found = self._engine.rows(
             f"SELECT DISTINCT {text} FROM {self._source} WHERE NOT {is_missing} "
-            "ORDER BY 1 ASC LIMIT 6"
+            f"ORDER BY 1 ASC LIMIT {6 + len(MISSING)}"
         )
-        values = require_two_values(column.name, [value for (value,) in found])
+        texts = [text for (text,) in found if len(found) == 2 or not is_mark(text)]
+        values = require_two_values(column.name, texts)
         sql_type = column.type
         if sql_type == "DECIMAL":
             # PostgreSQL's numeric may have any scale, but other engines need one.

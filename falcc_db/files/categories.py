@@ -8,16 +8,13 @@ from collections.abc import Callable, Iterator, Mapping
 import pandas as pd
 
 from falcc_db.files.file import File, literal
-from falcc_db.files.notation import plain, trim
+from falcc_db.profile.missing import are_short_codes
+from falcc_db.profile.spellings import look, merged, trim
 from falcc_db.schema.columns import Column, fold
 
 LONGEST_CASE = 50
+EVIDENCE_ROWS = 10_000
 _WHOLE = re.compile(r"^0*([0-9]+)(\.0+)?$")
-
-
-def look(text: str) -> str:
-    """Give one form to texts that differ only in what a reader overlooks, such as a full stop."""
-    return re.sub(r"(?<=[^.])\.$", "", plain(text))
 
 
 def learn_categories(
@@ -28,15 +25,14 @@ def learn_categories(
     With `trusting`, NA and its like are taken for values without asking.
     """
     name, counts, trimmed = trim(file.names[position]), Counter[str](), {}
-    for spelling, cells, row, _ in _spellings(file, position):
+    for spelling, cells, row, _ in list(_spellings(file, position)):
         text = trimmed[spelling] = trim(spelling)
         is_value = trusting and file.notation.is_missing_among_words(text) is None
         if is_value or not _is_missing(file, position, row, text):
             counts[text] += cells
         elif text:
             file.notes.append(f"In {name}, {text!r} was read as missing.")
-    commonest: dict[str, str] = {}
-    chosen = {text: commonest.setdefault(key(text), text) for text, _ in counts.most_common()}
+    chosen = merged({text: key(text) for text, _ in counts.most_common()})
     values = {spelling: chosen.get(text) for spelling, text in trimmed.items()}
     return _respelled(file, position, {old: new for old, new in values.items() if old != new})
 
@@ -60,6 +56,8 @@ def match_categories(file: File, position: int, column: Column) -> str:
             raise file.fault(position, row, f"{problem}cannot. {fix}")
         if text in known or fold(text) in column.spellings:
             return text if text in known else column.spellings[fold(text)]
+        if fold(text) in column.marks:
+            return None
         if len(fits := by_look.get(look(text).casefold(), ())) == 1:
             return min(fits)
         # Our own CSV has this apostrophe, which keeps a spreadsheet from running the value.
@@ -74,7 +72,7 @@ def match_categories(file: File, position: int, column: Column) -> str:
             raise file.fault(position, row, problem + fix)
         return None if _is_missing(file, position, row, trim(text)) else text
 
-    found = _spellings(file, position)
+    found = list(_spellings(file, position))
     pairs = ((text, category(text, row, stored)) for text, _, row, stored in found)
     return _respelled(file, position, {old: new for old, new in pairs if old != new})
 
@@ -101,6 +99,23 @@ def _respelled(file: File, position: int, changes: Mapping[str, str | None]) -> 
 
 def _is_missing(file: File, position: int, row: int, text: str) -> bool:
     if (is_missing := file.notation.is_missing_among_words(text)) is None:
+        if _marks_missing_numbers(file, text) and not _is_among_codes(file, position, text):
+            return True
         fix = f"Say which: --missing {shlex.quote(text)} or --literal {shlex.quote(text)}"
         raise file.fault(position, row, f"which may be a missing value or a real one. {fix}")
     return is_missing
+
+
+def _marks_missing_numbers(file: File, mark: str) -> bool:
+    """A file that writes NA among its numbers shows what it means by that."""
+    tests = [
+        f"bool_or({text} = {literal(mark)}) AND "
+        f"2 * count(TRY_CAST({text} AS DOUBLE)) > count(nullif({text}, {literal(mark)}))"
+        for text in map(file.text, file.names)
+    ]
+    return any(file.select(", ".join(tests), f"rowid < {EVIDENCE_ROWS}")[0])
+
+
+def _is_among_codes(file: File, position: int, mark: str) -> bool:
+    others = file.select(f"DISTINCT {file.text(position)}", f"rowid < {EVIDENCE_ROWS}")
+    return are_short_codes([text for (text,) in others if text and text != mark])

@@ -8,11 +8,12 @@ from typing import TypeAlias
 
 from falcc_db import limits
 from falcc_db.errors import DataError
-from falcc_db.files.categories import learn_categories, look, match_categories
+from falcc_db.files.categories import learn_categories, match_categories
 from falcc_db.files.file import File, literal
-from falcc_db.files.notation import trim
 from falcc_db.files.values import read_values, unless_missing
+from falcc_db.profile.codes import is_band
 from falcc_db.profile.names import names_identifier
+from falcc_db.profile.spellings import spelling_key, trim
 from falcc_db.schema.columns import RESERVED_PREFIX, Column, Kind, ascii_lower
 
 Readings: TypeAlias = dict[str, tuple[int, str]]
@@ -20,13 +21,21 @@ Readings: TypeAlias = dict[str, tuple[int, str]]
 
 TABLE = "falcc__file"
 COMMONEST = 500
+MOST_STEPS = 50
 _LETTERED_CODE = re.compile(r"(?!USD|EUR|GBP|CHF|CAD|AUD|INR|JPY)[A-Z](?![a-z])[\w./ -]*\d")
 
 
 def for_scoring(file: File, columns: Sequence[Column]) -> Readings:
     names = {column.name for column in columns}
     positions = [file.only(file.alike(column.name, names)) for column in columns]
-    return {c.name: (n, _read_as(file, n, c)) for c, n in zip(columns, positions, strict=True)}
+    readings, problems = {}, []
+    for column, position in zip(columns, positions, strict=True):
+        try:
+            readings[column.name] = position, _read_as(file, position, column)
+        except DataError as error:
+            problems.append(error)
+    _require_none(problems)
+    return readings
 
 
 def for_training(
@@ -54,28 +63,38 @@ def for_training(
             namesakes[ascii_lower(trim(name))].append(position)
     limits.require_at_most(len(namesakes) - 1, limits.MAX_COLUMNS, "columns", "Exclude some.")
     readings: Readings = {}
+    problems = []
     for key, positions in namesakes.items():
-        name = trim(file.names[positions[0]])
-        position = file.only(positions, f"Rename one, or give --exclude {shlex.quote(name)}")
-        if position in labels:
-            readings[name] = position, _read_label(file, position, is_text=position in as_text)
-        elif key.startswith(RESERVED_PREFIX):
-            readings[name] = position, file.written(position, keep_types=True)
-        elif position in as_text:
-            readings[name] = position, learn_categories(file, position)
-        elif position in file.kinds:
-            readings[name] = position, unless_missing(file, position, f"c{position}")
-        else:
-            kind, counts = _kind_of(file, position)
-            is_rare = len(counts) >= 2 * limits.MIN_PEOPLE > 2 * max(counts.values())
-            try:
+        name, position = trim(file.names[positions[0]]), positions[0]
+        kind: Kind | None = None
+        try:
+            file.only(positions, f"Rename one, or give --exclude {shlex.quote(name)}")
+            if position in labels:
+                sql = _read_label(file, position, is_text=position in as_text)
+            elif key.startswith(RESERVED_PREFIX):
+                sql = file.written(position, keep_types=True)
+            elif position in as_text:
+                sql = learn_categories(file, position)
+            elif position in file.kinds:
+                sql = unless_missing(file, position, f"c{position}")
+            else:
+                kind, counts = _kind_of(file, position)
+                is_rare = len(counts) >= 2 * limits.MIN_PEOPLE > 2 * max(counts.values())
                 sql = _read(file, position, kind, is_rare=is_rare and position not in required)
-                readings[name] = position, sql
-            except DataError as error:
-                if position in required or not is_optional(name, kind):
-                    raise
+            readings[name] = position, sql
+        except DataError as error:
+            if kind is None or position in required or not is_optional(name, kind):
+                problems.append(error)
+            else:
                 file.notes.append(f"Left out {name}, which is not needed and is unclear. {error}")
+    _require_none(problems)
     return with_others(file, readings, sorted(excluded))
+
+
+def _require_none(problems: Sequence[DataError]) -> None:
+    """Name every column's problem at once, so that one more run is enough."""
+    if problems:
+        raise DataError("\n".join(map(str, problems)))
 
 
 def with_others(file: File, readings: Readings, positions: Iterable[int]) -> Readings:
@@ -134,16 +153,12 @@ def _read_label(file: File, position: int, *, is_text: bool) -> str:
     kind, counts = _kind_of(file, position)
     if kind == "text" or is_text or position in file.kinds or not counts:
         # Beside one other value, None or - can only be the second outcome.
-        is_lone = len(set(map(_label_key, counts))) == 1
-        return learn_categories(file, position, _label_key, trusting=is_lone)
+        is_lone = len(set(map(spelling_key, counts))) == 1
+        return learn_categories(file, position, spelling_key, trusting=is_lone)
     value = _read(file, position, kind, is_rare=False)
     whole = f"TRY_CAST({value} AS BIGINT)"
     is_whole = kind == "number" and file.first_row(f"{whole} IS DISTINCT FROM {value}") is None
     return whole if is_whole else value
-
-
-def _label_key(text: str) -> str:
-    return " ".join(look(text).casefold().split())
 
 
 def _read(file: File, position: int, kind: Kind, *, is_rare: bool) -> str:
@@ -176,6 +191,9 @@ def _kind_of(file: File, position: int) -> tuple[Kind, dict[str, int]]:
         own = {spelling: cells for spelling, cells, its in found if its == kind}
         if 2 * len(own) <= len(counts) and 2 * sum(own.values()) <= sum(counts.values()):
             continue
+        if kind == "number" and _are_bands_and_numbers(counts):
+            file.notes.append(f"Read {trim(file.names[position])} as text, since it has bands.")
+            break
         if kind == "number" and not re.search("[.,]", "".join(own)):
             lettered = [spelling for spelling in counts if _LETTERED_CODE.fullmatch(spelling)]
             ((padded,),) = file.select(
@@ -187,3 +205,9 @@ def _kind_of(file: File, position: int) -> tuple[Kind, dict[str, int]]:
                 break
         return kind, counts
     return "text" if counts else "number", counts
+
+
+def _are_bands_and_numbers(counts: Mapping[str, int]) -> bool:
+    """Amounts with one band at the top are too many to be categories, so they stay numbers."""
+    in_bands = sum(cells for text, cells in counts.items() if is_band(text))
+    return in_bands >= limits.MIN_PEOPLE and len(counts) - sum(map(is_band, counts)) <= MOST_STEPS

@@ -12,7 +12,7 @@ from falcc_db.files import layout
 from falcc_db.files.file import File, literal
 from falcc_db.files.footers import refuse_non_people
 from falcc_db.files.layout import HEADER_WITHIN, RULE, Row
-from falcc_db.files.notation import trim
+from falcc_db.profile.spellings import trim
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?\s*', re.IGNORECASE)
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from falcc_db.engines.duckdb.engine import DuckDBEngine, translated_errors
 from falcc_db.errors import DataError
-from falcc_db.files.notation import Notation, name_key, trim
+from falcc_db.files.notation import Notation, name_key
+from falcc_db.profile.spellings import trim
 from falcc_db.schema.columns import Kind
 
 LONGEST_SHOWN = 60

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from falcc_db.errors import DataError
 from falcc_db.files.file import File, literal, shown
-from falcc_db.files.notation import trim
+from falcc_db.profile.spellings import trim
 
 NUMERIC = re.compile(r"\W*\d[\W\d]*")
 """This matches a number or a date, however it is written."""

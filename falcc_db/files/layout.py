@@ -12,7 +12,8 @@ from typing import NamedTuple, TypeAlias
 from falcc_db.errors import DataError
 from falcc_db.files.file import File, literal, shown
 from falcc_db.files.footers import LONGEST_FOOTER, NUMERIC, filled
-from falcc_db.files.notation import name_key, trim
+from falcc_db.files.notation import name_key
+from falcc_db.profile.spellings import trim
 
 Row: TypeAlias = tuple[int, list[str]]
 """A row's number in the file, and its cells."""

@@ -1,7 +1,6 @@
-"""What a user can say about how a file is written, and the spellings of a missing value."""
+"""What a user can say about how a file is written."""
 
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -12,20 +11,8 @@ from pydantic import BeforeValidator, NonNegativeInt
 from falcc_db.errors import OptionError
 from falcc_db.options.declaring import Option, Section, checked
 from falcc_db.options.kinds import listed
-
-ALWAYS_MISSING = frozenset(["", "n/a", "n.a.", "#n/a", "#na", "<na>", "null", "(null)", "\\n", "?"])
-PERHAPS_MISSING = frozenset(["na", "nan", "nat", "none", "nil", "-", "--", "–", "—", "."])
-"""Among numbers these are missing. Among words they may be Namibia, a name, or no insurance."""
-
-
-def trim(text: str) -> str:
-    """Remove the spaces and invisible characters that exports leave around a value."""
-    return text.strip().strip("\0\ufeff\u200b").strip()
-
-
-def plain(text: str) -> str:
-    """Give texts that look alike one form, with composed accents and no full-width letters."""
-    return unicodedata.normalize("NFKC", trim(text))
+from falcc_db.profile.missing import MISSING, PERHAPS_MISSING, is_mark
+from falcc_db.profile.spellings import plain, trim
 
 
 def name_key(name: str) -> str:
@@ -86,7 +73,7 @@ class Notation:
     @cached_property
     def missing_marks(self) -> frozenset[str]:
         """The texts, in lower case, that are missing among numbers, dates and booleans."""
-        return ALWAYS_MISSING | PERHAPS_MISSING | self.declared_missing
+        return self.declared_missing.union(MISSING, PERHAPS_MISSING)
 
     def is_missing_among_words(self, text: str) -> bool | None:
         """Return None if only the user can tell."""
@@ -94,7 +81,7 @@ class Notation:
         lower = text.lower()
         if lower in self.declared_values or lower not in self.missing_marks:
             return False
-        if lower in self.declared_missing | ALWAYS_MISSING or text in ("NaN", "nan", "NaT"):
+        if lower in self.declared_missing or is_mark(text) or text == "NaT":
             return True
         # Python writes a missing value as None. In any other case it is the ordinary word.
         return False if lower == "none" and text != "None" else None

@@ -10,7 +10,7 @@ from falcc_db.engines.export import SCORED_TABLE, is_of_earlier_scoring
 from falcc_db.engines.logbook import POSITION
 from falcc_db.files.columns import Readings, selected
 from falcc_db.files.file import File
-from falcc_db.files.notation import trim
+from falcc_db.profile.spellings import trim
 
 ADDED = FORMS["score"].outputs
 BATCH = 4 * 122_880

@@ -6,13 +6,14 @@ from types import SimpleNamespace
 
 from falcc_db.errors import DatabaseError, OptionError
 from falcc_db.files.file import File, literal, shown
-from falcc_db.files.notation import Notation, plain
+from falcc_db.files.notation import Notation
+from falcc_db.profile.codes import is_band
+from falcc_db.profile.spellings import plain
 from falcc_db.schema.columns import Kind
 from falcc_sql import fill
 
 EVIDENCE_ROWS = 1_000
 _CURRENCY = "'[$€£¥₹]'"
-_BAND = r"([<>≤≥]=?|under |over |up to ) ?\W?\d.*|\W?[\d.,]+%? ?(\+|(-|–|to) ?\W?[\d.,]+%?)"
 _SHORT_YEAR = r"(\d\d?(-\d\d?-|/\d\d?/|\.\d\d?\.)|\d\d?[- ][A-Za-z]{3}[- ])\d\d( \d.*)?"
 
 
@@ -117,7 +118,7 @@ def _styles_elsewhere(file: File, position: int, kind: Kind) -> set[str]:
 
 
 def _why_not(kind: Kind, text: str, options: list[str]) -> str:
-    if kind == "number" and re.fullmatch(_BAND, text):
+    if kind == "number" and is_band(text):
         return "which is a band and not a number. Write numbers in place of the bands."
     if kind == "date" and re.fullmatch(_SHORT_YEAR, text):
         return (

@@ -13,7 +13,7 @@ from falcc_db.errors import DataError, OptionError
 from falcc_db.profile.codes import codes_in
 from falcc_db.profile.dates import holds_dates
 from falcc_db.profile.given import Roles, RowFacts, TableFacts
-from falcc_db.profile.missing import MISSING
+from falcc_db.profile.missing import MISSING, PERHAPS_MISSING
 from falcc_db.profile.names import names_age, names_protected
 from falcc_db.profile.numbers import bounds_of, edges_of, typical_of
 from falcc_db.profile.people import count_people, first_rows
@@ -205,7 +205,8 @@ def _describe_text(
         if not is_needed and totals[is_kept].sum() < MIN_SHARED_TEXT * people.sum():
             raise _near_unique(texts)
         category_of = {t: each for t, each in category_of.items() if is_kept[position_of[each]]}
-        marks = set(MISSING).difference(map(fold, texts))
+        # Where values were missing and none was NA, an NA is one more way to write that.
+        marks = {*MISSING, *PERHAPS_MISSING * column.has_missing}.difference(map(fold, texts))
         column = with_categories(column, category_of, marks)
     _require_few(column, len(column.categories))
     if any("\0" in text for text in category_of.values()):

@@ -28,7 +28,7 @@ _NO_ANSWER = re.compile(
 )
 
 
-def is_missing(text: str) -> bool:
+def is_mark(text: str) -> bool:
     """Tell whether a text is missing wherever it stands. Nan, written just so, is a name."""
     return fold(text) in MISSING and text.strip(SPACES) != "Nan"
 
@@ -37,24 +37,24 @@ def without_marks(series: pd.Series) -> pd.Series:
     """Give a column in which the texts that stand for a missing value are missing."""
     if kind_of(series) != "text":
         return series
-    marks = [text for text in series.dropna().unique() if is_missing(str(text))]
+    marks = [text for text in series.dropna().unique() if is_mark(str(text))]
     return series.mask(series.isin(marks)) if marks else series
 
 
 def are_short_codes(texts: Collection[str]) -> bool:
     """Tell whether NA would be at home among these texts, as among the codes of countries."""
-    return sum(bool(re.fullmatch("[A-Za-z]{2}", text)) for text in texts) > max(2, len(texts) / 2)
+    return 2 * sum(bool(re.fullmatch("[A-Z]{2}", text)) for text in texts) > len(texts)
 
 
 def unknown_groups(texts: Collection[str]) -> set[str]:
     """Find the values of a sensitive column that say that a person's group is not known."""
     middles = {text: middle for text in texts if (middle := band_middle(text)) is not None}
     codes = codes_in(np.array(list(middles.values())))
-    is_na_a_code = are_short_codes(texts)
+    is_na_a_code = are_short_codes([text for text in texts if fold(text) != "na"])
 
     def is_unknown(text: str) -> bool:
         words = " ".join(re.findall(r"[^\W_]+", text.lower()))
-        if is_missing(text) or middles.get(text) in codes or fold(text) in ("-", "--", "–", "."):
+        if is_mark(text) or middles.get(text) in codes or fold(text) in ("-", "--", "–", "."):
             return True
         if words == "na":
             return not is_na_a_code

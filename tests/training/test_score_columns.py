@@ -129,8 +129,9 @@ def test_the_command_line_takes_a_column_and_a_saved_booster(booster, tmp_path):
 
 
 @pytest.mark.parametrize("code", [-1, 1200, 9999])
-def test_an_undeclared_code_in_a_score_is_refused(code):
-    X, y = scored(600)
+def test_an_undeclared_code_in_a_score_stands_for_what_its_holders_did(code):
+    X, y = scored(1500)
     X.loc[::15, "bureau_score"] = code
-    with pytest.raises(OptionError, match=f"is often {code}, far from its other values"):
-        FalccClassifier("sex", pool=["bureau_score"]).fit(X, y)
+    (scorer,) = Unmeasured("sex", pool=["bureau_score"], n_regions=1).fit(X, y).model_.scorers
+    scores = scorer.score(X)
+    assert np.quantile(scores, 0.1) < scores[0] < np.quantile(scores, 0.9)

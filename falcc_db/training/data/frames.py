@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.errors import DataError
+from falcc_db.profile.missing import without_marks
 from falcc_db.schema.label import describe_label
 from falcc_db.schema.reading import as_frame
 from falcc_db.training.data.table import Table
@@ -17,7 +18,8 @@ def as_table(rows: Any, labels: Any, weights: Any) -> Table:
     if not len(frame):
         raise DataError("There are no rows to train on. Give a table of past decisions.")
     labels, weights = labels_and_weights(frame, labels, weights)
-    label, outcomes = describe_label(labels)
+    # Beside one other value, a blank is the second outcome, as in a column of ticks.
+    label, outcomes = describe_label(without_marks(labels) if labels.nunique() > 2 else labels)
     if labels.name in frame and frame[labels.name].reset_index(drop=True).equals(
         labels.reset_index(drop=True)
     ):
