@@ -7,9 +7,9 @@ import pandas as pd
 
 from falcc_db.auditing.attributes import attributes_of, by_group
 from falcc_db.auditing.counting import Source
+from falcc_db.auditing.disclosure import Disclosure
 from falcc_db.auditing.opening import read_for_models
 from falcc_db.auditing.people import People
-from falcc_db.auditing.privacy import LEAST_SHARE, is_few
 from falcc_db.auditing.question import Question
 from falcc_db.compiler.counts import Measures
 from falcc_db.compiler.tables import DEFAULT_NAME
@@ -76,7 +76,7 @@ def compare(
 def count_flips(
     versions: Sequence[Stored], source: Source, sensitive: object, favorable: object, public: bool
 ) -> pd.DataFrame:
-    """With `public`, it leaves out the people of any group or region that has fewer than ten."""
+    """With `public`, it gives only the figures that tell nothing of fewer than ten people."""
     old, new = (each.version for each in versions)
     models = [each.record.model for each in versions]
     attributes = attributes_of(source, listed(sensitive) or None, models[1].groups.columns, {})
@@ -86,11 +86,10 @@ def count_flips(
     counts = People.of(source, attributes, Question(), knowing).count(models, Measures())
     compared = _summed(counts, models[0], attributes, goods)
     if public:
-        blocks = ([f"value_{n}" for n in range(len(attributes))], ["region"])
-        # Leaving out a small region can make a group small, and the reverse.
-        while (few := is_few(counts, blocks[0]) | is_few(counts, blocks[1])).any():
-            counts = counts.assign(people=counts.people.mask(few, 0))
-        compared = _shown(compared, _summed(counts, models[0], attributes, goods))
+        compared = _shown(compared, counts, Disclosure(attributes))
+    for side in ("old", "new"):
+        good, decided = compared.pop(f"{side}_good"), compared.pop(f"{side}_decided")
+        compared[f"{side}_rate"] = good / decided.where(decided >= (MIN_PEOPLE if public else 1))
     return compared.assign(
         favorable_value=models[1].label.values[goods[1]], old_version=old, new_version=new
     )
@@ -104,20 +103,18 @@ def _summed(
         here = counts if region is None else counts[counts.region.isin([region])]
         for attribute, group, people in by_group(here, attributes):
             rows.append((region, description, attribute, group, *flips.loc[people].sum()))
-    compared = pd.DataFrame(rows, columns=[*_ROW, *flips]).astype({"region": "Int32"})
-    for side in ("old", "new"):
-        good, decided = compared.pop(f"{side}_good"), compared.pop(f"{side}_decided")
-        compared[f"{side}_rate"] = good / decided.where(decided > 0)
-    return compared
+    return pd.DataFrame(rows, columns=[*_ROW, *flips]).astype({"region": "Int32"})
 
 
-def _shown(exact: pd.DataFrame, public: pd.DataFrame) -> pd.DataFrame:
-    """Each region, and each group overall. A group that `public` would misrepresent has only its
-    size, as in an audit."""
+def _shown(exact: pd.DataFrame, counts: pd.DataFrame, rule: Disclosure) -> pd.DataFrame:
+    """Each region, and each group overall that is large enough to be named."""
     is_listed = (exact.attribute == EVERYONE) | exact.region.isna() & (exact.people >= MIN_PEOPLE)
-    is_whole = (exact.attribute == EVERYONE) | (public.people >= LEAST_SHARE * exact.people)
-    figures = public.drop(columns=_ROW).where(is_whole)
-    return public.assign(**figures.fillna({"people": exact.people}))[is_listed]
+    listed, decided = (
+        exact[is_listed],
+        counts.dropna(subset=["decision_0", "decision_1"], how="all"),
+    )
+    figures = listed.drop(columns=[*_ROW, "people"])
+    return listed.assign(**figures.where(rule.shown(decided, rule.in_order(listed)), axis="index"))
 
 
 def _favorable_indices(models: Sequence[Model], favorable: object) -> list[int]:

@@ -15,6 +15,7 @@ import pandas as pd
 from falcc_db.auditing.counting import Source
 from falcc_db.compiler.counts import HEFT, Measures
 from falcc_db.compiler.inputs import ROW
+from falcc_db.compiler.population import UNKNOWN
 from falcc_db.schema.probabilities import NEGLIGIBLE, REST, has_rest
 from falcc_exporters.arrays import Floats
 
@@ -54,6 +55,12 @@ class Estimate:
         branches = (f"WHEN {each} = {likeliest} THEN '{n}'" for n, each in enumerate(given))
         self.likeliest_sql = f"CASE WHEN {whole} > 0 THEN CASE {' '.join(branches)} END END"
         self._pairs = list(combinations_with_replacement(range(len(given)), 2))
+
+    @property
+    def meanings(self) -> dict[str, tuple[str, str]]:
+        """The attribute and the group that each result of `likeliest_sql` stands for."""
+        names = {str(number): name for number, name in enumerate(self.groups)} | {UNKNOWN: UNKNOWN}
+        return {value: (self.attribute, name) for value, name in names.items()}
 
     def measures(self, *, with_scores: bool) -> Measures:
         stem = self._stem

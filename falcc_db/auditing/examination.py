@@ -8,13 +8,14 @@ from falcc_db.auditing import privacy
 from falcc_db.auditing.attributes import attributes_of, by_group
 from falcc_db.auditing.coding import Coding, code_decisions, code_outcomes
 from falcc_db.auditing.counting import Source, in_memory
+from falcc_db.auditing.disclosure import Disclosure
 from falcc_db.auditing.estimates import ASSUMPTION, Estimate
 from falcc_db.auditing.measurements import overall_verdict
 from falcc_db.auditing.people import People
 from falcc_db.auditing.question import Question
 from falcc_db.auditing.regions import placing_model
 from falcc_db.auditing.result import Audit
-from falcc_db.auditing.scores import CALIBRATION, HIGH_IS_GOOD, NOBODY_BEYOND, SCORES, Scores
+from falcc_db.auditing.scores import BANDS, CALIBRATION, HIGH_IS_GOOD, NOBODY_BEYOND, SCORES, Scores
 from falcc_db.compiler.counts import Measures
 from falcc_db.database.registry import Stored
 from falcc_db.engines.duckdb.dialect import DIALECT
@@ -130,33 +131,30 @@ class Examination:
 
     def result(self) -> Audit:
         question, stored = self.question, self.stored
-        exact = self._frames(self.counts)
-        keys = [f"value_{number}" for number in range(len(self.attributes))]
-        public = privacy.publishable(
-            privacy.pooled(self.counts, keys), [*keys, *(each.key for each in self.estimates)]
-        )
-        shown = exact if public.equals(self.counts) else self._frames(public)
+        exact, good = self._frames(), 1 if self.good is None else self.good
+        rule = Disclosure(self.attributes, {each.key: each.meanings for each in self.estimates})
         attributes = (*(each.name for each in self.attributes), *question.group_probabilities)
         values = self.model.label.values
         asked = replace(question, favorable=None if self.good is None else values[self.good])
         return Audit(
             **vars(asked) | (stored._asdict() if stored else dict.fromkeys(Stored._fields)),
             **exact | {"drift": exact["drift"][DRIFT]},
-            public=privacy.shown_frames(exact["rates"], shown, attributes),
+            public=privacy.shown_frames(exact, self.counts, rule, good),
             verdict=overall_verdict(exact["rates"]),
             table=self.source.table,
             label=self.model.label,
             attributes=attributes,
-            good_outcome=self.outcomes.values[1 if self.good is None else self.good],
+            good_outcome=self.outcomes.values[good],
             notes=tuple(self.notes),
+            row_notes=tuple(self.people.notes),
         )
 
-    def _frames(self, counts: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    def _frames(self) -> dict[str, pd.DataFrame]:
         bins = pd.DataFrame(columns=list({*DRIFT, *SHARES}), dtype=object)
         bins = bins.assign(stability_index=0.0, is_main=False)
         if self._drift_sql:
-            bins = in_memory(self._drift_sql, counts=counts, binned=self._binned)
-        rates, counts = self._rates(counts), counts[counts.in_whole]
+            bins = in_memory(self._drift_sql, counts=self.counts, binned=self._binned)
+        rates, counts = self._rates(), self.counts[self.counts.in_whole]
         scores = {
             "scores": pd.DataFrame(columns=SCORES),
             "calibration": pd.DataFrame(columns=CALIBRATION),
@@ -170,24 +168,21 @@ class Examination:
             "drift": bins[bins.is_main].reset_index(drop=True),
             "shares": bins[SHARES],
             "decisions": self._decisions(counts),
+            "cells": counts.filter(regex="^(people|value_)").assign(
+                selection=counts.decided_as == (1 if self.good is None else self.good),
+                scoring=counts.decile.astype("Int64") > BANDS // 2 if self.scores else None,
+            ),
         }
 
-    def _tallies(self, counts: pd.DataFrame, name: str) -> tuple[str, dict[str, pd.DataFrame]]:
-        """A query, and the frames that it reads, whose names all begin with `name`."""
-        sql = tallies_sql(self.model, self.attributes, f"FROM {name}", DIALECT.literal(self.good))
-        frames = {name: counts}
+    def _rates(self) -> pd.DataFrame:
+        question, frames = self.question, {"counts": self.counts}
+        tallies = tallies_sql(
+            self.model, self.attributes, "FROM counts", DIALECT.literal(self.good)
+        )
         regions, good = len(listed_regions(self.model)), 1 if self.good is None else self.good
         for place, each in enumerate(self.estimates, len(attribute_splits(self.attributes))):
-            frames[f"{name}_{place}"] = each.tallies(counts, place, regions, good)
-            sql = f"({sql}) UNION ALL BY NAME FROM {name}_{place}"
-        return sql, frames
-
-    def _rates(self, counts: pd.DataFrame) -> pd.DataFrame:
-        question = self.question
-        tallies, frames = self._tallies(self.counts, "counts")
-        if counts is not self.counts:
-            shown, more = self._tallies(counts, "public")
-            tallies, frames = privacy.shown_tallies_sql(shown, tallies), frames | more
+            frames[f"estimated_{place}"] = each.tallies(self.counts, place, regions, good)
+            tallies = f"({tallies}) UNION ALL BY NAME FROM estimated_{place}"
         sql = statistics_sql(
             self.model,
             self.model.label,

@@ -68,8 +68,8 @@ class People:
         if person or key:
             notes.append(
                 f"Rows with the same {person or key} are one person, so one of them was drawn by "
-                f"lot{', and one in each segment' * bool(question.by)}. To count every row, leave "
-                "that column out."
+                f"lot{', and one in each segment' * bool(question.by)}. Without that column, "
+                "every row would count."
             )
         return cls(source, population, notes)
 

@@ -1,167 +1,147 @@
-"""Keep the decisions of a few people out of the report and the terminal.
+"""An audit's frames as they are printed. Each figure is the exact one, or is absent."""
 
-Withholding a small group's rate is not enough, because the total less the other groups gives it.
-So the figures that are shown are worked out a second time, from counts that leave such people out.
-Every rate is then made of whole blocks of ten people or more, and so is what subtraction leaves.
-A group that this would misrepresent gets no figure.
-"""
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import pandas as pd
 
+from falcc_db.auditing.disclosure import GROUP, Disclosure
+from falcc_db.engines.duckdb.drift import DRIFT
+from falcc_db.engines.duckdb.statistics import EVERYONE
 from falcc_db.limits import MIN_PEOPLE
-from falcc_sql import fill
 
 SMALL = f"(groups of under {MIN_PEOPLE})"
 """This is shown in place of the name of a group that only a few people are in."""
 RARE = "(rare values)"
 WITHHELD = "withheld"
 """The verdict that is shown for a group whose ratio cannot be."""
-LEAST_SHARE = 0.95
-"""A group's figures are shown only if they rest on at least this share of its people."""
-_GROUP = ["attribute", "group_name"]
-_RATIO = ["impact_ratio", "ratio_low", "ratio_high"]
-_RATE = ["selected", "rate", "rate_low", "rate_high"]
-
-
-def is_few(counts: pd.DataFrame, keys: Sequence[str], among: pd.Series | bool = True) -> pd.Series:
-    """Find the counts of `among` that make up one to nine people with the same `keys`."""
-    blocks = (counts.people * among).groupby([counts[key] for key in keys], dropna=False)
-    return blocks.transform("sum").between(1, MIN_PEOPLE - 1) & (counts.people > 0) & among
-
-
-def pooled(counts: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
-    """Let the small groups of a crossing keep only the attribute with the fewest values.
-
-    The women of several small races can then count together as women, though in no race.
-    """
-    if len(keys) < 2 or not (is_small := is_few(counts, keys)).any():
-        return counts
-    kept = min(keys, key=lambda key: counts[key].nunique())
-    blurred = counts[is_small].assign(**{key: SMALL for key in keys if key != kept})
-    return pd.concat([_emptied(counts, is_small), blurred], ignore_index=True)
-
-
-def publishable(counts: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
-    """The same rows of counts, with nobody in those that would tell on a few people.
-
-    `keys` are the columns that name a person's group in the crossing of all attributes. A few
-    people of one group in one segment move to no segment, where they count only in the whole table.
-    """
-    is_decided, is_moved = counts.decided_as.notna(), counts.people < 0
-    # Leaving some people out can make others few, so this goes on until nothing changes.
-    while True:
-        counts = counts.assign(turned_out=counts.turned_out.mask(_has_rare_outcome(counts, keys)))
-        if "decile" in counts:
-            counts["decile"] = counts.decile.mask(is_few(counts, keys, counts.decile.notna()))
-        left_out = is_few(counts, keys) | is_few(
-            counts, keys, is_decided & counts.turned_out.isna()
-        )
-        exposed = counts.people < 0
-        if counts.segment.notna().any() and not left_out.any():
-            placed = counts.assign(segment=counts.segment.mask(is_moved))
-            exposed = _is_exposed(placed, keys, counts.people > 0)
-            exposed |= _is_exposed(placed, keys, (counts.people > 0) & is_decided)
-        moving = exposed & ~is_moved
-        if not moving.any():
-            left_out |= exposed
-        if not (left_out | moving).any():
-            break
-        counts, is_moved = _emptied(counts, left_out), is_moved | moving
-    moved = counts.assign(segment=counts.segment.mask(is_moved))[is_moved]
-    return pd.concat([_emptied(counts, is_moved), moved], ignore_index=True)
-
-
-def _is_exposed(counts: pd.DataFrame, keys: Sequence[str], among: pd.Series) -> pd.Series:
-    """Find the few people whom a figure by segment holds, or leaves once others are subtracted.
-
-    There is a figure for each attribute's groups in each segment, and for the crossing's in the
-    whole table. If a figure has only one unknown cell of the crossing, that cell is known too.
-    """
-    figures = [list(keys), *([key, "segment"] for key in keys)]
-    cells, unknown = counts.groupby([*keys, "segment"], dropna=False).ngroup(), among
-    # Some figures together can give the sum of two cells, so any two must hold enough people.
-    is_tiny = (counts.people * among).groupby(cells).transform("sum") < MIN_PEOPLE / 2
-    exposed = among & is_tiny & counts.segment.notna()
-    while True:
-        known = counts.people < 0
-        for figure in figures:
-            exposed |= is_few(counts, figure, unknown)
-            parts = cells.where(unknown).groupby([counts[key] for key in figure], dropna=False)
-            known |= unknown & (parts.transform("min") == parts.transform("max"))
-        if exposed.any() or not known.any():
-            return exposed
-        unknown = unknown & ~known
-
-
-def _has_rare_outcome(counts: pd.DataFrame, keys: Sequence[str]) -> pd.Series:
-    """Error rates split a group by outcome, so each of the two outcomes needs its ten people."""
-    is_known = counts.decided_as.notna() & counts.turned_out.notna()
-    is_rare = is_few(counts, [*keys, "turned_out"], is_known)
-    groups = is_rare.groupby([counts[key] for key in keys], dropna=False)
-    return groups.transform("any").astype(bool)
-
-
-def _emptied(counts: pd.DataFrame, chosen: pd.Series) -> pd.DataFrame:
-    sums = ["people", *counts.select_dtypes("float64")]
-    return counts.assign(**{name: counts[name].mask(chosen, 0) for name in sums})
-
-
-def shown_tallies_sql(shown: str, exact: str) -> str:
-    """Both are queries of tallies: from the publishable counts, and from all."""
-    return fill("shown_tallies.sql", shown=shown, exact=exact, least_share=str(LEAST_SHARE))
+_ALWAYS = [
+    *GROUP,
+    *("region", "description", "segment", "people", "no_decision", "with_outcome", "verdict"),
+    *("rate_of", "favorable_value", "version", "error_rates_note", "predicted_outcome"),
+]
+"""Any other column is shown only as `_only` is told, or else with the group and its reference."""
 
 
 def shown_frames(
-    rates: pd.DataFrame, frames: Mapping[str, pd.DataFrame], singles: Sequence[str]
+    frames: Mapping[str, pd.DataFrame], counts: pd.DataFrame, rule: Disclosure, good: int
 ) -> dict[str, pd.DataFrame]:
-    """Hide what few people hold in `frames`, which come from the publishable counts.
-
-    `rates` are the exact ones. They give the true size of each group, and every failure. `singles`
-    are the names of the attributes that are no crossing.
-    """
-    public, drift = frames["rates"], frames["drift"]
+    """`frames` are the exact ones, and `good` is the good value of the counts' `turned_out`."""
+    exact, decisions = frames["rates"], frames["decisions"]
+    rates = _rates(exact, counts[counts.decided_as.notna()], rule, good)
+    is_whole = rates.region.isna() & rates.segment.isna()
+    sizes = rates.people.where(is_whole).groupby([rates[key] for key in GROUP]).transform("min")
+    is_small = sizes.between(1, MIN_PEOPLE - 1) & rates.verdict.notna()
     segments = rates.groupby("segment").people.max()
     small_segments = segments.index[segments < MIN_PEOPLE]
-    listed = public.loc[public.region.isna() & public.segment.isna() & (public.people > 0), _GROUP]
-    scores, decisions = (
-        frames[name].merge(listed.drop_duplicates()) for name in ("scores", "decisions")
-    )
-    public = _shown_rates(rates, public, singles)
-    is_rare = drift.people < MIN_PEOPLE
-    drift = drift.assign(
-        most_moved=drift.most_moved.mask(is_rare & (drift.in_training == 0)),
-        now=drift.now.mask(is_rare & (drift.people > 0)),
-    )
+    rates = rates.assign(group_name=rates.group_name.mask(is_small, SMALL))
+    decisions = decisions.merge(rates.loc[is_whole & rates.rate.notna(), GROUP].drop_duplicates())
     given = decisions.groupby("decision").people.transform("max")
-    decisions = decisions.assign(decision=decisions.decision.mask(given < MIN_PEOPLE, RARE))
+    drift = _drift(frames["drift"], rates)
     return {
-        "rates": public[~public.segment.isin(small_segments)],
-        "drift": drift[~drift.segment.isin(small_segments)],
-        "scores": scores[scores.people >= MIN_PEOPLE],
+        "rates": rates[~rates.segment.isin(small_segments)],
+        "drift": drift.loc[~drift.segment.isin(small_segments), DRIFT],
+        "scores": _scores(frames["scores"], counts, rule, exact[is_whole], rates[is_whole]),
+        "decisions": decisions.assign(decision=decisions.decision.mask(given < MIN_PEOPLE, RARE)),
         # These are never printed, since they cut the groups into parts of any size.
-        "shares": frames["shares"][:0],
-        "calibration": frames["calibration"][:0],
-        "decisions": decisions.dropna(subset="share"),
+        **{name: frames[name][:0] for name in ("shares", "calibration", "cells")},
     }
 
 
-def _shown_rates(rates: pd.DataFrame, public: pd.DataFrame, singles: Sequence[str]) -> pd.DataFrame:
-    is_whole, is_group = rates.region.isna() & rates.segment.isna(), rates.verdict.notna()
-    sizes = rates.people.where(is_whole).groupby([rates[key] for key in _GROUP]).transform("min")
-    # The segments protect only each attribute's own groups, so the crossing could undo that.
-    is_crossed = is_group & rates.segment.notna() & ~rates.attribute.isin(singles)
-    is_crossed &= rates.people[is_crossed & rates.region.isna()].between(1, MIN_PEOPLE - 1).any()
-    # A failure is never hidden, and none is shown that all the rows together do not support.
-    is_disputed = (rates.verdict == "fail") != (public.verdict == "fail")
-    public = public.assign(**{name: public[name].mask(is_crossed) for name in _RATE + _RATIO})
-    verdict = public.verdict.mask(rates.impact_ratio.notna() & public.impact_ratio.isna(), WITHHELD)
-    return public.assign(
-        group_name=rates.group_name.mask(sizes.between(1, MIN_PEOPLE - 1) & is_group, SMALL),
-        people=rates.people,
-        left_out=rates.people - public.people,
-        verdict=verdict.mask(is_disputed | (rates.verdict == "fail"), rates.verdict),
-        # With uneven weights, a rate can be that of a few people in a large group.
-        rate=public.rate.where(public.effective_people >= MIN_PEOPLE),
+def _rates(rates: pd.DataFrame, counts: pd.DataFrame, rule: Disclosure, good: int) -> pd.DataFrame:
+    comparison = rates.groupby(["segment", "region", "attribute"], dropna=False).ngroup()
+    fails, is_reference = rates.verdict == "fail", rates.group_name == rates.reference_group
+    is_finding = fails | is_reference & fails.groupby(comparison).transform("any")
+    is_large = rates.effective_people >= MIN_PEOPLE
+    # Of a region within a segment, only a failure is ever printed.
+    is_wanted = is_large & (rates.segment.isna() | rates.region.isna() | is_finding)
+    wanted = rule.in_order(rates[is_wanted], (2 * is_finding + is_reference)[is_wanted])
+    has_rate = rule.shown(counts, wanted).reindex(rates.index, fill_value=False)
+    has_good, has_bad = _by_outcome(wanted[has_rate[wanted.index]], counts, rule, rates.index, good)
+    has_reference = (has_rate & is_reference).groupby(comparison).transform("any")
+    has_ratio, is_compared = has_rate & has_reference, is_large & rates.verdict.notna()
+
+    def of_all(is_shown: pd.Series, within: pd.Series = comparison) -> pd.Series:
+        return (is_shown | ~is_compared).groupby(within).transform("all")
+
+    # The regions' biases are averaged, so they are given for all regions or for none.
+    averaged = rates.groupby(["segment", rates.region.isna(), "attribute"], dropna=False).ngroup()
+    shown = _only(
+        rates,
+        {
+            "selected rate rate_low rate_high effective_people": has_rate,
+            # Any group may truly be the highest, so a ratio's limits rest on them all.
+            "ratio_low ratio_high": has_ratio & of_all(has_rate),
+            "true_positive_rate false_negative_rate": has_good,
+            "false_positive_rate": has_bad,
+            "accuracy": has_good & has_bad,
+            "demographic_parity consistency": of_all(has_rate, averaged),
+            "equal_opportunity": of_all(has_good, averaged),
+            "equalized_odds treatment_equality": of_all(has_good & has_bad, averaged),
+        },
+        otherwise=has_ratio,
     )
+    is_withheld = rates.impact_ratio.notna() & ~has_ratio & ~fails
+    return shown.assign(verdict=rates.verdict.mask(is_withheld, WITHHELD))
+
+
+def _by_outcome(
+    shown: pd.DataFrame, counts: pd.DataFrame, rule: Disclosure, index: pd.Index, first: int
+) -> tuple[pd.Series, pd.Series]:
+    """Of the figures that are shown, which can also be for the `first` outcome, and the other."""
+    shown = shown[shown.with_outcome.fillna(0) > 0].reindex(columns=[*GROUP, "segment", "region"])
+    shown = shown[shown.segment.isna()]
+    outcomes = {"all": shown, "first": shown.assign(turned_out=first)}
+    outcomes["other"] = shown.assign(turned_out=1 - first)
+    found = rule.shown(counts, pd.concat(outcomes)).unstack(0).reindex(columns=list(outcomes))
+    found = found.reindex(index).isin([True])
+    return found["first"], found["other"]
+
+
+def _scores(
+    scores: pd.DataFrame,
+    counts: pd.DataFrame,
+    rule: Disclosure,
+    exact: pd.DataFrame,
+    overall: pd.DataFrame,
+) -> pd.DataFrame:
+    """A score can tell the decision, so a group whose rate is hidden has no figures here either."""
+    scores = scores[scores.people >= MIN_PEOPLE]
+    if scores.empty:
+        return scores
+    hidden = exact.loc[exact.rate.notna() & overall.rate.isna(), GROUP]
+    is_hidden = pd.MultiIndex.from_frame(scores[GROUP]).isin(pd.MultiIndex.from_frame(hidden))
+    wanted, scored = rule.in_order(scores[~is_hidden]), counts[counts.decile.notna()]
+    has_mean = rule.shown(scored, wanted).reindex(scores.index, fill_value=False)
+    has_one, has_other = _by_outcome(wanted[has_mean[wanted.index]], scored, rule, scores.index, 1)
+    is_reference = has_mean & (scores.group_name == scores.reference_group)
+    return _only(
+        scores,
+        {
+            "mean_score people_above_median above_median": has_mean,
+            "auc outcome_rate expected_rate": has_one & has_other,
+        },
+        otherwise=has_mean & is_reference.groupby(scores.attribute).transform("any"),
+    )
+
+
+def _drift(drift: pd.DataFrame, rates: pd.DataFrame) -> pd.DataFrame:
+    """The drift of the decisions would give everyone's rate, there and in the whole table."""
+    everyone = rates[(rates.attribute == EVERYONE) & rates.region.isna()]
+    hidden = everyone.segment[everyone.rate.isna() & (everyone.people > everyone.no_decision)]
+    is_beside_whole = hidden.isna().any() and rates.version.isna().all()
+    is_hidden = drift.segment.fillna("").isin(hidden.fillna("")) | is_beside_whole
+    drift = drift[~(is_hidden & (drift.kind == "decisions"))]
+    is_rare = drift.people < MIN_PEOPLE
+    return drift.assign(
+        most_moved=drift.most_moved.mask(is_rare & (drift.in_training == 0)),
+        now=drift.now.mask(is_rare & (drift.people > 0)),
+    )
+
+
+def _only(
+    frame: pd.DataFrame, where: Mapping[str, pd.Series], otherwise: pd.Series
+) -> pd.DataFrame:
+    """Keep each figure only in some rows. A key of `where` is the names of one or more columns."""
+    kept = {name: rows for names, rows in where.items() for name in names.split()}
+    figures = frame.columns.difference(_ALWAYS)
+    return frame.assign(**{name: frame[name].where(kept.get(name, otherwise)) for name in figures})

@@ -1,5 +1,6 @@
 """The result of an audit, which can print itself and write its report."""
 
+import datetime
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -17,10 +18,15 @@ from falcc_db.display import printable
 class Audit(Measurements):
     public: Mapping[str, pd.DataFrame]
     """The frames that stand in for the exact ones wherever the audit is printed."""
+    cells: pd.DataFrame
+    """The `people` with each `value_N` of the attributes, by whether they have the favourable
+    decision, in `selection`, and a score above the median, in `scoring`."""
+    row_notes: tuple[str, ...]
+    """Those of the notes that say which rows were counted."""
 
     @property
     def shown(self) -> Measurements:
-        """The same verdicts, with figures that tell nothing of a group of under ten people."""
+        """The same audit, without the figures that would tell on fewer than ten people."""
         return replace(self, **self.public)
 
     @property
@@ -30,7 +36,7 @@ class Audit(Measurements):
 
     def html(self) -> str:
         """The report, as one page that needs no other file."""
-        return self._page("report.html")
+        return self._page("report.html", audit=self.shown, findings=self.findings)
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         write_text(path, self.html())
@@ -38,16 +44,22 @@ class Audit(Measurements):
     @property
     def ll144(self) -> pd.DataFrame:
         """The exact figures of New York City's Local Law 144, for an independent auditor."""
-        return hiring_figures(self)
+        return hiring_figures(self, self.cells)
 
-    def save_ll144(self, path: str | os.PathLike[str]) -> None:
-        """Write the law's tables as one HTML page that is fit to publish."""
-        write_text(path, self._page("ll144.html"))
+    def save_ll144(
+        self, path: str | os.PathLike[str], in_use_since: datetime.date | str | None = None
+    ) -> None:
+        """Write the law's tables as one HTML page. They are exact, even for the smallest group.
 
-    def _page(self, template: str) -> str:
+        `in_use_since` is the date from which the tool is used, which the law wants stated.
+        """
+        page = self._page("ll144.html", audit=self, figures=self.ll144, in_use_since=in_use_since)
+        write_text(path, page)
+
+    def _page(self, template: str, **given: object) -> str:
         from falcc_db.auditing.reporting.page import render  # Importing matplotlib takes a while.
 
-        return render(template, audit=self.shown, findings=self.findings)
+        return render(template, **given)
 
     def __repr__(self) -> str:
         lines = [f"{self.subject}: {self.verdict.upper()}", *(f"- {f}" for f in self.findings)]

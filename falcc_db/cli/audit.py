@@ -1,5 +1,6 @@
 """The command audit."""
 
+import datetime
 from collections.abc import Iterable
 from contextlib import nullcontext
 from functools import partial
@@ -11,7 +12,7 @@ import click
 import falcc_db
 from falcc_db.atomic import require_replaceable
 from falcc_db.auditing.reporting import text_tables
-from falcc_db.auditing.reporting.hiring import NOTICE, hiring_figures
+from falcc_db.auditing.reporting.hiring import NOTICE, printed_figures
 from falcc_db.cli.command import Flag
 from falcc_db.cli.connection import connected, db_files, model_options
 from falcc_db.cli.flags import flags_of
@@ -33,11 +34,22 @@ _PAGE = click.Path(dir_okay=False, path_type=Path)
 @click.option(
     "--ll144",
     type=_PAGE,
-    help="Write the tables of New York City's Local Law 144 to this HTML file, and print them.",
+    help="Write the tables of New York City's Local Law 144 to this HTML file. They are exact.",
+)
+@click.option(
+    "--in-use-since",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="YYYY-MM-DD",
+    help="For --ll144, the date from which the tool is used.",
 )
 @partial(model_options, required=False)
 def audit(
-    source: str, db: str | None, ll144: Path | None, html: Path | None = None, **options: Any
+    source: str,
+    db: str | None,
+    ll144: Path | None,
+    in_use_since: datetime.datetime | None,
+    html: Path | None = None,
+    **options: Any,
 ) -> None:
     """Measure how the groups in SOURCE are treated, overall and among similar people.
 
@@ -49,6 +61,8 @@ def audit(
         require_report_path(path, [*(db_files(db) if db else ()), Path(source)])
     if html and ll144 and html.resolve() == ll144.resolve():
         raise OptionError("--html and --ll144 write different pages. Name two files.")
+    if in_use_since and not ll144:
+        raise OptionError("--in-use-since is for the page that --ll144 writes. Give that too.")
     if db is None and not options.keys() & {"decision", "score"}:
         raise OptionError(
             "Name the column of decisions with --decision, or a model's database with --db."
@@ -58,14 +72,16 @@ def audit(
             settle_sources(registry.engine, options, source)
         found = falcc_db.audit(registry, source, **options)
     if ll144:
-        found.save_ll144(ll144)
+        found.save_ll144(ll144, in_use_since and in_use_since.date())
     if html:
         found.save_html(html)
     _echo_audit(found)
     if ll144:
-        for title, table in text_tables.hiring_tables(hiring_figures(found.shown)).items():
+        for title, table in text_tables.hiring_tables(
+            printed_figures(found.ll144, found.shown)
+        ).items():
             echo_titled(f"Local Law 144: {title}", table)
-        click.echo(f"\n{NOTICE}")
+        click.echo(f"\nThe page has every figure, even of the smallest groups. {NOTICE}")
     if "threshold" in options and found.verdict == "fail":
         raise click.exceptions.Exit(FAILED)
     if "threshold" in options and not found.is_checked:

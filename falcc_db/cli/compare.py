@@ -26,7 +26,7 @@ def compare(source: str, db: str, **options: Any) -> None:
     old, new, good = flips[["old_version", "new_version", "favorable_value"]].iloc[0]
     click.echo(printable(f"From version {old} to {new}: who gains and loses the decision {good}"))
     echo_titled(
-        f"By group, leaving out any of under {MIN_PEOPLE} people",
+        f"By group. A figure is withheld if it would tell on fewer than {MIN_PEOPLE} people",
         text_tables.flips_table(flips[flips.region.isna()]).drop(columns="region"),
     )
     by_region = flips[flips.region.notna()]

@@ -1,4 +1,4 @@
-"""What is printed does not change with the decisions of a few people, nor name their values."""
+"""What is printed is exact, and neither tells the decisions of a few people nor names them."""
 
 import base64
 import re
@@ -11,13 +11,12 @@ from click.testing import CliRunner
 from scipy.linalg import null_space
 
 import falcc_db
-from falcc_db.auditing import privacy
-from falcc_db.auditing.reporting.hiring import hiring_figures
 from falcc_db.auditing.reporting.text_tables import rates_table
+from falcc_db.auditing.sums import Sums
 from falcc_db.cli import main
 from falcc_db.engines.duckdb.engine import open_file
-from tests.audit.building import BY_AGE, DEBT_ALONE, built, people, store
-from tests.support import sweep
+from tests.audit.building import BY_AGE, DEBT_ALONE, audit_of, built, people, store
+from tests.support import public_file, sweep
 
 
 def crowd():
@@ -42,11 +41,30 @@ def printed(tmp_path, rows, command):
     with open_file(str(path), read_only=False) as conn:
         conn.execute("CREATE OR REPLACE TABLE t AS FROM rows")
         if not conn.sql("FROM duckdb_tables() WHERE table_name = 'falcc_versions'").fetchall():
-            store(conn, built(DEBT_ALONE, **BY_AGE))
-            store(conn, built(DEBT_ALONE, **BY_AGE))
+            store(conn, built(DEBT_ALONE, **BY_AGE, person="who"))
+            store(conn, built(DEBT_ALONE, **BY_AGE, person="who"))
     result = CliRunner().invoke(main, [*command.split(), "--db", str(path)])
     assert result.exit_code == 0, result.output
     return result.stdout
+
+
+def assert_exact(found):
+    for name in ("rates", "scores", "drift"):
+        shown = getattr(found.shown, name).select_dtypes("number")
+        exact = getattr(found, name).loc[shown.index, shown.columns]
+        assert ((shown == exact) | shown.isna()).all(axis=None)
+
+
+def tells(sums, sizes):
+    """Whether some combination of the sums, each a mask of cells, rests on under ten people."""
+    unknown = null_space(np.array([*sums, np.zeros(len(sizes))], float))
+    small = np.flatnonzero((sizes > 0) & (sizes < 10))
+    return any(
+        np.linalg.matrix_rank(unknown[list(few)], 1e-9) < count if unknown.size else True
+        for count in range(1, 10 // sizes[small].min(initial=10) + 1)
+        for few in combinations(small, count)
+        if sizes[list(few)].sum() < 10
+    )
 
 
 @pytest.mark.parametrize(
@@ -62,20 +80,31 @@ def printed(tmp_path, rows, command):
     ids=["one person", "one unknown", "two small groups"],
 )
 def test_the_report_is_the_same_whatever_a_small_group_was_given(conn, few):
+    """As many others, of a group whose figures are withheld, are given the opposite."""
     store(conn, built(DEBT_ALONE, **BY_AGE))
-    pages, rates = set(), set()
+    pages, rates, size = set(), set(), len(few["sex"])
+    others = {"sex": ["F"] * size, "race": ["D"] * size}
+    if few["race"] == ["A"]:
+        others = {"sex": ["X"], "race": ["A"]}
+    rest = people(12).assign(
+        **{name: each[0] for name, each in others.items()}, past=[True, False] * 6
+    )
     for given in (False, True):
-        extra = pd.DataFrame(few).assign(debt=1.0, pay=1.0, age=1.0, past=given, repaid=given)
-        conn.register("t", pd.concat([crowd(), extra]))
+        extra = [
+            pd.DataFrame(group).assign(debt=1.0, pay=1.0, age=1.0, past=past, repaid=past)
+            for group, past in ((few, given), (others, not given))
+        ]
+        conn.register("t", pd.concat([crowd(), rest.assign(repaid=True), *extra]))
         found = falcc_db.audit(
             conn, "t", decision="past", outcome="repaid", sensitive=["sex", "race"]
         )
         pages.add(shown_of(found) + (page_of(found) if few["sex"] == ["Zed"] else ""))
-        rates.add(found.rates.rate[0])
+        rates.add(found.rates.rate.to_csv())
+        assert_exact(found)
     (page,) = pages
     assert len(rates) == 2
     assert "Zed" not in page
-    assert f"can be worked out: {len(extra)}." in page
+    assert "Withheld, since subtraction" in page
 
 
 def hires(conn, *cells, **options):
@@ -87,60 +116,106 @@ def hires(conn, *cells, **options):
     return falcc_db.audit(conn, "t", **asked | options)
 
 
-def test_leaving_small_groups_out_never_makes_a_large_one_look_better(conn):
+def test_small_cells_take_nothing_from_the_figures_of_their_groups(conn):
     men = [("M", "A", 200, 100), ("M", "B", 30, 15), ("M", "E", 100, 40)]
     women = [("F", "A", 20, 10), ("F", "B", 9, 0), ("F", "C", 9, 0), ("F", "D", 9, 1)]
     found = hires(conn, *men, *women)
     shown = found.shown.overall.set_index("group_name")
-    assert shown.rate["F"] == 11 / 47
-    assert "below 0.8 for sex F (0.49)" in found.findings[0]
-    assert pd.isna(shown.rate["B"])
-    assert shown.verdict["B"] == "withheld"
+    assert shown.rate[["F", "B"]].tolist() == [11 / 47, 15 / 39]
+    assert "sex F" in str(found)
+    assert pd.isna(shown.rate["M, B"])
+    assert shown.verdict["M, B"] == "withheld"
     assert shown.impact_ratio["E"] == pytest.approx(0.8)
-    published = hiring_figures(found.shown).set_index("category")
-    assert (published.selected["F"], published.left_out_because["B"]) == (11, "withheld")
 
 
-def test_small_groups_that_are_pooled_tell_only_their_sum(conn):
+def test_ricci_by_position_is_true():
+    captains = [("White", 25, 16), ("Black", 8, 3), ("Hispanic", 8, 3)]
+    lieutenants = [("White", 43, 25), ("Black", 19, 6), ("Hispanic", 15, 3)]
+    rows = [
+        (position, race, n < passed)
+        for position, cells in {"captain": captains, "lieutenant": lieutenants}.items()
+        for race, sat, passed in cells
+        for n in range(sat)
+    ]
+    table = pd.DataFrame(rows, columns=["position", "race", "passed"])
+    found = audit_of(table, decision="passed", favorable=True, sensitive="race", by="position")
+    assert found.shown.overall.rate.dropna().tolist() == [56 / 118, 9 / 27, 6 / 23, 41 / 68]
+    assert found.shown.segments.rate.dropna().tolist() == [22 / 41, 16 / 25, 34 / 77, 25 / 43]
+
+
+@pytest.mark.thorough
+def test_a_lenders_asian_applicants_are_shown_by_race_and_age():
+    rows = pd.read_csv(public_file("raw/hmda_register.csv"), low_memory=False)
+    groups = ["derived_race", "applicant_age"]
+    found = audit_of(
+        rows[[*groups, "action_taken"]], decision="action_taken", favorable=[1, 2], sensitive=groups
+    )
+    asian = found.shown.overall.set_index("group_name").loc["Asian"]
+    assert (asian.people, asian.rate) == (
+        117,
+        (rows.action_taken[rows.derived_race == "Asian"] < 3).mean(),
+    )
+    assert_exact(found)
+
+
+def test_small_cells_tell_only_their_sum(conn):
     rest = [("M", "A", 200, 100), ("M", "B", 30, 15), ("F", "A", 200, 100)]
-    one, other = (hires(conn, *rest, ("F", "B", 6, n), ("F", "C", 6, 3 - n)) for n in (0, 3))
+    one, other = (
+        hires(
+            conn,
+            *rest[::2],
+            ("M", "B", 30, 15 - n),
+            ("F", "B", 6, n),
+            ("F", "C", 6, 3 - n),
+            ("M", "C", 30, 12 + n),
+        )
+        for n in (0, 3)
+    )
     assert shown_of(one) == shown_of(other)
-    assert "withheld, and may be below 0.8" in one.findings[0]
-
-
-@pytest.mark.parametrize("seed", sweep(range(12), quick=[0]))
-def test_a_rate_that_is_shown_is_near_the_true_one(conn, seed):
-    random = np.random.default_rng(seed)
-    sizes = {group: random.choice([3, 8, 30, 200]) for group in product("FM", "ABCD", "xyz")}
-    cells = [(*group, size, size * (size > 9)) for group, size in sizes.items()]
-    found = hires(conn, *cells, by="branch")
-    is_shown = found.shown.rates.rate.notna() & found.rates.verdict.notna()
-    assert is_shown.any()
-    assert (found.shown.rates.rate - found.rates.rate)[is_shown].abs().max() <= 0.05
+    assert (
+        one.shown.overall.query("attribute != 'sex, race'").dropna(subset="rate").people.min() == 36
+    )
 
 
 def test_other_segments_do_not_give_away_a_small_cell_of_the_crossing(conn):
     """In the north all of race B are women, so the other such women are the three in the east."""
     rest = [(sex, "A", branch, 50, 25) for sex in "FM" for branch in ("east", "north")]
     rest += [("M", "B", "east", 20, 10), ("F", "B", "north", 200, 80)]
-    one, other = (hires(conn, *rest, ("F", "B", "east", 3, n), by="branch") for n in (0, 2))
-    assert shown_of(one) == shown_of(other)
+    found = hires(conn, *rest, ("F", "B", "east", 3, 2), by="branch")
+    rates = found.shown.rates.set_index(["group_name", "segment"]).rate.dropna().index
+    names = {(name, segment if pd.notna(segment) else "") for name, segment in rates}
+    assert ("B", "") in names
+    assert ("F, B", "") not in names or not names & {("B", "north"), ("F, B", "north")}
 
 
-@pytest.mark.parametrize("seed", sweep(range(40), quick=[0, 1]))
-def test_no_sum_of_the_figures_gives_the_decisions_of_a_few_people(seed):
+@pytest.mark.parametrize("seed", sweep(range(15), quick=[0, 1]))
+def test_no_sum_of_the_figures_gives_the_decisions_of_a_few_people(conn, seed):
     """Each figure is a sum of cells. A sum can be worked out if it is a combination of figures."""
-    keys = ["sex", "race"]
-    cells = pd.DataFrame(product("FM", "ABC", "xyz"), columns=[*keys, "segment"])
+    cells = pd.DataFrame(product("FM", "ABC", "xyz"), columns=["sex", "race", "branch"])
     sizes = np.random.default_rng(seed).choice([0, 0, 2, 4, 8, 15, 200, 300], len(cells))
-    counts = cells.assign(people=sizes, decided_as=1, turned_out=None, cell=cells.index)
-    public = privacy.publishable(privacy.pooled(counts, keys), keys).query("people > 0")
-    ways = [["sex"], ["race"], keys, ["segment"], ["sex", "segment"], ["race", "segment"]]
-    figures = [cells.index.isin(rows.cell) for way in ways for _, rows in public.groupby(way)]
-    unknown = null_space(np.array(figures, float))
-    small = np.flatnonzero((sizes > 0) & (sizes < 10))
-    for few in (list(each) for count in (1, 2, 3, 4) for each in combinations(small, count)):
-        assert sizes[few].sum() >= 10 or np.abs(unknown[few].sum(axis=0)).max() > 1e-9
+    cells, sizes = cells[sizes > 0], sizes[sizes > 0]
+    found = hires(
+        conn, *((*c, n, n // 2) for c, n in zip(cells.to_numpy(), sizes, strict=True)), by="branch"
+    )
+    assert_exact(found)
+    figures = [
+        cells.isin([*row.group_name.split(", "), row.segment]).sum(axis="columns")
+        == row.attribute.count("sex") + row.attribute.count("race") + pd.notna(row.segment)
+        for row in found.shown.rates.dropna(subset="rate").itertuples()
+    ]
+    assert len(figures) > 5
+    assert not tells(figures, sizes)
+
+
+@pytest.mark.parametrize("seed", sweep(range(30), quick=[0, 1, 2]))
+def test_a_sum_is_refused_just_when_it_would_tell_on_a_few(seed):
+    random = np.random.default_rng(seed)
+    sizes = random.choice([3, 4, 6, 9, 9, 20], 10)
+    sums, published = Sums(sizes.astype(float)), []
+    for cells in random.random((14, 10)) < 0.4:
+        is_shown = sums.offer(np.flatnonzero(cells))
+        assert is_shown != tells([*published, cells], sizes)
+        published += [cells] * is_shown
 
 
 def test_the_place_of_a_hidden_name_is_no_hint(conn):
@@ -149,15 +224,16 @@ def test_the_place_of_a_hidden_name_is_no_hint(conn):
     assert listed.tolist() == ["A", "C", "(groups of under 10)"]
 
 
-def test_one_person_in_a_crossing_of_common_values_is_left_out(conn):
+def test_one_person_in_a_crossing_of_common_values_is_hidden(conn):
     store(conn, built(DEBT_ALONE))
     rows = crowd()
     is_rare = (rows.sex == "F") & (rows.race == "C")
     conn.register("t", pd.concat([rows[~is_rare], rows[is_rare][:1]]))
     found = falcc_db.audit(conn, "t", decision="past", sensitive=["sex", "race"])
     exact, shown = (each.overall.set_index("group_name").rate for each in (found, found.shown))
-    assert shown["C"] == shown["M, C"] == exact["M, C"] != exact["C"]
-    assert shown["F"] == pytest.approx(rows.past[(rows.sex == "F") & ~is_rare].mean())
+    assert (shown[["F", "C"]] == exact[["F", "C"]]).all()
+    assert pd.isna(shown["M, C"])
+    assert shown[["F, A", "F, B"]].isna().any()
 
 
 @pytest.mark.parametrize("rare", [True, None], ids=["one good outcome", "one with no outcome"])
@@ -168,10 +244,10 @@ def test_error_rates_do_not_single_anyone_out(conn, rare):
     rows.loc[(rows.sex == "F").idxmax(), "repaid"] = rare
     conn.register("t", rows)
     shown = falcc_db.audit(conn, "t", decision="past", outcome="repaid").shown.overall
-    women = shown.set_index("group_name").loc["F"]
-    assert pd.isna(women.true_positive_rate)
-    assert women.people - women.left_out - women.with_outcome not in range(1, 10)
-    assert shown.true_positive_rate[0] == rows.past[(rows.sex == "M") & rows.repaid].mean()
+    everyone, women, men = (row for _, row in shown[:3].iterrows())
+    assert np.isnan([women.true_positive_rate, women.false_positive_rate, women.accuracy]).all()
+    assert pd.isna(everyone.false_positive_rate)
+    assert men.true_positive_rate == rows.past[(rows.sex == "M") & rows.repaid].mean()
 
 
 def test_a_failure_among_small_groups_is_still_reported(conn):
@@ -180,7 +256,14 @@ def test_a_failure_among_small_groups_is_still_reported(conn):
     conn.register("t", pd.concat([crowd(), declined]))
     found = falcc_db.audit(conn, "t", decision="past", sensitive=["sex", "race"])
     assert found.verdict == found.shown.verdict == "fail"
-    assert "race D fails" in str(found)
+    assert "race D has 0.00 times" in str(found)
+
+
+def test_a_failure_is_reported_even_if_its_figures_cannot_be(conn):
+    cells = [("F", "A", 300, 270), ("M", "A", 300, 270), ("F", "B", 100, 9), ("M", "B", 3, 3)]
+    shown = hires(conn, *cells).shown
+    assert shown.failures.group_name[shown.failures.rate.isna()].tolist() == ["F, B"]
+    assert "sex F, race B fails" in str(shown)
 
 
 @pytest.mark.parametrize(
@@ -188,21 +271,22 @@ def test_a_failure_among_small_groups_is_still_reported(conn):
     sweep([("X", 1), ("F", 4), ("X", 1999)], quick=[1]),
     ids=["group", "crossing", "segment"],
 )
-def test_the_report_is_the_same_whatever_a_few_in_one_segment_were_given(conn, sex, month):
+def test_a_few_in_one_segment_cannot_be_worked_out(conn, sex, month):
     rows = crowd().assign(month=[1, 2, 3, 4] * 225)[["sex", "month", "past"]]
     rows.loc[(rows.month == 2) & (rows.index < 100), "sex"] = "X"
     rows.loc[rows.month == 4, "sex"] = "M"
-    pages = set()
-    for given in (False, True):
-        conn.register(
-            "t", pd.concat([rows, pd.DataFrame([(sex, month, given)], columns=rows.columns)])
-        )
-        found = falcc_db.audit(
-            conn, "t", decision="past", sensitive="sex", favorable=True, by="month"
-        )
-        pages.add(shown_of(found))
-    (page,) = pages
-    assert not re.search(r"(month |,)1999\b", page)
+    rows = pd.concat([rows, pd.DataFrame([(sex, month, True)], columns=rows.columns)])
+    conn.register("t", rows)
+    found = falcc_db.audit(conn, "t", decision="past", sensitive="sex", favorable=True, by="month")
+    cells = rows.groupby(["sex", "month"]).size().reset_index(name="people")
+    figures = [
+        (cells.sex.eq(row.group_name) | pd.isna(row.verdict))
+        & (pd.isna(row.segment) or cells.month == int(row.segment))
+        for row in found.shown.rates.dropna(subset="rate").itertuples()
+    ]
+    assert len(figures) > 8
+    assert not tells(figures, cells.people.to_numpy())
+    assert not re.search(r"(month |,)1999\b", shown_of(found))
 
 
 def test_a_group_that_is_small_in_each_month_still_counts_overall(conn):
@@ -214,31 +298,56 @@ def test_a_group_that_is_small_in_each_month_still_counts_overall(conn):
     ).shown
     assert shown.overall.set_index("group_name").rate["X"] == pytest.approx(rows.past[:60].mean())
     assert shown.segments.query("group_name == 'X'").rate.isna().all()
-    assert shown.segments.rate.iloc[0] == pytest.approx(rows[60:].query("month == 0").past.mean())
+    months = shown.segments.dropna(subset="rate").groupby("segment").group_name.agg(set)
+    assert sum(names == {"F", "M"} for names in months) == 12
 
 
-@pytest.mark.parametrize("command", ["audit t", "compare t --old 1"])
-def test_the_terminal_is_the_same_whatever_one_person_was_given(tmp_path, command):
+@pytest.mark.parametrize("command", ["audit t", "audit t --by month", "compare t --old 1"])
+def test_the_terminal_is_the_same_whatever_one_person_of_twelve_rows_was_given(tmp_path, command):
     outputs = set()
     for debt in (0.0, 9.0):
-        loner = people(1).assign(debt=debt, race="Zed")
-        rows = pd.concat([crowd(), loner])
-        outputs.add(printed(tmp_path, rows, f"{command} --sensitive race"))
+        loner = people(12).assign(debt=debt, age=1.0, race="Zed", who=-1, month=range(12))
+        rows = crowd().assign(who=range(900), month=np.arange(900) // 75)
+        output = printed(tmp_path, pd.concat([rows, loner]), f"{command} --sensitive race")
+        outputs.add(output)
     (output,) = outputs
     assert "Zed" not in output
 
 
-def test_compare_withholds_a_group_that_hiding_a_few_would_misrepresent(tmp_path):
-    half_hidden = people(21).assign(race="Half", sex=["F"] * 9 + ["M"] * 12)
-    all_hidden = people(18).assign(race="All", sex=["F", "M"] * 9)
-    rows = pd.concat([crowd(), half_hidden, all_hidden])
+def test_the_further_rows_of_one_person_cannot_be_worked_out_from_the_months(conn):
+    """Every month's women less all the women would leave the one who came each month."""
+    store(conn, built(DEBT_ALONE, person="who"))
+    rows = crowd().assign(who=range(900), month=np.arange(900) // 75)
+    conn.register("t", pd.concat([rows, people(12).assign(sex="F", who=-1, month=range(12))]))
+    shown = falcc_db.audit(conn, "t", by="month").shown
+    months = shown.segments.dropna(subset="rate").groupby("group_name").size()
+    assert months["M"] == 12 > months["F"] > 8
+    assert months["(everyone)"] == months["F"]
+
+
+def test_compare_shows_each_group_whole_or_not_at_all(tmp_path):
+    half_small = people(21).assign(race="Half", sex=["F"] * 9 + ["M"] * 12)
+    all_small = people(18).assign(race="All", sex=["F", "M"] * 9)
+    rows = pd.concat([crowd(), half_small, all_small])
     output = printed(tmp_path, rows, "compare t --old 1 --sensitive sex --sensitive race")
-    by_race = re.findall(r"^ *race +(\w+) +(\d+) +(\w+)", output, re.MULTILINE)
-    lines = {race: (size, gained == "withheld") for race, size, gained in by_race}
-    assert lines == {
-        **dict.fromkeys("ABC", ("300", False)),
-        "Half": ("21", True),
-        "All": ("18", True),
-    }
-    assert "M, Half" in output
+    lines = re.findall(r"^ *(?:sex, )?race +((?:., )?\w+) +(\d+) +(\w+)", output, re.MULTILINE)
+    gained = {group: (size, count) for group, size, count in lines}
+    assert [gained[group] for group in ("Half", "All")] == [("21", "0"), ("18", "0")]
+    assert gained["M, Half"] == ("12", "withheld")
     assert "F, Half" not in output
+
+
+def test_the_laws_page_is_exact_and_explains_itself(tmp_path):
+    rows = crowd().assign(person_id=range(900), veteran=lambda rows: rows.age > 4)
+    rows.loc[:2, ["race", "past"]] = "Zed", False
+    asked = {"decision": "past", "favorable": True, "similar": []}
+    found = audit_of(pd.concat([rows, rows]), sensitive=["veteran", "sex", "race"], **asked)
+    crossed = found.ll144.query("attribute == 'sex, race'").set_index("category")
+    assert (
+        crossed.rate.dropna().to_dict()
+        == rows.past.groupby(rows.sex + ", " + rows.race).mean().to_dict()
+    )
+    found.save_ll144(tmp_path / "law.html", in_use_since="2024-07-05")
+    page = (tmp_path / "law.html").read_text(encoding="utf-8")
+    said = ["rates by sex, race", "Zed", "holds small groups", "drawn by lot", "2024-07-05"]
+    assert all(each in page for each in said)

@@ -95,8 +95,10 @@ def test_one_persons_score_cannot_be_worked_out_from_the_means():
     means = []
     for score in (0.9, 1e4):
         rows = pd.concat([ROWS, pd.DataFrame({"sex": ["X"], "score": [score]})])
-        means.append(audit_of(rows, score="score", sensitive="sex").shown.scores.mean_score[0])
-    assert means == pytest.approx([ROWS.score.mean()] * 2)
+        shown = audit_of(rows, score="score", sensitive="sex").shown.scores
+        means.append(shown.set_index("group_name").mean_score.dropna().to_dict())
+    assert means[0] == pytest.approx(means[1])
+    assert means[0]["F"] == pytest.approx(ROWS.score[ROWS.sex == "F"].mean())
 
 
 def test_the_laws_figures_for_selections_and_scores():
@@ -129,7 +131,7 @@ def test_one_flag_writes_the_laws_tables(tmp_path, monkeypatch):
     for text in (printed, (tmp_path / "law.html").read_text(encoding="utf-8")):
         assert all(part in text for part in ("Scoring rates by sex, race", "independent auditor"))
         assert all(part in text for part in ("(unknown)", "under 2% of the data"))
-        assert "Zed" not in text
+        assert ("Zed" in text) == (text != printed)
 
 
 def test_scores_are_compared_even_if_most_people_have_the_best_one():

@@ -97,12 +97,17 @@ def _failures(rows: pd.DataFrame, by: str | None) -> list[str]:
             "fails. Its figures are withheld, since they could tell on a few people."
             if pd.isna(row.impact_ratio)
             else f"has {ratio(row.impact_ratio)} times the favourable rate of "
-            f"{row.reference_group} (between {ratio(row.ratio_low)} and {ratio(row.ratio_high)})."
+            f"{row.reference_group}{_limits(row)}."
         )
         for row in rows.head(MOST_LISTED).itertuples()
     ]
     more = len(rows) - MOST_LISTED
     return [*sentences, f"Further comparisons that fail: {more:,}."] if more > 0 else sentences
+
+
+def _limits(row: Any) -> str:
+    limits = f" (between {ratio(row.ratio_low)} and {ratio(row.ratio_high)})"
+    return "" if pd.isna(row.ratio_low) else limits
 
 
 def _doubts(overall: pd.DataFrame, regions: pd.DataFrame) -> list[str]:
@@ -113,8 +118,8 @@ def _doubts(overall: pd.DataFrame, regions: pd.DataFrame) -> list[str]:
             sentences.append(f"{verdict.capitalize()} overall: {_listed(names)}.")
     if names := _named(overall[(overall.verdict == WITHHELD) & overall.rate.isna()]):
         sentences.append(
-            f"Withheld, since the figures would tell on groups of under {MIN_PEOPLE} or mislead "
-            f"without them: {_listed(names)}. An audit of fewer columns can show more."
+            f"Withheld, since subtraction would then tell on fewer than {MIN_PEOPLE} people: "
+            f"{_listed(names)}."
         )
     if open_ := regions.verdict.isin(["inconclusive", "too little data"]).sum():
         sentences.append(
@@ -141,8 +146,6 @@ def _left_out(overall: pd.DataFrame) -> list[str]:
     counts = {
         "Rows with no decision, left out of the ratios": overall.no_decision.iloc[0],
         "Rows whose group is unknown, left out of the ratios": max(unknown.people, default=0),
-        f"Rows left out of the figures shown, though not of the verdicts, so that no decision in a "
-        f"group of under {MIN_PEOPLE} can be worked out": overall.left_out.iloc[0],
     }
     return [f"{what}: {count:,}." for what, count in counts.items() if count]
 

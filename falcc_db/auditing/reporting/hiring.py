@@ -1,11 +1,13 @@
 """The figures that New York City's Local Law 144 asks of a bias audit of a hiring tool."""
 
+from collections.abc import Sequence
+from itertools import combinations
+
 import pandas as pd
 
 from falcc_db.auditing.measurements import SMALL_SHARE, Measurements
-from falcc_db.auditing.privacy import WITHHELD
 from falcc_db.auditing.scores import SIDES
-from falcc_db.engines.duckdb.statistics import EVERYONE, UNKNOWN
+from falcc_db.compiler.population import UNKNOWN
 from falcc_db.errors import OptionError
 from falcc_db.limits import MIN_PEOPLE
 
@@ -14,12 +16,17 @@ NOTICE = (
     "that auditor, and are neither such an audit nor legal advice."
 )
 LEFT_OUT = f"under {SMALL_SHARE:.0%} of the data"
+COLUMNS = [
+    *("measure", "attribute", "category", "applicants", "counted", "selected"),
+    *("rate", "impact_ratio", "left_out_because"),
+]
 
 
-def hiring_figures(found: Measurements) -> pd.DataFrame:
+def hiring_figures(found: Measurements, cells: pd.DataFrame) -> pd.DataFrame:
     """A row for each category, with a selection rate for decisions and a scoring rate for scores.
 
-    The law's ratio is always to the highest rate, whichever reference the audit was given.
+    Every two attributes are crossed, so that sex by race is there whatever else was audited. The
+    law's ratio is always to the highest rate, whichever reference the audit was given.
     """
     counts_people = not (found.group_probabilities or found.weight)
     if len(found.attributes) < 2 or not counts_people or found.favorable is None:
@@ -31,38 +38,53 @@ def hiring_figures(found: Measurements) -> pd.DataFrame:
         raise OptionError(
             "Local Law 144 counts scores above the median. Make higher scores better."
         )
-    overall, parts = found.overall, {}
-    if found.decision or not found.score:
-        decided = overall.people - overall.no_decision - overall.get("left_out", 0)
-        parts["selection"] = overall.assign(counted=decided)
-    if found.score:
-        scores = found.scores.rename(
-            columns={"people": "counted", "people_above_median": "selected"}
+    measures = ["selection"] * bool(found.decision or not found.score) + ["scoring"] * bool(
+        found.score
+    )
+    every = range(len(found.attributes))
+    splits = [split for size in sorted({1, 2, len(every)}) for split in combinations(every, size)]
+    tables = [
+        _categories(cells, split, measure).assign(
+            measure=measure, attribute=", ".join(found.attributes[n] for n in split)
         )
-        groups = ["attribute", "group_name"]
-        parts["scoring"] = overall.filter([*groups, "people", "left_out"]).merge(
-            scores.drop_duplicates(groups), "left"
-        )
-    return pd.concat([_ratios(rows, name) for name, rows in parts.items()], ignore_index=True)
+        for measure in measures
+        for split in splits
+    ]
+    return pd.concat(tables, ignore_index=True)[COLUMNS]
 
 
-def _ratios(rows: pd.DataFrame, measure: str) -> pd.DataFrame:
-    is_small = rows.people < SMALL_SHARE * rows.people.iloc[0]
-    is_category = rows.group_name != UNKNOWN
-    counted, selected = (rows[name].fillna(0).astype("int64") for name in ("counted", "selected"))
-    rate = (selected / counted).where(is_category & (counted > 0))
-    compared = rate.mask(is_small)
-    is_withheld = rate.isna() & (rows.get("left_out", 0) >= MIN_PEOPLE)
-    reasons = pd.Series(WITHHELD, rows.index).where(is_withheld).mask(is_small, LEFT_OUT)
-    figures = {
-        "measure": measure,
-        "attribute": rows.attribute,
-        "category": rows.group_name,
-        "applicants": rows.people,
-        "counted": counted,
-        "selected": selected,
-        "rate": rate,
-        "impact_ratio": compared / compared.groupby(rows.attribute).transform("max"),
-        "left_out_because": reasons.where(is_category),
-    }
-    return pd.DataFrame(figures)[rows.attribute != EVERYONE]
+def _categories(cells: pd.DataFrame, split: Sequence[int], measure: str) -> pd.DataFrame:
+    first, *others = (cells[f"value_{n}"] for n in split)
+    names = first.str.cat(others, ", ") if others else first
+    is_selected = cells[measure]
+    counts = pd.DataFrame(
+        {"applicants": 1, "counted": is_selected.notna(), "selected": is_selected}
+    )
+    counts = counts.astype("Int64").mul(cells.people, axis="index").fillna(0).astype("int64")
+    rows = counts.groupby(names.astype(object)).sum()
+    rows.loc[UNKNOWN] = counts[names.isna()].sum()
+    is_category = rows.index != UNKNOWN
+    is_small = is_category & (rows.applicants < SMALL_SHARE * cells.people.sum())
+    rate = (rows.selected / rows.counted).where(is_category)
+    return rows.reset_index(names="category").assign(
+        rate=rate.array,
+        impact_ratio=(rate.mask(is_small) / rate.mask(is_small).max()).array,
+        left_out_because=pd.Series(LEFT_OUT, rows.index).where(is_small).array,
+    )
+
+
+def printed_figures(figures: pd.DataFrame, shown: Measurements) -> pd.DataFrame:
+    """The law's figures for the terminal, which holds no more than the rest of what is `shown`."""
+    known = {"selection": shown.overall.rate, "scoring": shown.scores.above_median}
+    groups = {"selection": shown.overall, "scoring": shown.scores}
+    given = pd.concat({name: groups[name][each.notna()] for name, each in known.items()})
+    keys = zip(given.index.get_level_values(0), given.attribute, given.group_name, strict=True)
+    is_shown = pd.MultiIndex.from_frame(figures[COLUMNS[:3]]).isin(list(keys))
+    is_highest = (figures.impact_ratio == 1) & is_shown
+    has_highest = is_highest.groupby([figures.measure, figures.attribute]).transform("any")
+    figures = figures.assign(
+        rate=figures.rate.where(is_shown),
+        impact_ratio=figures.impact_ratio.where(is_shown & has_highest),
+    )
+    is_named = (figures.applicants >= MIN_PEOPLE) | (figures.category == UNKNOWN)
+    return figures[is_named & figures.attribute.isin(shown.overall.attribute)]

@@ -36,7 +36,7 @@ def full_name(attribute: str, group: str) -> str:
 def _listed_groups(rows: pd.DataFrame) -> pd.DataFrame:
     """An attribute's small groups share one row, and an unknown group with nobody has none."""
     is_small = rows.group_name == SMALL
-    pooled = rows[["people", "left_out"]].groupby([rows.attribute, is_small]).transform("sum")
+    pooled = rows[["people", "no_decision"]].groupby([rows.attribute, is_small]).transform("sum")
     rows = rows.assign(**{name: rows[name].mask(is_small, pooled[name]) for name in pooled})
     is_repeat = is_small & rows.duplicated(["attribute", "group_name"], keep="last")
     # In its alphabetical place, the row would hint at the name that it hides.
@@ -46,7 +46,7 @@ def _listed_groups(rows: pd.DataFrame) -> pd.DataFrame:
 
 def rates_table(rows: pd.DataFrame) -> pd.DataFrame:
     rows = _listed_groups(rows)
-    counts = {"people": rows.people, "no decision": rows.no_decision, "left out": rows.left_out}
+    counts = {"people": rows.people, "no decision": rows.no_decision}
     return pd.DataFrame(
         {
             "attribute": rows.attribute.replace(EVERYONE, ""),
@@ -68,7 +68,7 @@ def _comparison(rows: pd.DataFrame) -> dict[str, Iterable[str]]:
 
 def with_limits(show: Callable[[float], str], *columns: Iterable[float]) -> list[str]:
     return [
-        BLANK if pd.isna(value) else f"{show(value)} ({show(low)} to {show(high)})"
+        show(value) + ("" if pd.isna(value + low) else f" ({show(low)} to {show(high)})")
         for value, low, high in zip(*columns, strict=True)
     ]
 
@@ -108,7 +108,6 @@ def segments_table(found: Measurements) -> pd.DataFrame:
     segments, by = found.segments, found.by
     is_single = segments.attribute.isin(found.attributes)
     everyone = segments[segments.attribute == EVERYONE].set_index("segment")
-    is_partial = everyone.left_out.any()
     worst = (
         _worst(segments[is_single | (segments.verdict == "fail")], ["segment"])
         .set_index("segment")
@@ -118,7 +117,6 @@ def segments_table(found: Measurements) -> pd.DataFrame:
         {
             f"by {by}": everyone.index,
             "people": everyone.people.map("{:,}".format),
-            **({"left out": everyone.left_out.map("{:,}".format)} if is_partial else {}),
             "rate": everyone.rate.map(percent),
             "fares worst": list(map(full_name, worst.attribute, worst.group_name)),
             **_comparison(worst),
@@ -162,11 +160,6 @@ def hiring_tables(figures: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """The tables of Local Law 144 by their titles: one for each measure and attribute."""
     tables = {}
     for (measure, attribute), rows in figures.groupby(["measure", "attribute"], sort=False):
-        is_small = rows.category == SMALL
-        rows = rows.assign(
-            applicants=rows.applicants.mask(is_small, rows.applicants[is_small].sum())
-        )
-        rows = pd.concat([rows[~is_small], rows[is_small][:1]])
         selected = "selected" if measure == "selection" else "above the median"
         counts = {"applicants": rows.applicants, "counted": rows.counted, selected: rows.selected}
         tables[f"{measure.capitalize()} rates by {attribute}"] = pd.DataFrame(
@@ -189,7 +182,7 @@ def errors_table(overall: pd.DataFrame) -> pd.DataFrame:
     table = rates_table(rows)[["attribute", "group"]]
     table["with outcome"] = rows.with_outcome.map("{:,}".format)
     for column in ("accuracy", "true_positive_rate", "false_positive_rate"):
-        table[column.replace("_", " ")] = rows[column].map(_percent_or_why)
+        table[column.replace("_", " ")] = rows[column].map(percent)
     return table
 
 
@@ -199,14 +192,10 @@ def bias_table(bias: pd.DataFrame) -> pd.DataFrame:
         {
             "attribute": bias.attribute,
             "metric": bias.metric.str.replace("_", " "),
-            "overall": bias.global_bias.map(_percent_or_why).mask(is_local_only, BLANK),
-            "within regions": bias.local_bias.map(_percent_or_why),
+            "overall": bias.global_bias.map(percent).mask(is_local_only, BLANK),
+            "within regions": bias.local_bias.map(percent),
         }
     )
-
-
-def _percent_or_why(share: float) -> str:
-    return "too little data" if pd.isna(share) else percent(share)
 
 
 def drift_table(drift: pd.DataFrame) -> pd.DataFrame:
