@@ -106,7 +106,7 @@ def test_compare(run):
     lines = run("compare t --old 1").stdout.splitlines()
     assert lines[0].startswith("From version 1 to 2")
     assert next(line for line in lines if "(everyone)" in line).split()[3] == f"{lost:,}"
-    assert re.search(r"\(everyone\) +0 ", run("compare few --old 1").stdout)
+    assert re.search(r"\(everyone\) +8 +withheld ", run("compare few --old 1").stdout)
 
 
 def test_view(run):
