@@ -77,17 +77,16 @@ class Disclosure:
         in_part = {
             name: {v: set(i) for v, i in cells.groupby(name).groups.items()} for name in parts
         }
-        whole, sums = set(cells.index[cells.in_whole]), Sums(cells.people.to_numpy(float))
+        whole = set(cells.index[cells.in_whole])
 
-        def offer(figure: Mapping[str, object], is_known: bool) -> bool:
+        def cells_of(figure: Mapping[str, object]) -> set[int]:
             within = [in_part[p].get(figure[p], set()) for p in parts if pd.notna(figure[p])]
             within += [whole] if pd.isna(figure["segment"]) else []
             within.append(holding[figure["attribute"], figure["group_name"]])
-            return sums.offer(set.intersection(*sorted(within, key=len)), is_known=is_known)
+            return set.intersection(*sorted(within, key=len))
 
-        for figure in known.to_dict("records"):
-            offer(figure, is_known=True)
-        return [offer(figure, is_known=False) for figure in offered.to_dict("records")]
+        sums = Sums(cells.people.to_numpy(float), map(cells_of, known.to_dict("records")))
+        return [sums.offer(cells_of(figure)) for figure in offered.to_dict("records")]
 
     def _cells(self, counts: pd.DataFrame, parts: list[str], offered: pd.DataFrame) -> pd.DataFrame:
         """The crossing of the attributes and the parts, with the `people` that each is worth."""

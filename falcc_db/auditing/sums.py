@@ -5,7 +5,8 @@ combination of such sums, and nothing else. So the sums are safe if no combinati
 cells that hold fewer than ten people in all.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable
 from typing import TypeAlias
 
 import numpy as np
@@ -23,24 +24,28 @@ MOST_SEARCHED, MOST_STEPS = 60, 400
 class Sums:
     """The sums that are published so far. `people` has the size of each cell.
 
-    It works fastest if the cells come in the order in which their sums will be offered.
+    The `known` sums, each given by its cells, are published already. It works fastest if the cells come in the order in which their sums will be offered.
     """
 
-    def __init__(self, people: Floats) -> None:
+    def __init__(self, people: Floats, known: Iterable[Collection[int]] = ()) -> None:
         # Large cells are numbered last, so that elimination takes them first.
         order = np.argsort(people >= MIN_PEOPLE, kind="stable")
         self._people, self._numbers = people[order], np.argsort(order).tolist()
         self._first_large = int(np.sum(people < MIN_PEOPLE))
         self._by_last_cell: dict[int, Combination] = {}
-        self._of_small: list[tuple[Floats, Floats]] = []
-        """The cells and factors of a basis of the combinations in which no large cell is left."""
+        self._of_small = np.zeros((3, 0))
+        """A basis of the combinations in which no large cell is left, with a column for each of
+        their entries: the member of the basis, the cell and its factor."""
+        for cells in _apart(known):
+            self.offer(cells, is_known=True)
 
     def offer(self, cells: Iterable[int], *, is_known: bool = False) -> bool:
-        """Publish the sum of these cells if that is safe or it `is_known`, and say whether so."""
+        """Publish the sum of these cells if that is safe, and say whether it was."""
         row = self._reduced({self._numbers[cell]: 1.0 for cell in cells}, self._first_large)
         if row and max(row) < self._first_large:
-            of_small = [*self._of_small, (np.array(list(row)), np.array(list(row.values())))]
+            entries = [[len(self._by_last_cell)] * len(row), list(row), list(row.values())]
             if row := self._reduced(row, 0):
+                of_small = np.hstack([self._of_small, entries])
                 if not is_known and _tells(of_small, self._people):
                     return False
                 self._of_small = of_small
@@ -60,10 +65,22 @@ class Sums:
         return row
 
 
-def _tells(basis: Sequence[tuple[Floats, Floats]], people: Floats) -> bool:
+def _apart(sums: Iterable[Collection[int]]) -> Iterable[list[int]]:
+    """Take the smaller sums out of the larger, which tells the same and is easier to prove safe."""
+    owners: dict[int, int] = {}
+    sizes: dict[int | None, int] = {}
+    for number, cells in enumerate(sorted(sums, key=len)):
+        held = Counter(map(owners.get, cells))
+        left = [cell for cell in cells if held[owners.get(cell)] != sizes.get(owners.get(cell))]
+        if owners.keys().isdisjoint(left):
+            owners |= dict.fromkeys(left, number)
+            sizes[number] = len(left)
+        yield left
+
+
+def _tells(basis: Floats, people: Floats) -> bool:
     """Whether the last of the basis, with some multiples of the others, rests on a few people."""
-    cells, factors = map(np.concatenate, zip(*basis, strict=True))
-    rows = np.repeat(np.arange(len(basis)), [len(each) for each, _ in basis])
+    (rows, cells), factors = basis[:2].astype(np.intp), basis[2]
     # A member that has ten people to itself brings them into every combination that uses it.
     while True:
         is_own = np.bincount(cells)[cells] == 1
