@@ -12,12 +12,13 @@ from falcc_db import limits
 from falcc_db.compiler.tables import DEFAULT_NAME
 from falcc_db.database.registry import registry_of
 from falcc_db.database.sampling import pull_table
+from falcc_db.engines.connecting import Mode
 from falcc_db.engines.engine import Engine
 from falcc_db.errors import OptionError
 from falcc_db.files.notation import Notation
 from falcc_db.options.declaring import Option, Section, declared, takes
 from falcc_db.options.kinds import Weight
-from falcc_db.sources.source import is_file
+from falcc_db.sources.source import is_file, paths_named
 from falcc_db.sources.training import training_table
 from falcc_db.training.estimator import FalccClassifier
 from falcc_db.training.options import Options
@@ -62,7 +63,9 @@ def train(
     """
     classifier = FalccClassifier(**{k: v for k, v in options.items() if k in declared(Options)})
     named = {"label": label, "weight": weight} | classifier.checked_options().naming_columns()
-    with registry_of(conn, "write", name, schema) as registry, ExitStack() as stack:
+    # A database that should hold the table must be there already.
+    mode: Mode = "write" if isinstance(table, str) and not paths_named(table) else "create"
+    with registry_of(conn, mode, name, schema) as registry, ExitStack() as stack:
         engine, notation = registry.engine, Notation.of(options)
         engine.require_storable(registry.names)
         given = [table] if validation is None else [table, validation]

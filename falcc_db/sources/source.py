@@ -62,19 +62,21 @@ def is_file(given: Any, engine: Engine | None) -> bool:
     """A path is a file. So is a text that names files, unless the engine has such a table."""
     if not isinstance(given, str):
         return isinstance(given, os.PathLike)
-    if names_a_server(given):
-        # The address is not repeated, since it may hold a password.
-        raise OptionError("A URL is no table or file. Give the database, and then a table's name.")
     try:
-        if engine:
-            engine.source(given)
-        return engine is None
-    except DataError:
+        if engine is None:
+            raise no_files(given)
+        engine.source(given)
+    except (DataError, FileNotFoundError):
         if paths_named(given):
             return True
+        if names_a_server(given):
+            # The address is not repeated, since it may hold a password.
+            fix = "Give the database, and then a table's name."
+            raise OptionError(f"A URL is no table or file. {fix}") from None
         if Path(given).suffix.lower() in (*FORMATS, *PACKINGS) or len(Path(given).parts) > 1:
             raise no_files(given) from None
         raise
+    return False
 
 
 def paths_named(text: str) -> list[Path]:
