@@ -16,6 +16,7 @@ from falcc_db.database.queries import query as query
 from falcc_db.database.scoring import create_view as create_view
 from falcc_db.database.scoring import score as score
 from falcc_db.database.searching import alternatives as alternatives
+from falcc_db.database.training import dry_run as dry_run
 from falcc_db.database.training import train as train
 from falcc_db.errors import DatabaseError as DatabaseError
 from falcc_db.errors import DataError as DataError

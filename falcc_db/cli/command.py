@@ -43,7 +43,7 @@ class Command(click.Command):
         listed: dict[Section, list[tuple[str, str]]] = {section: [] for section in Section}
         for flag in self.get_params(ctx):
             if isinstance(flag, click.Option) and (line := flag.get_help_record(ctx)):
-                usual = Section.FIRST if flag.required else Section.MORE
+                usual = Section.FIRST if flag.required or flag.name == "db" else Section.MORE
                 listed[getattr(flag, "section", usual)].append(line)
         for section, lines in listed.items():
             if lines:

@@ -7,11 +7,15 @@ from typing import Any
 
 import click
 
+from falcc_db.cli.command import is_typed
 from falcc_db.cli.connection import connected, db_files, model_options
-from falcc_db.cli.sources import echo_notes, file_options, files_named, pop_notation
+from falcc_db.cli.flags import flags_of
+from falcc_db.cli.sources import settle_sources
+from falcc_db.cli.terminal import showing_progress
 from falcc_db.database.decisions import Log
 from falcc_db.database.predicting import predicted
 from falcc_db.display import printable
+from falcc_db.files.notation import Notation
 from falcc_db.files.scoring import Result
 from falcc_db.files.writing import keeps_types, require_writable, write_file, write_stream
 from falcc_db.sources.source import open_source
@@ -34,7 +38,7 @@ STATUSES_SHOWN = 3
     "--only-new", is_flag=True, help="For --log, log and write only the keys that it lacks."
 )
 @click.option("--favorable", metavar="VALUE", help="For --log, if training was not told.")
-@file_options
+@flags_of(Notation, without=["text"])
 def predict(source: str, db: str, output: Path | None, logs: bool, **options: Any) -> None:
     """Score SOURCE with the serving version.
 
@@ -43,21 +47,20 @@ def predict(source: str, db: str, output: Path | None, logs: bool, **options: An
     with the columns that falcc_score adds.
     """
     logging = {name: options.pop(name) for name in ("key", "inputs", "only_new", "favorable")}
-    if (logs and not logging["key"]) or (not logs and any(logging.values())):
+    if (logs and not logging["key"]) or (not logs and is_typed(*logging)):
         raise click.UsageError(
             "--log needs --key, and --key, --inputs, --only-new and --favorable need --log."
         )
-    notation = pop_notation(options)
     output = None if output == Path("-") else output
     with connected(db, "write" if logs else "read") as registry:
         engine, release = registry.engine, registry.release()
-        paths = files_named(engine, source, notation)
+        paths, notation = settle_sources(engine, options, source), Notation.of(options)
         if output:
             require_writable(output, [*db_files(db), *(paths or engine.files_read())])
         log = Log(registry, **logging) if logs else None
         with open_source(source, engine, notation, [c.name for c in release.model.columns]) as rows:
-            if rows.file:
-                echo_notes(rows.file)
+            with showing_progress():
+                rows.tell_notes()
             with predicted(registry, release, rows, log, keep_types=keeps_types(output)) as result:
                 _deliver(result, output)
 

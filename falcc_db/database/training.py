@@ -1,7 +1,7 @@
 """Train on a table, and store the result as the next version."""
 
 import logging
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,14 +12,17 @@ from falcc_db import limits
 from falcc_db.compiler.tables import DEFAULT_NAME
 from falcc_db.database.registry import registry_of
 from falcc_db.database.sampling import pull_table
-from falcc_db.engines.connecting import Mode
+from falcc_db.engines.connecting import Mode, connection
 from falcc_db.engines.engine import Engine
 from falcc_db.errors import OptionError
 from falcc_db.files.notation import Notation
 from falcc_db.options.declaring import Option, Section, declared, takes
 from falcc_db.options.kinds import Weight
+from falcc_db.profile import Profile
 from falcc_db.sources.source import is_file, paths_named
 from falcc_db.sources.training import training_table
+from falcc_db.training import fitting
+from falcc_db.training.data.table import Table
 from falcc_db.training.estimator import FalccClassifier
 from falcc_db.training.options import Options
 
@@ -36,13 +39,11 @@ MaxRows = Annotated[
 
 
 @takes(Options, Notation)
-def train(
-    conn: Any,
+def _read(
+    engine: Engine | None,
     table: Any,
     *,
     label: Annotated[str, Option("The column to predict.", "COL", Section.FIRST)],
-    name: str = DEFAULT_NAME,
-    schema: str | None = None,
     max_rows: MaxRows = None,
     weight: Weight = None,
     validation: Annotated[
@@ -54,6 +55,37 @@ def train(
         ),
     ] = None,
     **options: Any,
+) -> tuple[FalccClassifier, Table]:
+    """Give the rows, and a classifier whose options name the columns as the rows do."""
+    classifier = FalccClassifier(**{k: v for k, v in options.items() if k in declared(Options)})
+    named = {"label": label, "weight": weight} | classifier.checked_options().naming_columns()
+    given = [table] if validation is None else [table, validation]
+    files = [is_file(each, engine) for each in given]
+    if len({_identity(each, engine) for each in given}) < len(given):
+        raise OptionError("validation names the training table itself. Name a later table.")
+    progress.info("Reading the rows")
+    with ExitStack() as stack:
+        tables = []
+        for each, is_a_file in zip(given, files, strict=True):
+            # The options for files may be meant for only one of the two.
+            notation = Notation.of(options if is_a_file or not any(files) else {})
+            tables.append(stack.enter_context(training_table(each, engine, notation, named)))
+        spelled = tables[0][2]
+        label, weight = spelled.pop("label", label), spelled.pop("weight", weight)
+        checked = classifier.set_params(**spelled).checked_options()
+        pulled, *later = (pull_table(*t[:2], label, checked, max_rows, weight) for t in tables)
+    return classifier, replace(pulled, later=later[0]) if later else pulled
+
+
+def _identity(given: Any, engine: Engine | None) -> object:
+    if is_file(given, engine):
+        return Path(given).resolve()
+    return engine.source(given) if engine and isinstance(given, str) else id(given)
+
+
+@takes(_read)
+def train(
+    conn: Any, table: Any, *, name: str = DEFAULT_NAME, schema: str | None = None, **options: Any
 ) -> FalccClassifier:
     """Train a model, store it in `conn` as a new version, and return it.
 
@@ -61,40 +93,23 @@ def train(
     data frame, a file, or another connection and a name. In PostgreSQL and Spark, `schema` is
     where to store the model, if not in the current one.
     """
-    classifier = FalccClassifier(**{k: v for k, v in options.items() if k in declared(Options)})
-    named = {"label": label, "weight": weight} | classifier.checked_options().naming_columns()
     # A database that should hold the table must be there already.
     mode: Mode = "write" if isinstance(table, str) and not paths_named(table) else "create"
-    with registry_of(conn, mode, name, schema) as registry, ExitStack() as stack:
-        engine, notation = registry.engine, Notation.of(options)
-        engine.require_storable(registry.names)
-        given = [table] if validation is None else [table, validation]
-        files = [is_file(each, engine) for each in given]
-        _require_different(engine, given, files)
-        progress.info("Reading the rows")
-        tables = []
-        for each, is_a_file in zip(given, files, strict=True):
-            # The options for files may be meant for only one of the two.
-            own = notation if is_a_file or not any(files) else Notation()
-            tables.append(stack.enter_context(training_table(each, engine, own, named)))
-        spelled = tables[0][2]
-        label, weight = spelled.pop("label", label), spelled.pop("weight", weight)
-        checked = classifier.set_params(**spelled).checked_options()
-        pulled, *later = (pull_table(*t[:2], label, checked, max_rows, weight) for t in tables)
-        stack.close()
-        classifier.fit_table(replace(pulled, later=later[0]) if later else pulled)
-        registry.store(classifier.record)
+    with registry_of(conn, mode, name, schema) as registry:
+        registry.engine.require_storable(registry.names)
+        classifier, rows = _read(registry.engine, table, **options)
+        registry.store(classifier.fit_table(rows).record)
         return classifier
 
 
-def _require_different(engine: Engine, given: list[Any], files: list[bool]) -> None:
-    identities = {
-        Path(each).resolve()
-        if is_a_file
-        else engine.source(each)
-        if isinstance(each, str)
-        else id(each)
-        for each, is_a_file in zip(given, files, strict=True)
-    }
-    if len(identities) < len(given):
-        raise OptionError("validation names the training table itself. Name a later table.")
+@takes(_read)
+def dry_run(conn: Any = None, table: Any = None, **options: Any) -> Profile:
+    """Say what `train` would take each column for, and what would stop it. Nothing is written.
+
+    A data frame or a file may be given alone, with no connection.
+    """
+    if table is None:
+        conn, table = None, conn
+    with nullcontext() if conn is None else connection(conn, "read") as engine:
+        classifier, rows = _read(engine, table, **options)
+    return fitting.dry_run(rows, classifier.checked_options())

@@ -106,6 +106,7 @@ def takes(*holders: Any) -> Callable[[Function], Function]:
         @wraps(function)
         def checking(*arguments: Any, **given: Any) -> Any:
             require_known(given, signature.parameters)
+            signature.bind(*arguments, **given)
             return function(*arguments, **given | checked(function, given))
 
         vars(checking).update(declared_options=options, __signature__=signature)

@@ -48,7 +48,11 @@ def open_source(
         with opened(os.fspath(given), notation, wanted) as file:
             yield OpenedRows(file.engine, file.source, file)
         return
-    require_no_notation(given, notation)
+    if notation != Notation():
+        raise OptionError(
+            f"{given if isinstance(given, str) else 'The source'} is not a file, so the options "
+            "for reading a file would have no effect. Leave them out."
+        )
     if isinstance(given, str | tuple):
         conn, name = given if isinstance(given, tuple) else (engine, given)
         with connection(conn, "read") as holder:
@@ -84,11 +88,3 @@ def paths_named(text: str) -> list[Path]:
         return files_of(text) if text else []
     except OSError:  # A table's name may be too long for a path.
         return []
-
-
-def require_no_notation(given: Any, notation: Notation) -> None:
-    if notation != Notation():
-        raise OptionError(
-            f"{given if isinstance(given, str) else 'The source'} is not a file, so the options "
-            "for reading a file would have no effect. Leave them out."
-        )

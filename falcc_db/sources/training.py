@@ -15,7 +15,7 @@ from falcc_db.sources.source import open_source
 
 @contextmanager
 def training_table(
-    given: Any, engine: Engine, notation: Notation, named: Mapping[str, Any]
+    given: Any, engine: Engine | None, notation: Notation, named: Mapping[str, Any]
 ) -> Iterator[tuple[Engine, str, dict[str, Any]]]:
     """Yield an engine, a table in it, and those options that the table spells in its own way.
 

@@ -106,7 +106,7 @@ def test_help_starts_with_what_a_newcomer_needs():
     first = run("train --help").output.partition("Start with these:")[2].partition("\n\n")[0]
     flags = [line.split()[0] for line in first.splitlines() if line.startswith("  -")]
     assert flags[:4] == ["--db", "--label", "--sensitive", "--favorable"]
-    assert len(flags) < 8
+    assert len(flags) <= 8
 
 
 @pytest.fixture
@@ -168,5 +168,19 @@ def test_keys_that_are_meant_for_other_runs_do_no_harm():
         conn.from_df(make_loans(50)).create("t")
         serve_all(conn, loan_model())
     Path("falcc.toml").write_text("db = 'loans.duckdb'\nfavorable = true\nkey = 'id'\nsheet = 'A'")
+    assert len(run("predict t --config falcc.toml").stdout.splitlines()) == 51
     assert "on 50 rows of t" in run("audit t --config falcc.toml").stdout
     assert "no effect" in run("audit t --config falcc.toml --sheet B", 1).stderr
+
+
+def test_a_dry_run_shows_roles_and_problems_and_writes_nothing(tmp_path):
+    loans = make_loans(300)
+    loans.assign(rate=loans.income.where(loans.approved)).to_csv("loans.csv", index=False)
+    command = "train loans.csv --label approved --sensitive sex --dry-run"
+    printed = run(f"{command} --exclude rate --db new.duckdb").stdout
+    roles = dict(line.split()[:2] for line in printed.partition("\n\n")[0].splitlines()[1:])
+    assert roles.items() >= {"id": "identifier", "sex": "sensitive", "income": "feature"}.items()
+    assert printed == f"{falcc_db.dry_run(loans, label='approved', sensitive='sex')}\n"
+    assert "rate" in run(command, 1).stdout.partition("Problem: ")[2]
+    assert "--db" in run(command.removesuffix("--dry-run"), 2).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["loans.csv"]
