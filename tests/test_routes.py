@@ -30,6 +30,12 @@ def holed(column, step, value=None):
 AWKWARD = {
     "missing values": LOANS.assign(sex=holed("sex", 13), income=holed("income", 7, np.nan)),
     "spellings": LOANS.assign(sex=holed("sex", 3, LOANS.sex.str.lower() + " ")),
+    "long spellings": LOANS.assign(
+        sex=holed("sex", 3, LOANS.sex.map({"F": "Female", "M": "Male"}))
+    ),
+    "unknown groups": LOANS.assign(sex=holed("sex", 8, "Unknown")),
+    "blanks": LOANS.assign(job=holed("job", 5, "").mask(ROW % 9 == 0, "N/A")),
+    "codes": LOANS.assign(years_employed=holed("years_employed", 9, 8888)),
     "names": LOANS.rename(columns={"income": 'In "come"', "job": "select", "area": "größe.1"}),
     "repeated people": LOANS.iloc[ROW % 100].assign(customer_id=ROW % 100).set_axis(ROW),
     "dates": LOANS.assign(applied=pd.Timestamp("2024-01-01") + pd.to_timedelta(ROW % 90, "D")),
