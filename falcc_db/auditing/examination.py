@@ -51,6 +51,7 @@ class Examination:
         if not self.attributes and not self.estimates:
             raise OptionError("Name the columns to group people by, with the option sensitive.")
         self.scores = Scores(self.people, question.score) if question.score else None
+        self.notes += self.scores.notes if self.scores else []
         if stored:
             self._take_model(stored)
         else:

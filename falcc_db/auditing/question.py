@@ -6,10 +6,10 @@ from typing import Any
 
 from falcc_db.auditing.counting import Source
 from falcc_db.database.registry import Registry, Stored
-from falcc_db.engines.duckdb.statistics import BLANKS
 from falcc_db.errors import OptionError
 from falcc_db.options.audit import AuditOptions
 from falcc_db.options.kinds import listed
+from falcc_db.profile.missing import MISSING
 from falcc_db.schema.columns import ascii_lower, fold
 from falcc_db.schema.label import Label
 from falcc_db.schema.probabilities import columns_of, require_well_formed
@@ -105,4 +105,4 @@ def _has_label(label: Label, question: Question, source: Source) -> bool:
         *map(written, listed(question.favorable) or ()),
         *source.commonest(str(question.decision)),
     ]
-    return all(text in label.values or fold(text) in (*label.spellings, *BLANKS) for text in texts)
+    return all(text in label.values or fold(text) in (*label.spellings, *MISSING) for text in texts)

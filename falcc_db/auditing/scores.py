@@ -1,6 +1,7 @@
 """Each group's mean score, its share above the median, and the score's AUC and calibration."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from falcc_db.engines.duckdb.statistics import EVERYONE, attribute_splits, split
 from falcc_db.errors import DataError, OptionError
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.options.kinds import listed
+from falcc_db.profile.codes import codes_in
 from falcc_db.schema.columns import LARGEST, Column
 
 BANDS = 10
@@ -28,6 +30,7 @@ NOBODY_BEYOND = (
     "Half the people or more share the best score, so nobody's is better than the median. Read the "
     "mean scores, or audit a decision that is made from the score."
 )
+CODES = "In {name}, these were taken for codes, so their holders have no score: {codes}."
 GROUP = ["attribute", "group_name"]
 SCORES = [
     *GROUP,
@@ -43,10 +46,15 @@ class Scores:
         source, population = people.rows, people.population
         self._source, self._dialect = source, source.engine.dialect
         self.name, double = source.column(name).name, self._dialect.double
-        number = source.number_sql(name, "score")
+        column = people.source.number_column(name, "score")
+        codes = codes_in(people.source.sample([column])[column.name].to_numpy(float))
+        self.column = column = replace(column, marks=codes)
+        listed_codes = ", ".join(map(column.written, codes))
+        self.notes = [CODES.format(name=self.name, codes=listed_codes)] if codes else []
+        number = self._dialect.nan_as_null(source.inputs.raw(column))
         is_finite = f"{number} BETWEEN {double(-LARGEST)} AND {double(LARGEST)}"
         self._sql = f"CASE WHEN {is_finite} THEN {number} END"
-        self._ranking = Ranking(source, population, source.number_column(name, "score"))
+        self._ranking = Ranking(source, population, column)
         if not self._ranking.total:
             weighted = " with a weight above 0" if population.weight else ""
             raise DataError(f"The column {self.name!r} holds no finite score{weighted}.")

@@ -9,6 +9,7 @@ from falcc_db.compiler.population import HAS_INPUTS, Population
 from falcc_db.compiler.program import Program, Step, listed, nest
 from falcc_db.model.baseline import Distribution
 from falcc_db.model.model import Model
+from falcc_db.profile.missing import MISSING
 from falcc_db.schema.columns import LARGEST, SPACES, Column
 from falcc_db.schema.label import Label
 from falcc_exporters.dialect import Dialect
@@ -18,7 +19,6 @@ COLUMNS_PER_SCAN = 20
 """Each column of a scan is compared with each other's place, so a wide table takes several."""
 HEFT = "falcc__heft"
 """This is the name by which sums read a row's weight."""
-BLANKS = ("", "nan")
 """These folded texts stand for a missing decision or outcome."""
 BAD_WEIGHTS = "Every weight must be a finite number, and at least 0. Correct or remove those rows."
 
@@ -102,7 +102,7 @@ def counts_sql(
 def class_sql(label: Label, text: str, what: str, dialect: Dialect) -> tuple[str, str]:
     """Which of the label's values `text` is, and a complaint unless it is one of them or blank."""
     index, (first, second) = label_index_sql(label, text, dialect), label.values
-    is_blank = dialect.among(dialect.fold(text, SPACES), BLANKS)
+    is_blank = dialect.among(dialect.fold(text, SPACES), MISSING)
     why = f"' cannot be {what}. The values of {label.name!r} are {first!r} and {second!r}."
     complaint = dialect.concat([dialect.text("'"), text, dialect.text(why)])
     return index, f"CASE WHEN {index} IS NULL AND NOT {is_blank} THEN {complaint} END"

@@ -6,11 +6,13 @@ how they find a column: Python knows the table, while a macro learns of it when 
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 from falcc_db.compiler.inputs import ROW, Inputs, all_of, first_known, source_inputs
 from falcc_db.model.model import Model
-from falcc_db.schema.columns import SPACES, Column
+from falcc_db.profile.missing import MISSING, unknown_groups
+from falcc_db.schema.columns import SPACES, Column, fold
 from falcc_exporters.dialect import Dialect
 from falcc_sql import fill
 
@@ -194,8 +196,19 @@ def person_sql(own: str | None, key: str | None) -> str | None:
 
 
 def shown_value(column: Column, value: str | float | None) -> str | None:
-    """A sensitive value as the audit names it. A blank text counts as a missing value."""
-    return None if value is None or not column.show(value).strip(SPACES) else column.show(value)
+    """A sensitive value as the audit names it, or None if it says that the group is unknown."""
+    is_unknown = isinstance(value, str) and fold(value) in _marked(column).marks
+    return None if value is None or is_unknown else column.show(value)
+
+
+@lru_cache(maxsize=64)
+def _marked(column: Column) -> Column:
+    """A model may take a text such as Unknown for a group, as those of earlier formats did."""
+    if column.kind != "text":
+        return column
+    unknown = unknown_groups(list(map(str, column.categories)))
+    marks = {*map(str, column.marks or MISSING), *map(fold, unknown)}
+    return replace(column, marks=tuple(sorted(marks)))
 
 
 def _value_sql(column: Column, given: str, dialect: Dialect) -> list[str]:
@@ -208,5 +221,4 @@ def _value_sql(column: Column, given: str, dialect: Dialect) -> list[str]:
     if column.edges:
         return [dialect.match(given, column.categories, shown)]
     known = [inputs.lookup(column, shown, None, None)] if any(shown) else []
-    is_stated = f"NOT {inputs.is_missing(column)} AND {dialect.fold(text, SPACES)} <> ''"
-    return [*known, f"CASE WHEN {is_stated} THEN {text} END"]
+    return [*known, f"CASE WHEN NOT {inputs.is_missing(_marked(column))} THEN {text} END"]

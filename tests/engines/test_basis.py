@@ -11,6 +11,7 @@ from falcc_db.engines.lookup import engine_for
 from falcc_db.training.data.intake import take_in
 from tests.engines.cases import LOAN_TYPES
 from tests.engines.databases import POSITION
+from tests.training.intake_support import trained
 from tests.training.test_basis import history, model_on_untidy_rows
 
 TYPES = LOAN_TYPES | {"owns_home": "INTEGER", "age": "DOUBLE"}
@@ -59,3 +60,19 @@ def test_a_sample_keeps_weights_bands_and_rare_missing_values(database):
     assert np.sum(sample.group_of == 1) == np.sum(table.age >= 79)
     assert sample.headcounts.sum() == pytest.approx(2000, rel=0.15)
     assert set(pulled.weights) == {1, 2}
+
+
+def test_marks_codes_and_spellings_agree_with_python(database):
+    table = history(1500).astype({"owns_home": int, "age": float})
+    table.loc[:59, ["sex", "age", "job"]] = "Not stated", 8888, ""
+    table.loc[60:159, "years_employed"] = -9
+    model = trained("frame", table, ("sex", "age"), favorable=True, min_impact_ratio=None)
+    rows = table.iloc[50:200].reset_index(drop=True)
+    odd = [" n/a", "", "\\N", "?", "NA", "female", "MAN", "unknown", None]
+    for number, name in enumerate(("sex", "job", "area")):
+        rows.loc[range(20 + 10 * number, 20 + 10 * number + len(odd)), name] = odd
+    columns = rows.astype(object).where(rows.notna(), None).to_dict("list")
+    frame = database.load("people", TYPES, columns)
+    assert {"ok", "area: missing"} <= set(model.decide(frame).falcc_status)
+    falcc_db.deploy(database.conn, model)
+    database.assert_parity(model, "people", frame)

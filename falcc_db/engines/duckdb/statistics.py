@@ -6,7 +6,6 @@ any engine gives, so that there is one definition of every figure.
 
 from collections.abc import Sequence
 
-from falcc_db.compiler.counts import BLANKS as BLANKS
 from falcc_db.compiler.population import UNKNOWN as UNKNOWN
 from falcc_db.compiler.population import shown_value
 from falcc_db.engines.duckdb.dialect import DIALECT

@@ -123,7 +123,7 @@ def take_in(table: Table, options: Options, required: Collection[str]) -> tuple[
         person_of,
         profile.person,
         pool_only=tuple(entry.name for entry in _barred(profile)),
-        not_blind=tuple(entry.name for entry in profile.entries.values() if entry.not_blind),
+        not_blind=tuple(c.name for c in features if profile.entries[c.name].not_blind),
     )
     return sample.take(np.flatnonzero(usable)), remarks
 

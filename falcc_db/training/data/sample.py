@@ -35,7 +35,7 @@ class Sample:
     pool_only: tuple[str, ...] = ()
     """A distilled model's teachers read these features, which the defaults would leave out."""
     not_blind: tuple[str, ...] = ()
-    """A blind model would leave these columns out."""
+    """A blind model would leave these features out."""
 
     def __len__(self) -> int:
         return len(self.outcomes)
