@@ -15,6 +15,7 @@ from falcc_db.database.history import Action
 from falcc_db.database.registry import Registry, registry_of
 from falcc_db.display import printable
 from falcc_db.engines.layout import layouts
+from falcc_db.engines.logbook import FIRST
 from falcc_db.engines.lookup import ENGINES
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError, OptionError
@@ -160,6 +161,9 @@ def _serve(registry: Registry, action: Action, choose: Callable[[Registry], int]
                 f"{error}, so nothing was deployed. Check for macros or settings that change "
                 "built-in functions, and otherwise report this with the engine's version."
             ) from error
+        log = engine.logbook(names)
+        if FIRST.keys() <= set(engine.columns_of(log.name) or ()):
+            log.upgrade()
         registry.activate(release, action)
     committed = not engine.awaits_commit()
     warnings = record.summary.warnings

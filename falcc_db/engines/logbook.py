@@ -138,6 +138,10 @@ class Logbook(LogSql):
     def provide(self, types: Mapping[str, str]) -> None:
         """Create the log and its function for keys, or add what they lack."""
 
+    def upgrade(self) -> None:
+        """Give a log of an earlier format what today's has. No entry changes."""
+        self.provide(FIRST)
+
     def insert(self, fresh: str, columns: Collection[str], now: str) -> int:
         """Append the staged entries as one batch, and return how many they are."""
         engine, listed = self.engine, ", ".join(map(self.dialect.identifier, columns))

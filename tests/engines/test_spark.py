@@ -1,6 +1,7 @@
 """What Spark's users rely on, beyond the same answers. A deployment is slow, so few are made."""
 
 import re
+import sys
 
 import pyarrow as pa
 import pytest
@@ -27,6 +28,16 @@ def db(cluster):
     database.frame = load_loans(database)
     falcc_db.deploy(database.conn, loan_model(), schema="spark_catalog.risk")
     return database
+
+
+def test_neither_py4j_nor_refresh_table_is_needed(db, monkeypatch):
+    """Spark Connect's client lacks the one, and Databricks serverless rejects the other."""
+    sql = db.conn.sql
+    monkeypatch.setattr(db.conn, "sql", lambda text: sql(text.replace("REFRESH", "REJECTED")))
+    monkeypatch.setitem(sys.modules, "py4j.protocol", None)
+    assert falcc_db.versions(db.conn, schema="risk").serving.tolist() == [True]
+    with pytest.raises(falcc_db.DatabaseError, match="PARSE_SYNTAX_ERROR"):
+        SparkEngine(db.conn).execute("REFRESH TABLE applicants")
 
 
 def test_a_data_frame_is_scored_and_explained_by_name(db):

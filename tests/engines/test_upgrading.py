@@ -183,6 +183,19 @@ def test_the_commands_read_an_old_database(request, engine, number, tmp_path):
     assert as_list(scored.falcc_prediction) == [row[0] for row in decisions_of(number, "trees")]
 
 
+@pytest.mark.parametrize("number", [2])
+def test_a_role_that_logged_before_does_so_again_after_the_next_deploy(old_postgres):
+    url, options = old_postgres.url.replace("owner", "reader"), {"key": "id", "name": "blind"}
+    with pytest.raises(falcc_db.DatabaseError, match="has to deploy or log once"):
+        falcc_db.log_decisions(url, "applicants", **options)
+    old_postgres.run("GRANT ALL ON blind_pool TO reader")
+    old_postgres.run("ALTER DEFAULT PRIVILEGES GRANT DELETE ON TABLES TO reader")
+    falcc_db.deploy(old_postgres.conn, name="blind")
+    assert falcc_db.log_decisions(url, "applicants", **options) == 0
+    rights = (f"has_table_privilege('reader', 'blind_pool', '{r}')" for r in ("DELETE", "UPDATE"))
+    assert old_postgres.rows(f"SELECT {', '.join(rights)}") == [(False, True)]
+
+
 def test_what_an_earlier_format_installed_is_still_missed(old_duck):
     old_duck.conn.execute("DROP MACRO TABLE falcc_explain")
     with pytest.raises(falcc_db.DatabaseError, match=r"damaged \(falcc_explain is missing\)"):

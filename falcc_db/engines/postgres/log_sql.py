@@ -1,5 +1,7 @@
 """The SQL that logs in PostgreSQL. A batch from Python and the function `falcc_log` share it."""
 
+from collections.abc import Mapping
+
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.logbook import FIRST, KEY, SPELLED, LogSql, output_types
 from falcc_db.engines.postgres.dialect import DIALECT
@@ -32,7 +34,7 @@ class PostgresLogSql(LogSql):
         super().__init__(schema, names)
         self.taking_turns = taking_turns(schema, self.name)
 
-    def providing(self, types: dict[str, str]) -> str:
+    def providing(self, types: Mapping[str, str]) -> str:
         """A block of PL/pgSQL that makes the log ready, with these columns if it is new."""
         name = DIALECT.text(self.table)
         counter = f"pg_catalog.pg_get_serial_sequence({name}, 'falcc_batch')"
@@ -81,7 +83,8 @@ class PostgresLogSql(LogSql):
         return Function(
             "This decides one row, logs it unless that would repeat an entry, and gives the entry.",
             objects.returned("log"),
-            "LANGUAGE plpgsql VOLATILE",
+            # A plan that was made for a short log is kept while the log grows.
+            "LANGUAGE plpgsql VOLATILE SET enable_seqscan = off SET jit = off",
             body,
             f"{ROW}, key anycompatible, favorable {DIALECT.text_type} DEFAULT NULL",
             parallel="UNSAFE",

@@ -1,14 +1,15 @@
 """The log of decisions in PostgreSQL."""
 
 from collections.abc import Collection, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING
 
 from falcc_db.engines.engine import SourceColumn
-from falcc_db.engines.logbook import BATCH, POSITION, TIME, Logbook, Texts
+from falcc_db.engines.logbook import BATCH, FIRST, POSITION, TIME, Logbook, Texts
 from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.engines.postgres.log_sql import NOW, PostgresLogSql
 from falcc_db.engines.postgres.plpgsql import quoted
+from falcc_db.errors import DatabaseError
 
 if TYPE_CHECKING:
     from falcc_db.engines.postgres.engine import PostgresEngine
@@ -39,13 +40,18 @@ class PostgresLogbook(Logbook, PostgresLogSql):
             return self.engine.describe(copy)
 
     def provide(self, types: Mapping[str, str]) -> None:
-        self.engine.execute(f"DO {quoted(self.providing(dict(types)))}")
+        self.engine.execute(f"DO {quoted(self.providing(types))}")
         held = {column.name for column in self.columns()}
         for name, sql_type in types.items():
             if name not in held:
                 self.engine.execute(
                     f"ALTER TABLE {self.table} ADD {DIALECT.columns({name: sql_type})}"
                 )
+
+    def upgrade(self) -> None:
+        """Another role may own the log. Then the next call that logs says what to do."""
+        with suppress(DatabaseError), self.engine.conn.transaction():
+            self.engine.execute(f"DO {quoted(self.providing(FIRST))}")
 
     def insert(self, fresh: str, columns: Collection[str], now: str) -> int:
         """The first entry draws the batch's number, and the others copy it. The time is the

@@ -16,7 +16,7 @@ BEGIN
         EXCEPTION WHEN insufficient_privilege THEN
             RAISE insufficient_privilege USING
                 MESSAGE = $log_name || ' is from an earlier release, and needs a new index.',
-                HINT = 'Its owner has to log once, if only a table with no rows.';
+                HINT = 'The role that owns it has to deploy or log once.';
         END;
         IF pg_catalog.pg_get_serial_sequence($log_name, 'falcc_batch') IS NULL THEN
             -- Unlike a sequence of its own, this counter serves whoever may insert.

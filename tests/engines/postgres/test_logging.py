@@ -111,11 +111,9 @@ def test_falcc_log_gives_the_entry_that_a_batch_would_hold(db):
 
 def test_falcc_log_reads_only_its_own_entries_and_holds_few_locks(db):
     db.run("INSERT INTO t SELECT n, 'F', 1, 1, 1 FROM generate_series(20, 299) AS n")
-    db.run(LOG_ONE.format(0))
-    db.run(
-        "INSERT INTO falcc_decisions (falcc_key) SELECT n % 300 FROM generate_series(1, 9000) n;"
-        "ANALYZE falcc_decisions"
-    )
+    db.run(f"{LOG_ONE.format(0)}; ANALYZE falcc_decisions")
+    db.run(";".join([LOG_ONE.format(0)] * 10))
+    db.run("INSERT INTO falcc_decisions (falcc_key) SELECT n % 300 FROM generate_series(1, 900) n")
     read = (
         "SELECT pg_stat_get_xact_tuples_returned(oid) + sum(pg_stat_get_xact_tuples_returned("
         "indexrelid)) FROM pg_class JOIN pg_index ON indrelid = oid "
