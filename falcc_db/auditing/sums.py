@@ -24,7 +24,8 @@ MOST_SEARCHED, MOST_STEPS = 60, 400
 class Sums:
     """The sums that are published so far. `people` has the size of each cell.
 
-    The `known` sums, each given by its cells, are published already. It works fastest if the cells come in the order in which their sums will be offered.
+    The `known` sums, each given by its cells, are published already. It works fastest if the
+    cells come in the order in which their sums will be offered.
     """
 
     def __init__(self, people: Floats, known: Iterable[Collection[int]] = ()) -> None:
@@ -45,7 +46,7 @@ class Sums:
         if row and max(row) < self._first_large:
             entries = [[len(self._by_last_cell)] * len(row), list(row), list(row.values())]
             if row := self._reduced(row, 0):
-                of_small = np.hstack([self._of_small, entries])
+                of_small = np.hstack([self._of_small, np.array(entries)])
                 if not is_known and _tells(of_small, self._people):
                     return False
                 self._of_small = of_small
