@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.stats import fisher_exact
 
 from falcc_db import limits
 from falcc_db.errors import DataError, OptionError
@@ -234,6 +233,8 @@ def _about_unknown(name: str, marks: Sequence[str]) -> str | None:
 
 def _outcomes_differ(table: list[list[int]]) -> bool:
     """Tell whether two spellings, such as the grades a and A, are plainly two different things."""
+    from scipy.stats import fisher_exact  # Scoring does not wait for SciPy.
+
     if min(map(sum, table)) < limits.MIN_PEOPLE:
         return False
     return fisher_exact(table).pvalue < DISTINCT_SPELLING_P

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import chi2_contingency, poisson, spearmanr
 
 from falcc_db import limits
 from falcc_db.profile.given import RowFacts
@@ -45,6 +44,8 @@ def _only_tells_who(numbers: Floats, one_each: Mask, outcomes: Indices) -> bool:
 
     An income that a person keeps from row to row has the same look, but bears on the outcome.
     """
+    from scipy.stats import chi2_contingency, spearmanr  # Scoring does not wait for SciPy.
+
     known = np.isfinite(numbers) & (outcomes >= 0)
     own, fared, distinct = (
         numbers[known & one_each],
@@ -67,6 +68,8 @@ def _are_handed_out(name: str, numbers: Floats, *, hides_repeats: bool = False) 
     `hides_repeats` says that people were told apart by these very numbers, so that strangers with
     the same number may have been taken for one person.
     """
+    from scipy.stats import poisson  # Scoring does not wait for SciPy.
+
     numbers = numbers[np.isfinite(numbers)]
     if len(numbers) < limits.MIN_ROWS or np.any(numbers != np.floor(numbers)):
         return False

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binom
 
 from falcc_db import limits
 from falcc_db.profile.names import names_identifier
@@ -113,6 +112,8 @@ def _people_by(series: pd.Series, groups: Indices, outcomes: Indices) -> Indices
 
 def _agree(traits: Indices, these: Indices, those: Indices, strength: float = AGREEMENT) -> bool:
     """Tell whether the paired rows nearly always share a trait, which strangers would not."""
+    from scipy.stats import binom  # Scoring does not wait for SciPy.
+
     shares: Floats = np.bincount(traits - traits.min()) / len(traits)
     same = traits[these] == traits[those]
     chance = float(shares[traits[those] - traits.min()].mean())
