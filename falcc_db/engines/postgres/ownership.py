@@ -44,17 +44,21 @@ def as_owner(engine: Engine, names: Names) -> Iterator[None]:
         "SELECT current_setting('role'), quote_ident(session_user), "
         f"pg_has_role(session_user, to_regrole({DIALECT.literal(owner)}), '{right}')"
     )
+    others = ", ".join(sorted(set(owned.values()) - {user}))
+    refusal = DatabaseError(
+        f"The model {names.model!r} belongs to {others}, and PostgreSQL lets only the owner "
+        f"change it. Ask for this, and try again: GRANT {others} TO {user}{option}"
+    )
     if may_act:
         engine.execute(f"SET LOCAL ROLE {owner}")
+    elif owner:
+        # A member who only inherits would make functions that the owner cannot replace.
+        raise refusal
     try:
         yield
     except DatabaseError as error:
-        others = ", ".join(sorted(set(owned.values()) - {user}))
         state = getattr(error.__cause__, "sqlstate", None)
         if may_act or not others or state != _INSUFFICIENT_PRIVILEGE:
             raise
-        raise DatabaseError(
-            f"The model {names.model!r} belongs to {others}, and PostgreSQL lets only the owner "
-            f"change it. Ask for this, and try again: GRANT {others} TO {user}{option}"
-        ) from error
+        raise refusal from error
     engine.execute(f"SELECT set_config('role', {DIALECT.text(role)}, TRUE)")
