@@ -38,8 +38,13 @@ STATUSES_SHOWN = 3
     "--only-new", is_flag=True, help="For --log, log and write only the keys that it lacks."
 )
 @click.option("--favorable", metavar="VALUE", help="For --log, if training was not told.")
+@click.option(
+    "--allow-drift", is_flag=True, help="Score even if a column seems to have changed its unit."
+)
 @flags_of(Notation, without=["text"])
-def predict(source: str, db: str, output: Path | None, logs: bool, **options: Any) -> None:
+def predict(
+    source: str, db: str, output: Path | None, logs: bool, allow_drift: bool, **options: Any
+) -> None:
     """Score SOURCE with the serving version.
 
     SOURCE is a table, a view, or a CSV, TSV, xlsx, JSON Lines or Parquet file. It may also be a
@@ -57,11 +62,18 @@ def predict(source: str, db: str, output: Path | None, logs: bool, **options: An
         paths, notation = settle_sources(engine, options, source), Notation.of(options)
         if output:
             require_writable(output, [*db_files(db), *(paths or engine.files_read())])
-        log = Log(registry, **logging) if logs else None
+        log = Log(registry, **logging, allow_drift=allow_drift) if logs else None
         with open_source(source, engine, notation, [c.name for c in release.model.columns]) as rows:
             with showing_progress():
                 rows.tell_notes()
-            with predicted(registry, release, rows, log, keep_types=keeps_types(output)) as result:
+            with predicted(
+                registry,
+                release,
+                rows,
+                log,
+                keep_types=keeps_types(output),
+                allow_drift=allow_drift,
+            ) as result:
                 _deliver(result, output)
 
 

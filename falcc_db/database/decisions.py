@@ -3,7 +3,7 @@
 Rows are scored once, into a staged table. The entries come from it, and so does what is delivered.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +14,7 @@ from falcc_db.compiler.tables import DEFAULT_NAME
 from falcc_db.database.entries import Values, entries_sql, given_values, holds, require_keys
 from falcc_db.database.queries import PlainQuery
 from falcc_db.database.registry import Registry, now, registry_of
+from falcc_db.database.units import require_same_units
 from falcc_db.engines.engine import Engine
 from falcc_db.engines.export import is_of_earlier_scoring
 from falcc_db.engines.logbook import BATCH as BATCH
@@ -38,6 +39,7 @@ def log_decisions(
     inputs: bool = False,
     only_new: bool = False,
     favorable: object = None,
+    allow_drift: bool = False,
     name: str = DEFAULT_NAME,
     schema: str | None = None,
 ) -> int:
@@ -51,10 +53,11 @@ def log_decisions(
         inputs: Also store the values that the model read, and the sensitive ones.
         only_new: Log only the keys that the log lacks, whichever version decided the others.
         favorable: The decision that is good for the person, if training was not told.
+        allow_drift: Log the rows even if a column seems to have changed its unit since training.
         schema: In PostgreSQL and Spark, where the model and its log are, if not in the current one.
     """
     with registry_of(conn, "write", name, schema) as registry:
-        log = Log(registry, key, inputs, only_new, favorable)
+        log = Log(registry, key, inputs, only_new, favorable, allow_drift)
         with log.of_table(registry.engine.source(table), whole=False) as logged:
             return logged.entries
 
@@ -74,6 +77,7 @@ class Log:
     inputs: bool = False
     only_new: bool = False
     favorable: object = None
+    allow_drift: bool = False
 
     @cached_property
     def _book(self) -> Logbook:
@@ -86,10 +90,17 @@ class Log:
         With `whole`, the scored rows also have the columns that the log does not need.
         """
         engine = self.registry.engine
-        with self._book.writing(), self._scored(source, whole) as (scored, values):
+        is_among = f"{POSITION} IN (SELECT {POSITION} FROM {{}})".format
+        with self._book.writing(), self._scored(source, whole) as (scored, values, model):
+
+            def check(fresh: str) -> None:
+                # In a growing table, the rows that were logged before would hide the new ones.
+                if not self.allow_drift:
+                    require_same_units(engine, scored, model, is_among(fresh))
+
             entries = entries_sql(engine, scored, values)
-            with self._appended(entries, values) as (fresh, count):
-                new = f"SELECT * FROM {scored} WHERE {POSITION} IN (SELECT {POSITION} FROM {fresh})"
+            with self._appended(entries, values, check) as (fresh, count):
+                new = f"SELECT * FROM {scored} WHERE {is_among(fresh)}"
                 yield Logged(count, f"({new})" if self.only_new else scored)
 
     def of_file(self, local: Engine, source: str, release: Release) -> Logged:
@@ -120,7 +131,7 @@ class Log:
         return Logged(count, scored)
 
     @contextmanager
-    def _scored(self, source: str, whole: bool) -> Iterator[tuple[str, Values]]:
+    def _scored(self, source: str, whole: bool) -> Iterator[tuple[str, Values, Model]]:
         """Stage the scored rows. If a deploy came between, the columns are chosen again."""
         engine = self.registry.engine
         for _ in range(SCORING_ATTEMPTS):
@@ -140,7 +151,7 @@ class Log:
             ):
                 found = engine.rows(f"SELECT falcc_version FROM {scored} LIMIT 1")
                 if found in ([], [(release.version,)]):
-                    yield scored, values
+                    yield scored, values, model
                     return
         raise DatabaseError(
             f"Version {release.version} is recorded as serving, but another one answers, so "
@@ -167,7 +178,9 @@ class Log:
         }
 
     @contextmanager
-    def _appended(self, entries: str, values: Values) -> Iterator[tuple[str, int]]:
+    def _appended(
+        self, entries: str, values: Values, check: Callable[[str], None] = lambda _: None
+    ) -> Iterator[tuple[str, int]]:
         """Append the entries that are news. Give the table that holds them, and their count."""
         book, quote = self._book, self._book.dialect.identifier
         book.take_turn()
@@ -180,6 +193,7 @@ class Log:
         is_news = f"logged.{KEY} IS NULL" if self.only_new else book.differing(spelled.values())
         query = f"SELECT fresh.* FROM {book.beside_latest(given)}\nWHERE {is_news}"
         with book.staged("falcc__fresh", query) as fresh:
+            check(fresh)
             yield fresh, book.insert(fresh, spelled.values(), now())
 
     def _provide(self, types: dict[str, str]) -> dict[str, str]:

@@ -7,10 +7,11 @@ from dataclasses import replace
 from falcc_db.database.decisions import Log
 from falcc_db.database.queries import PlainQuery
 from falcc_db.database.registry import Registry
+from falcc_db.database.units import require_same_units
 from falcc_db.engines.export import SCORED_TABLE, is_of_earlier_scoring
 from falcc_db.engines.logbook import KEY, POSITION
 from falcc_db.engines.release import Release
-from falcc_db.files.columns import as_view, for_scoring
+from falcc_db.files.columns import Readings, as_view, for_scoring
 from falcc_db.files.file import File
 from falcc_db.files.notation import name_key
 from falcc_db.files.opening import private_engine
@@ -22,11 +23,17 @@ from falcc_db.sources.source import OpenedRows
 
 @contextmanager
 def predicted(
-    registry: Registry, release: Release, rows: OpenedRows, log: Log | None, *, keep_types: bool
+    registry: Registry,
+    release: Release,
+    rows: OpenedRows,
+    log: Log | None,
+    *,
+    keep_types: bool,
+    allow_drift: bool = False,
 ) -> Iterator[Result]:
     """Give the scored rows in their order. With a log, their entries are committed by then."""
     if rows.file:
-        yield _of_file(rows.file, release, log, keep_types)
+        yield _of_file(rows.file, release, log, keep_types, allow_drift)
         return
     engine = registry.engine
     source, entries = engine.source(rows.name), None
@@ -41,6 +48,8 @@ def predicted(
                 holder, header = engine.export(query, local, folder)
             entries = logged.entries
         else:
+            if not allow_drift:
+                require_same_units(engine, source, release.model)
             with engine.scoring(release, source, kept, None) as query:
                 holder, header = engine.export(query, local, folder)
         # The database scores all of a table's rows at once, so they are one batch that is ready.
@@ -50,14 +59,19 @@ def predicted(
         yield Result(holder, header, count, [""], version or release.version, entries)
 
 
-def _of_file(file: File, release: Release, log: Log | None, keep_types: bool) -> Result:
+def _of_file(
+    file: File, release: Release, log: Log | None, keep_types: bool, allow_drift: bool
+) -> Result:
     """A file is scored on this machine, by the SQL that scores a table, so both agree."""
     model, version = release.model, release.version
+    readings = _keyed(file, model, log.key) if log else for_scoring(file, model.columns)
+    view = as_view(file, readings)
+    if not allow_drift:
+        require_same_units(file.engine, view, model)
     if not log:
         query = PlainQuery.of(model, "duckdb", reasons=False, favorable=None, version=version)
-        readings = for_scoring(file, model.columns)
         return scored_file(file, readings, query.over, version, keep_types=keep_types)
-    logged = log.of_file(file.engine, _keyed(file, model, log.key), release)
+    logged = log.of_file(file.engine, view, release)
     results = f"(SELECT {POSITION}, {', '.join(ADDED)} FROM {logged.rows})"
     result = scored_file(
         file,
@@ -70,8 +84,8 @@ def _of_file(file: File, release: Release, log: Log | None, keep_types: bool) ->
     return replace(result, rows=count, entries=logged.entries)
 
 
-def _keyed(file: File, model: Model, key: str) -> str:
-    """Make a view of the file's key as it is written, and of all that a log may store."""
+def _keyed(file: File, model: Model, key: str) -> Readings:
+    """Read the file's key as it is written, and all that a log may store."""
     names = set(map(name_key, file.names.values()))
     sensitive = [c for c in model.groups.columns if model.blind and name_key(c.name) in names]
     position = file.only(file.named(key))
@@ -79,4 +93,4 @@ def _keyed(file: File, model: Model, key: str) -> str:
         KEY: (position, file.written(position, keep_types=False)),
         POSITION: (position, f"{file.table}.rowid"),
     }
-    return as_view(file, for_scoring(file, [*model.columns, *sensitive]) | added)
+    return for_scoring(file, [*model.columns, *sensitive]) | added

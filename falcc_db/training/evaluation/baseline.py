@@ -67,5 +67,10 @@ def _edges(ordered: Floats) -> list[float]:
             edges.append(edge)
             below = reached
     # A value that most people hold is many deciles at once, and would hide all that lies below it.
-    held = (edge for edge in edges if np.mean(ordered == edge) > 0.5)
+    held = [edge for edge in edges if np.mean(ordered == edge) > 0.5]
+    # Where most people have none of an amount, the deciles say too little of its size.
+    amounts = ordered[ordered > 0]
+    if 2 * np.sum(ordered == 0) > len(ordered):
+        edges = [edge for edge in edges if edge <= 0]
+        edges += [edge for edge in _edges(amounts)[1::2] if edge < amounts[-1]]
     return sorted({*edges, *map(just_below, held)})
