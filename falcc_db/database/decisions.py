@@ -17,7 +17,6 @@ from falcc_db.database.registry import Registry, now, registry_of
 from falcc_db.database.units import require_same_units
 from falcc_db.engines.engine import Engine
 from falcc_db.engines.export import is_of_earlier_scoring
-from falcc_db.engines.logbook import BATCH as BATCH
 from falcc_db.engines.logbook import FIRST, KEY, POSITION, SPELLED, Logbook, output_types
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError

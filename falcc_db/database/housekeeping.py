@@ -21,8 +21,9 @@ def prune(
     """
     with registry_of(conn, "write", name, schema) as registry:
         engine, unwanted = registry.engine, _deletable(registry, delete)
-        # After this, the public functions no longer fall back on the version that it replaced.
-        deploy(registry, version=registry.serving().version)
+        if (current := registry.current()).serving:
+            # After this, the public functions no longer fall back on the version that it replaced.
+            deploy(registry, version=current.version)
         with engine.deploying(registry.names):
             # Another deploy may have come between.
             if _deletable(registry, unwanted):

@@ -80,6 +80,9 @@ def test_a_deleted_version_is_passed_over_and_its_number_is_not_used_again(postg
     )
     assert falcc_db.deploy(conn, by_debt(1.0)).version == 4
     assert falcc_db.versions(conn).version.tolist() == [1, 4]
+    falcc_db.uninstall(conn)
+    falcc_db.prune(conn, delete=[4])
+    assert falcc_db.versions(conn).version.tolist() == [1]
 
 
 def test_the_commands(tmp_path):

@@ -9,6 +9,7 @@ import pytest
 import falcc_db
 from falcc_db import score
 from falcc_db.database.checking import check
+from falcc_db.engines.spark.engine import translated_errors
 from tests.engines.cases import always, load_loans
 from tests.engines.databases import EXPLAINED, POSITION, Spark, assert_answers
 from tests.support import ADDED, SCORED, loan_model, require_module
@@ -30,14 +31,21 @@ def db(cluster):
     return database
 
 
-def test_neither_py4j_nor_refresh_table_is_needed(db, monkeypatch):
-    """Spark Connect's client lacks the one, and Databricks serverless rejects the other."""
+def test_a_service_that_rejects_refresh_table_is_read_all_the_same(db, monkeypatch):
     sql = db.conn.sql
     monkeypatch.setattr(db.conn, "sql", lambda text: sql(text.replace("REFRESH", "REJECTED")))
-    monkeypatch.setitem(sys.modules, "py4j.protocol", None)
     assert falcc_db.versions(db.conn, schema="risk").serving.tolist() == [True]
     with pytest.raises(falcc_db.DatabaseError, match="PARSE_SYNTAX_ERROR"):
         SparkEngine(db.conn).execute("REFRESH TABLE applicants")
+
+
+def test_errors_are_translated_with_or_without_py4j(monkeypatch):
+    """Spark Connect's client lacks it."""
+    of_java = require_module("py4j.protocol").Py4JNetworkError("gone")
+    monkeypatch.setitem(sys.modules, "py4j.protocol", None)
+    for error in (of_java, errors.PySparkException("gone")):
+        with pytest.raises(falcc_db.DatabaseError, match="gone"), translated_errors():
+            raise error
 
 
 def test_a_data_frame_is_scored_and_explained_by_name(db):
