@@ -34,22 +34,6 @@ def succession(events: Iterable[Event]) -> list[int]:
     return served
 
 
-def unrecorded(standings: Sequence[Standing], events: Sequence[Event]) -> list[Event]:
-    """The deploys that led to the serving version in format 1, which kept no history.
-
-    It noted only the version that each one last replaced, so each version appears at most once.
-    """
-    replaced = {standing.version: standing.served_after for standing in standings}
-    version = next((standing.version for standing in standings if standing.serving), None)
-    if events and events[-1].version == version:
-        return []
-    found: list[int] = []
-    while version in replaced and version not in found:
-        found.insert(0, version)
-        version = replaced[version]
-    return [Event("deploy", each) for each in found]
-
-
 def standings_after(standings: Sequence[Standing], events: Sequence[Event]) -> list[Standing]:
     """Where each stored version stands once the last of the events has happened."""
     action, version = events[-1]

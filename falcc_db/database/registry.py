@@ -15,6 +15,7 @@ from falcc_db.database import history
 from falcc_db.engines.connecting import Mode, connection
 from falcc_db.engines.engine import Engine, Standing, TableRows
 from falcc_db.engines.layout import FILLED_BY_TRAINING
+from falcc_db.engines.migrations import UNRECORDED_FORMAT, unrecorded_deploys
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError, ModelFileError
 from falcc_db.model.record import Record, parse_record, retraining_adds
@@ -75,8 +76,7 @@ class Registry:
         listed = listed.astype(
             dict.fromkeys(["global_bias", "local_bias", "trained_in_format"], float)
         )
-        # Format 1 did not record the format in which a version was trained.
-        trained = listed.pop("trained_in_format").fillna(1)
+        trained = listed.pop("trained_in_format").fillna(UNRECORDED_FORMAT)
         return listed.assign(retraining_adds=trained.map(retraining_adds))
 
     def read(self, part: str, columns: Sequence[str] = ()) -> pd.DataFrame:
@@ -183,7 +183,7 @@ class Registry:
     def _last_number(self) -> int:
         """The history and the log outlive versions, and their numbers must keep their meaning."""
         numbers = [entry.version for entry in self.entries()]
-        numbers += [event.version for event in self._events()]
+        numbers += [event.version for event in self._events()[0]]
         return max(numbers) if numbers else self.logged("max(falcc_version)")
 
     def logged(self, aggregate: str) -> int:
@@ -195,8 +195,8 @@ class Registry:
 
     def replaced(self) -> int | None:
         """The version that a rollback returns to, if there is one. Deleted ones are passed over."""
-        entries, recorded = self.entries(), self._events()
-        served = history.succession([*recorded, *history.unrecorded(entries, recorded)])
+        entries, (events, _) = self.entries(), self._events()
+        served = history.succession(events)
         others = {entry.version for entry in entries if not entry.serving}
         return next((version for version in reversed(served) if version in others), None)
 
@@ -212,17 +212,20 @@ class Registry:
 
     def _after(self, event: history.Event) -> tuple[list[Standing], TableRows]:
         """The standings after the event, and the rows that it adds to the history."""
-        entries, recorded = self.entries(), self._events()
-        added = [*history.unrecorded(entries, recorded), event]
+        events, recorded = self._events()
+        events.append(event)
         rows: list[dict[str, Constant]] = [
             {"deployment": number, **each._asdict(), "deployed_at": None, "deployed_by": None}
-            for number, each in enumerate(added, start=len(recorded) + 1)
+            for number, each in enumerate(events[recorded:], start=recorded + 1)
         ]
         rows[-1] |= {"deployed_at": now(), "deployed_by": self.engine.user()}
-        return history.standings_after(entries, [*recorded, *added]), rows
+        return history.standings_after(self.entries(), events), rows
 
-    def _events(self) -> list[history.Event]:
-        return [history.Event(*row) for row in self._rows("deployments", history.Event._fields)]
+    def _events(self) -> tuple[list[history.Event], int]:
+        """All that happened, and how many of the first events the history has recorded."""
+        recorded = [history.Event(*row) for row in self._rows("deployments", history.Event._fields)]
+        unrecorded = unrecorded_deploys(self.entries(), recorded[-1].version if recorded else None)
+        return [*recorded, *(history.Event("deploy", each) for each in unrecorded)], len(recorded)
 
 
 @contextmanager

@@ -31,7 +31,7 @@ def named_values(model: Model) -> dict[str, dict[Any, str]]:
 
 
 def ordinary_range(benchmark: Benchmark, column: Column) -> tuple[float, float]:
-    """Format 1 stored no such range, so none of its numbers is called high or low."""
+    """Where training found no such range, none of the column's numbers is called high or low."""
     found = (each[1:] for each in benchmark.ordinary if each[0] == column.name)
     return next(found, (-LARGEST, LARGEST))
 

@@ -8,11 +8,12 @@ import pytest
 
 import falcc_db
 from falcc_db import DatabaseError, DataError, OptionError
-from falcc_db.database.history import Event, succession, unrecorded
+from falcc_db.database.history import Event, succession
 from falcc_db.database.sampling import pull_table
 from falcc_db.datasets import make_loans
 from falcc_db.engines.engine import Standing
 from falcc_db.engines.lookup import engine_for
+from falcc_db.engines.migrations import unrecorded_deploys
 from falcc_db.model.migrations import FORMAT
 from tests.audit.building import serve_all, store
 from tests.engines.cases import always
@@ -99,7 +100,7 @@ def test_rollbacks_walk_back_through_the_deploys_that_still_stand(steps, served)
 
 def test_format_1s_note_of_what_each_version_replaced_never_leads_in_a_circle():
     standings = [Standing(1, True, 2, False), Standing(2, False, 1, False)]
-    assert unrecorded(standings, []) == [Event("deploy", 2), Event("deploy", 1)]
+    assert unrecorded_deploys(standings, None) == [2, 1]
 
 
 def test_deploying_a_stored_model_again_adds_no_version(deployed):

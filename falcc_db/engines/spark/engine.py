@@ -22,6 +22,7 @@ from falcc_db.engines.engine import (
     no_such_table,
 )
 from falcc_db.engines.layout import OF_RELEASE, Installed
+from falcc_db.engines.migrations import held_by_serving_view
 from falcc_db.engines.release import Release
 from falcc_db.engines.spark import script as spark_script
 from falcc_db.engines.spark.dialect import DIALECT, TYPES
@@ -187,12 +188,10 @@ class SparkEngine(Engine):
 
     def _provide_versions(self, names: Names) -> None:
         """Create the view of the versions and what it reads, or bring them up to date."""
-        views, held = Views(self.schema, names), NOTHING_HELD
+        views = Views(self.schema, names)
         self.provide_table(names.of(STORED), stored_columns())
-        if "standings" in (self.columns_of(names.of(SERVING)) or []):
-            # Format 1 held all this as columns of the one view.
-            held = f"SELECT to_json(struct(held.*, standings)) AS held FROM {views.own(SERVING)}"
-        for statement in [*views.groundwork(held), *views.versions()]:
+        held = held_by_serving_view(views.own(SERVING), self.columns_of(names.of(SERVING)) or [])
+        for statement in [*views.groundwork(held or NOTHING_HELD), *views.versions()]:
             self.execute(statement)
 
     def append(self, names: Names, part: str, rows: TableRows) -> None:
