@@ -24,6 +24,11 @@ def _from_format_1(stored: Stored) -> None:
     stored["trained_in_format"] = 1
 
 
+def _from_format_2(stored: Stored) -> None:
+    """Until then, every blind model was free to use proxies."""
+    stored["options"]["allow_proxies"] = stored["model"].get("blind", False)
+
+
 MIGRATIONS = {
     1: Migration(
         _from_format_1,
@@ -31,7 +36,7 @@ MIGRATIONS = {
         "reasons that say high or low, and safer choices of columns",
     ),
     2: Migration(
-        lambda stored: None,
+        _from_format_2,
         "blank text read as missing, codes told from amounts, and one group for all its spellings",
     ),
 }

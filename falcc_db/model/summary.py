@@ -39,6 +39,9 @@ class GroupRates:
     """These are the shares under the model that this one is compared with."""
     weighted_rates: tuple[float, float] | None = None
     """These are the shares with the user's weights, if there are any."""
+    predicted: float | None = None
+    actual: float | None = None
+    """The group's mean probability of the label's second value, and the share that has it."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,8 @@ class Summary:
     agreement: float | None = None
     """If the model is distilled, it makes this share of the decisions of the last of `originals`,
     which is its pool made fair."""
+    kept: tuple[tuple[str, float], ...] = ()
+    """In a blind model without proxies, each column kept this share of its plain points."""
 
     def __str__(self) -> str:
         regions = "1 region" if self.regions == 1 else f"{self.regions} regions"
@@ -96,6 +101,11 @@ class Summary:
             ],
             *(table(header, rows).splitlines() for header, rows in self.figure_tables()),
             self._groups_table(is_weighted),
+            *(
+                table(*each).splitlines()
+                for each in (self.outcomes_table(), self.kept_table())
+                if each[1]
+            ),
             self.notes,
         ]
         return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
@@ -114,6 +124,22 @@ class Summary:
                 rows = [[each.name, *(column.show(each) for column in shown)] for each in of]
                 tables.append((["", *(each.title.format(self.recalled) for each in shown)], rows))
         return tables
+
+    def outcomes_table(self) -> tuple[list[str], list[list[str]]]:
+        """Give the predicted and the actual share of one label value, for each large group."""
+        value = 1 if self.favorable is None else self.favorable
+        rows = [
+            [each.group, *(f"{x if value else 1 - x:.1%}" for x in (each.predicted, each.actual))]
+            for each in self.groups
+            if each.predicted is not None and each.actual is not None
+        ]
+        name = self.label_values[value]
+        return ["group", f"predicted to be {name}", f"actually {name}"], rows
+
+    def kept_table(self) -> tuple[list[str], list[list[str]]]:
+        """Give what fairness left of each column, starting with the one that it changed most."""
+        rows = [[name, f"{share:.0%}"] for name, share in sorted(self.kept, key=lambda x: x[1])]
+        return ["column", "share of its points that fairness kept"], rows
 
     def _groups_table(self, is_weighted: bool) -> list[str]:
         value = 1 if self.favorable is None else self.favorable

@@ -21,7 +21,7 @@ from falcc_db.training.evaluation.floor import Settlement, settle_floor
 from falcc_db.training.evaluation.validation import MOST_HELD_OUT, Validation
 from falcc_db.training.factors import read_factors
 from falcc_db.training.learners import make_learner
-from falcc_db.training.learners.learner import Learner
+from falcc_db.training.learners.learner import Fit, Learner
 from falcc_db.training.options import Options
 from falcc_db.training.parallel import in_parallel
 from falcc_db.training.pools.own import OwnPool
@@ -66,10 +66,11 @@ def fit(table: Table, options: Options) -> Record:
         models = in_parallel(lambda pair: pair[0].finish(pair[1]), pairs, sample.size)
         return models[0], validation.summarise(settled.fits, models)
 
-    def learn_from_all() -> Model | None:
-        return final and final.finish(final.learn(settled.floor.goal_of(final)))
+    def learn_from_all() -> tuple[Fit, Model | None]:
+        found = final.learn(settled.floor.goal_of(final)) if final else settled.fits[0]
+        return found, final and final.finish(found)
 
-    (measured, summary), refitted = _side_by_side(sample, summarise, learn_from_all)
+    (measured, summary), (found, refitted) = _side_by_side(sample, summarise, learn_from_all)
     model = replace(refitted or measured, factors=factors, person=sample.person)
     verdicts = model.judge(sample.rows)
     baseline = measure_baseline(model, sample, verdicts, options.reason_baseline)
@@ -97,6 +98,7 @@ def fit(table: Table, options: Options) -> Record:
         notes=tuple(notes),
         warnings=tuple(warnings),
         blocks=break_down(unseen, validation.holdout.sample, model.regions),
+        kept=tuple(found.kept.items()),
     )
     libraries = {name: version(name) for name in LIBRARIES}
     return Record(options.as_json(), libraries, summary, model)

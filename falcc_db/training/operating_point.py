@@ -84,7 +84,9 @@ def make_goal(rival: Rival, sample: Sample, options: Options) -> Goal:
     bounds = (0.0, 1.0)
     if shift is not None:
         bounds = (rate - shift * min(rate, 1 - rate), rate + shift * min(rate, 1 - rate))
-    least = () if favorable is None else _least_rates(decisions, sample, favorable)
+    least: tuple[float, ...] = ()
+    if favorable is not None and not options.is_plain:
+        least = _least_rates(decisions, sample, favorable)
     return Goal(
         options.metric, options.accuracy_weight, favorable, bounds, threshold, least_rates=least
     )

@@ -79,8 +79,11 @@ class Options(BaseModel):
         False
     )
     accuracy_weight: Annotated[
-        Share, Option("From 0, the fairest model, to 1, the most accurate.", section=FIRST)
+        Share, Option("From 0, the fairest model, to 1, the plain risk model.", section=FIRST)
     ] = 0.5
+    allow_proxies: Annotated[
+        bool, Option("Let a blind model use any column to even out the groups.")
+    ] = False
     include: Annotated[
         Names, _columns("Columns to learn from although the defaults would leave them out.")
     ] = NO_NAMES
@@ -115,6 +118,9 @@ class Options(BaseModel):
             parse=by_column(int),
         ),
     ] = None
+    interactions: Annotated[
+        bool, Option("Whether a line of the scorecard may read several columns.")
+    ] = True
     special_codes: Annotated[
         dict[str, list[float]] | None,
         Option(
@@ -203,6 +209,25 @@ class Options(BaseModel):
         Names, _columns("Columns that are never treated as proxies when regions are drawn.", PAPER)
     ] = NO_NAMES
 
+    @property
+    def asked_floor(self) -> float:
+        """This is the impact ratio that must be met at any cost, or 0."""
+        return 0.0 if self.min_impact_ratio == "auto" else self.min_impact_ratio or 0.0
+
+    @property
+    def is_plain(self) -> bool:
+        """The plain risk model pays no regard to groups."""
+        return self.accuracy_weight == 1 and not self.asked_floor
+
+    @property
+    def avoids_proxies(self) -> bool:
+        return self.blind and not self.allow_proxies
+
+    @property
+    def has_one_cutoff(self) -> bool:
+        """Cut-offs by region would let the columns that draw the regions act as proxies."""
+        return self.is_plain or self.avoids_proxies
+
     def naming_columns(self) -> dict[str, Any]:
         """Give the options that name columns, which a file may spell in its own way."""
         forms = {name: option.form for name, option in declared(Options).items()}
@@ -282,3 +307,17 @@ def _check_together(options: Options) -> None:
         raise OptionError("per_group needs pool='adaboost' or pool='random_forest'.")
     if options.per_group and options.blind:
         raise OptionError("A blind model cannot use models per group. Drop per_group or blind.")
+    if options.pool != "auto" and not options.distill:
+        _check_without_scorecard(options)
+
+
+def _check_without_scorecard(options: Options) -> None:
+    is_own = not isinstance(options.pool, str)
+    remedy = "Add distill, which learns a scorecard from it" if is_own else "Drop pool"
+    if not options.interactions:
+        raise OptionError(f"interactions=False cannot change this pool's models. {remedy}.")
+    if options.avoids_proxies and not (is_own and options.is_plain):
+        raise OptionError(
+            "A blind model can make this pool fair only by using other columns as proxies for the "
+            f"groups. {remedy}, or add allow_proxies if the law lets you use proxies."
+        )

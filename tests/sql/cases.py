@@ -41,5 +41,6 @@ def random_case(pool, seed):
         "n_regions": 1 + seed % 4,
         "on_unknown": "decide" if seed % 3 == 1 else "abstain",
         "blind": seed % 5 == 2,
+        "allow_proxies": pool != "auto",
     }
     return trained(RandomTable(seed), options | POOLS[pool])

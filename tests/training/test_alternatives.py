@@ -77,7 +77,7 @@ def test_it_finds_a_fairer_model_and_stores_the_search(tmp_path, one_weight):
         assert "fairer than the incumbent (today)" in falcc_db.document(conn)
     found = found.set_index("alternative")
     today, ours, blinded = map(found.loc.__getitem__, ["today", found.index[1], "without income"])
-    assert "not blind, accuracy_weight=0.5" in found.index
+    assert found.blind[1:].all()
     assert found.approval_rate.tolist() == pytest.approx([today.approval_rate] * len(found))
     assert today.approval_rate == pytest.approx((history().today == "accept").mean(), abs=0.06)
     assert (today.verdict, ours.verdict) == ("incumbent", LESS_DISCRIMINATORY)
@@ -146,3 +146,15 @@ def test_a_mistake_is_named_and_stores_nothing(conn, options, message):
     with pytest.raises(falcc_db.FalccError, match=message):
         falcc_db.alternatives(stored_in(conn), "history", **options)
     assert conn.sql("SELECT count(search) FROM falcc_alternatives").fetchall() == [(0,)]
+
+
+def test_a_cost_is_comparable_only_if_its_whole_interval_is():
+    options = falcc_db.FalccClassifier("sex", **OPTIONS).checked_options()
+    table = as_table(history()[["sex", "income"]], history().defaulted, None)
+    holdout = Holdout(prepare(table, options)[0], options, 0)
+    chances = np.array([np.where(history().sex == "F", 0.7, 0.3), *[[0.5] * len(history())] * 20])
+    lotteries = (np.random.default_rng(0).random(chances.shape) < chances) * 1.0
+    found = compare(lotteries, holdout, options, 0)
+    margin = 0.05 * found.cost[0]
+    unsure = found[(found.extra_cost < margin) & (found.extra_cost_high > margin)]
+    assert set(unsure.verdict) == {"fairer at an unclear cost"}

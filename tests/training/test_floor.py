@@ -27,6 +27,7 @@ def segregated(rows, seed, distance):
 def test_a_floor_that_was_asked_for_holds_on_fresh_rows(favorable, blind):
     (X, y), (fresh, _) = skewed(2500, 0), skewed(30_000, 1)
     options = {"favorable": favorable, "blind": blind, "accuracy_weight": 1, "n_regions": 3}
+    options["allow_proxies"] = blind
     free, floored = (
         FalccClassifier("sex", min_impact_ratio=floor, **options).fit(X, y) for floor in (None, 0.8)
     )
@@ -40,7 +41,9 @@ def test_a_floor_that_was_asked_for_holds_on_fresh_rows(favorable, blind):
 
 @pytest.mark.thorough
 def test_a_floor_that_cannot_be_met_says_what_can():
-    with pytest.raises(OptionError, match=r"cannot be met. The best ratio on 400 .* is 0\.\d\d"):
+    with pytest.raises(
+        OptionError, match=r"met without proxies. The best ratio on 400 .* is 0\.\d\d"
+    ):
         FalccClassifier("sex", favorable=True, min_impact_ratio=1, blind=True).fit(*skewed(400, 0))
 
 

@@ -125,9 +125,9 @@ def test_a_fitted_model_does_not_read_a_protected_column_silently():
     theirs = make_pipeline(encoder, LogisticRegression())
     pool = [theirs.fit(table[["race", "income"]], table.approved)]
     with pytest.raises(OptionError, match=r"reads 'race'.*would not be blind"):
-        trained("frame", table, pool=pool, blind=True)
+        trained("frame", table, pool=pool, blind=True, allow_proxies=True)
     assert "reads race" in " ".join(trained("frame", table, pool=pool).summary_.warnings)
-    allowed = trained("frame", table, pool=pool, blind=True, include="race")
+    allowed = trained("frame", table, pool=pool, blind=True, allow_proxies=True, include="race")
     assert "race" in {column.name for column in allowed.model_.columns}
 
 

@@ -85,7 +85,7 @@ def test_a_fitted_model_that_does_not_fit_the_job_is_refused():
     X, y = loans(400)
     theirs = team_model(LogisticRegression()).fit(X, y)
     with pytest.raises(OptionError, match="reads the sensitive column 'sex'"):
-        FalccClassifier("sex", pool=[theirs], blind=True).fit(X, y)
+        FalccClassifier("sex", pool=[theirs], blind=True, allow_proxies=True).fit(X, y)
     in_words = team_model(LogisticRegression()).fit(X, np.where(y, "good", "bad"))
     with pytest.raises(OptionError, match=r"fitted on the classes \['bad', 'good'\]"):
         FalccClassifier("sex", pool=[in_words]).fit(X, y)

@@ -26,7 +26,8 @@ def fitted(**options):
 @pytest.mark.parametrize("pool", ["auto", "random_forest", "adafair", "own"])
 def test_no_probability_contradicts_a_decision(pool, blind):
     pool = [LogisticRegression(), LogisticRegression(C=1e-3)] if pool == "own" else pool
-    model = Unmeasured("sex", pool=pool, blind=blind, n_regions=3).fit(*loans(800))
+    model = Unmeasured("sex", pool=pool, blind=blind, allow_proxies=pool != "auto", n_regions=3)
+    model.fit(*loans(800))
     both, decisions = model.predict_proba(FRESH), model.predict(FRESH)
     assert both.sum(axis=1) == pytest.approx(1)
     assert 0 <= both.min() <= both.max() <= 1

@@ -79,7 +79,11 @@ def cutoff_tables(model: Model) -> list[pd.DataFrame]:
 
 
 def figure_tables(summary: Summary) -> list[pd.DataFrame]:
-    return [pd.DataFrame(rows, columns=header) for header, rows in summary.figure_tables()]
+    return [framed(*each) for each in summary.figure_tables()]
+
+
+def framed(header: list[str], rows: list[list[str]]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=header)
 
 
 def groups_table(summary: Summary, given: int) -> pd.DataFrame:

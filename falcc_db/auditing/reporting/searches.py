@@ -3,7 +3,11 @@
 import pandas as pd
 
 from falcc_db.auditing.reporting.text_tables import formatted, percent, ratio, with_limits
-from falcc_db.training.evaluation.differences import COMPARABLE_COST, LESS_DISCRIMINATORY
+from falcc_db.training.evaluation.differences import (
+    COMPARABLE_COST,
+    LESS_DISCRIMINATORY,
+    UNCLEAR_COST,
+)
 
 
 def search_findings(search: pd.DataFrame) -> list[str]:
@@ -20,12 +24,15 @@ def search_findings(search: pd.DataFrame) -> list[str]:
             f"column. The highest impact ratio among them is {ratio(best.impact_ratio)} "
             f"({best.alternative}), against {ratio(incumbent.impact_ratio)}."
         )
+    if unclear := search.verdict.eq(UNCLEAR_COST).sum():
+        found += f" The cost of {unclear} that {'is' if unclear == 1 else 'are'} fairer is unclear."
     return [
         found,
         f"Each approves {percent(incumbent.approval_rate)} of the same {incumbent.held_out:,.0f} "
         "held-out rows. Fairer means that the whole interval of the gain in the impact ratio is "
-        f"above zero. A comparable cost is at most {COMPARABLE_COST:.0%} above the incumbent's. "
-        "In each column, the intervals hold all together with 95% confidence.",
+        f"above zero. A cost is comparable if its whole interval is at most "
+        f"{COMPARABLE_COST:.0%} above the incumbent's. In each column, the intervals hold all "
+        "together with 95% confidence.",
     ]
 
 

@@ -104,11 +104,14 @@ def _candidates(
         return Candidate(name, changes, dropped)
 
     yield candidate("this version's options")
-    for blind, weight in itertools.product((True, False), WEIGHTS):
-        is_new = (blind, weight) != (options.blind, options.accuracy_weight)
-        if is_new and not (blind and options.per_group):
+    # Whatever bars a blind version from reading the groups also bars its alternatives.
+    for blind, weight in itertools.product([True] if options.blind else [True, False], WEIGHTS):
+        changes: dict[str, Any] = {"blind": blind, "accuracy_weight": weight}
+        if blind and not options.blind and options.pool != "auto":
+            changes |= {"pool": "auto", "per_group": False}
+        if (blind, weight) != (options.blind, options.accuracy_weight):
             name = f"{'blind' if blind else 'not blind'}, accuracy_weight={weight:g}"
-            yield candidate(name, blind=blind, accuracy_weight=weight)
+            yield candidate(name, **changes)
     offered = {column.name for column in sample.features}.difference(withheld)
     for column in model.features:
         if column.name in offered and len(offered) > 1:

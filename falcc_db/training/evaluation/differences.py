@@ -14,9 +14,10 @@ from falcc_db.training.options import Options
 from falcc_exporters.arrays import Floats
 
 COMPARABLE_COST = 0.05
-"""A cost is comparable if it exceeds the incumbent's by at most this fraction of it."""
+"""A cost is comparable if it surely exceeds the incumbent's by no more than this fraction."""
 CONFIDENCE, RESAMPLES = 0.95, 400
 INCUMBENT, LESS_DISCRIMINATORY = "incumbent", "fairer at a comparable cost"
+UNCLEAR_COST = "fairer at an unclear cost"
 
 
 def compare(decisions: Floats, holdout: Holdout, options: Options, favorable: int) -> pd.DataFrame:
@@ -32,10 +33,12 @@ def compare(decisions: Floats, holdout: Holdout, options: Options, favorable: in
         found[f"{name}_low"] = found[name] - reach * error
         found[f"{name}_high"] = found[name] + reach * error
     is_fairer = found.ratio_gain_low > 0
+    is_comparable = found.extra_cost_high <= COMPARABLE_COST * found.cost[0]
     verdicts = {
         INCUMBENT: found.index == 0,
-        LESS_DISCRIMINATORY: is_fairer & (found.extra_cost <= COMPARABLE_COST * found.cost[0]),
-        "fairer but costlier": is_fairer,
+        LESS_DISCRIMINATORY: is_fairer & is_comparable,
+        "fairer but costlier": is_fairer & (found.extra_cost_low > 0),
+        UNCLEAR_COST: is_fairer,
         "less fair": found.ratio_gain_high < 0,
     }
     return found.assign(verdict=np.select([*verdicts.values()], [*verdicts], "no clear difference"))

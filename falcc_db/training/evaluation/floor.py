@@ -42,11 +42,11 @@ class Settlement:
 
 def settle_floor(validation: Validation) -> Settlement:
     options = validation.options
-    if options.min_impact_ratio not in ("auto", None, 0):
-        return _meet(validation, float(options.min_impact_ratio or 0))
+    if options.asked_floor:
+        return _meet(validation, options.asked_floor)
     plain = Settlement(Floor(), validation.learn(Floor().goal_of))
     applies = validation.favorable is not None and options.metric == "demographic_parity"
-    if options.min_impact_ratio == "auto" and applies:
+    if options.min_impact_ratio == "auto" and applies and not options.is_plain:
         return _meet_if_affordable(validation, plain)
     return plain
 
@@ -67,13 +67,18 @@ def _meet(validation: Validation, ratio: float) -> Settlement:
             return Settlement(floor, fits, tuple(rejected))
         rejected.append(figures)
     best = max(rejected, key=lambda figures: figures.impact_ratio or 0)
+    freer = "allow_proxies" if validation.options.avoids_proxies else "blind=False"
     raise OptionError(
-        f"min_impact_ratio={ratio} cannot be met. The best ratio on "
+        f"min_impact_ratio={ratio} cannot be met{_how(validation)}. The best ratio on "
         f"{len(validation.holdout.sample):,} held-out rows is "
         f"{rounded_down(best.impact_ratio or 0)}, at an accuracy of "
         f"{best.accuracy:.1%}. Ask for that, combine the smallest groups, allow more with "
-        "max_rate_shift or blind=False, or train on more rows."
+        f"max_rate_shift or {freer}, or train on more rows."
     )
+
+
+def _how(validation: Validation) -> str:
+    return " without proxies" if validation.options.avoids_proxies else ""
 
 
 def _meet_if_affordable(validation: Validation, plain: Settlement) -> Settlement:
@@ -97,7 +102,7 @@ def _meet_if_affordable(validation: Validation, plain: Settlement) -> Settlement
             return Settlement(floor, [fit], (validation.measure("with no floor", plain.fits),))
     before = validation.measure("", plain.fits)
     after = validation.measure(f"with min_impact_ratio={FOUR_FIFTHS}", [fit])
-    sentence = "Training could not raise it to 0.8 within the other options."
+    sentence = f"Training could not raise it to 0.8{_how(validation)} within the other options."
     if ratio_of(fit) >= FOUR_FIFTHS:
         sentence = (
             f"min_impact_ratio={FOUR_FIFTHS} would meet the rule at a cost of {100 * price:.1f} "

@@ -107,7 +107,9 @@ class Holdout:
         errors = np.sqrt(floor**2 * variances + variances[:, None])
         return bool((floor * rates - rates[:, None] > CHANCE * errors).any())
 
-    def group_rates(self, decisions: Floats, compared: Floats) -> tuple[GroupRates, ...]:
+    def group_rates(
+        self, decisions: Floats, compared: Floats, chances: Floats
+    ) -> tuple[GroupRates, ...]:
         sample = self.sample
 
         def rates(decisions: Floats, weights: Floats) -> list[tuple[float, float] | None]:
@@ -119,5 +121,10 @@ class Holdout:
 
         ours, theirs = rates(decisions, sample.headcounts), rates(compared, sample.headcounts)
         weighted = rates(decisions, sample.weights) if sample.is_weighted else [None] * len(ours)
-        rows = zip(sample.groups.names, self._people.tolist(), ours, theirs, weighted, strict=True)
+        predicted, actual = (
+            [each and each[1] for each in rates(values, sample.weights)]
+            for values in (chances, sample.outcomes)
+        )
+        columns = self._people.tolist(), ours, theirs, weighted, predicted, actual
+        rows = zip(sample.groups.names, *columns, strict=True)
         return tuple(GroupRates(*row) for row in rows if row[1])

@@ -119,7 +119,8 @@ class Validation:
                 holdout.figures("pool made fair, not distilled", theirs, their_chances)
             )
             agreement = holdout.agreement(decisions, theirs)
-        weights = [each for each in OTHER_WEIGHTS if each != self.options.accuracy_weight]
+        others = () if self.options.is_plain else OTHER_WEIGHTS
+        weights = [each for each in others if each != self.options.accuracy_weight]
         return Summary(
             rows=len(self.learners[0].sample),
             held_out=len(sample),
@@ -132,7 +133,7 @@ class Validation:
             constant=holdout.figures("constant answer", self.constant_answer()),
             originals=tuple(originals),
             alternatives=tuple(self._reweighted(fits, weight) for weight in weights),
-            groups=holdout.group_rates(decisions, rivals[compared_with][0]),
+            groups=holdout.group_rates(decisions, rivals[compared_with][0], chances),
             notes=(),
             favorable=self.favorable,
             compared_with=compared_with,
@@ -142,7 +143,7 @@ class Validation:
 
 def _needs_every_row(sample: Sample, options: Options, share: float) -> bool:
     """Tell whether one held-out part is too small to judge the floor that the user asked for."""
-    if options.min_impact_ratio in ("auto", None, 0):
+    if not options.asked_floor:
         return False
     rate = options.approval_rate or sample.mean(sample.outcomes)
     smallest = sample.people_in(sample.group_of, sample.group_count)[:-1].min()

@@ -36,7 +36,7 @@ class DistillingLearner(ScorecardLearner):
         of_others = {name: each for name, each in codes.items() if name not in of_scores}
         self._whole = sample
         self._of_teachers = options.model_copy(
-            update={"monotone": None, "special_codes": of_scores}
+            update={"monotone": None, "special_codes": of_scores, "allow_proxies": True}
         )
         self._members = Members(sample, self._of_teachers, own)
         super().__init__(

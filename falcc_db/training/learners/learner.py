@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -40,6 +40,8 @@ class Fit:
     model: Model
     decisions: Floats
     """These are its decisions on the rows that it was assessed on."""
+    kept: dict[str, float] = field(default_factory=dict)
+    """If fairness only weakened a plain scorecard, each column kept this share of its points."""
 
 
 class Learner(ABC):
@@ -113,6 +115,9 @@ class Learner(ABC):
         )
         used = sorted({member.scorer for member in members})
         numbers = {member: number for number, member in enumerate(members)}
+        shape = len(self.regions), 1 if self.options.blind else self.sample.group_count
+        # A single block stands for every region and group.
+        laid_out = np.broadcast_to([[numbers[m] for m in row] for row in model_map], shape)
         read = {axis.column for axis in self.regions.axes}.union(
             *(scorers[n].columns for n in used)
         )
@@ -123,7 +128,7 @@ class Learner(ABC):
             regions=self.regions,
             scorers=tuple(scorers[number] for number in used),
             pool=tuple(replace(member, scorer=used.index(member.scorer)) for member in members),
-            model_map=tuple(tuple(numbers[member] for member in row) for row in model_map),
+            model_map=tuple(map(tuple, laid_out.tolist())),
             blind=self.options.blind,
             on_unknown=self.options.on_unknown,
             favorable=goal.favorable,
@@ -156,6 +161,8 @@ class CutoffLearner(Learner):
                 self.seed,
             )
         self.cells = Cells(self.assessed, outcomes[self.rows], partitions, CAUTION)
+        if options.has_one_cutoff:
+            self.blocks = Blocks.of(self.assessed, np.zeros_like(self.rows), 1, blind=True)
 
     def _choose(self, goal: Goal, pool: ScoredPool) -> ModelMap:
         return choose_cutoffs(self.objective(goal), pool, self.ladders, self.blocks, self.doubt)

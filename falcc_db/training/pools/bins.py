@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from falcc_db.schema.columns import LARGEST, Column
 from falcc_db.training.data.sample import Sample
@@ -113,3 +114,12 @@ def bin_text(column: Column, sample: Sample, effects: Floats) -> TextBins:
         ahead = np.cumsum(people[order]) - people[order] / 2
         of_values[order] = np.minimum(MISSING_BIN * ahead / people.sum(), MISSING_BIN - 1)
     return TextBins(column, of_values[codes].astype(np.uint8), of_values)
+
+
+def revealed(bins: Bins, sample: Sample) -> float:
+    """Tell how much a column reveals of the groups, by Pearson's phi squared beyond chance."""
+    codes = category_codes(bins.column, sample)[0] if isinstance(bins, TextBins) else bins.of_rows
+    table = sparse.coo_array((sample.weights, (codes, sample.group_of))).toarray()
+    by_code, by_group = table.sum(axis=1), table.sum(axis=0)
+    by_chance = (np.count_nonzero(by_code) - 1) * (np.count_nonzero(by_group) - 1) / len(sample)
+    return float((table**2 / (np.outer(by_code, by_group) + 1e-12)).sum() - 1 - by_chance)

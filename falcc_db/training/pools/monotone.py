@@ -1,4 +1,4 @@
-"""Keep a scorecard's weights in the order that `monotone` asks for.
+"""Keep a scorecard's weights in the order that its shapes and `monotone` ask for.
 
 An order is a list of pairs of weights, of which the first may not be above the second. A pair may
 name ZERO in place of a weight, which fixes the sign of the other.
@@ -14,7 +14,7 @@ from falcc_db.schema.columns import ascii_lower
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.options import Options
 from falcc_exporters.arrays import Floats
-from falcc_exporters.scorer import Tree, leaves, splits
+from falcc_exporters.scorer import AtMost, Tree, leaves, splits
 
 ZERO = -1
 T = TypeVar("T")
@@ -43,17 +43,18 @@ def score_directions(options: Options, sample: Sample) -> dict[str, int]:
     return {name: sign * direction for name, direction in directions.items()}
 
 
-def order_of_slope(direction: int) -> Order:
-    """Give the order for a number's slope, which is the first weight of its part."""
-    return {1: [(ZERO, 0)], -1: [(0, ZERO)], 0: []}[direction]
+def order_of_signs(signs: Sequence[int]) -> Order:
+    """Give the order that fixes the signs of a part's first weights. A sign of 0 is free."""
+    return [(ZERO, n) if sign > 0 else (n, ZERO) for n, sign in enumerate(signs) if sign]
 
 
-def order_of_leaves(numbered: Tree, directions: Mapping[str, int]) -> Order:
-    """At a split on a monotone column, every leaf of the worse side stays below the better side."""
+def order_of_leaves(numbered: Tree, steps: Mapping[str, Mapping[float, int]]) -> Order:
+    """Where a split has a direction, every leaf of the worse side stays below the better side."""
     return [
         (int(low), int(high)) if direction > 0 else (int(high), int(low))
         for split in splits(numbered)
-        if (direction := directions.get(split.condition.column))
+        if isinstance(test := split.condition, AtMost)
+        and (direction := steps.get(test.column, {}).get(test.limit))
         for low in leaves(split.yes)
         for high in leaves(split.no)
     ]

@@ -9,11 +9,8 @@ from falcc_db.model.regions import STEPS_PER_DEVIATION, Axis
 from falcc_db.schema.columns import LARGEST, Column
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.pools.bins import TextBins, bin_text, category_codes
-from falcc_db.training.pools.monotone import (
-    Order,
-    order_of_leaves,
-    order_of_slope,
-)
+from falcc_db.training.pools.monotone import Order, order_of_leaves, order_of_signs
+from falcc_db.training.pools.shapes import Steps
 from falcc_db.training.pools.trees import LEAF_RIDGE, LEAVES
 from falcc_db.training.selection.matrices import Block, Coding
 from falcc_exporters.arrays import Floats, Indices
@@ -34,19 +31,29 @@ class Part:
     ridges: Floats
     build: Callable[[Floats], list[Tree | Term]]
     price: float | None
+    column: str | None = None
+    """This is the column that it reads, if that is a single one."""
     order: Order = ()
     bins: TextBins | None = None
     """A text column's part has one weight for each of these bins that holds some row."""
 
 
 def number_part(
-    axis: Axis, column: Column, sample: Sample, direction: int, codes: Sequence[float]
+    axis: Axis, column: Column, sample: Sample, shape: Steps | int, codes: Sequence[float]
 ) -> Part:
+    """`shape` is the sign of a slope, where 0 is free, or else the steps of a number that turns.
+
+    Such a number gets no slope, since steps against a slope would make a saw of its points.
+    """
     numbers = axis.read(sample.values)
-    scale = axis.scale / STEPS_PER_DEVIATION
-    # A few wild values, such as 999999999 for "unknown", must not set everyone else's slope.
-    design = [np.clip(np.nan_to_num(numbers - axis.origin) * scale, -WILD, WILD)]
-    design[0][np.isin(numbers, codes)] = 0
+    scale, is_amount = axis.scale / STEPS_PER_DEVIATION, ~np.isin(numbers, codes)
+    if isinstance(shape, int):
+        # A few wild values, such as 999999999 for "unknown", must not set everyone else's slope.
+        design = [np.clip(np.nan_to_num(numbers - axis.origin) * scale, -WILD, WILD) * is_amount]
+        signs, ridges = [shape], [NUMBER_RIDGE]
+    else:
+        design = [np.where(is_amount, numbers > limit, 0.0) for limit in shape]
+        signs, ridges = list(shape.values()), [CATEGORY_RIDGE] * len(shape)
     design += [numbers == code for code in codes]
     if column.has_missing:
         design.append(np.isnan(numbers))
@@ -54,22 +61,26 @@ def number_part(
     origin = axis.origin if abs(axis.origin) * scale > 1e3 else 0.0
 
     def build(points: Floats) -> list[Tree | Term]:
-        weight = float(f"{points[0] * scale:.4g}")
-        pieces: list[Tree | Term] = [
-            Term(column.name, weight, origin, axis.origin),
-            float(round((origin - axis.origin) * weight)),
-        ]
-        for code, own in zip(codes, points[1:], strict=False):
-            # The term reads a code as a number, so its share of the points is taken back.
-            taken_back = own - (code - axis.origin) * weight
-            pieces.append(Split(OneOf(column.name, (code,)), float(round(taken_back)), 0.0))
+        pieces: list[Tree | Term]
+        if isinstance(shape, int):
+            weight = float(f"{points[0] * scale:.4g}")
+            term = Term(column.name, weight, origin, axis.origin)
+            pieces = [term, float(round((origin - axis.origin) * weight))]
+            as_amounts = [(code - axis.origin) * weight for code in codes]
+        else:
+            rises = dict(zip(shape, points.round().tolist(), strict=False))
+            pieces = [Split(AtMost(column.name, x, True), 0.0, rises[x]) for x in rises]
+            as_amounts = [sum(rises[x] for x in rises if code > x) for code in codes]
+        # Those pieces read a code as an amount, so what they give it is taken back.
+        for code, own, given in zip(codes, points[len(signs) :], as_amounts, strict=False):
+            pieces.append(Split(OneOf(column.name, (code,)), float(round(own - given)), 0.0))
         if column.has_missing:
             pieces.append(Split(AtMost(column.name, LARGEST), 0.0, float(round(points[-1]))))
         return pieces
 
-    ridges = np.array([NUMBER_RIDGE, *[CATEGORY_RIDGE] * (len(design) - 1)])
+    ridges += [CATEGORY_RIDGE] * (len(design) - len(signs))
     blocks = [each.astype(np.float32) for each in design]
-    return Part(blocks, ridges, build, NUMBER_PRICE, order_of_slope(direction))
+    return Part(blocks, np.array(ridges), build, NUMBER_PRICE, column.name, order_of_signs(signs))
 
 
 def text_part(bins: TextBins) -> Part:
@@ -87,7 +98,8 @@ def text_part(bins: TextBins) -> Part:
         ]
 
     coding = Coding(bins.among_used.astype(np.uint8), len(used))
-    return Part([coding], np.full(len(used), CATEGORY_RIDGE), build, TEXT_PRICE, bins=bins)
+    ridges = np.full(len(used), CATEGORY_RIDGE)
+    return Part([coding], ridges, build, TEXT_PRICE, bins.column.name, bins=bins)
 
 
 def rebinned(
@@ -106,11 +118,13 @@ def rebinned(
     return bins, np.bincount(bin_of, effects[codes]) / np.bincount(bin_of)
 
 
-def tree_part(numbered: Tree, leaf_of: Indices, directions: Mapping[str, int]) -> Part:
+def tree_part(numbered: Tree, leaf_of: Indices, steps: Mapping[str, Steps]) -> Part:
     def build(points: Floats) -> list[Tree | Term]:
         return [map_leaves(numbered, lambda leaf: float(round(points[int(leaf)])))]
 
     text_tests = sum(isinstance(split.condition, OneOf) for split in splits(numbered))
-    price, order = TREE_PRICE + TEXT_PRICE * text_tests, order_of_leaves(numbered, directions)
+    price, order = TREE_PRICE + TEXT_PRICE * text_tests, order_of_leaves(numbered, steps)
     coding = Coding(leaf_of.astype(np.uint8), LEAVES)
-    return Part([coding], np.full(LEAVES, LEAF_RIDGE), build, price, order)
+    read = {split.condition.column for split in splits(numbered)}
+    column = read.pop() if len(read) == 1 else None
+    return Part([coding], np.full(LEAVES, LEAF_RIDGE), build, price, column, order)

@@ -40,7 +40,7 @@ class Reference:
         def fit_fold(fold: tuple[Indices, Indices]) -> tuple[_Booster, Floats]:
             weights = sample.weights.copy()
             weights[fold[1]] = 0
-            line = _fit_line(design, ridges, sample.outcomes, weights)
+            line = fit_line(design, ridges, sample.outcomes, weights)
             return _Booster(self._columns, sample, weights, seed), line
 
         # Few rows afford more folds, and need them: each fit then misses fewer of the rows.
@@ -125,7 +125,7 @@ class _Booster:
         return np.concatenate([self._trees.decision_function(inputs) for inputs in runs])
 
 
-def _fit_line(design: Design, ridges: Floats, outcomes: Floats, weights: Floats) -> Floats:
+def fit_line(design: Design, ridges: Floats, outcomes: Floats, weights: Floats) -> Floats:
     """Fit a logistic regression. scikit-learn's would need a large copy of the design per fold."""
     # The search is quicker when it measures each weight by about how sharply the rows fix it.
     scales = (design.squares(weights) / 8 + ridges) ** -0.5

@@ -1,47 +1,63 @@
 """The default score has points for each column, and a few small trees for what those miss.
 
-It is fitted to error and bias together, and never reads a sensitive column. Its shape follows what
-is cheap in SQL: a product per number, a look-up per text column, and few branches.
+It is fitted to error and bias together, or else to the outcomes alone, and never reads a sensitive
+column. Its form follows what is cheap in SQL: a product per number, a look-up per text column, and
+few branches.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, stats
 from scipy.special import logit
 
-from falcc_db.training.pools.bins import Bins, TextBins, bin_column
-from falcc_db.training.pools.monotone import (
-    as_constraints,
-    in_order,
-)
+from falcc_db.training.pools.bins import Bins, NumberBins, TextBins, bin_column, revealed
+from falcc_db.training.pools.monotone import as_constraints, in_order, order_of_signs
 from falcc_db.training.pools.parts import Part, number_part, rebinned, text_part, tree_part
+from falcc_db.training.pools.shapes import INSISTENCE, Steps, at_every_limit, find_turns
 from falcc_db.training.pools.trees import LEAF_RIDGE, LEAVES, grow_tree
 from falcc_db.training.regions.space import number_axes
 from falcc_db.training.selection import descent
 from falcc_db.training.selection.goal import TEMPERATURE
-from falcc_db.training.selection.matrices import Block, Design
+from falcc_db.training.selection.matrices import Design
 from falcc_db.training.selection.objective import Objective
 from falcc_db.training.selection.ranking import RankingLoss
+from falcc_db.training.selection.risk import LOG_ODDS_PER_SCORE, RISK_WEIGHT, RiskLoss
+from falcc_db.training.selection.search import Blocks
 from falcc_exporters.arrays import Floats
 from falcc_exporters.scorer import Scorer, Term
 
 POINTS_PER_LOGIT = 256
 TREES_PER_ROUND = 4
 LEARNING_RATE = 0.5
+SIGNIFICANCE = 0.01
+REVEALING = 0.02
+"""A column that explains this share of the variance of the groups could serve as a proxy."""
 
 
-class Budget(NamedTuple):
-    """Trees are added `rounds` times. Parts are then pruned, at prices divided by `discount`."""
-
+@dataclass(frozen=True)
+class Plan:
+    directions: Mapping[str, int]
+    """The score never falls as a column with 1 rises, nor as one with -1 falls."""
+    codes: Mapping[str, Sequence[float]]
+    """These values of a column stand outside its order, and get points of their own."""
     rounds: int
+    """Trees are added this many times."""
     discount: float
+    """The parts' prices are divided by this."""
+    certainty: float
+    """Each row tells this many times as much as an independent person would."""
+    interactions: bool
+    is_plain: bool
+    """A plain score is fitted to the outcomes alone."""
+    needs_evidence: bool
+    """No column that reveals the groups may then get points by chance."""
 
 
 class _Scorecard:
-    def __init__(self, objective: Objective, parts: list[Part]) -> None:
-        self.objective, self.parts = objective, parts
+    def __init__(self, objective: Objective, plan: Plan, parts: list[Part]) -> None:
+        self.objective, self.plan, self.parts = objective, plan, parts
         self.weights = [np.zeros(len(part.ridges)) for part in parts]
         self._stack()
 
@@ -54,7 +70,9 @@ class _Scorecard:
         return self.design @ np.concatenate(self.weights)
 
     @property
-    def loss(self) -> RankingLoss:
+    def loss(self) -> descent.DecisionLoss:
+        if self.plan.is_plain:
+            return RiskLoss(self.objective)
         return RankingLoss(self.objective, self.scores)
 
     def _set_weights(self, weights: Floats) -> None:
@@ -73,7 +91,7 @@ class _Scorecard:
         )
         self.weights[0][0] += loss.shift(self.scores)
 
-    def grow(self, columns: list[Bins], directions: Mapping[str, int]) -> None:
+    def grow(self, columns: list[Bins], steps: Mapping[str, Steps]) -> None:
         """Sort the categories that share bins afresh, and add a few trees."""
         loss, scores = self.loss, self.scores
         slopes, curvatures = loss(scores)[1], loss.curvatures(scores)
@@ -86,41 +104,77 @@ class _Scorecard:
                 self.parts[number], self.weights[number] = text_part(bins), weights
                 slopes = slopes + curvatures * (weights[bins.among_used] - before)
         for _ in range(TREES_PER_ROUND if columns else 0):
-            tree, leaf_of = grow_tree(columns, slopes, curvatures, directions)
-            slope, curvature = (np.bincount(leaf_of, each, LEAVES) for each in (slopes, curvatures))
-            steps = -LEARNING_RATE * slope / (curvature + LEAF_RIDGE)
-            slopes = slopes + curvatures * steps[leaf_of]
-            self.parts.append(tree_part(tree, leaf_of, directions))
-            self.weights.append(steps)
+            part, leaves, change = self._next_tree(columns, steps, slopes, curvatures)
+            slopes = slopes + curvatures * change
+            self.parts.append(part)
+            self.weights.append(leaves)
         self._stack()
 
-    def prune(self, discount: float) -> None:
-        """Drop parts, least useful first, whose work the others can take over for under its price.
+    def _next_tree(
+        self, columns: list[Bins], steps: Mapping[str, Steps], slopes: Floats, curvatures: Floats
+    ) -> tuple[Part, Floats, Floats]:
+        """Give a tree's part, its leaves, and what it adds to each row.
+
+        A tree keeps the numbers' shapes, unless the data insist on an interaction that breaks them.
+        """
+        plan = self.plan
+        asked = {name: steps[name] for name in plan.directions}
+        ways = [(steps, 0.0), (asked, INSISTENCE * RISK_WEIGHT / plan.certainty)]
+        found = []
+        for kept, handicap in ways[: 1 + plan.interactions]:
+            tree, leaf_of = grow_tree(columns, slopes, curvatures, kept, plan.interactions)
+            slope, curvature = (np.bincount(leaf_of, each, LEAVES) for each in (slopes, curvatures))
+            leaves = -slope / (curvature + LEAF_RIDGE)
+            part, moves = tree_part(tree, leaf_of, kept), LEARNING_RATE * leaves
+            if not (handicap and part.column):
+                found.append((handicap + slope @ leaves, (part, moves, moves[leaf_of])))
+        return min(found, key=lambda each: each[0])[1]
+
+    def prune(self) -> None:
+        """Drop the parts that are not worth their time in SQL."""
+        scale = len(self.design) / TEMPERATURE / self.plan.discount
+        self._drop({(n,): scale * part.price for n, part in enumerate(self.parts) if part.price})
+
+    def prune_chance(self, names: Collection[str]) -> None:
+        """Drop each of these columns whose points, beside the others', could be due to chance."""
+        prices = {}
+        for name in dict.fromkeys(part.column for part in self.parts if part.column in names):
+            own = {n: part for n, part in enumerate(self.parts) if part.column == name}
+            freedom = sum(
+                len(p.bins.column.categories if p.bins else p.ridges) for p in own.values()
+            )
+            by_chance = stats.chi2.isf(SIGNIFICANCE, max(freedom, 1)) / 2
+            prices[tuple(own)] = RISK_WEIGHT * by_chance / self.plan.certainty
+        self._drop(prices)
+
+    def _drop(self, prices: Mapping[tuple[int, ...], float]) -> None:
+        """Drop sets of parts, least useful first, whose work the rest can do for under their price.
 
         This is Optimal Brain Surgeon (Hassibi and Stork, 1993) on groups of weights.
         """
-        sample = self.objective.cells.sample
         per_row = self.loss.curvatures(self.scores)
         inverse = linalg.inv(descent.curvature_matrix(self.design, per_row, self.ridges))
         weights = np.concatenate(self.weights)
-        ends = np.cumsum([len(part.ridges) for part in self.parts])
-        spans = {n: slice(ends[n] - len(p.ridges), ends[n]) for n, p in enumerate(self.parts)}
+        part_of = np.repeat(np.arange(len(self.parts)), list(map(len, self.weights)))
+        spans = {parts: np.flatnonzero(np.isin(part_of, parts)) for parts in prices}
 
-        def worth(number: int) -> float:
-            span, price = spans[number], self.parts[number].price
-            if price is None:
-                return np.inf
-            lost = weights[span] @ np.linalg.solve(inverse[span, span], weights[span]) / 2
-            return float(discount * lost * TEMPERATURE / len(sample) / price)
+        def worth(parts: tuple[int, ...]) -> float:
+            span = spans[parts]
+            lost = weights[span] @ np.linalg.solve(inverse[np.ix_(span, span)], weights[span]) / 2
+            return float(lost / prices[parts])
 
-        while worth(weakest := min(spans, key=worth)) < 1:
+        dropped: set[int] = set()
+        while spans and worth(weakest := min(spans, key=worth)) < 1:
             span = spans.pop(weakest)
-            shift = np.linalg.solve(inverse[span, span], inverse[span]).T
+            shift = np.linalg.solve(inverse[np.ix_(span, span)], inverse[span]).T
             weights = weights - shift @ weights[span]
             inverse = inverse - shift @ inverse[span]
-        self.parts = [self.parts[number] for number in spans]
-        self.weights = [weights[span] for span in spans.values()]
+            dropped.update(weakest)
+        kept = [number for number in range(len(self.parts)) if number not in dropped]
+        self.parts = [self.parts[number] for number in kept]
+        self.weights = [weights[part_of == number] for number in kept]
         self._stack()
+        self.refit()
 
     def scorer(self) -> Scorer:
         pieces = [
@@ -132,45 +186,42 @@ class _Scorecard:
         return Scorer.of(trees, [piece for piece in pieces if isinstance(piece, Term)])
 
 
-def fit_scorecard(
-    objective: Objective,
-    offsets: Sequence[Block],
-    ridges: Floats,
-    directions: Mapping[str, int],
-    codes: Mapping[str, Sequence[float]],
-    budget: Budget,
-) -> Scorer:
-    """Fit a score in points. `offsets` stand in for the cut-offs, which are chosen afterwards.
-
-    The score never falls as a column with the direction 1 rises, nor as one with -1 falls. The
-    `codes` of a column are values that stand outside that order, and get points of their own.
-    """
+def fit_scorecard(objective: Objective, blocks: Blocks, plan: Plan) -> Scorer:
+    """Fit a score in points. Offsets stand in for the blocks' cut-offs, which are chosen later."""
     sample, targets = objective.cells.sample, objective.cells.outcomes
     columns = [bin_column(column, sample, targets) for column in sample.features]
-    by_name = {column.name: column for column in sample.features}
+    numbers = {bins.column.name: bins for bins in columns if isinstance(bins, NumberBins)}
+    turns = find_turns(columns, sample, plan.codes, plan.certainty)
+    shapes: dict[str, Steps | int] = {**dict.fromkeys(numbers, 0), **turns, **plan.directions}
+    axes = {axis.column: axis for axis in number_axes(sample, plan.codes)}
     parts = [
-        Part(offsets, ridges, lambda points: [float(round(points[0]))], price=None),
+        Part(*descent.offset_design(blocks), lambda points: [float(round(points[0]))], price=None),
         *(
-            number_part(
-                axis,
-                by_name[axis.column],
-                sample,
-                directions.get(axis.column, 0),
-                codes.get(axis.column, ()),
-            )
-            for axis in number_axes(sample, codes)
+            number_part(axis, numbers[name].column, sample, shapes[name], plan.codes.get(name, ()))
+            for name, axis in axes.items()
         ),
         *(text_part(bins) for bins in columns if isinstance(bins, TextBins)),
     ]
-    card = _Scorecard(objective, parts)
+    card = _Scorecard(objective, plan, parts)
     log_odds = logit(np.clip([*targets, objective.goal.threshold], 1e-4, 1 - 1e-4))
-    card.start_from((log_odds[:-1] - log_odds[-1]) / (4 * TEMPERATURE))
+    card.start_from((log_odds[:-1] - log_odds[-1]) / LOG_ODDS_PER_SCORE)
     card.refit()
+    # From here on, a number that was free keeps the direction that its slope has taken.
+    for number, name in enumerate(axes, start=1):
+        if shapes[name] == 0:
+            shapes[name] = sign = 1 if card.weights[number][0] >= 0 else -1
+            card.parts[number] = replace(parts[number], order=order_of_signs([sign]))
+    steps = {name: at_every_limit(shapes[name], numbers[name].limits) for name in numbers}
     # A test on hundreds of categories costs more in SQL than all the other trees together.
-    tested = [bins for bins in columns if not (isinstance(bins, TextBins) and bins.are_shared)]
-    for _ in range(budget.rounds):
-        card.grow(tested, directions)
+    tested = [
+        bins
+        for bins in columns
+        if isinstance(bins, NumberBins) or (plan.interactions and not bins.are_shared)
+    ]
+    for _ in range(plan.rounds):
+        card.grow(tested, steps)
         card.refit()
-    card.prune(budget.discount)
-    card.refit()
+    card.prune()
+    if plan.needs_evidence:
+        card.prune_chance([c.column.name for c in columns if revealed(c, sample) > REVEALING])
     return card.scorer()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from falcc_db.training.pools.bins import BINS, MISSING_BIN, Bins, TextBins
+from falcc_db.training.pools.shapes import Steps
 from falcc_exporters.arrays import Floats, Indices
 from falcc_exporters.scorer import Split, Tree, map_leaves
 
@@ -24,13 +25,21 @@ class _Leaf:
 
 
 def grow_tree(
-    columns: Sequence[Bins], slopes: Floats, curvatures: Floats, directions: Mapping[str, int]
+    columns: Sequence[Bins],
+    slopes: Floats,
+    curvatures: Floats,
+    steps: Mapping[str, Steps],
+    interactions: bool,
 ) -> tuple[Tree, Indices]:
     """Return a tree whose leaves are numbered from 0, and the leaf of each row.
 
-    A column in `directions` is split only where the score would move that way as the column rises.
+    `steps` gives some columns a direction at each of their limits, which a split there must keep.
+    Without `interactions`, the tree keeps to the column of its first split.
     """
-    signs = np.array([directions.get(each.column.name, 0) for each in columns])[:, None]
+    signs = np.zeros((len(columns), MISSING_BIN), np.intp)
+    for row, each in zip(signs, columns, strict=True):
+        directions = list(steps.get(each.column.name, {}).values())
+        row[: len(directions)] = directions
     discounts = np.array([TEXT_DISCOUNT if isinstance(c, TextBins) else 1 for c in columns])
 
     def leaf_of(rows: Indices) -> _Leaf:
@@ -47,6 +56,8 @@ def grow_tree(
         )
         if gains.max() <= 0:
             break
+        if not interactions:
+            discounts = discounts * (np.arange(len(columns)) == column)
         parent = leaves[number]
         bins = columns[column].of_rows[parent.rows]
         holds = np.where(bins == MISSING_BIN, bool(with_missing), bins <= last_bin)

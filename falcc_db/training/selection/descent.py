@@ -17,6 +17,7 @@ from falcc_db.training.selection.search import Blocks
 from falcc_exporters.arrays import Floats
 
 STEPS = 20
+SHARE_OF_STEPS = 0.5
 REGION_RIDGE = 40.0
 """A region's cut-off is drawn this strongly towards its group's cut-off elsewhere."""
 CURVATURE_ROWS = 4_000
@@ -115,6 +116,9 @@ def descend(
     whiten = linalg.lapack.dtrtri(root)[0]
     # A heavy weight on bias makes the valley narrower.
     steps = round(STEPS * max(1, np.sqrt(loss.objective.goal.bias_weight)))
+    if constraints is not None and len(constraints):
+        # Two searches then share the steps.
+        steps = round(steps * SHARE_OF_STEPS)
 
     def search(start: Floats, directions: Floats) -> Floats:
         def at(step: Floats) -> tuple[float, Floats]:
