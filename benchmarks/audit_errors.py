@@ -113,7 +113,9 @@ def blind_training(runs: int) -> None:
         for seed, (way, options) in itertools.product(seeds, ways.items()):
             rows = lending(seed, 10_000, by_district)
             unseen = ["approved", "race" if way == "probabilities" else "p_black"]
-            model = falcc_db.FalccClassifier(blind=True, favorable=True, **options)
+            model = falcc_db.FalccClassifier(
+                blind=True, allow_proxies=True, favorable=True, **options
+            )
             decisions = model.fit(rows.drop(columns=unseen), rows.approved).decide(new)
             rates = decisions.falcc_prediction.astype(float).groupby(new.race).mean()
             gaps[way] += abs(rates.White - rates.Black) / len(seeds)

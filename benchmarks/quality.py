@@ -110,7 +110,7 @@ class Trial:
 @click.option(
     "--options",
     multiple=True,
-    default=["{}", '{"blind": true}'],
+    default=["{}", '{"blind": true}', '{"blind": true, "allow_proxies": true}'],
     show_default=True,
     help="Options for FalccClassifier, as JSON. Repeatable.",
 )

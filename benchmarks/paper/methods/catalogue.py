@@ -15,7 +15,7 @@ from benchmarks.paper.methods.pools import fair_pool, split_pool, standard_pool
 
 METHODS: dict[str, Callable[[], Method]] = {
     "FALCC default": Falcc,
-    "FALCC blind": partial(Falcc, blind=True),
+    "FALCC blind": partial(Falcc, blind=True, allow_proxies=True),
     "FALCC recipe": Recipe,
     "FALCC*": partial(FalccOver, fair_pool),
     "Decouple": partial(Decouple, standard_pool),
