@@ -9,7 +9,7 @@ from falcc_db.auditing.counting import Source
 from falcc_db.auditing.people import People
 from falcc_db.auditing.question import Question
 from falcc_db.engines.lookup import engine_for
-from tests.audit.building import DEBT_ALONE, SEX, audited, built, people, serve_all, store
+from tests.audit.building import BY_AGE, DEBT_ALONE, SEX, audited, built, people, serve_all, store
 from tests.support import as_list
 
 
@@ -57,3 +57,20 @@ def test_a_sample_keeps_small_groups_whole_and_weighs_back_to_the_people(databas
     given = rows[:3000].iloc[sample.who.astype(int)]
     assert sample.falcc_weight.tolist() == given.pay.tolist()
     assert (sample.falcc_given == "true").tolist() == given.ok.tolist()
+
+
+def test_a_logs_entries_without_inputs_count_under_their_logged_group(database):
+    store(database.conn, built(DEBT_ALONE, **BY_AGE))
+    rows = people(60).assign(falcc_key=list(map(str, range(60))), falcc_batch=1, falcc_version=1)
+    rows = rows.assign(
+        falcc_group=rows.sex.map(dict(zip("FM", SEX.names, strict=False))), falcc_prediction=1
+    )
+    women = (rows.sex == "F").sum()
+    rows.loc[:19, ["sex", "debt", "pay", "age"]] = None
+    rows = pd.concat([rows, rows.assign(falcc_batch=2)])
+    types = dict.fromkeys(rows, "VARCHAR") | dict.fromkeys(["debt", "pay", "age"], "DOUBLE")
+    types |= dict.fromkeys(["falcc_batch", "falcc_version", "falcc_prediction"], "INTEGER")
+    database.create("entries", types, {name: as_list(rows[name]) for name in types})
+    found = falcc_db.audit(database.conn, "entries", decision="falcc_prediction")
+    assert found.overall.people.tolist() == [60, women, 60 - women, 0]
+    assert found.regions.query("group_name == '(everyone)'").people.sum() == 40
