@@ -1,7 +1,6 @@
 """How SQL reads a row. This is the twin of `schema.reading`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from falcc_db.schema.columns import LARGEST, SPACES, Column, Value
 from falcc_db.schema.label import Label
@@ -86,25 +85,29 @@ class Inputs:
             plain = f"{dialect.match_once(value, known, [1] * len(known))} IS NOT NULL"
         else:
             plain = dialect.among(value, known)
-        # A mark is missing too, but cannot be used as it is.
-        is_null = self.is_missing(replace(column, marks=()) if column.kind == "text" else column)
-        return f"({plain} OR {is_null})" if column.has_missing else plain
+        return f"({plain} OR {self._is_null(column)})" if column.has_missing else plain
+
+    def _is_null(self, column: Column) -> str:
+        """Whether the value is missing, and needs no folding to show it."""
+        if column.kind == "text":
+            return f"{self.reference(column.name)} IS NULL"
+        return self.dialect.is_nan_or_null(self.raw(column))
+
+    def _is_mark(self, column: Column) -> str:
+        # DuckDB turns a long IN into a join, for which it would fold the text of every row.
+        folded, marks = self.dialect.fold(self.raw(column), SPACES), column.marks
+        return f"{self.dialect.match_once(folded, marks, [1] * len(marks))} IS NOT NULL"
 
     def is_missing(self, column: Column) -> str:
-        dialect, value = self.dialect, self.raw(column)
-        if column.kind != "text":
-            return dialect.is_nan_or_null(value)
-        is_null = f"{self.reference(column.name)} IS NULL"
-        if not column.marks:
-            return is_null
-        return f"({is_null} OR {dialect.among(dialect.fold(value, SPACES), column.marks)})"
+        if column.kind == "text" and column.marks:
+            return f"({self._is_null(column)} OR {self._is_mark(column)})"
+        return self._is_null(column)
 
     def is_stated(self, column: Column) -> str:
         """Whether a text is neither NULL nor a mark. A known one is not folded to find that out."""
         if not column.marks:
             return self.is_given(column)
-        known, missing = self.is_plain(column), self.is_missing(column)
-        return f"CASE WHEN {known} THEN 1 WHEN {missing} THEN 0 ELSE 1 END = 1"
+        return f"{self.lookup(column, [1] * len(column.categories), 1, 0)} = 1"
 
     def is_given(self, column: Column) -> str:
         """Whether the value is not NULL."""
@@ -120,13 +123,14 @@ class Inputs:
         dialect, value = self.dialect, self.category(column)
         by_category = dict(zip(column.categories, results, strict=True))
         fallbacks = [] if other is None else [dialect.literal(other)]
+        if_missing = f"WHEN {self._is_null(column)} THEN {dialect.literal(missing)}"
         if column.kind == "text":
-            by_spelling = {
-                spelling: by_category[category]
-                for spelling, category in column.spellings.items()
-                if by_category[category] != other
-            }
-            if by_spelling:
+            by_spelling = {text: by_category[each] for text, each in column.spellings.items()}
+            if missing is not None:
+                by_spelling |= dict.fromkeys(map(str, column.marks), missing)
+            elif column.marks and other is not None:
+                if_missing += f" WHEN {self._is_mark(column)} THEN NULL"
+            if by_spelling := {text: each for text, each in by_spelling.items() if each != other}:
                 folded = dialect.fold(value, SPACES)
                 fallbacks.insert(
                     0, dialect.match_once(folded, *zip(*by_spelling.items(), strict=True))
@@ -134,7 +138,6 @@ class Inputs:
         # Only inside a CASE is folding safe from being computed for every row, as a shared part.
         if missing != other or column.kind == "text":
             otherwise = first_known(fallbacks)
-            if_missing = f"WHEN {self.is_missing(column)} THEN {dialect.literal(missing)}"
             fallbacks = [f"CASE {if_missing} ELSE {otherwise} END"]
         exact = [dialect.match(value, column.categories, results)] if results else []
         return first_known(exact + fallbacks)
@@ -201,10 +204,12 @@ class CodedInputs(Inputs):
         missing = None if column.has_missing else column.other
         return Operand(self.raw(column), False, (*column.categories, column.other, missing))
 
-    def is_missing(self, column: Column) -> str:
+    def _is_null(self, column: Column) -> str:
         if column.kind != "text":
-            return super().is_missing(column)
+            return super()._is_null(column)
         return f"{self.raw(column)} > {len(column.categories)}"
+
+    is_missing = _is_null
 
     def lookup(
         self, column: Column, results: Sequence[Constant], other: Constant, missing: Constant

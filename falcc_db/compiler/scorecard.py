@@ -95,6 +95,9 @@ def input_rows(model: Model) -> list[Row]:
             "missing": _IF_MISSING[Fault.of_missing(column)],
             "abstains": model.on_unknown == "abstain",
             "stand_in": column.other if column.kind == "text" else repr(float(column.typical)),
+            "missing_marks": list(map(column.written, column.marks)) or None,
+            "aliases": [alias for alias, _ in column.aliases] or None,
+            "alias_of": [category for _, category in column.aliases] or None,
         }
         for number, column in enumerate(model.columns, start=1)
     ]

@@ -63,6 +63,7 @@ COLUMNS: dict[str, dict[str, str]] = {
         "missing": "VARCHAR",
         "abstains": "BOOLEAN",
         "stand_in": "VARCHAR",
+        **dict.fromkeys(["missing_marks", "aliases", "alias_of"], "VARCHAR[]"),
     },
     "versions": {
         "version": "INTEGER",

@@ -50,6 +50,7 @@ def trained():
 def applicants():
     rows = people(400, 1).astype(object)
     odd = [("income", None), ("income", 1e12), ("sex", "X"), ("job", "pilot"), ("age", 40)]
+    odd += [("job", "N/A"), ("area", ""), ("sex", "female")]
     for row, (column, value) in enumerate([*odd, ("area", None), ("age", None), ("race", "Sami")]):
         rows.loc[row, column] = value
     return rows
@@ -59,7 +60,11 @@ def read(value, column):
     """The value as the model reads it, and whether it gives a basis for a decision."""
     is_text = column["kind"] == "text"
     stand_in = column["stand_in"] if is_text else float(column["stand_in"])
-    if pd.isna(value):
+    if is_text and value not in column["categories"]:
+        value = dict(zip(column["aliases"] or (), column["alias_of"] or (), strict=True)).get(
+            value, value
+        )
+    if pd.isna(value) or str(value).lower() in (column["missing_marks"] or ()):
         return None if column["missing"] == "learned" else stand_in, column["missing"] != "no basis"
     if is_text:
         is_known = value in column["categories"]

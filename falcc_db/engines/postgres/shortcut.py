@@ -72,8 +72,7 @@ def _is_ordinary(model: Model, grids: Sequence[Grid]) -> str:
             in_range = _ROW.is_between(column, *column.bounds)
             checks.append(f"({in_range}) IS NOT FALSE" if column.has_missing else in_range)
         elif not (column.has_missing or column.sensitive or column.name in sides):
-            is_scored = column.name in model.scorers[0].columns
-            checks.append(_ROW.is_given(column) if is_scored else _ROW.is_stated(column))
+            checks.append(_ROW.is_plain(column) if column.marks else _ROW.is_given(column))
     return all_of(checks)
 
 
