@@ -2,39 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
-import duckdb
 import pandas as pd
 
 from falcc_db import limits
 from falcc_db.compiler.inputs import ROW, Inputs, mistyped, source_inputs
 from falcc_db.compiler.population import Segments, month_sql
 from falcc_db.engines.engine import Engine, SourceColumn
-from falcc_db.errors import DataError, OptionError
+from falcc_db.errors import DataError
 from falcc_db.profile.dates import holds_dates
 from falcc_db.schema.columns import Column, ascii_lower
 from falcc_db.schema.reading import find_name
 
 SAMPLED_ROWS, SAMPLED_CELLS = 20_000, 2_000_000
-
-
-@cache
-def _calculator() -> duckdb.DuckDBPyConnection:
-    """Starting a database takes as long as a small audit's query, so all audits share this one."""
-    return duckdb.connect(config={"threads": 1})
-
-
-def in_memory(sql: str, **frames: pd.DataFrame) -> pd.DataFrame:
-    """Run DuckDB's SQL on frames of counts, whichever engine they came from."""
-    with _calculator().cursor() as memory:
-        for name, frame in frames.items():
-            memory.register(name, frame)
-        try:
-            return memory.execute(sql).df()
-        except duckdb.InvalidInputException as error:
-            raise OptionError(str(error).removeprefix("Invalid Input Error: ")) from None
 
 
 @dataclass(frozen=True)

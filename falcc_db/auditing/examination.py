@@ -5,17 +5,19 @@ from dataclasses import replace
 import pandas as pd
 
 from falcc_db.auditing import privacy
+from falcc_db.auditing.answers import Answers
 from falcc_db.auditing.attributes import attributes_of, by_group
 from falcc_db.auditing.coding import Coding, code_decisions, code_outcomes
-from falcc_db.auditing.counting import Source, in_memory
+from falcc_db.auditing.controls import Controls
+from falcc_db.auditing.counting import Source
 from falcc_db.auditing.disclosure import Disclosure
 from falcc_db.auditing.estimates import ASSUMPTION, Estimate
-from falcc_db.auditing.measurements import overall_verdict
+from falcc_db.auditing.measurements import impact_verdict
 from falcc_db.auditing.people import People
 from falcc_db.auditing.question import Question
-from falcc_db.auditing.regions import placing_model
 from falcc_db.auditing.result import Audit
 from falcc_db.auditing.scores import BANDS, CALIBRATION, HIGH_IS_GOOD, NOBODY_BEYOND, SCORES, Scores
+from falcc_db.auditing.whole import whole_table_model
 from falcc_db.compiler.counts import Measures
 from falcc_db.database.registry import Stored
 from falcc_db.engines.duckdb.dialect import DIALECT
@@ -28,15 +30,18 @@ from falcc_db.engines.duckdb.statistics import (
     texts_sql,
 )
 from falcc_db.errors import OptionError
+from falcc_db.impact import in_memory
+from falcc_db.model.model import Model
 from falcc_db.model.reasons import favorable_index
 from falcc_db.options.kinds import listed
 from falcc_db.schema.columns import Column
+from falcc_db.schema.label import Label
 
 DECISIONS = ["attribute", "group_name", "decision", "people", "share"]
 
 
 class Examination:
-    """Making one reads the table. After that, it works on counts alone."""
+    """Making one counts the table, and draws a sample of it."""
 
     def __init__(self, source: Source, stored: Stored | None, question: Question) -> None:
         self.source, self.question, self.stored = source, question, stored
@@ -52,11 +57,11 @@ class Examination:
             raise OptionError("Name the columns to group people by, with the option sensitive.")
         self.scores = Scores(self.people, question.score) if question.score else None
         self.notes += self.scores.notes if self.scores else []
-        if stored:
-            self._take_model(stored)
-        else:
-            self._draw_model()
+        self.model = stored.record.model if stored else None
+        self.label = self._take_model(self.model) if self.model else self._code_decisions()
         self.counts = self._count()
+        score = self.scores.sql if self.scores else None
+        self.controls = Controls(self.people, question, self.model, self._favoured, score)
         if self.scores and not (stored or question.decision or self.counts.decided_as.any()):
             self.notes.append(NOBODY_BEYOND)
         self._count_bins()
@@ -72,18 +77,19 @@ class Examination:
         ]
         return attributes_of(source, question.observed(names), trained, question.bands)
 
-    def _take_model(self, stored: Stored) -> None:
-        question, self.model = self.question, stored.record.model
+    def _take_model(self, model: Model) -> Label:
+        question = self.question
         if question.similar is not None:
-            raise OptionError("A model's decisions are audited in its regions. Leave out similar.")
+            raise OptionError("A model's controls are the columns that it reads. Omit similar.")
         if question.favorable_outcome is not None:
             raise OptionError("A model's outcomes are its label's values. Omit favorable_outcome.")
-        wanted = {favorable_index(self.model, v) for v in listed(question.favorable) or [None]}
+        wanted = {favorable_index(model, v) for v in listed(question.favorable) or [None]}
         if len(wanted) > 1:
             raise OptionError("Only one of a model's two decisions can be the favourable one.")
         (self.good,) = wanted
+        return model.label
 
-    def _draw_model(self) -> None:
+    def _code_decisions(self) -> Label:
         source, question = self.source, self.question
         if self.scores and question.decision is None:
             given, self.coding = self.scores.as_decisions(question.favorable)
@@ -95,20 +101,22 @@ class Examination:
         else:
             self.coding = code_decisions(source, str(question.decision), question.favorable)
             self.good = None if question.favorable is None else 1
-        given = str(self.people.population.decision)
-        self.model, notes = placing_model(
-            source, question, self.attributes, self.estimates, given, self.coding
-        )
-        self.notes += notes
+        return self.coding.label
+
+    def _favoured(self, texts: pd.Series) -> pd.Series:
+        """Give 1 for a text that is the favourable decision, and 0 for another decision."""
+        decided = self.counts.dropna(subset=["given", "decided_as"]).drop_duplicates("given")
+        good = 1 if self.good is None else self.good
+        return texts.map(dict(zip(decided.given, 1.0 * (decided.decided_as == good), strict=True)))
 
     def _count(self) -> pd.DataFrame:
-        question, models = self.question, [self.model]
+        question, models = self.question, [self.model] if self.model else []
         measures = self.scores.measures if self.scores else Measures()
         for each in self.estimates:
             measures |= each.measures(with_scores=self.scores is not None)
-        self.outcomes = self.model.label
+        self.outcomes = self.label
         if self.coding is None:
-            return self.people.count(models, measures, self.model.label)
+            return self.people.count(models, measures, self.label)
         counts = self.people.count(models, measures)
         counts = counts.assign(decided_as=self.coding.classes(counts.given))
         if question.outcome is None:
@@ -121,7 +129,10 @@ class Examination:
     def _count_bins(self) -> None:
         """With no training, there is drift only between the segments."""
         source, model, self._drift_sql = self.source, self.model, None
-        if model.baseline is None or not (self.stored or self.question.by):
+        if model is None and (by := self.question.by):
+            by = source.column(by).name
+            model = whole_table_model(self.controls, self.attributes, self.label, by)
+        if model is None or model.baseline is None:
             return
         at_hand = {*model.columns, *self.attributes}
         histograms = column_histograms(model, model.baseline, at_hand, source.inputs)
@@ -135,15 +146,23 @@ class Examination:
         exact, good = self._frames(), 1 if self.good is None else self.good
         rule = Disclosure(self.attributes, {each.key: each.meanings for each in self.estimates})
         attributes = (*(each.name for each in self.attributes), *question.group_probabilities)
-        values = self.model.label.values
+        rates, values = exact["rates"], self.label.values
+        overall = rates[rates.region.isna() & rates.segment.isna()]
+        answers = Answers(
+            self.people, self.controls, question, self.model, overall, exact["scores"]
+        )
+        exact |= answers.frames
+        impact = impact_verdict(rates, question)
         asked = replace(question, favorable=None if self.good is None else values[self.good])
         return Audit(
             **vars(asked) | (stored._asdict() if stored else dict.fromkeys(Stored._fields)),
             **exact | {"drift": exact["drift"][DRIFT]},
             public=privacy.shown_frames(exact, self.counts, rule, good),
-            verdict=overall_verdict(exact["rates"]),
+            impact=impact,
+            treatment=answers.verdict(impact, attributes),
+            basis=answers.basis,
             table=self.source.table,
-            label=self.model.label,
+            label=self.label,
             attributes=attributes,
             good_outcome=self.outcomes.values[good],
             notes=tuple(self.notes),
@@ -186,7 +205,7 @@ class Examination:
             tallies = f"({tallies}) UNION ALL BY NAME FROM estimated_{place}"
         sql = statistics_sql(
             self.model,
-            self.model.label,
+            self.label,
             tallies,
             favorable=DIALECT.literal(self.good),
             threshold=DIALECT.double(question.threshold),

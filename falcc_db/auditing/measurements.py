@@ -1,12 +1,16 @@
 """What an audit measured, as data frames, and the verdict that follows from them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
+import numpy as np
 import pandas as pd
 
 from falcc_db.auditing.question import Question
+from falcc_db.compiler.population import UNKNOWN
 from falcc_db.engines.duckdb.statistics import EVERYONE
+from falcc_db.impact import SMALL_SHARE, failing
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.metrics import Metric
 from falcc_db.model.record import Record
@@ -15,11 +19,9 @@ from falcc_db.schema.label import Label
 Verdict: TypeAlias = Literal[
     "pass", "fail", "inconclusive", "too little data", "favorable value needed"
 ]
-SMALL_SHARE = 0.02
-"""New York City's Local Law 144 lets a smaller group be listed without a ratio."""
 
 
-def overall_verdict(rates: pd.DataFrame) -> Verdict:
+def impact_verdict(rates: pd.DataFrame, question: Question) -> Verdict:
     """To pass, every group must be shown to pass overall, and none may fail anywhere."""
     if pd.isna(rates.favorable_value.iloc[0]):
         return "favorable value needed"
@@ -31,7 +33,46 @@ def overall_verdict(rates: pd.DataFrame) -> Verdict:
     groups = whole[whole.verdict.notna()]
     is_small = groups.people < SMALL_SHARE * rates.people.iloc[0]
     is_excused = is_small & (groups.verdict == "too little data")
-    return "pass" if (is_excused | (groups.verdict == "pass")).all() else "inconclusive"
+    is_cleared = (is_excused | (groups.verdict == "pass")).all()
+    return "pass" if is_cleared and not worse_off_unknown(whole, question) else "inconclusive"
+
+
+def worse_off_unknown(overall: pd.DataFrame, question: Question) -> list[str]:
+    """The attributes whose people of unknown group would fail beside all the others together.
+
+    They may well be one group, whose value is left blank more often.
+    """
+    found, measured = [], overall[overall.effective_people >= MIN_PEOPLE].dropna(subset="rate")
+    for attribute, rows in measured.groupby("attribute", sort=False):
+        unknown, known = rows[rows.group_name == UNKNOWN], rows[rows.verdict.notna()]
+        if len(unknown) and len(known) and pd.notna(rows.favorable_value.iloc[0]):
+            rate = np.average(known.rate, weights=known.people - known.no_decision)
+            rates = np.array([unknown.rate.iloc[0], rate])
+            people = np.array([unknown.effective_people.iloc[0], known.effective_people.sum()])
+            if failing(rates, people, question.threshold, question.confidence, reference=1).any():
+                found.append(str(attribute))
+    return found
+
+
+class Turning(NamedTuple):
+    """Of the `people` whom a model decides, `turned` would be decided otherwise in some group."""
+
+    turned: float
+    people: float
+
+
+class Basis(NamedTuple):
+    """What the comparison of like with like rests on."""
+
+    controls: tuple[str, ...]
+    left_out: Mapping[str, str]
+    """Why each other column is no control."""
+    doubtful: tuple[str, ...]
+    """The controls that alone tell nearly every decision."""
+    sampled: int | None
+    """How many people were drawn, unless all were taken."""
+    turning: Turning | None
+    """This stands in for the test if the decisions are a stored model's own."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -50,7 +91,19 @@ class Measurements(Question):
     """With `score`, each group's mean score, its share above the median, and its AUC."""
     calibration: pd.DataFrame
     """With `score` and `outcome`, each group's mean score and outcome rate in each decile."""
-    verdict: Verdict
+    gaps: pd.DataFrame
+    """Each group's gap to its reference, as it stands and between like people."""
+    drivers: pd.DataFrame
+    """Each control's part of each group's gap, and how strongly it reveals the group."""
+    pockets: pd.DataFrame
+    """The conditions under which like people are treated differently, starting with the surest."""
+    review: pd.DataFrame
+    """With `key`, declined people beside matched approved ones. Only this holds anyone's row."""
+    impact: Verdict
+    """Whether the groups fare differently, whatever the cause."""
+    treatment: Verdict
+    """Whether people who are alike in the controls fare differently."""
+    basis: Basis
     table: str
     name: str | None
     """The name, version and record are those of the model, and None if the audit used none."""
@@ -60,7 +113,11 @@ class Measurements(Question):
     """The names of the sensitive columns, and then those of the attributes that are estimated."""
     good_outcome: str
     notes: tuple[str, ...]
-    """Sentences on how the audit was made, such as the columns that regions were drawn on."""
+    """Sentences on how the audit was made, such as which rows were counted."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return "fail" if self.treatment == "fail" else self.impact
 
     @property
     def overall(self) -> pd.DataFrame:
@@ -76,25 +133,25 @@ class Measurements(Question):
 
     @property
     def failures(self) -> pd.DataFrame:
-        """The rows whose impact ratio is surely below the threshold, starting with the worst."""
+        """The rows whose impact fails, starting with the lowest ratio."""
         return self.rates[self.rates.verdict == "fail"].sort_values("impact_ratio", kind="stable")
 
     @property
     def is_checked(self) -> bool:
         """Whether the absence of a failure says anything, as a scheduled check needs to know.
 
-        It does not if nothing was compared, if nobody's value of an attribute is known, or if a
-        group would fail once its rows with no decision counted as declined.
+        It does not if some attribute has no comparison, if the people of unknown group fare far
+        worse than the others, or if a group would fail once its rows with no decision counted as
+        declined.
         """
         rows = self.overall[self.overall.attribute != EVERYONE]
-        is_known = (rows.verdict.notna() & (rows.people > 0)).groupby(rows.attribute).any()
-        compared = rows[rows.impact_ratio.notna()]
+        is_compared = set(rows.attribute[rows.impact_ratio.notna()]) >= set(self.attributes)
         decided = 1 - rows.no_decision / rows.people
         most = decided.where(rows.impact_ratio.notna()).groupby(rows.attribute).transform("max")
         best_case = rows.ratio_high.fillna(1) * decided / most
         is_shut_out = rows.verdict.notna() & (rows.no_decision >= MIN_PEOPLE)
         is_shut_out &= best_case < self.threshold
-        return bool(len(compared) and is_known.all() and not is_shut_out.any())
+        return is_compared and not is_shut_out.any() and not worse_off_unknown(rows, self)
 
     @property
     def bias(self) -> pd.DataFrame:

@@ -23,7 +23,7 @@ def audit_source(
 ) -> Iterator[tuple[OpenedRows, tuple[Source, Stored | None, Question]]]:
     """Yield the opened rows, and what `Examination` takes."""
     stored, question = stored_model(registry, question) if registry else (None, question)
-    named = [*question.columns, *(question.similar or ())]
+    named = [*question.columns, *(question.similar or ()), *filter(None, [question.key])]
     expected = stored.record.model.columns if stored and question.needs_model else ()
     wanted = [*named, *(column.name for column in expected)]
     with open_source(given, registry.engine if registry else None, notation, wanted) as rows:

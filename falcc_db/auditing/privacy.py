@@ -17,7 +17,7 @@ WITHHELD = "withheld"
 _ALWAYS = [
     *GROUP,
     *("region", "description", "segment", "people", "no_decision", "with_outcome", "verdict"),
-    *("rate_of", "favorable_value", "version", "predicted_outcome"),
+    *("rate_of", "favorable_value", "version", "predicted_outcome", "treatment"),
 ]
 """Any other column is shown only as `_only` is told, or else with the group and its reference."""
 
@@ -37,14 +37,33 @@ def shown_frames(
     decisions = decisions.merge(rates.loc[is_whole & rates.rate.notna(), GROUP].drop_duplicates())
     given = decisions.groupby("decision").people.transform("max")
     drift = _drift(frames["drift"], rates)
+    compared = rates.loc[is_whole & rates.impact_ratio.notna(), GROUP]
     return {
+        "gaps": _of_groups(frames["gaps"], compared),
+        "drivers": frames["drivers"].merge(compared),
+        "pockets": _pockets(frames["pockets"], compared, exact[is_whole]),
         "rates": rates[~rates.segment.isin(small_segments)],
         "drift": drift.loc[~drift.segment.isin(small_segments), DRIFT],
         "scores": _scores(frames["scores"], counts, rule, exact[is_whole], rates[is_whole]),
         "decisions": decisions.assign(decision=decisions.decision.mask(given < MIN_PEOPLE, RARE)),
         # These are never printed, since they cut the groups into parts of any size.
-        **{name: frames[name][:0] for name in ("shares", "calibration", "cells")},
+        **{name: frames[name][:0] for name in ("shares", "calibration", "cells", "review")},
     }
+
+
+def _of_groups(frame: pd.DataFrame, shown: pd.DataFrame) -> pd.DataFrame:
+    """Keep the figures only of the groups that are `shown`. Every verdict stays."""
+    is_shown = pd.MultiIndex.from_frame(frame[GROUP]).isin(pd.MultiIndex.from_frame(shown))
+    figures = frame.select_dtypes("float").columns
+    return frame.assign(**{name: frame[name].where(is_shown) for name in figures})
+
+
+def _pockets(pockets: pd.DataFrame, shown: pd.DataFrame, overall: pd.DataFrame) -> pd.DataFrame:
+    """A pocket's rate, taken from its group's, must not leave that of a few people."""
+    whole = pockets[GROUP].merge(overall, "left")
+    is_safe = whole.people - whole.no_decision - pockets.people >= MIN_PEOPLE
+    rates = {name: pockets[name].where(is_safe) for name in ("rate", "expected_rate")}
+    return _of_groups(pockets.assign(**rates), shown)
 
 
 def _rates(rates: pd.DataFrame, counts: pd.DataFrame, rule: Disclosure, good: int) -> pd.DataFrame:
@@ -73,7 +92,7 @@ def _rates(rates: pd.DataFrame, counts: pd.DataFrame, rule: Disclosure, good: in
             "ratio_low ratio_high": has_ratio & of_all(has_rate),
             "true_positive_rate false_negative_rate": has_good,
             "false_positive_rate": has_bad,
-            "accuracy error_rates_note": has_good & has_bad,
+            "accuracy error_rates_note with_good_outcome": has_good & has_bad,
             "demographic_parity consistency": of_all(has_rate, averaged),
             "equal_opportunity": of_all(has_good, averaged),
             "equalized_odds treatment_equality": of_all(has_good & has_bad, averaged),

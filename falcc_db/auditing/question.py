@@ -23,7 +23,9 @@ class Question(AuditOptions):
         if self.sensitive is not None and not self.sensitive:
             raise OptionError("sensitive is empty. Name a column, or leave the option out.")
         if self.version is not None and self.similar is not None:
-            raise OptionError("A version has its own regions. Leave out either similar or version.")
+            raise OptionError(
+                "A version's controls are its own columns. Leave out either similar or version."
+            )
         if self.version is not None and self.score and not self.decision:
             raise OptionError("A score alone is audited with no model. Leave out version.")
         require_well_formed(self.group_probabilities)
@@ -35,7 +37,7 @@ class Question(AuditOptions):
 
     @property
     def columns(self) -> list[str]:
-        """The columns that have a role in the audit, other than that of drawing regions."""
+        """The columns that have a role in the audit, other than that of a control or the key."""
         single = [self.decision, self.outcome, self.score, self.by, self.weight]
         probabilities = columns_of(self.group_probabilities)
         return [*filter(None, single), *self.observed(self.sensitive or ()), *probabilities]

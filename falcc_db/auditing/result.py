@@ -9,7 +9,7 @@ import pandas as pd
 
 from falcc_db.atomic import write_text
 from falcc_db.auditing.measurements import Measurements
-from falcc_db.auditing.reporting.findings import findings
+from falcc_db.auditing.reporting.findings import answers, findings, remarks
 from falcc_db.auditing.reporting.hiring import hiring_figures
 from falcc_db.display import printable
 
@@ -36,7 +36,10 @@ class Audit(Measurements):
 
     def html(self) -> str:
         """The report, as one page that needs no other file."""
-        return self._page("report.html", audit=self.shown, findings=self.findings)
+        shown = self.shown
+        return self._page(
+            "report.html", audit=shown, answers=answers(shown), remarks=remarks(shown)
+        )
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         write_text(path, self.html())
@@ -62,5 +65,8 @@ class Audit(Measurements):
         return render(template, **given)
 
     def __repr__(self) -> str:
-        lines = [f"{self.subject}: {self.verdict.upper()}", *(f"- {f}" for f in self.findings)]
+        shown, lines = self.shown, [f"{self.subject}: {self.verdict.upper()}"]
+        parts = {answer.title: answer.sentences for answer in answers(shown)}
+        for title, sentences in (parts | {"Notes": remarks(shown)}).items():
+            lines += ["", title, *(f"- {each}" for each in sentences)] if sentences else []
         return "\n".join(map(printable, lines))

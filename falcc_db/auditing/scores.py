@@ -53,7 +53,7 @@ class Scores:
         self.notes = [CODES.format(name=self.name, codes=listed_codes)] if codes else []
         number = self._dialect.nan_as_null(source.inputs.raw(column))
         is_finite = f"{number} BETWEEN {double(-LARGEST)} AND {double(LARGEST)}"
-        self._sql = f"CASE WHEN {is_finite} THEN {number} END"
+        self.sql = f"CASE WHEN {is_finite} THEN {number} END"
         self._ranking = Ranking(source, population, column)
         if not self._ranking.total:
             weighted = " with a weight above 0" if population.weight else ""
@@ -73,7 +73,7 @@ class Scores:
                 "'low'. The good outcome is named with favorable_outcome."
             )
         (sign, good), text = SIDES[side], self._dialect.text
-        is_good = f"{self._sql} {sign} {self._dialect.double(self._middle[side])}"
+        is_good = f"{self.sql} {sign} {self._dialect.double(self._middle[side])}"
         bad = f"not {good}"
         sql = f"CASE WHEN {is_good} THEN {text(good)} WHEN NOT {is_good} THEN {text(bad)} END"
         return sql, Coding(self.name, {good: good, bad: bad}, [good])
@@ -82,14 +82,12 @@ class Scores:
     def measures(self) -> Measures:
         """Scores are summed as distances from the median, so that their squares lose no digits."""
         double = self._dialect.double
-        below = (
-            f"WHEN {self._sql} <= {double(e)} THEN '{n}'" for n, e in enumerate(self._edges, 1)
-        )
+        below = (f"WHEN {self.sql} <= {double(e)} THEN '{n}'" for n, e in enumerate(self._edges, 1))
         return Measures(
             keys={
-                "decile": f"CASE {' '.join(below)} WHEN {self._sql} IS NOT NULL THEN '{BANDS}' END"
+                "decile": f"CASE {' '.join(below)} WHEN {self.sql} IS NOT NULL THEN '{BANDS}' END"
             },
-            values={"falcc__moved": f"{self._sql} - {double(self._middle['high'])}"},
+            values={"falcc__moved": f"{self.sql} - {double(self._middle['high'])}"},
             sums={
                 "score_sum": f"{HEFT} * falcc__moved",
                 "score_squares": f"{HEFT} * falcc__moved * falcc__moved",

@@ -103,6 +103,9 @@ def _echo_audit(audited: falcc_db.Audit) -> None:
     rates += "" if found.favorable is None else ", the favourable value"
     rates += f", weighted by {found.weight}" if found.weight else ""
     echo_titled(rates, text_tables.rates_table(found.overall))
+    echo_titled("Gaps", text_tables.gaps_table(found.gaps))
+    echo_titled("Drivers", text_tables.drivers_table(found.drivers, found.attributes))
+    echo_titled("Pockets", text_tables.pockets_table(found.pockets))
     if found.score:
         echo_titled(f"Scores in {found.score}", text_tables.scores_table(found.scores))
     echo_titled("Each decision", text_tables.decisions_table(found.decisions))
@@ -113,7 +116,7 @@ def _echo_audit(audited: falcc_db.Audit) -> None:
         echo_titled(f"By {found.by}", text_tables.segments_table(found))
     if found.outcome:
         errors = f"Errors against {found.outcome} = {found.good_outcome}"
-        echo_titled(errors, text_tables.errors_table(found.overall))
+        echo_titled(errors, text_tables.errors_table(found))
     echo_titled("Bias", text_tables.bias_table(found.bias))
     moved = found.drift[found.drift.verdict != "stable"]
     if found.record and moved.empty:

@@ -17,6 +17,7 @@ Sensitive = Annotated[
         otherwise="the model's sensitive columns",
     ),
 ]
+FOUR_FIFTHS, CONFIDENCE = 0.8, 0.95
 _FRACTION = "a number between 0 and 1"
 
 
@@ -47,10 +48,10 @@ class AuditOptions:
     similar: Annotated[
         Columns | None,
         Option(
-            "The columns that make people similar.",
+            "The controls: columns in which people must be alike to be compared.",
             "COL",
             Section.FIRST,
-            otherwise="the model's regions, or else all columns with no other role",
+            otherwise="all columns that were known before the decision and have no other role",
         ),
     ] = None
     outcome: Annotated[
@@ -76,7 +77,7 @@ class AuditOptions:
         Option(
             "The group that the others are compared with.",
             "[COL=]VALUE",
-            otherwise="the one with the highest rate",
+            otherwise="the one with the highest rate, of those with 2% of the people",
             repeats=True,
             in_sql=7,
         ),
@@ -88,14 +89,18 @@ class AuditOptions:
         float,
         Field(gt=0, le=1),
         Option("The lowest acceptable impact ratio.", wanted=_FRACTION, in_sql=4),
-    ] = 0.8
+    ] = FOUR_FIFTHS
     confidence: Annotated[
         float,
         Field(gt=0, lt=1),
         Option(
-            "The confidence of the intervals, and of all the verdicts together.",
+            "The confidence of the intervals, and of each of the two verdicts.",
             wanted=_FRACTION,
             in_sql=5,
         ),
-    ] = 0.95
+    ] = CONFIDENCE
+    key: Annotated[
+        str | None,
+        Option("The column that names each file, which adds matched files to review.", "COL"),
+    ] = None
     version: Version = None

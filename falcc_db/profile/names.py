@@ -55,6 +55,7 @@ _IDENTIFIER = re.compile(
     rf"|^(?:(?:{_WHO}|full|row) ?)?(?:name|index)?$"
 )
 _DATE = re.compile(r"(?<!\bto )\b(?:date|datetime|timestamp|dob|dt|ts|epoch)\b|. (?:at|on)$")
+_RESULT = re.compile(r"\b(?:reasons?|denial|decline|rejection|decision|disposition|stage)\b")
 
 
 def _words(name: str) -> str:
@@ -107,3 +108,8 @@ def names_identifier(name: str) -> bool:
 def names_date(name: str) -> bool:
     """Tell whether the name suits a date. The values must bear that out."""
     return bool(_DATE.search(_words(name)))
+
+
+def names_result(name: str) -> bool:
+    """Tell whether the name suits what is noted after a decision. The values must bear that out."""
+    return bool(_RESULT.search(_words(name)))

@@ -45,6 +45,10 @@ falcc__rates AS (
         *,
         group_key <> [] AND COALESCE(n, 0) >= $fewest AS is_compared,
         BOOL_OR(is_named) OVER (PARTITION BY comparison) AS has_named,
+        CASE WHEN has_named THEN is_named ELSE people >= LEAST(
+            $small_share * SUM(people) OVER (PARTITION BY comparison),
+            MAX(people) FILTER (WHERE is_compared) OVER (PARTITION BY comparison)
+        ) END AS may_be_reference,
         CASE WHEN COUNT(*) FILTER (WHERE is_named) OVER (PARTITION BY comparison) > 1
             THEN 'Name only one reference for ' || attribute || '.'
         END AS complaint,
@@ -59,8 +63,8 @@ falcc__pooled AS (
     SELECT
         comparison,
         COUNT(*) AS compared,
-        MAX(rate) FILTER (WHERE is_named OR NOT has_named) AS reference_rate,
-        FIRST(group_name ORDER BY is_named DESC, rate DESC, decided DESC, group_key ASC)
+        MAX(rate) FILTER (WHERE may_be_reference) AS reference_rate,
+        FIRST(group_name ORDER BY may_be_reference DESC, rate DESC, decided DESC, group_key ASC)
             AS reference_name,
         MAX(1e0 * decided / people) AS most_decided,
         SUM(size * rate ORDER BY group_key ASC) / SUM(size) AS all_rate,
@@ -90,9 +94,25 @@ falcc__biases AS (
     GROUP BY comparison
 ),
 
--- An audit compares many pairs of groups, and some would differ by chance. So the risk of error is
--- divided evenly between the whole table, its regions, the segments and their regions. Each of
--- these parts then divides its share among the limits of its pairs.
+-- In the whole table, the risk of a false alarm is divided among the ways to group people, and
+-- then among the pairs of groups.
+falcc__overall AS MATERIALIZED (
+    SELECT
+        comparison, group_key, rate, n, may_be_reference,
+        group_name = reference_name AS is_reference,
+        risk / COUNT(DISTINCT comparison) OVER ()
+            / CASE WHEN has_named THEN compared - 1 ELSE compared * (compared - 1) / 2 END AS risk
+    FROM falcc__rates
+    JOIN falcc__pooled USING (comparison)
+    CROSS JOIN falcc__settings
+    WHERE is_compared AND segment = '' AND region < 0 AND stated IS NOT NULL
+),
+
+falcc__impacts AS ($impacts),
+
+-- The ratios' intervals hold all together. Their risk of error is divided evenly between the whole
+-- table, its regions, the segments and their regions. Each of these parts then divides its share
+-- among the limits of its pairs.
 falcc__tails AS (
     SELECT
         r.*,
@@ -133,7 +153,7 @@ falcc__intervals AS (
 
 falcc__sides AS (
     SELECT
-        comparison, group_key, rate, is_named, has_named,
+        comparison, group_key, rate, may_be_reference,
         rate * rate - POWER(rate - GREATEST(wide_centre - wide_reach, 0), 2) AS below,
         rate * rate - POWER(LEAST(wide_centre + wide_reach, 1) - rate, 2) AS above
     FROM falcc__intervals
@@ -141,8 +161,8 @@ falcc__sides AS (
 ),
 
 -- The limits of a ratio come from those of its two rates, by the method of variance estimates
--- recovery. Unless a reference is named, any group may truly be the highest, the group itself
--- included. So the least limit against them all counts.
+-- recovery. Unless a reference is named, any group that is large enough may truly be the highest,
+-- the group itself included. So the least limit against them all counts.
 falcc__ratios AS (
     SELECT
         a.comparison,
@@ -157,7 +177,7 @@ falcc__ratios AS (
     JOIN falcc__sides AS b ON a.comparison = b.comparison
     JOIN falcc__pooled AS p ON a.comparison = p.comparison
     CROSS JOIN falcc__settings
-    WHERE (b.is_named OR NOT b.has_named) AND reference_rate > 0 AND stated IS NOT NULL
+    WHERE b.may_be_reference AND reference_rate > 0 AND stated IS NOT NULL
     GROUP BY a.comparison, a.group_key
 )
 
@@ -180,7 +200,7 @@ SELECT
         WHEN group_key = [] THEN NULL
         WHEN stated IS NULL THEN 'favorable value needed'
         WHEN low IS NULL THEN 'too little data'
-        WHEN high < bar THEN 'fail'
+        WHEN COALESCE(fails, high < bar) THEN 'fail'
         -- Giving a group no decision more often than the others can harm it as much as declining.
         WHEN low * decided / people / most_decided >= bar THEN 'pass'
         ELSE 'inconclusive'
@@ -201,12 +221,22 @@ SELECT
     2 * all_rate * (1 - all_rate) AS consistency,
     CAST($version AS INTEGER) AS version,
     NULLIF(segment, '') AS segment,
-    COALESCE(n, 0) AS effective_people
+    COALESCE(n, 0) AS effective_people,
+    CASE WHEN low IS NOT NULL THEN rate - reference_rate END AS gap,
+    CASE
+        WHEN gap = 0 THEN 1
+        WHEN gap IS NOT NULL THEN COALESCE((1 - rate) / NULLIF(1 - reference_rate, 0), 'inf'::DOUBLE)
+    END AS adverse_ratio,
+    0 - gap * decided AS shortfall,
+    p_value,
+    beyond_chance,
+    CAST(ROUND(with_outcome * (tp + fn) / NULLIF(tp + fp + fn + tn, 0)) AS BIGINT) AS with_good_outcome
 FROM falcc__intervals AS i
 JOIN falcc__regions USING (region)
 LEFT JOIN falcc__pooled USING (comparison)
 LEFT JOIN falcc__biases USING (comparison)
 LEFT JOIN falcc__ratios USING (comparison, group_key)
+LEFT JOIN falcc__impacts USING (comparison, group_key)
 CROSS JOIN falcc__settings
 CROSS JOIN falcc__misnamed AS m
 WHERE CASE WHEN COALESCE(m.complaint, i.complaint) IS NULL THEN TRUE

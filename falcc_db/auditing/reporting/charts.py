@@ -4,7 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from falcc_db.model.summary import Summary
 WIDTH, NARROW_WIDTH = 8.6, 4.0
 """These are in inches, for a page and for a phone."""
 MOST_BARS, MOST_MAP_COLUMNS, LONGEST_LABEL, SHORT_LABEL = 30, 16, 48, 22
-MOST_NARROW_COLUMNS = 6
+MOST_NARROW_COLUMNS, MOST_STEPS = 6, 5
 INK, GREY, BLUE, AMBER, RED = "#1c2430", "#8a94a3", "#2563a8", "#b7791f", "#b42318"
 COLOURS = {"pass": BLUE, "stable": BLUE, "fail": RED, "moved far": RED}
 COLOURS |= {"inconclusive": AMBER, "moved": AMBER}
@@ -105,6 +105,37 @@ def rates_chart(groups: pd.DataFrame, threshold: float) -> Chart:
         axes.grid(axis="x")
 
     return chart(0.6 + 0.23 * len(groups), draw)
+
+
+def gap_chart(row: Any, drivers: pd.DataFrame) -> Chart:
+    """Draw the steps from a group's raw gap, by way of each control, to the rest."""
+    named, others = drivers[:MOST_STEPS], drivers[MOST_STEPS:]
+    steps = [*zip(named.column, 100 * named.gap, strict=True)]
+    steps += [(f"{len(others)} other controls", 100 * others.gap.sum())] if len(others) else []
+    ends = 100 * row.gap - np.cumsum([0, *(part for _, part in steps)])
+    rest = "the rest" if pd.isna(row.adjusted_gap) else "unexplained"
+    names = ["raw gap", *(name for name, _ in steps), rest]
+    starts, stops = np.array([0, *ends[1:], 0]), np.array([ends[0], *ends[:-1], ends[-1]])
+    colours = [INK, *[GREY] * len(steps), RED if row.treatment == "fail" else BLUE]
+
+    def draw(axes: Axes, is_narrow: bool) -> None:
+        rows = np.arange(len(names))
+        axes.barh(rows, stops - starts, 0.6, starts, color=colours)
+        axes.vlines(ends, rows[:-1] + 0.3, rows[1:] - 0.3, GREY, linewidth=0.8)
+        axes.hlines(rows[-1], 100 * row.adjusted_low, 100 * row.adjusted_high, INK, linewidth=1.5)
+        axes.axvline(0, color=INK, linewidth=0.8)
+        axes.set_yticks(rows, [label(name, is_narrow) for name in names])
+        sizes = axes.secondary_yaxis("right")
+        sizes.set_yticks(rows, [f"{size:+z.1f}" for size in stops - starts])
+        sizes.tick_params(length=0)
+        sizes.spines[:].set_visible(False)
+        axes.use_sticky_edges = False
+        axes.set(xlabel="points of the favourable rate", ylim=(rows[-1] + 0.6, -0.6))
+        axes.locator_params(axis="x", nbins=4 if is_narrow else 8)
+        axes.spines["left"].set_visible(False)
+        axes.grid(axis="x")
+
+    return chart(0.7 + 0.28 * len(names), draw)
 
 
 def region_map(overall: pd.DataFrame, regions: pd.DataFrame) -> Chart:

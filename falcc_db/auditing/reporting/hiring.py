@@ -5,10 +5,11 @@ from itertools import combinations
 
 import pandas as pd
 
-from falcc_db.auditing.measurements import SMALL_SHARE, Measurements
+from falcc_db.auditing.measurements import Measurements
 from falcc_db.auditing.scores import SIDES
 from falcc_db.compiler.population import UNKNOWN
 from falcc_db.errors import OptionError
+from falcc_db.impact import SMALL_SHARE
 from falcc_db.limits import MIN_PEOPLE
 
 NOTICE = (

@@ -7,6 +7,7 @@ from functools import partial
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from falcc_db.auditing.reporting import charts, hiring, model_tables, points, searches, text_tables
+from falcc_db.auditing.reporting.treatment_findings import leading_gap
 from falcc_db.auditing.reporting.trends import trend_charts
 from falcc_db.display import printable
 from falcc_db.limits import MIN_PEOPLE
@@ -23,7 +24,16 @@ _TEMPLATES = Environment(
 # Each section of a page asks these modules for its own tables and charts.
 _TEMPLATES.globals |= {
     each.__name__.rpartition(".")[2]: each
-    for each in (charts, hiring, model_tables, points, searches, text_tables, trend_charts)
+    for each in (
+        charts,
+        hiring,
+        model_tables,
+        points,
+        searches,
+        text_tables,
+        trend_charts,
+        leading_gap,
+    )
 }
 _TEMPLATES.filters["json"] = partial(json.dumps, ensure_ascii=False)
 

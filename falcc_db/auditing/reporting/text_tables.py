@@ -1,6 +1,7 @@
 """An audit's figures as tables of text, which the terminal and the report both show."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,15 @@ from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.summary import Summary
 
 BLANK = "–"
+MOST_DRIVERS = 3
 
 
 def percent(share: float | None) -> str:
     return BLANK if pd.isna(share) else f"{share:.1%}"
+
+
+def points(gap: float) -> str:
+    return BLANK if pd.isna(gap) else f"{100 * gap:+z.1f}"
 
 
 def ratio(value: float) -> str:
@@ -54,6 +60,52 @@ def rates_table(rows: pd.DataFrame) -> pd.DataFrame:
             **{name: each.map("{:,}".format) for name, each in counts.items() if each.any()},
             "rate": with_limits(percent, rows.rate, rows.rate_low, rows.rate_high),
             **_comparison(rows),
+        }
+    )
+
+
+def gaps_table(gaps: pd.DataFrame) -> pd.DataFrame:
+    gaps = gaps[(gaps.group_name != gaps.reference_group) & gaps.gap.notna()]
+    table = {
+        "attribute": gaps.attribute,
+        "group": gaps.group_name,
+        "reference": gaps.reference_group,
+        "gap in points": gaps.gap.map(points),
+        "bad decision, times as often": gaps.adverse_ratio.map(ratio),
+        "p": gaps.p_value.map(lambda p: "< 0.001" if p < 0.001 else f"{p:.2g}"),
+        "people short": formatted(gaps.shortfall, "z,.0f"),
+    }
+    if gaps.treatment.notna().any():
+        limits = gaps.adjusted_gap, gaps.adjusted_low, gaps.adjusted_high
+        table["gap between like people"] = with_limits(points, *limits)
+        table["treatment"] = gaps.treatment.fillna("")
+    return pd.DataFrame(table)
+
+
+def drivers_table(drivers: pd.DataFrame, attributes: Iterable[str]) -> pd.DataFrame:
+    """For each group but those of a crossing, the largest parts and the most revealing control."""
+    drivers = drivers[drivers.attribute.isin(list(attributes))]
+    groups = drivers.groupby(["attribute", "group_name"], sort=False)
+    is_revealing = groups.reveals.rank(method="first", ascending=False) == 1
+    drivers = drivers[(groups.cumcount() < MOST_DRIVERS) | is_revealing]
+    return pd.DataFrame(
+        {
+            "group": list(map(full_name, drivers.attribute, drivers.group_name)),
+            "control": drivers.column,
+            "part of the gap in points": drivers.gap.map(points),
+            "reveals the group": formatted(drivers.reveals, ".2f"),
+        }
+    )
+
+
+def pockets_table(pockets: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "where": pockets.condition,
+            "group": list(map(full_name, pockets.attribute, pockets.group_name)),
+            "people": pockets.people.map("{:,}".format),
+            "rate": pockets.rate.map(percent),
+            "like people of the reference": pockets.expected_rate.map(percent),
         }
     )
 
@@ -144,12 +196,22 @@ def scores_table(scores: pd.DataFrame) -> pd.DataFrame:
         "standardised difference": formatted(scores.standardized_difference, "+.2f"),
         "above the median": scores.above_median.map(percent),
     }
+    if scores.adjusted_difference.notna().any():
+        limits = scores.adjusted_difference, scores.adjusted_low, scores.adjusted_high
+        show = partial(amount, width=(scores.adjusted_high - scores.adjusted_low).min())
+        table["difference between like people"] = with_limits(show, *limits)
     for outcome in scores.predicted_outcome.dropna()[:1]:
         known = scores.where(scores.with_outcome >= MIN_PEOPLE)
         table["AUC"] = formatted(known.auc, ".2f")
         table[f"outcome {outcome}"] = known.outcome_rate.map(percent)
         table["expected"] = known.expected_rate.map(percent)
     return pd.DataFrame(table)
+
+
+def amount(value: float, width: float) -> str:
+    """Write a difference with as many decimals as the width of its interval bears."""
+    decimals = next((n for n in range(8) if width * 10**n >= 10), 8)
+    return BLANK if pd.isna(value) else f"{value:+z,.{decimals}f}"
 
 
 def formatted(values: pd.Series, form: str) -> pd.Series:
@@ -177,12 +239,18 @@ def hiring_tables(figures: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return tables
 
 
-def errors_table(overall: pd.DataFrame) -> pd.DataFrame:
-    rows = _listed_groups(overall)
-    table = rates_table(rows)[["attribute", "group"]]
+def errors_table(found: Measurements) -> pd.DataFrame:
+    """Each error is named by what happened, since either value could be called positive."""
+    rows = _listed_groups(found.overall)
+    given, table = found.overall.rate_of.iloc[0], rates_table(rows)[["attribute", "group"]]
     table["with outcome"] = rows.with_outcome.map("{:,}".format)
-    for column in ("accuracy", "true_positive_rate", "false_positive_rate"):
-        table[column.replace("_", " ")] = rows[column].map(percent)
+    table["accuracy"] = rows.accuracy.map(percent)
+    for decided, turned, rates in (
+        ("not ", "", rows.false_negative_rate),
+        ("", "not ", rows.false_positive_rate),
+    ):
+        name = f"{decided}given {given}, though {found.outcome} was {turned}{found.good_outcome}"
+        table[name] = rates.map(percent)
     return table
 
 

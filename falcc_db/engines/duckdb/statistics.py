@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from falcc_db.compiler.population import UNKNOWN as UNKNOWN
 from falcc_db.compiler.population import shown_value
 from falcc_db.engines.duckdb.dialect import DIALECT
+from falcc_db.impact import SMALL_SHARE, impact_sql
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.model import Model
@@ -87,6 +88,8 @@ def statistics_sql(
         everyone=DIALECT.text(EVERYONE),
         unknown=DIALECT.text(UNKNOWN),
         fewest=str(MIN_PEOPLE),
+        small_share=DIALECT.double(SMALL_SHARE),
+        impacts=impact_sql("falcc__overall", DIALECT.as_double(threshold)),
         good_value=DIALECT.pick("COALESCE(stated, 1)", label.values),
         segment_order=SEGMENT_ORDER,
         **constants,

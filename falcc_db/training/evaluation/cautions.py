@@ -6,16 +6,20 @@ import numpy as np
 
 from falcc_db.display import rounded_down
 from falcc_db.errors import OptionError
+from falcc_db.impact import failing, may_be_reference
+from falcc_db.metrics import divide
 from falcc_db.model.model import Model
 from falcc_db.model.summary import Summary
+from falcc_db.options.audit import CONFIDENCE, FOUR_FIFTHS
 from falcc_db.training.data.sample import Sample
-from falcc_db.training.evaluation.floor import FOUR_FIFTHS, Settlement
+from falcc_db.training.evaluation.floor import Settlement
 from falcc_db.training.evaluation.holdout import impact_ratio
 from falcc_db.training.evaluation.validation import Validation
+from falcc_db.training.operating_point import is_large_enough
 from falcc_db.training.options import Options
 from falcc_db.training.regions import space
 from falcc_db.training.selection.goal import Goal
-from falcc_exporters.arrays import Floats
+from falcc_exporters.arrays import Floats, Mask
 
 SUSPICIOUS_LEAD = 0.05
 """A fitted model seldom beats the unconstrained one by this much accuracy or AUC on new rows."""
@@ -50,18 +54,36 @@ def about_impact(
             f"{rounded_down(ratio)}. Ask for that, or train on more rows."
         )
     unseen = validation.decisions(fit.model for fit in settled.fits)
-    of_people = impact_ratio(decisions, sample, favorable, sample.headcounts)
-    if ratio < FOUR_FIFTHS:
-        found = f"{rounded_down(ratio)} on the training rows"
-    elif holdout.refutes(unseen, FOUR_FIFTHS):
-        held_out = impact_ratio(unseen, holdout.sample, favorable, holdout.sample.weights)
-        found = f"{rounded_down(held_out)} on the held-out rows"
-    elif of_people < FOUR_FIFTHS:
-        found = f"{rounded_down(of_people)} when people are counted without their weights"
-    else:
-        return
-    failure = f"This model fails the four-fifths rule. Its impact ratio is {found}."
-    yield f"{failure} {settled.price}" if settled.price else failure
+    views = {
+        "on the training rows": (decisions, sample, sample.weights),
+        "on the held-out rows": (unseen, holdout.sample, holdout.sample.weights),
+        "when people are counted without their weights": (decisions, sample, sample.headcounts),
+    }
+    for where, (given, rows, weights) in views.items():
+        if failure := _impact_failure(given == favorable, rows, weights, where):
+            yield f"{failure} {settled.price}" if settled.price else failure
+            return
+
+
+def _impact_failure(favoured: Mask, sample: Sample, weights: Floats, where: str) -> str | None:
+    """Apply the audit's rule to the groups that training compares."""
+    is_compared = is_large_enough(sample)
+    chosen, sizes = (
+        np.bincount(sample.group_of, each, sample.group_count)[:-1][is_compared].astype(float)
+        for each in (weights * favoured, weights)
+    )
+    people = sample.people_in(sample.group_of, sample.group_count)[:-1][is_compared]
+    rates = divide(chosen, sizes)
+    if not (fails := failing(rates, people.astype(float), FOUR_FIFTHS, CONFIDENCE)).any():
+        return None
+    worst, best = rates[fails].min(), rates[may_be_reference(people.astype(float))].max()
+    if worst < FOUR_FIFTHS * best:
+        found = rounded_down(worst / best)
+        return f"This model fails the four-fifths rule. Its impact ratio is {found} {where}."
+    return (
+        f"This model would fail an audit of its impact. One group gets the bad decision at least "
+        f"twice as often as another: {1 - worst:.1%} beside {1 - best:.1%} {where}."
+    )
 
 
 def about_decisions(decisions: Floats, sample: Sample, goal: Goal) -> Iterator[str]:

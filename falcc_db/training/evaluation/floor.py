@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from falcc_db.display import rounded_down
 from falcc_db.errors import OptionError
 from falcc_db.model.summary import Figures
+from falcc_db.options.audit import FOUR_FIFTHS
 from falcc_db.training.evaluation.holdout import impact_ratio
 from falcc_db.training.evaluation.validation import Validation
 from falcc_db.training.learners.learner import Fit, Learner
 from falcc_db.training.operating_point import MIN_ROWS_FOR_RATIO, with_floor
 from falcc_db.training.selection.goal import Goal
 
-FOUR_FIFTHS = 0.8
 AFFORDABLE_LOSS = 0.01
 CAUTIONS_IF_ASKED = (1.0, 2.5, 10.0)
 """Ever wider margins above the floor are tried, until the held-out rows meet it."""

@@ -98,15 +98,6 @@ class Holdout:
         gains = self.sample.weights * (self._costs(than) - self._costs(decisions))
         return bool(gains.mean() > CHANCE * gains.std() / np.sqrt(len(gains)))
 
-    def refutes(self, decisions: Floats, floor: float) -> bool:
-        """Tell whether a group's favourable rate is surely below `floor` times another's."""
-        counts = self._counts(decisions, self.sample.weights).sum(axis=0)[:-1]
-        is_checked = is_large_enough(self.sample)
-        rates = metrics.DECISION_RATES[self._favorable or 0].of(counts)[is_checked]
-        variances = rates * (1 - rates) / self._people[:-1][is_checked]
-        errors = np.sqrt(floor**2 * variances + variances[:, None])
-        return bool((floor * rates - rates[:, None] > CHANCE * errors).any())
-
     def group_rates(
         self, decisions: Floats, compared: Floats, chances: Floats
     ) -> tuple[GroupRates, ...]:

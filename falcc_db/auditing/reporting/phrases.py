@@ -1,0 +1,23 @@
+"""The small pieces of which an audit's sentences are made."""
+
+from collections.abc import Sequence
+
+MOST_LISTED, MOST_SENTENCES = 5, 3
+
+
+def in_points(gap: float) -> str:
+    return f"{100 * abs(gap):.1f} points"
+
+
+def p_value(chance: float) -> str:
+    return "p < 0.001" if chance < 0.001 else f"p = {chance:.2g}"
+
+
+def listed(names: Sequence[str]) -> str:
+    more = len(names) - MOST_LISTED
+    return "; ".join(names[:MOST_LISTED]) + (f"; and {more:,} more" if more > 0 else "")
+
+
+def first_few(sentences: Sequence[str]) -> list[str]:
+    more = len(sentences) - MOST_SENTENCES
+    return [*sentences[:MOST_SENTENCES], *[f"The tables have {more:,} more."] * (more > 0)]

@@ -1,0 +1,1 @@
+"""Whether like people are treated differently, why groups fare differently, and where."""

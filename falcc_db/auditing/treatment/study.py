@@ -1,0 +1,124 @@
+"""Compare like with like for every attribute, and gather the results as frames."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from falcc_db.auditing.controls import KEY, Controls
+from falcc_db.auditing.treatment.cohort import Cohort
+from falcc_db.auditing.treatment.drivers import drivers
+from falcc_db.auditing.treatment.likeness import Comparison, Likeness
+from falcc_db.auditing.treatment.review import matched_pairs
+from falcc_db.engines.duckdb.statistics import attribute_splits, split_name
+from falcc_db.impact import SMALL_SHARE, pairs_among
+from falcc_db.limits import MIN_PEOPLE
+from falcc_db.schema.columns import Column
+from falcc_exporters.arrays import Floats
+from falcc_exporters.dialect import Dialect
+
+GROUP = ["attribute", "group_name"]
+ADJUSTED = [*GROUP, "adjusted_gap", "adjusted_low", "adjusted_high", "overlap", "treatment"]
+DRIVERS = [*GROUP, "column", "gap", "reveals"]
+POCKETS = [*GROUP, "condition", "expected_rate", "log_risk"]
+MOST_GROUPS = 20
+
+
+class Study:
+    """`got` is what each of the sampled people got: 1 or 0 for a decision, or else a score.
+
+    `compared` has a row for each group that has a `reference_group`, with its `people`.
+    """
+
+    def __init__(
+        self,
+        controls: Controls,
+        values: pd.DataFrame,
+        attributes: Sequence[Column],
+        got: Floats,
+        compared: pd.DataFrame,
+    ) -> None:
+        self._controls, self._singles = controls, [column.name for column in attributes]
+        self._likenesses: dict[str, tuple[Likeness, list[str]]] = {}
+        self._comparisons: list[tuple[str, Comparison]] = []
+        is_counted = ~np.isnan(got) & (controls.weights > 0)
+        for split in attribute_splits(attributes)[1:] if values.shape[1] else ():
+            attribute, rows = (
+                split_name(attributes, split),
+                compared.dropna(subset="reference_group"),
+            )
+            first, *others = (controls.frame[f"falcc_value_{n}"] for n in split)
+            groups = first.str.cat(others, sep=", ") if others else first
+            sizes, rows = groups[is_counted].value_counts(), rows[rows.attribute == attribute]
+            # A crossing can have hundreds of groups, each of which would need a model of its own.
+            least = SMALL_SHARE * rows.people.sum() if others else 0
+            rows = rows[(rows.people >= least) & (rows.group_name.map(sizes) >= MIN_PEOPLE)]
+            rows = rows[rows.group_name != rows.reference_group].nlargest(MOST_GROUPS, "people")
+            if len(rows) and sizes.get(reference := rows.reference_group.iloc[0], 0) >= MIN_PEOPLE:
+                names = list(rows.group_name.sort_index())
+                cohort = Cohort(values, groups, got, controls.weights)
+                cohort = cohort.take(is_counted & groups.isin([reference, *names]).to_numpy())
+                if cohort.spread > 0:
+                    self._likenesses[attribute] = Likeness(cohort, reference), names
+
+    def test(
+        self, risk: float, confidence: float, *, is_named: bool, with_pockets: bool
+    ) -> pd.DataFrame:
+        """Give the like-for-like gaps. All their verdicts together err with the chance `risk`."""
+        for attribute, (likeness, groups) in self._likenesses.items():
+            share = risk / len(self._likenesses) / pairs_among(len(groups) + 1, is_named=is_named)
+            is_searched = with_pockets and attribute in self._singles
+            found = likeness.comparisons(groups, share, confidence, with_pockets=is_searched)
+            self._comparisons += ((attribute, each) for each in found)
+        rows = [
+            (attribute, c.group, c.gap, c.low, c.high, c.pair.overlap, c.verdict)
+            for attribute, c in self._comparisons
+        ]
+        return pd.DataFrame(rows, columns=ADJUSTED).astype(dict.fromkeys(ADJUSTED[2:-1], float))
+
+    def drivers(self, explained: Mapping[tuple[str, str], float]) -> pd.DataFrame:
+        """`explained` is how much of each group's gap the controls explain, or NaN if unknown."""
+        rows = []
+        for attribute, (likeness, groups) in self._likenesses.items():
+            totals = {group: explained[attribute, group] for group in groups}
+            found = drivers(likeness.people, likeness.added, likeness.reference, totals)
+            rows += [(attribute, *each) for each in found]
+        frame = pd.DataFrame(rows, columns=DRIVERS).astype({"gap": float, "reveals": float})
+        order = np.lexsort([-frame.gap.abs(), frame.groupby(GROUP, sort=False).ngroup()])
+        return frame.iloc[order].reset_index(drop=True)
+
+    def pockets(self, dialect: Dialect) -> pd.DataFrame:
+        """The pockets that `test` found, starting with the surest."""
+        rows = [row for each in self._comparisons for row in self._pockets_of(*each, dialect)]
+        return pd.DataFrame(rows, columns=POCKETS).sort_values("log_risk", ignore_index=True)
+
+    def _pockets_of(
+        self, attribute: str, comparison: Comparison, dialect: Dialect
+    ) -> Iterator[tuple[Any, ...]]:
+        controls, pair = self._controls, comparison.pair
+        columns = {column.name: column for column in controls.columns}
+        for pocket in comparison.pockets:
+            condition = " AND ".join(
+                each.sql(controls.values, controls.frame[name], columns[name], dialect)
+                for each in pocket.conditions
+                for name in [each.column]
+            )
+            rate = np.average(pair.got, weights=pair.weights * pair.in_group * pocket.inside)
+            expected = np.clip(rate - pair.gap(pocket.inside).estimate, 0, 1)
+            yield attribute, comparison.group, condition, expected, pocket.log_risk
+
+    def review(self, key: str, decision: str) -> pd.DataFrame:
+        """Two rows for each pair: a declined person, and an approved one of the reference."""
+        frame, found = self._controls.frame, []
+        for attribute in filter(self._likenesses.__contains__, self._singles):
+            likeness, groups = self._likenesses[attribute]
+            at = [n for group in groups for pair in matched_pairs(likeness, group) for n in pair]
+            people = likeness.people.groups.iloc[at]
+            ours = {"falcc_group": people, "falcc_expected_rate": likeness.due[at].round(3)}
+            found.append(pd.DataFrame({"falcc_attribute": attribute, **ours}))
+        pairs = pd.concat(found) if found else pd.DataFrame()
+        rows = frame.loc[pairs.index, [KEY, "falcc_given", *self._controls.values]]
+        rows = rows.rename(columns={KEY: key, "falcc_given": decision}).reset_index(drop=True)
+        numbers = pd.Series(np.arange(len(rows)) // 2 + 1, name="falcc_pair")
+        return pd.concat([numbers, pairs.reset_index(drop=True), rows], axis="columns")
