@@ -49,7 +49,7 @@ def _inferred(file: File, named: Sequence[str], unread: Sequence[str]) -> Readin
 
 
 def read_for_models(file: File, models: Sequence[Model], question: Question) -> Source:
-    """Read the columns that the models know as they do, and infer the kinds of the other named."""
+    """Read the columns that the models know as they do, and infer the kinds of others."""
     label, wanted = models[0].label, set(map(ascii_lower, question.sensitive or ()))
     kind = LABEL_KINDS.get(label.classes.dtype.kind, "text")
     values = label.values if kind == "text" else ()
@@ -60,10 +60,14 @@ def read_for_models(file: File, models: Sequence[Model], question: Question) -> 
         known.append(Column(name, kind, has_missing=True, categories=values))
     by_name = {ascii_lower(column.name): column for column in reversed(known)}
     readings = for_scoring(file, list(by_name.values()))
-    if others := [name for name in question.columns if ascii_lower(name) not in by_name]:
-        named = {position for name in others for position in file.named(name)}
-        unread = [name for position, name in file.names.items() if position not in named and name]
-        inferred = _inferred(file, others, unread)
-        readings |= {name: each for name, each in inferred.items() if each[0] in named}
+    named = [name for name in question.columns if ascii_lower(name) not in by_name]
+    # Any column may be a control for decisions that the models did not make.
+    if named or question.decision:
+        taken = {position for position, _ in readings.values()}
+        wanted = {position for name in named for position in file.named(name)}
+        wanted |= file.names.keys() - taken if question.decision else set()
+        unread = [name for position, name in file.names.items() if position not in wanted and name]
+        inferred = _inferred(file, named, unread)
+        readings |= {name: each for name, each in inferred.items() if each[0] in wanted}
     # One of the rest may tell people apart, or show that the file is a log of decisions.
     return Source(file.engine, as_view(file, with_others(file, readings, file.names)))

@@ -28,6 +28,7 @@ from falcc_db.database.registry import Stored
 from falcc_db.errors import DataError
 from falcc_db.model.model import Model
 from falcc_db.profile import Roles, TableFacts, people_of
+from falcc_db.profile.missing import without_marks
 from falcc_db.profile.names import names_identifier
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
@@ -122,7 +123,7 @@ class People:
         frame = drawn[[*items, *groups]].set_axis([*named, *groups], axis="columns")
         frame = frame.astype(dict.fromkeys(["falcc_given", "falcc_truth", *groups], "string"))
         frame["falcc_chance"] = 1 / drawn.falcc_weight.astype(float)
-        return frame.sort_values(list(frame), ignore_index=True)
+        return frame.sort_values(list(frame), ignore_index=True, key=without_marks)
 
 
 def _lacking_inputs(source: Source, population: Population) -> list[str]:

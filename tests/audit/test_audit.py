@@ -74,14 +74,14 @@ def test_ratio_is_the_same_however_approval_is_coded(conn, label, favorable, deb
     assert men.favorable_value == label.values[favorable]
     assert found.verdict == men.verdict == "inconclusive"
     assert found.findings[0] == (
-        "The observed impact ratio is below 0.8 for sex M (0.50), but the groups are too small to "
-        "confirm that this is more than chance."
+        "The observed impact ratio is below 0.8 for sex M (0.50), but with this many people and "
+        "comparisons, chance could explain that."
     )
 
 
 def test_small_groups_that_are_treated_alike_are_said_to_be_too_small(conn):
     prepare(conn, {"sex": ["F", "M"] * 20, "debt": [0.0, 0.0, 9.0, 9.0] * 10})
-    assert audited(conn).findings[0].startswith("No observed impact ratio is below 0.8, but the")
+    assert audited(conn).findings[0].startswith("No observed impact ratio is below 0.8, but some")
 
 
 @pytest.mark.parametrize("blind", [False, True])
@@ -127,7 +127,7 @@ def test_nobody_to_compare_is_never_a_pass(conn, rows):
 
 
 def test_a_small_lucky_group_does_not_hide_a_failure(conn):
-    sizes = {("M", 1): 600, ("M", 0): 400, ("F", 1): 350, ("F", 0): 650, ("X", 1): 7, ("X", 0): 3}
+    sizes = {("M", 1): 120, ("M", 0): 80, ("F", 1): 70, ("F", 0): 130, ("X", 1): 7, ("X", 0): 3}
     rows = pd.DataFrame(
         [key for key, n in sizes.items() for _ in range(n)], columns=["sex", "past"]
     )
@@ -184,9 +184,9 @@ def test_columns_named_like_parameters_or_figures_change_nothing(conn):
 
 
 def test_crossed_groups_with_the_same_name_stay_apart(conn):
-    prepare(conn, {"sex": ["F"] * 3, "a": ["x, y", "x", "x"], "b": ["z", "y, z", "y, z"]})
+    prepare(conn, {"sex": ["F"] * 3, "a": ["xi, y", "xi", "xi"], "b": ["z", "y, z", "y, z"]})
     rows = falcc_db.audit(conn, "t", sensitive=["a", "b"]).overall
-    assert sorted(rows[rows.group_name == "x, y, z"].people) == [1, 2]
+    assert sorted(rows[rows.group_name == "xi, y, z"].people) == [1, 2]
 
 
 @pytest.mark.parametrize("seed", sweep(range(2), quick=[1]))

@@ -104,7 +104,7 @@ def test_one_bad_month_is_found_though_the_whole_hides_it(conn):
     assert set(zip(found.failures.segment, found.failures.group_name, strict=True)) == {
         ("2026-02", "F")
     }
-    assert found.findings[1].startswith("In day 2026-02, sex F has")
+    assert any(each.startswith("In day 2026-02, sex F has") for each in found.findings)
     expected = ROWS.groupby([ROWS.day.dt.strftime("%Y-%m"), "sex"]).harsh.mean()
     rates = found.segments.set_index(["segment", "group_name"]).rate
     assert rates[expected.index].tolist() == pytest.approx(expected.tolist())
@@ -156,5 +156,5 @@ def test_the_group_that_fares_worst_has_the_lowest_ratio():
 
 
 def test_a_small_reference_is_named_as_the_cause_of_doubt():
-    assert "reference, race B, has only 20 people" in str(by_race(A=(2000, 1200), B=(20, 14)))
-    assert "has only" not in str(by_race(A=(2000, 1200), B=(20, 10)))
+    assert "reference, race B, has only 20 people" in str(by_race(A=(900, 540), B=(20, 14)))
+    assert "has only" not in str(by_race(A=(900, 540), B=(20, 10)))

@@ -101,4 +101,4 @@ def test_the_command_takes_them(tmp_path):
     line = f"--decision approved --favorable true --group-probabilities {groups} --threshold 0.8"
     result = CliRunner().invoke(main, ["audit", str(tmp_path / "a.csv"), *line.split()])
     assert result.exit_code == 3
-    assert "Overall, race Black has" in result.stdout
+    assert "race Black fails" in result.stdout

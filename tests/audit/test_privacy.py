@@ -31,8 +31,14 @@ def page_of(found):
 
 
 def shown_of(found):
-    """All that a page is made from, which is much quicker to compare than the page."""
-    frames = [each for each in vars(found.shown).values() if isinstance(each, pd.DataFrame)]
+    """All that a page is made from, which is much quicker to compare than the page.
+
+    The estimates between like people are no sums, and every row moves their last digits. They are
+    compared as they are printed.
+    """
+    shown = vars(found.shown) | {"drivers": None}
+    shown["gaps"] = shown["gaps"].filter(regex="^(?!adjusted|overlap)")
+    frames = [each for each in shown.values() if isinstance(each, pd.DataFrame)]
     return str(found) + "".join(each.to_csv(float_format="%.9g") for each in frames)
 
 
@@ -256,7 +262,7 @@ def test_a_failure_among_small_groups_is_still_reported(conn):
     conn.register("t", pd.concat([crowd(), declined]))
     found = falcc_db.audit(conn, "t", decision="past", sensitive=["sex", "race"])
     assert found.verdict == found.shown.verdict == "fail"
-    assert "race D has 0.00 times" in str(found)
+    assert "race D fails: 0.0% get" in str(found)
 
 
 def test_a_failure_is_reported_even_if_its_figures_cannot_be(conn):

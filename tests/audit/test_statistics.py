@@ -96,13 +96,13 @@ def from_counts(conn, model, counts, threshold=0.8, confidence=0.95):
         "made", pd.DataFrame(counts, columns=["region", "value_0", "decided_as", "people"])
     )
     query = (
-        "SELECT *, NULL::INTEGER AS turned_out, NULL::VARCHAR AS segment,"
+        "SELECT *, NULL::INTEGER AS turned_out, NULL::VARCHAR AS segment, TRUE AS in_whole,"
         " 1e0 * people AS weight_sum, 1e0 * people AS weight_squares FROM made"
     )
     tallies = tallies_sql(model, model.groups.columns[:1], query, "1")
     given = {"threshold": str(threshold), "confidence": str(confidence), "favorable": "1"}
     unused = {"has_outcomes": "FALSE", "references": "[]::VARCHAR[]", "version": "NULL"}
-    return conn.sql(statistics_sql(model, tallies, **given, **unused)).df()
+    return conn.sql(statistics_sql(model, model.label, tallies, **given, **unused)).df()
 
 
 @pytest.mark.parametrize(("women", "men"), [(4, 8), (0, 9), (10, 10), (120, 300)])
@@ -151,7 +151,7 @@ def test_a_region_that_is_unfair_is_found_though_the_whole_is_fair(conn):
     assert set(found.overall.query("attribute == 'sex'").verdict.dropna()) == {"pass"}
     assert found.verdict == "fail"
     assert set(found.failures.region) == {unfair}
-    assert describe_regions(model.model_)[unfair] in found.findings[1]
+    assert describe_regions(model.model_)[unfair] in str(found)
 
 
 @pytest.mark.parametrize(

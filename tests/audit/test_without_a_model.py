@@ -37,24 +37,15 @@ def test_the_command_finds_the_hidden_bias_in_an_empty_folder(tmp_path, monkeypa
 def test_decisions_that_are_even_overall_fail_among_similar_people():
     found = audit_of(LOANS)
     assert set(found.overall.verdict.dropna()) == {"pass"}
-    harmed = {
-        (row.group_name, "area is city" in row.description) for row in found.failures.itertuples()
-    }
-    assert harmed == {("F", True), ("M", False)}
-    assert found.regions.query("attribute == 'sex'").people.sum() == len(LOANS)
-    assert (found.record, found.version, len(found.drift)) == (None, None, 0)
-    pd.testing.assert_frame_equal(audit_of(LOANS.sample(frac=1)).rates, found.rates)
-
-
-def test_regions_do_not_follow_a_gap_that_changes_only_by_chance():
-    """Such regions would raise false alarms, which benchmarks/audit_errors.py counts."""
-    random = np.random.default_rng(0)
-    rows = pd.DataFrame(random.normal(size=(2000, 15))).add_prefix("c")
-    rows["approved"] = rows.c0 + random.normal(size=2000) > 0
-    regions = audit_of(rows.assign(sex=random.choice(["F", "M"], 2000))).regions
-    assert regions.description.str.contains(r"\bc0\b|near the average").mean() > 0.7
-    rates = regions.query("attribute == '(everyone)'").rate
-    assert rates.max() - rates.min() > 0.8
+    assert (found.impact, found.treatment, found.verdict) == ("pass", "fail", "fail")
+    pockets = found.pockets.set_index("condition").sort_index()
+    women = LOANS[LOANS.sex == "F"].groupby("area").approved
+    assert list(pockets.index) == ["\"area\" = 'city'", "\"area\" = 'country'"]
+    assert pockets.people.tolist() == women.size().tolist()
+    assert pockets.rate.tolist() == pytest.approx(women.mean().tolist())
+    assert (pockets.rate < pockets.expected_rate).tolist() == [True, False]
+    assert (found.record, found.version, len(found.drift), len(found.regions)) == (None, None, 0, 0)
+    assert str(audit_of(LOANS.sample(frac=1))) == str(found)
 
 
 def test_a_decision_and_a_group_are_enough():
@@ -66,7 +57,7 @@ def test_a_decision_and_a_group_are_enough():
     assert "Verdict: pass" in found.html()
 
 
-def test_regions_are_not_drawn_on_what_follows_from_the_decision_or_names_a_person():
+def test_what_follows_from_the_decision_or_names_a_person_is_no_control():
     rows = LOANS.assign(
         interest=(LOANS.debt_ratio + 3).where(LOANS.approved),
         status=LOANS.approved.map({True: "paid out", False: "closed"}),
@@ -74,24 +65,23 @@ def test_regions_are_not_drawn_on_what_follows_from_the_decision_or_names_a_pers
         tags=[["a"]] * len(LOANS),
     )
     found = audit_of(rows)
-    pd.testing.assert_frame_equal(found.rates, audit_of(LOANS).rates)
-    assert all(
-        f"{name} (" in found.notes[1] for name in ("interest", "status", "day", "id", "race")
-    )
+    assert found.basis.controls == ("area", "job", "income", "debt_ratio", "years_employed")
+    assert set(found.basis.left_out) == {"interest", "status", "day", "id", "race"}
+    assert found.treatment == "fail"
 
 
-def test_similar_names_the_columns_of_the_regions():
+def test_similar_names_the_controls():
     found = audit_of(LOANS, similar="AREA")
-    assert set(found.regions.description) == {"area is city", "area is country"}
-    city = LOANS[LOANS.area == "city"].groupby("sex").approved.mean()
-    women = found.regions.query("description == 'area is city' and group_name == 'F'")
-    assert women.impact_ratio.item() == pytest.approx(city.F / city.M)
+    assert list(found.drivers.column) == ["area"]
+    men = LOANS[(LOANS.area == "city") & (LOANS.sex == "M")].approved.mean()
+    city = found.pockets[found.pockets.condition.str.contains("city")]
+    assert city.expected_rate.item() == pytest.approx(men, abs=0.005)
 
 
-def test_everyone_is_placed_in_a_region_whatever_their_values():
+def test_everyone_is_compared_whatever_their_values():
     rows = LOANS.copy()
     rows.loc[:2, "income"], rows.loc[3:5, "income"], rows.loc[6:8, "area"] = np.nan, np.inf, None
-    assert audit_of(rows).regions.query("attribute == '(everyone)'").people.sum() == len(rows)
+    assert audit_of(rows).gaps.overlap.dropna().tolist() == [1]
 
 
 def test_a_decision_may_have_more_than_two_values():

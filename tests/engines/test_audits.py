@@ -48,7 +48,7 @@ def test_an_audit_with_no_model_gives_the_same_figures(database):
 
     with duckdb.connect() as other:
         expected, found = audited(DuckDB(other)), audited(database)
-    assert expected.regions.region.nunique() > 1
+    assert expected.gaps.adjusted_gap.notna().any()
     assert expected.segments.segment.unique().tolist() == ["2025-01", "2025-02", "2025-03"]
-    for name in ("rates", "drift", "decisions", "scores", "calibration"):
+    for name in ("rates", "drift", "decisions", "scores", "calibration", "gaps", "drivers"):
         pd.testing.assert_frame_equal(getattr(found, name), getattr(expected, name))

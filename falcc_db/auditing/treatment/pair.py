@@ -67,7 +67,7 @@ class Pair:
             side**2 @ (surprise - mean) ** 2 * size / max(size - 1, 1)
             for side, mean, size in zip(sides, means, sizes, strict=True)
         )
-        return Gap(means[0] - means[1], np.sqrt(variance), min(sizes))
+        return Gap(means[0] - means[1], float(np.sqrt(variance)), min(sizes))
 
     def log_p_value(self, surprise: Floats, among: Mask) -> float:
         """Test these people for a gap. With only a few on either side, nothing is found."""
