@@ -26,6 +26,8 @@ class Distribution:
     column: str
     edges: tuple[float, ...]
     shares: tuple[float, ...]
+    slack: float = 0.0
+    """Up to this much of the second bin's share may belong to the first."""
 
 
 @dataclass(frozen=True)

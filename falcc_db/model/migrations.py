@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from falcc_db.model.baseline import just_below
+
 Stored: TypeAlias = dict[str, Any]
 
 
@@ -27,6 +29,22 @@ def _from_format_1(stored: Stored) -> None:
 def _from_format_2(stored: Stored) -> None:
     """Until then, every blind model was free to use proxies."""
     stored["options"]["allow_proxies"] = stored["model"].get("blind", False)
+    # Format 2 stored a model that was trained in format 1 with the bins that it had.
+    if stored.get("trained_in_format") == 1:
+        _split_first_bins(stored["model"])
+
+
+def _split_first_bins(model: Stored) -> None:
+    typical = {column["name"]: column.get("typical", 0.0) for column in model["features"]}
+    for each in (model.get("baseline") or {}).get("columns", ()):
+        edges, shares = each["edges"], each["shares"]
+        # A value that most people hold shared its bin with all below it, who were at most a tenth.
+        if edges[:1] == [typical.get(each["column"])] and shares[0] > 0.5:
+            each |= {
+                "edges": [just_below(edges[0]), *edges],
+                "shares": [0.0, *shares],
+                "slack": 0.1,
+            }
 
 
 MIGRATIONS = {

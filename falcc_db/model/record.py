@@ -70,7 +70,7 @@ def parse_record(text: str | bytes, origin: str) -> Record:
             record = _RECORD.validate_python(stored)
             check_model(record.model)
             return record
-    except (ValueError, ArithmeticError, KeyError, TypeError) as error:
+    except (ValueError, ArithmeticError, AttributeError, LookupError, TypeError) as error:
         detail = " ".join(line.strip() for line in str(error).splitlines()[:3])
         raise ModelFileError(
             f"{origin} is damaged ({detail[:200]}). Restore it from a copy, or train again."

@@ -36,15 +36,15 @@ falcc__now AS (
     LEFT JOIN falcc__people AS c USING (segment, place, number)
 ),
 
--- With no training, a segment is compared with the whole table. Where training stored one share for
--- the first two bins, all that is known is that the first held at most a tenth. That bin gets the
--- share that is nearest to today's, so drift is never overstated.
+-- With no training, a segment is compared with the whole table. Where the stored shares of the first
+-- two bins have slack, they are taken as near to today's as it allows, so drift is never overstated.
 falcc__shares AS (
     SELECT
         *,
         CASE
-            WHEN $is_trained THEN stored + slack
-                * LEAST(0.1, MAX(now) FILTER (WHERE number = 0) OVER (PARTITION BY segment, place))
+            WHEN $is_trained THEN stored + SIGN(slack) * LEAST(
+                ABS(slack), MAX(now) FILTER (WHERE number = 0) OVER (PARTITION BY segment, place)
+            )
             ELSE MAX(now) FILTER (WHERE segment = '') OVER (PARTITION BY place, number)
         END AS in_training
     FROM falcc__now

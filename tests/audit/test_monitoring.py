@@ -2,7 +2,6 @@
 
 import itertools
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,8 +10,8 @@ import pytest
 import falcc_db
 from falcc_db.compiler import counts
 from falcc_db.datasets import make_loans
-from falcc_db.model.baseline import Distribution
 from falcc_db.model.model import Member
+from falcc_db.model.record import parse_record, with_checksum
 from falcc_db.schema.label import Label
 from falcc_db.training.data.frames import as_table
 from tests.audit.building import DEBT_ALONE, blind_model, built, learned, people, store
@@ -90,13 +89,13 @@ def test_drift_is_seen_in_a_column_that_mostly_holds_one_value(conn):
 
 @pytest.mark.parametrize(("share", "verdict"), [(1, "stable"), (0.95, "stable"), (0.75, "moved")])
 def test_it_is_seen_with_the_bins_of_format_1_too(conn, share, verdict):
-    record = built(DEBT_ALONE, history=flagged(1.0, 0.0, 0.95)).record
-    debt, _, age, sex = record.model.baseline.columns
-    columns = (debt, Distribution("pay", (1.0,), (1.0, 0.0, 0.0)), age, sex)
-    features = tuple(replace(column, typical=1.0) for column in record.model.features)
-    baseline = replace(record.model.baseline, columns=columns)
-    model = replace(record.model, features=features, baseline=baseline)
-    store(conn, falcc_db.FalccClassifier.from_record(replace(record, model=model)))
+    stored = json.loads(built(DEBT_ALONE, history=flagged(1.0, 0.0, 0.95)).record.to_json())
+    model = stored["model"]
+    model["baseline"]["columns"][1] = {"column": "pay", "edges": [1.0], "shares": [1.0, 0.0, 0.0]}
+    for column in (*model["features"], *model["groups"]["columns"]):
+        column |= {"typical": 1.0, "has_gaps": column.pop("has_missing")}
+    record = parse_record(json.dumps(with_checksum(stored | {"format": 1})), "the model")
+    store(conn, falcc_db.FalccClassifier.from_record(record))
     conn.register("t", flagged(1.0, 0.0, share))
     assert falcc_db.audit(conn, "t").drift.set_index("subject").verdict["pay"] == verdict
 

@@ -333,12 +333,12 @@ def test_the_further_rows_of_one_person_cannot_be_worked_out_from_the_months(con
 
 def test_compare_shows_each_group_whole_or_not_at_all(tmp_path):
     half_small = people(21).assign(race="Half", sex=["F"] * 9 + ["M"] * 12)
-    all_small = people(18).assign(race="All", sex=["F", "M"] * 9)
+    all_small = people(18).assign(race="Tiny", sex=["F", "M"] * 9)
     rows = pd.concat([crowd(), half_small, all_small])
     output = printed(tmp_path, rows, "compare t --old 1 --sensitive sex --sensitive race")
     lines = re.findall(r"^ *(?:sex, )?race +((?:., )?\w+) +(\d+) +(\w+)", output, re.MULTILINE)
     gained = {group: (size, count) for group, size, count in lines}
-    assert [gained[group] for group in ("Half", "All")] == [("21", "0"), ("18", "0")]
+    assert [gained[group] for group in ("Half", "Tiny")] == [("21", "0"), ("18", "0")]
     assert gained["M, Half"] == ("12", "withheld")
     assert "F, Half" not in output
 

@@ -43,8 +43,8 @@ class Histogram:
     shares: Sequence[float]
     sql: str = ""
     """This gives the number of a row's bin, unless the audit's own counts hold it already."""
-    is_coarse: bool = False
-    """Whether training stored only the sum of the first two shares, as the second one."""
+    slack: float = 0.0
+    """As in a Distribution."""
 
 
 def column_histograms(
@@ -66,13 +66,8 @@ def column_histograms(
 
 
 def _of_column(column: Column, distribution: Distribution, inputs: Inputs) -> Histogram:
-    edges, shares = distribution.edges, distribution.shares
-    # Format 1 put a value that most people hold into one bin with all that lay below it.
-    is_coarse = edges[:1] == (column.typical,) and shares[0] > 0.5
-    if is_coarse:
-        distribution = Distribution(column.name, (just_below(edges[0]), *edges), (0.0, *shares))
     bins, sql = _bin_names(column, distribution), bin_sql(column, distribution, inputs)
-    return Histogram("column", column.name, bins, distribution.shares, sql, is_coarse)
+    return Histogram("column", column.name, bins, distribution.shares, sql, distribution.slack)
 
 
 def _bin_names(column: Column, distribution: Distribution) -> list[str]:
@@ -112,10 +107,10 @@ def drift_sql(
         *of_columns,
     ]
     bins = (
-        (place, each.kind, each.subject, number, name, float(share), slack * each.is_coarse)
+        (place, each.kind, each.subject, number, name, float(share), sign * each.slack)
         for place, each in enumerate(every)
         for number, (name, share) in enumerate(zip(each.bins, each.shares, strict=True))
-        for slack in [{0: 1, 1: -1}.get(number, 0)]
+        for sign in [{0: 1, 1: -1}.get(number, 0)]
     )
     training_rows = sum(model.regions.people)
     return fill(
