@@ -13,6 +13,7 @@ from falcc_exporters.arrays import Floats, Indices
 Metric: TypeAlias = Literal[
     "demographic_parity", "equalized_odds", "equal_opportunity", "treatment_equality", "consistency"
 ]
+NEED_NO_OUTCOME = ("demographic_parity", "consistency")
 
 
 class Rate(NamedTuple):

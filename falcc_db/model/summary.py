@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from falcc_db.display import printable, rounded_down, table
+from falcc_db.metrics import NEED_NO_OUTCOME
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class Block:
     people: int
     rate: float
     """This is the share given the label's second value, with every person counting the same."""
-    accuracy: float
+    accuracy: float | None
+    """This is None if under ten of the people have an outcome."""
 
     def rate_of(self, value: int) -> float:
         return self.rate if value else 1 - self.rate
@@ -83,6 +85,8 @@ class Summary:
     """This is the name of the model behind each group's `compared_rates`."""
     blocks: tuple[Block, ...] = ()
     """The version's document shows these results by group and region."""
+    without_outcome: int = 0
+    """This many of the held-out rows have no label."""
     agreement: float | None = None
     """If the model is distilled, it makes this share of the decisions of the last of `originals`,
     which is its pool made fair."""
@@ -100,6 +104,7 @@ class Summary:
                 + (", and every figure weighted:" if is_weighted else ":")
             ],
             *(table(header, rows).splitlines() for header, rows in self.figure_tables()),
+            self.about_outcomes,
             self._groups_table(is_weighted),
             *(
                 table(*each).splitlines()
@@ -109,6 +114,17 @@ class Summary:
             self.notes,
         ]
         return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
+
+    @property
+    def about_outcomes(self) -> list[str]:
+        """Say which figures count whom, if some of the held-out rows have no label."""
+        bias = "" if self.metric in NEED_NO_OUTCOME else "bias, "
+        sentence = (
+            f"Accuracy, recall, {bias}cost and the figures of the probability are measured on the "
+            f"{self.held_out - self.without_outcome:,} held-out rows that have an outcome. The "
+            f"other figures count all {self.held_out:,}."
+        )
+        return [sentence] if self.without_outcome else []
 
     @property
     def tried(self) -> tuple[Figures, ...]:

@@ -11,7 +11,7 @@ from falcc_db import limits
 from falcc_db.errors import DataError, OptionError
 from falcc_db.profile.codes import codes_in
 from falcc_db.profile.dates import holds_dates
-from falcc_db.profile.given import Roles, RowFacts, TableFacts
+from falcc_db.profile.given import NO_BASIS, Roles, RowFacts, TableFacts
 from falcc_db.profile.missing import MISSING, PERHAPS_MISSING
 from falcc_db.profile.names import names_age, names_protected
 from falcc_db.profile.numbers import bounds_of, edges_of, typical_of
@@ -42,11 +42,8 @@ class Unusable(Exception):
 def describe_feature(
     series: pd.Series, rows: RowFacts, facts: TableFacts, roles: Roles
 ) -> tuple[Column, str | None]:
-    """Give an ordinary column, and a note on how it was read.
-
-    Only the rows that have an outcome can give a basis for a value.
-    """
-    counted = rows.outcomes >= 0
+    """Give an ordinary column, and a note on how it was read."""
+    counted = rows.outcomes != NO_BASIS
     rows = RowFacts(rows.outcomes[counted], rows.person_of[counted], rows.headcounts[counted])
     series = series[counted]
     column = _bare_column(series, facts)

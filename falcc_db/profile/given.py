@@ -9,6 +9,9 @@ from falcc_db.schema.columns import Column, Kind
 from falcc_db.schema.reading import Rows, read_rows
 from falcc_exporters.arrays import Floats, Indices
 
+NO_BASIS, NO_OUTCOME = -1, -2
+"""These stand for the outcome of a row that does not count, and of one that counts without it."""
+
 
 @dataclass(frozen=True)
 class Roles:

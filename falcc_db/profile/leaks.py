@@ -28,8 +28,15 @@ def checked(
     entry: Entry, values: pd.Series, outcomes: Indices, label: Label, is_included: bool
 ) -> tuple[Entry, str | None]:
     """Mark a column that is filled for one outcome only. Give a warning if it stays a feature."""
-    if entry.role != "feature" or entry.column is None or np.ptp(outcomes) == 0:
+    known = outcomes >= 0
+    if entry.role != "feature" or entry.column is None or len(np.unique(outcomes[known])) < 2:
         return entry, None
+    if not is_included and (reason := _tells_of_past_decision(entry.column, values, known)):
+        return replace(entry, role="leak", reason=reason), (
+            f"{entry.name} is left out, since it is {reason}. If you decline people by it, keep "
+            "that rule, because the model cannot learn it."
+        )
+    values, outcomes = values[known], outcomes[known]
     column, levels, leak = entry.column, levels_of(values, len(values)), None
     for is_filled, decisive_share in _ways_to_be_filled(column, values, levels):
         if (outcome := _only_outcome(is_filled, outcomes)) is None:
@@ -43,6 +50,20 @@ def checked(
         f"{entry.name} {leak}. If it is not known before the decision, the figures below "
         "will not hold for new people: exclude it and train again."
     )
+
+
+def _tells_of_past_decision(column: Column, values: pd.Series, known: Mask) -> str | None:
+    """Such a column, like a loan's rate or a reason to decline, sets the declined people apart."""
+    if known.all():
+        return None
+    levels = levels_of(values, len(values))
+    if np.ptp(levels[known]) == 0 and np.sum(levels != levels[known][0]) >= limits.MIN_PEOPLE:
+        return "the same for everyone with an outcome"
+    for is_filled, _ in _ways_to_be_filled(column, values, levels):
+        is_usual = is_filled[known].mean() >= FILLED_SHARE_BESIDE_PLACEHOLDER
+        if is_usual and _only_outcome(is_filled, known.astype(np.intp)) == 1:
+            return "filled only for people with an outcome"
+    return None
 
 
 def problems(entries: Collection[Entry], label: Label) -> Iterator[DataError]:

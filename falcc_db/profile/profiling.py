@@ -11,7 +11,7 @@ from falcc_db.errors import DataError, FalccError
 from falcc_db.profile import leaks
 from falcc_db.profile.columns import EMPTY, Unusable, describe_feature, describe_sensitive
 from falcc_db.profile.dates import DATE, holds_dates
-from falcc_db.profile.given import Roles, RowFacts, TableFacts
+from falcc_db.profile.given import NO_BASIS, Roles, RowFacts, TableFacts
 from falcc_db.profile.identifiers import IDENTIFIER, is_identifier
 from falcc_db.profile.missing import without_marks
 from falcc_db.profile.names import names_date, names_identifier, names_protected
@@ -41,8 +41,8 @@ def profile_of(
 ) -> Profile:
     """Say what each column of `frame` is. Nothing is raised: the profile lists the problems.
 
-    `outcomes` holds each row's label or decision as 0 or 1, or as -1 if the row gives no basis for
-    the features. `label` names them in sentences. Each row stands for its `headcounts` rows.
+    `outcomes` holds each row's label or decision as 0 or 1, or else NO_BASIS or NO_OUTCOME.
+    `label` names them in sentences. Each row stands for its `headcounts` rows.
     """
     return _Profiler(frame, roles, facts, outcomes, headcounts).profile(label)
 
@@ -88,7 +88,7 @@ class _Profiler:
             if name not in (*roles.sensitive, *roles.excluded):
                 entries[name] = self._ordinary(name, tells_people_apart=name == identifier)
         rows = self.facts.read(self.frame, [e.column for e in entries.values() if e.column])
-        seen = np.flatnonzero(self.rows.outcomes >= 0)
+        seen = np.flatnonzero(self.rows.outcomes != NO_BASIS)
         if len(seen) > LOOKED_AT:
             seen = np.random.default_rng(0).choice(seen, LOOKED_AT, replace=False)
         warnings: list[str] = []

@@ -21,6 +21,7 @@ from falcc_db.model.reasons import explain as explain_rows
 from falcc_db.model.record import Record, parse_record, require_storable
 from falcc_db.model.summary import Summary
 from falcc_db.options.declaring import declared, documented, require_known, signature_with
+from falcc_db.profile.missing import without_marks
 from falcc_db.schema.reading import as_frame
 from falcc_db.training.data.frames import as_table, labels_and_weights
 from falcc_db.training.data.table import Table
@@ -45,7 +46,10 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
     vars(__init__)["__signature__"] = signature_with(__init__, declared(Options))
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """`X` is a data frame that includes the sensitive columns. `y` has any two values."""
+        """`X` is a data frame that includes the sensitive columns. `y` has any two values.
+
+        It is missing for people whose outcome is not known, such as declined applicants.
+        """
         return self.fit_table(as_table(X, y, sample_weight))
 
     def fit_table(self, table: Table) -> Self:
@@ -109,14 +113,14 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
         return self.model_.decide(self._frame(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Give the share of right decisions. A row on which the model abstains counts as wrong."""
+        """Give the share of right decisions where `y` is known. Abstaining counts as wrong."""
         model, frame = self.model_, self._frame(X)
         labels, weights = labels_and_weights(frame, y, sample_weight)
-        codes, values = pd.factorize(labels, use_na_sentinel=False)
+        codes, values = pd.factorize(without_marks(labels) if labels.nunique() > 2 else labels)
         outcomes = np.array([model.label.index_of(value) for value in values])[codes]
         rows = model.read(frame)
         is_right = (model.judge(rows).decisions == outcomes) & ~model.abstains(rows)
-        return float(np.average(is_right, weights=weights))
+        return float(np.average(is_right, weights=weights * (codes >= 0)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_text(path, self.record.to_json())

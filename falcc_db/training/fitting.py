@@ -17,6 +17,7 @@ from falcc_db.training.data.table import Table
 from falcc_db.training.evaluation import cautions
 from falcc_db.training.evaluation.baseline import measure_baseline
 from falcc_db.training.evaluation.breakdown import break_down
+from falcc_db.training.evaluation.extrapolation import remark_on_extrapolation
 from falcc_db.training.evaluation.floor import Settlement, settle_floor
 from falcc_db.training.evaluation.validation import MOST_HELD_OUT, Validation
 from falcc_db.training.factors import read_factors
@@ -76,6 +77,7 @@ def fit(table: Table, options: Options) -> Record:
     baseline = measure_baseline(model, sample, verdicts, options.reason_baseline)
     model = replace(model, baseline=baseline)
     decisions = verdicts.decisions.astype(float)
+    remark_on_extrapolation(model, decisions, sample, validation.learners[0], remarks)
     warnings = [
         *cautions.about_skill(validation, settled),
         *remarks.warnings,

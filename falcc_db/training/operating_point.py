@@ -110,7 +110,7 @@ def _least_rates(decisions: Floats, sample: Sample, favorable: int) -> tuple[flo
 def with_floor(goal: Goal, sample: Sample, floor: float, caution: float) -> Goal:
     """Add a floor on the impact ratio, with more room for the groups whose rate is less sure."""
     low, high = goal.rate_bounds
-    rate = sample.mean(sample.outcomes) if (low, high) == (0, 1) else (low + high) / 2
+    rate = sample.outcome_rate if (low, high) == (0, 1) else (low + high) / 2
     rate = float(np.clip(rate if goal.favorable else 1 - rate, 1e-3, 1))
     errors = np.sqrt((1 - rate) / rate / effective_people(sample))
     # With margins of (1 - floor) / (1 + floor), only exactly equal rates would do.

@@ -78,7 +78,7 @@ def test_the_summary_says_what_was_left_out():
     X.loc[:2, "income"] = np.inf
     model = FalccClassifier("sex").fit(X, y.astype(object).where(np.arange(400) != 9))
     assert "Left out: id (an identifier), email (an identifier)." in model.summary_.notes
-    assert "Rows left out: 1 with no label, 3 with an infinite income." in model.summary_.notes
+    assert "Rows left out: 3 with an infinite income." in model.summary_.notes
     assert "income" in {column.name for column in model.model_.features}
     assert "@x" not in model.record.to_json()
 

@@ -117,8 +117,9 @@ def region_tables(model: Model, blocks: Sequence[Block]) -> list[pd.DataFrame]:
     for block in placed:
         region = block.region or 0
         rates[block.group][region] = f"{percent(block.rate_of(model.counted))} of {block.people:,}"
-        right[region] += block.accuracy * block.people
-        people[region] += block.people
+        if block.accuracy is not None:
+            right[region] += block.accuracy * block.people
+            people[region] += block.people
     accuracies = [percent(r / n if n else None) for r, n in zip(right, people, strict=True)]
     return _by_region(model, {"accuracy": accuracies}, rates)
 

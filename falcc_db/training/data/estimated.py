@@ -107,7 +107,7 @@ def _posterior(prior: Floats, values: pd.DataFrame, table: Table, fitted: Indice
 
 def _terms(values: pd.DataFrame, outcomes: Indices) -> Iterator[Floats]:
     """Give each column's terms, alone and with the label, since bias can differ by place."""
-    label = outcomes.clip(0, 1) - 0.5
+    label = np.where(outcomes < 0, 0, outcomes - 0.5)
     yield from (np.ones(len(values)), label)
     for _, series in values.items():
         for term in _column_terms(series):

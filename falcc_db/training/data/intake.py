@@ -9,6 +9,7 @@ import pandas as pd
 from falcc_db import limits
 from falcc_db.errors import DataError, OptionError
 from falcc_db.profile import Entry, Profile, profile_of
+from falcc_db.profile.given import NO_BASIS, NO_OUTCOME
 from falcc_db.profile.people import count_people
 from falcc_db.profile.protected import trait_of
 from falcc_db.schema.columns import Column, ascii_lower
@@ -60,11 +61,12 @@ def profile_table(table: Table, options: Options, required: Collection[str]) -> 
     limits.require_at_most(len(kept), limits.MAX_COLUMNS, "columns", "Exclude some.")
     _require_enough(table, table.counted, np.arange(len(table.frame)))
     frame = pd.concat([table.frame, *table.aside.values()], axis=1) if table.aside else table.frame
+    outcomes = np.where(table.outcomes < 0, NO_OUTCOME, table.outcomes)
     profile = profile_of(
         frame.loc[:, ~frame.columns.duplicated()],
         roles,
         table.facts,
-        outcomes=np.where(table.counted, table.outcomes, -1),
+        outcomes=np.where(table.counted, outcomes, NO_BASIS),
         label=table.label,
         headcounts=table.headcounts,
     )
@@ -116,7 +118,7 @@ def take_in(table: Table, options: Options, required: Collection[str]) -> tuple[
         features,
         groups,
         rows,
-        table.outcomes.astype(float),
+        np.where(table.outcomes < 0, np.nan, table.outcomes),
         groups.assign(rows),
         table.weights * table.headcounts,
         table.headcounts,
@@ -157,9 +159,7 @@ def about_columns_read(columns: Sequence[Column]) -> str:
 
 
 def _usable_rows(table: Table, rows: Rows, remarks: Remarks) -> Mask:
-    reasons = {"no label": table.outcomes < 0} | {
-        f"an infinite {name}": faults == Fault.INFINITE for name, faults in rows.faults.items()
-    }
+    reasons = {f"an infinite {name}": each == Fault.INFINITE for name, each in rows.faults.items()}
     dropped = [f"{mask.sum():,} with {reason}" for reason, mask in reasons.items() if mask.any()]
     if dropped:
         remarks.notes.append(f"Rows left out: {', '.join(dropped)}.")
@@ -178,6 +178,7 @@ def _usable_rows(table: Table, rows: Rows, remarks: Remarks) -> Mask:
 
 
 def _require_enough(table: Table, usable: Mask, person_of: Indices) -> None:
+    usable = usable & (table.outcomes >= 0)
     counts = count_people(person_of[usable], table.outcomes[usable], 2)
     people = len(np.unique(person_of[usable]))
     if people < limits.MIN_ROWS or counts.min() < MIN_PER_OUTCOME:

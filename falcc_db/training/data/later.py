@@ -21,7 +21,7 @@ ALARMING_SHARE = 0.1
 
 
 def read_later(table: Table, training: Sample, options: Options, remarks: Remarks) -> Sample:
-    """Give the labelled rows of `table` that a model trained on `training` has a basis for."""
+    """Give the rows of `table` that a model trained on `training` has a basis for."""
     estimated = options.group_probabilities or {}
     columns = tuple(
         c for c in training.features + training.groups.columns if c.name not in estimated
@@ -40,13 +40,13 @@ def read_later(table: Table, training: Sample, options: Options, remarks: Remark
     usable = np.flatnonzero(table.counted & ~left_out)
     culprits = ", ".join(name for name, mask in unfounded.items() if mask.any())
     loss = (
-        f"{left_out.sum():,} of the {table.counted.sum():,} labelled rows of {table.name} were "
+        f"{left_out.sum():,} of the {table.counted.sum():,} rows of {table.name} were "
         f"left out, since training gives no basis for their values in: {culprits}."
     )
-    if len(usable) < limits.MIN_ROWS:
+    if np.sum(table.outcomes[usable] >= 0) < limits.MIN_ROWS:
         raise DataError(
             f"The validation table {table.name} has too few usable rows. Give at least "
-            f"{limits.MIN_ROWS}. {loss if left_out.any() else ''}".strip()
+            f"{limits.MIN_ROWS} with a label. {loss if left_out.any() else ''}".strip()
         )
     remarks.notes.append(f"The held-out rows are those of {table.name}, which were not trained on.")
     remarks.notes += table.notes
@@ -75,4 +75,4 @@ def _outcomes(table: Table, training: Sample) -> Floats:
     order = [training.label.index_of(value) for value in table.label.values]
     if order[0] == order[1]:
         raise DataError(f"Its label must have the values {training.label.values}.")
-    return np.array(order, float)[table.outcomes]
+    return np.array([*order, np.nan])[table.outcomes]

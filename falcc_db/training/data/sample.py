@@ -22,7 +22,7 @@ class Sample:
     groups: Groups
     rows: Rows
     outcomes: Floats
-    """This is 1 for the label's second value, and 0 for its first."""
+    """This is 1 for the label's second value, 0 for its first, and NaN where it is not known."""
     group_of: Indices
     weights: Floats
     """Each row counts by the user's weight times its headcount, scaled to a mean of 1."""
@@ -60,6 +60,22 @@ class Sample:
         given = self.weights / self.headcounts
         return not np.allclose(given, given[0])
 
+    @property
+    def has_outcome(self) -> Mask:
+        return ~np.isnan(self.outcomes)
+
+    @property
+    def labelled(self) -> Sample:
+        """Only these rows can fit a score or tell its accuracy. Rates count everyone."""
+        return self if self.has_outcome.all() else self.take(np.flatnonzero(self.has_outcome))
+
+    @property
+    def outcome_rate(self) -> float:
+        return self.labelled.mean(self.outcomes[self.has_outcome])
+
+    def outcomes_or(self, expected: Floats | float) -> Floats:
+        return np.where(self.has_outcome, self.outcomes, expected)
+
     def take(self, rows: Indices) -> Sample:
         is_everyone = np.array_equal(rows, np.arange(len(self)))
         return replace(
@@ -86,7 +102,7 @@ class Sample:
     def _stratified_places(self, seed: int) -> Indices:
         """Give each row's place when the people are lined up by outcome, group and lot."""
         person_of = pd.factorize(self.person_of)[0]
-        outcomes = np.bincount(person_of, self.outcomes) / np.bincount(person_of)
+        outcomes = np.bincount(person_of, self.outcomes_or(-1)) / np.bincount(person_of)
         shuffled = np.random.default_rng(seed).permutation(len(outcomes))
         order = np.lexsort((shuffled, self.group_of[first_rows(person_of)], outcomes))
         return np.argsort(order)[person_of]

@@ -40,5 +40,5 @@ class Table:
 
     @property
     def counted(self) -> Mask:
-        """Give the rows that have a label and some weight."""
-        return (self.outcomes >= 0) & (self.weights > 0)
+        """Give the rows that have some weight, with or without a label."""
+        return self.weights > 0

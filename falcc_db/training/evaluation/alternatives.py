@@ -54,7 +54,7 @@ def search(table: Table, options: Options, model: Model, given: Any = None) -> p
         sample = prepare(table, options)[0]
     else:
         sample, incumbent = take_in_beside(given, table, options, model)
-    usual = model.baseline.decisions[1] if model.baseline else sample.mean(sample.outcomes)
+    usual = model.baseline.decisions[1] if model.baseline else sample.outcome_rate
     share = _turned(options.approval_rate, favorable) if options.approval_rate else usual
     share = sample.mean(incumbent.decisions(sample, share)) if incumbent else share
     rate = round(_turned(share, favorable), 4)

@@ -19,10 +19,14 @@ def break_down(decisions: Floats, sample: Sample, regions: Regions) -> tuple[Blo
     """`regions` are the final model's, so that the results match the regions that it reports."""
     region_of = regions.assign(sample.values)
 
+    def share(values: Floats, rows: Mask) -> float:
+        return float(np.average(values[rows], weights=sample.headcounts[rows]))
+
     def block(group: str, region: int | None, rows: Mask) -> Block:
-        shares = (decisions[rows], decisions[rows] == sample.outcomes[rows])
-        rate, accuracy = (float(np.average(s, weights=sample.headcounts[rows])) for s in shares)
-        return Block(group, region, _people(sample, rows), rate, accuracy)
+        known, accuracy = rows & sample.has_outcome, None
+        if _people(sample, known) >= MIN_PEOPLE:
+            accuracy = share(decisions == sample.outcomes, known)
+        return Block(group, region, _people(sample, rows), share(decisions, rows), accuracy)
 
     blocks = []
     for name, rows in _groups(sample):

@@ -36,7 +36,7 @@ def about_skill(validation: Validation, settled: Settlement) -> Iterator[str]:
     if not holdout.is_better(decisions, than=constant):
         yield (
             f"This model's decisions are no better than {called}, as far as "
-            f"{len(decisions):,} held-out rows can tell."
+            f"{holdout.sample.has_outcome.sum():,} held-out rows can tell."
         )
 
 

@@ -51,7 +51,9 @@ def _standard_errors(decisions: Floats, sample: Sample, options: Options, favora
     """
     favoured = decisions if favorable else 1 - decisions
     is_good = sample.outcomes == favorable
-    costs = np.where(is_good, 1 - favoured, (options.cost_ratio or 1) * favoured)
+    costs = (
+        np.where(is_good, 1 - favoured, (options.cost_ratio or 1) * favoured) * sample.has_outcome
+    )
     rows, compared = np.arange(len(sample)), np.flatnonzero(is_large_enough(sample))
     shape = (len(sample), sample.group_count)
     members = sparse.csc_array((np.ones(len(rows)), (rows, sample.group_of)), shape)[:, compared]
@@ -64,6 +66,6 @@ def _standard_errors(decisions: Floats, sample: Sample, options: Options, favora
         weights = sample.weights * random.exponential(size=person_of.max() + 1)[person_of]
         rates = (favoured * weights) @ members / (weights @ members)
         ratios = metrics.divide(rates.min(axis=1), rates.max(axis=1))
-        figures = np.array([ratios, costs @ weights / weights.sum()])
+        figures = np.array([ratios, costs @ weights / weights[sample.has_outcome].sum()])
         draws.append(figures - figures[:, :1])
     return np.std(draws, axis=0)

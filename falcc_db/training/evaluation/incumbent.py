@@ -51,7 +51,7 @@ def take_in_beside(
         needed = {find_name(given, table.frame)}
         sample, _ = take_in(table, free.model_copy(update={"include": [*free.include, given]}), ())
         column = next(each for each in sample.features if each.name in needed)
-        name, decides, scores = _read_column(column, sample)
+        name, decides, scores = _read_column(column, sample, options)
     else:
         own = OwnPool.of(free, table)
         needed = own.required_columns(table.frame)
@@ -65,7 +65,7 @@ def take_in_beside(
     return sample, Incumbent(name, decides, withheld)
 
 
-def _read_column(column: Column, sample: Sample) -> tuple[str, bool, Floats]:
+def _read_column(column: Column, sample: Sample, options: Options) -> tuple[str, bool, Floats]:
     """The outcomes say which way a column points, since its values need not be the label's."""
     values, is_text = sample.values[column.name], column.kind == "text"
     known = (values.notna() & ~values.isin(column.codes)).to_numpy() & (
@@ -80,6 +80,8 @@ def _read_column(column: Column, sample: Sample) -> tuple[str, bool, Floats]:
             f"The incumbent {column.name!r} holds {len(distinct)} different texts. Give a column "
             "with two decisions, or one of scores."
         )
-    sign = 1 if rises_with(numbers[known], sample.outcomes[known], sample.weights[known]) else -1
+    # Those who lack an outcome were most likely declined.
+    outcomes = sample.outcomes_or(1 - sample.label.index_of(options.favorable))
+    sign = 1 if rises_with(numbers[known], outcomes[known], sample.weights[known]) else -1
     scores = np.where(known, sign * (numbers - distinct[:2].mean()), np.nan)
     return column.name, len(distinct) == 2, scores

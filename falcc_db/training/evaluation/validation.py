@@ -105,7 +105,7 @@ class Validation:
     def constant_answer(self) -> Floats:
         """Give the cheaper of the two answers for everyone, as the training rows have it."""
         sample, threshold = self.learners[0].sample, cost_threshold(self.options, self.favorable)
-        return np.full(len(self.holdout.sample), float(sample.mean(sample.outcomes) > threshold))
+        return np.full(len(self.holdout.sample), float(sample.outcome_rate > threshold))
 
     def summarise(self, fits: Sequence[Fit], models: Sequence[Model]) -> Summary:
         """`models` are the fits with their probabilities. The caller adds the final notes."""
@@ -124,6 +124,7 @@ class Validation:
         return Summary(
             rows=len(self.learners[0].sample),
             held_out=len(sample),
+            without_outcome=int(np.sum(~sample.has_outcome)),
             regions=len(models[0].regions),
             metric=self.options.metric,
             label_values=sample.label.values,
@@ -145,6 +146,6 @@ def _needs_every_row(sample: Sample, options: Options, share: float) -> bool:
     """Tell whether one held-out part is too small to judge the floor that the user asked for."""
     if not options.asked_floor:
         return False
-    rate = options.approval_rate or sample.mean(sample.outcomes)
+    rate = options.approval_rate or sample.outcome_rate
     smallest = sample.people_in(sample.group_of, sample.group_count)[:-1].min()
     return bool(smallest * share * min(rate, 1 - rate) < DECISIONS_FOR_A_FLOOR)

@@ -48,7 +48,8 @@ class DistillingLearner(ScorecardLearner):
         sample, rivals = self.sample, self._members.rivals
         log_odds = logit(np.clip([each.chances for each in rivals], 1e-9, 1 - 1e-9)).T
         # Of several teachers, each counts by what it adds to the others.
-        blend = fit_logistic(log_odds, sample.outcomes, sample.weights, ridge=1.0)
+        known = sample.labelled
+        blend = fit_logistic(log_odds[sample.has_outcome], known.outcomes, known.weights, ridge=1.0)
         chances = blend.predict_proba(log_odds)[:, 1] if len(rivals) > 1 else rivals[0].chances
         return (
             make_goal(replace(rivals[0], chances=chances), sample, self.options),

@@ -62,7 +62,8 @@ class OwnPoolLearner(CutoffLearner):
             Ladder(number, members.own.name(number), scale * slope, scale * (shift - at))
             for number, (slope, shift) in enumerate(members.lines)
         ]
-        self._lay_out(np.mean([each.chances for each in members.rivals], axis=0), sample.outcomes)
+        chances = np.mean([each.chances for each in members.rivals], axis=0)
+        self._lay_out(chances, sample.outcomes_or(chances))
         self.pool = ScoredPool(members.scorers, members.scores[:, self.rows])
 
     def rivals(self, rows: Sample) -> dict[str, Rival]:
@@ -71,6 +72,7 @@ class OwnPoolLearner(CutoffLearner):
 
 def _log_odds_line(scores: Floats, sample: Sample, name: str) -> tuple[float, float]:
     """Give the slope and shift that turn scores into log-odds. A higher score never lowers them."""
+    scores, sample = scores[sample.has_outcome], sample.labelled
     centre, spread = scores.mean(), scores.std() or 1.0
     standard = ((scores - centre) / spread)[:, None]
     line = fit_logistic(standard, sample.outcomes, sample.weights, ridge=1.0)

@@ -31,14 +31,15 @@ class PaperLearner(Learner):
         self._draw_regions(validation, axes, np.ones(len(axes)))
         scorers: list[Scorer] = []
         members = []
-        for name, trees in self._train_pools(training, validation):
+        for name, trees in self._train_pools(training.labelled, validation.labelled):
             first = len(scorers)
             members.append([Member(first + n, 0.0, f"{name} {n + 1}") for n in range(len(trees))])
             scorers += trees
         self.shared, *self.own = members
         self.pool = ScoredPool(scorers, np.array([s.score(self.assessed.values) for s in scorers]))
         partitions = [(np.zeros_like(self.rows), 0.0), (self.blocks.region_of, 1.0)]
-        self.cells = Cells(self.assessed, self.assessed.outcomes, partitions, caution=0)
+        outcomes = self.assessed.outcomes_or(self.reference.probabilities(self.assessed))
+        self.cells = Cells(self.assessed, outcomes, partitions, caution=0)
 
     def _train_pools(
         self, training: Sample, validation: Sample

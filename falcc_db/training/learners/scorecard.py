@@ -35,7 +35,7 @@ class ScorecardLearner(CutoffLearner):
         self.ladders = [Ladder(0, "scorecard", 1 / POINTS_PER_LOGIT)]
         by_feature(options.special_codes, "special_codes", sample)
         self._codes = {column.name: column.codes for column in sample.features if column.codes}
-        self._people = float(effective_people(sample).sum())
+        self._people = float(effective_people(sample.labelled).sum())
         self._plenty = max(1.0, self._people / MANY_PEOPLE)
         self._plain: ScoredPool | None = None
         """A scorecard that fairness only weakens is the same for every goal."""
@@ -51,7 +51,7 @@ class ScorecardLearner(CutoffLearner):
             teacher = Reference(sample, self.seed, blind=False)
         # All folds' models together are steadier than the one that did not see the row.
         targets = (teacher.out_of_fold + 2 * teacher.in_sample) / 3
-        targets += (1 - 1 / self._plenty) * (sample.outcomes - targets)
+        targets += (1 - 1 / self._plenty) * (sample.outcomes_or(targets) - targets)
         return goal, teacher.out_of_fold, targets
 
     def _plan(self) -> Plan:

@@ -140,7 +140,7 @@ class OwnPool:
         folds = [] if _is_adafair(estimator) else sample.folds(FOLDS, options.random_state)
         parts = [sample, *(sample.take(rows) for rows, _ in folds)]
         scorer, *others = in_parallel(
-            lambda part: _fit(estimator, part, options), parts, sample.size
+            lambda part: _fit(estimator, part.labelled, options), parts, sample.size
         )
         scores = scorer.score(sample.values)
         for other, (_, rows) in zip(others, folds, strict=True):

@@ -32,7 +32,8 @@ VALUES_AT_ONCE = 2_000_000
 class Reference:
     """Boosted trees and a logistic regression are blended by their out-of-fold results."""
 
-    def __init__(self, sample: Sample, seed: int, *, blind: bool) -> None:
+    def __init__(self, everyone: Sample, seed: int, *, blind: bool) -> None:
+        sample, known = everyone.labelled, everyone.has_outcome
         self._axes, self._blind = number_axes(sample), blind
         self._columns = sample.features + (() if blind else sample.groups.columns)
         design, ridges = self._design(sample)
@@ -50,8 +51,11 @@ class Reference:
         for margins, (_, rows) in zip(by_fold, folds, strict=True):
             unseen[rows] = margins[rows]
         self._blend = fit_logistic(unseen, sample.outcomes, sample.weights, ridge=1.0)
-        self.out_of_fold = self._blended([unseen])
-        self.in_sample = self._blended(by_fold)
+        # No fold has seen the people without an outcome.
+        self.out_of_fold = np.empty(len(known)) if known.all() else self.probabilities(everyone)
+        self.in_sample = self.out_of_fold.copy()
+        self.out_of_fold[known] = self._blended([unseen])
+        self.in_sample[known] = self._blended(by_fold)
 
     def probabilities(self, sample: Sample) -> Floats:
         return self._blended(self._margins(sample, self._design(sample)[0]))

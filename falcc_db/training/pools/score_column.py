@@ -25,6 +25,7 @@ def column_scorer(name: str, sample: Sample, *, may_have_more: bool) -> Scorer:
         raise OptionError(
             f"The pool's score {name!r} must be a column of numbers that is not sensitive."
         )
+    sample = sample.labelled
     scores = sample.values[name].to_numpy()
     codes = [code for column in sample.features if column.name == name for code in column.codes]
     if may_have_more:

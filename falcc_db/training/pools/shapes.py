@@ -26,7 +26,7 @@ def find_turns(
 ) -> dict[str, Steps]:
     """Give the sure steps of each number whose effect, beside the other columns, changes direction.
 
-    Each row tells `certainty` times as much as an independent person would.
+    The average row tells `certainty` times as much as an independent person would.
     """
     lines = {
         axis.column: (axis.place(axis.read(sample.values)) / STEPS_PER_DEVIATION).astype(np.float32)
@@ -35,11 +35,12 @@ def find_turns(
     everyone = Coding(np.zeros(len(sample), np.uint8), 1)
     design = Design([everyone, *lines.values(), *(Coding(c.of_rows, BINS) for c in columns)])
     ridges = np.repeat([0, NUMBER_RIDGE, BIN_RIDGE], [1, len(lines), BINS * len(columns)])
-    weights = fit_line(design, ridges, sample.outcomes, sample.weights)
+    outcomes, known = sample.outcomes_or(0), sample.weights * sample.has_outcome
+    weights = fit_line(design, ridges, outcomes, known)
     slopes = dict(zip(lines, weights[1:], strict=False))
     chances = logistic(design @ weights)
-    information = certainty * sample.weights * chances * (1 - chances)
-    misses = certainty * sample.weights * (sample.outcomes - chances)
+    telling = certainty * known / sample.has_outcome.mean()
+    information, misses = telling * chances * (1 - chances), telling * (outcomes - chances)
 
     turns: dict[str, Steps] = {}
     for bins, of_bins in zip(columns, weights[1 + len(lines) :].reshape(-1, BINS), strict=True):

@@ -108,7 +108,8 @@ def _levels(cells: Cells, margins: Floats, knots: Floats, block_of: Indices) -> 
     """Fit the probability at each inner knot by least squares. The outer ones have 0 and 1."""
     sample = cells.sample
     # Soft labels are steadier, and the labels themselves correct them in the tails.
-    targets, root = (cells.outcomes + sample.outcomes) / 2, np.sqrt(sample.weights)
+    targets = (cells.outcomes + sample.outcomes_or(cells.outcomes)) / 2
+    root = np.sqrt(sample.weights)
     # A triangular factor of the rows so far has the same least squares as they do.
     factor = np.zeros((0, knots.shape[1] - 1))
     for rows in chunks(len(sample)):
