@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.baseline import just_below
 
 Stored: TypeAlias = dict[str, Any]
@@ -29,9 +30,22 @@ def _from_format_1(stored: Stored) -> None:
 def _from_format_2(stored: Stored) -> None:
     """Until then, every blind model was free to use proxies."""
     stored["options"]["allow_proxies"] = stored["model"].get("blind", False)
-    # Format 2 stored a model that was trained in format 1 with the bins that it had.
+    # Format 2 stored a model that was trained in format 1 without what that one lacked.
     if stored.get("trained_in_format") == 1:
         _split_first_bins(stored["model"])
+        _provide_blocks(stored["summary"])
+
+
+def _provide_blocks(summary: Stored) -> None:
+    """Format 1 stored only each group's rates, which are fit to publish if no group is small."""
+    groups = summary["groups"]
+    if not summary.get("blocks") and all(each["people"] >= MIN_PEOPLE for each in groups):
+        summary["blocks"] = [
+            {"group": each["group"], "region": None, "people": each["people"], "rate": rates[1]}
+            | {"accuracy": None}
+            for each in groups
+            if (rates := each["rates"])
+        ]
 
 
 def _split_first_bins(model: Stored) -> None:

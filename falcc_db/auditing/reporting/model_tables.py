@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.auditing.reporting.text_tables import BLANK, percent, ratio
-from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.model import Member, Model
 from falcc_db.model.reasons import factors_of
@@ -91,10 +90,6 @@ def groups_table(summary: Summary, given: int) -> pd.DataFrame:
     blocks = [block for block in summary.blocks if block.region is None]
     rates = {block.group: block.rate_of(given) for block in blocks}
     people = {block.group: block.people for block in blocks}
-    if not blocks and all(each.people >= MIN_PEOPLE for each in summary.groups):
-        # Format 1 stored no blocks. Its rates are fit to publish only if no group is small.
-        rates = {each.group: each.rates[given] for each in summary.groups if each.rates}
-        people = {each.group: each.people for each in summary.groups}
     accuracies = {block.group: block.accuracy for block in blocks}
     compared = {group: rate for group, rate in rates.items() if people[group] >= MIN_ROWS_FOR_RATIO}
     highest = max(compared.values(), default=0) or np.nan
