@@ -25,28 +25,56 @@ def audited(rows: pd.DataFrame, **options: object) -> falcc_db.Audit:
         return falcc_db.audit(conn, "t", **ASKED, **options)
 
 
-def on_the_threshold(seed: int, ratio: float, rows: int = 6000) -> pd.DataFrame:
-    """Women get exactly `ratio` times the chance of like men, which makes false alarms likeliest.
+def decided(seed: int, rows: int, apart: float, bias: float) -> tuple[pd.DataFrame, float]:
+    """Decisions on three groups, and the true gap between like people for the group B.
 
-    Two columns bear on the decision. Twenty more give the drawing of regions noise to chase.
+    B is weaker by `apart` on two columns and commoner in some districts. A score decides, beside a
+    knock-out rule and a missing value, and takes `bias` from B's log odds. Six columns are noise.
     """
     random = np.random.default_rng(seed)
-    table = pd.DataFrame(random.normal(size=(rows, 12))).add_prefix("number_")
-    table = table.join(pd.DataFrame(random.random((rows, 10)) < 0.5).add_prefix("flag_"))
-    sex = random.choice(["F", "M"], rows)
-    chance = expit(table.number_0 + table.flag_0 - 0.5) * np.where(sex == "F", ratio, 1)
-    return table.assign(sex=sex, month=np.arange(rows) % 12, approved=random.random(rows) < chance)
+    race = random.choice(["A", "B", "C"], rows, p=[0.55, 0.3, 0.15])
+    table = pd.DataFrame(random.normal(size=(rows, 9))).add_prefix("number_")
+    table.iloc[:, :2] -= apart * (race == "B")[:, None]
+    district = random.integers(0, 12, rows)
+    district[(race == "B") & (random.random(rows) < apart)] %= 4
+    table["number_1"] = table.number_1.mask(random.random(rows) < 0.1)
+    merit = 0.7 + table.number_0 + 0.7 * table.number_1.fillna(-1) - 0.8 * (district < 4)
+    is_let_in = table.number_2 > -1
+    usual, given = (is_let_in * expit(merit - each * (race == "B")) for each in (0, bias))
+    table = table.assign(district=[f"d{n}" for n in district], month=np.arange(rows) % 12)
+    table = table.assign(race=race, approved=random.random(rows) < given)
+    return table, (given - usual)[race == "B"].mean()
 
 
 def false_alarms(runs: int) -> None:
-    for threshold in (1.0, 0.8):
-        for by in (None, "month"):
-            alarms = sum(
-                audited(rows, sensitive="sex", by=by, threshold=threshold).verdict == "fail"
-                for rows in (on_the_threshold(seed, threshold) for seed in range(runs))
-            )
-            where = "regions and twelve months" if by else "regions"
-            click.echo(f"True ratio and threshold {threshold}, {where}: {alarms} of {runs} fail")
+    """With a threshold of 1, any gap beyond chance fails, which makes false alarms likeliest."""
+    for apart, verdict, by in (
+        (0, "impact", None),
+        (0, "impact", "month"),
+        (0.5, "treatment", None),
+    ):
+        options = {"sensitive": "race", "by": by, "threshold": 1}
+        options |= {"similar": []} if verdict == "impact" else {}
+        tables = (decided(seed, 3000, apart, 0)[0] for seed in range(runs))
+        alarms = sum(getattr(audited(rows, **options), verdict) == "fail" for rows in tables)
+        where = " across twelve months" if by else ""
+        click.echo(f"Fair decisions: {verdict}{where} fails in {alarms} of {runs}")
+
+
+def coverage(runs: int) -> None:
+    """Large audits are slow, so this makes one for every five runs."""
+    for rows, count in ((500, runs), (100_000, runs // 5)):
+        covered, errors = [], []
+        for seed in range(count):
+            table, truth = decided(seed, rows, 0.5, 0.4)
+            gaps = audited(table, sensitive="race", reference="A").gaps.set_index("group_name")[1:]
+            truths = [truth, 0]
+            covered += list((gaps.adjusted_low <= truths) & (gaps.adjusted_high >= truths))
+            errors.append(gaps.adjusted_gap["B"] - truth)
+        click.echo(
+            f"{rows:,} rows: {sum(covered)} of {len(covered)} intervals cover the gap between like "
+            f"people, and its mean error is {100 * np.mean(errors):+.2f} points"
+        )
 
 
 def with_probabilities(seed: int, rows: int, rate: float) -> pd.DataFrame:
@@ -127,7 +155,12 @@ def blind_training(runs: int) -> None:
         )
 
 
-PARTS = {"alarms": false_alarms, "estimates": estimates, "training": blind_training}
+PARTS = {
+    "alarms": false_alarms,
+    "coverage": coverage,
+    "estimates": estimates,
+    "training": blind_training,
+}
 
 
 @click.command(help=__doc__)

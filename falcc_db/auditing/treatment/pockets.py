@@ -6,6 +6,7 @@ however many of them the search looks at.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from math import factorial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -94,17 +95,18 @@ class _Evidence:
 class _Search:
     def __init__(self, controls: pd.DataFrame) -> None:
         self.controls = controls
+        self._holds = cache(lambda condition: condition.holds(controls))
         by_column = {name: coarse_conditions(values) for name, values in self.controls.items()}
         columns = sum(map(bool, by_column.values()))
         self._costs = {name: np.log(columns * len(c)) for name, c in by_column.items() if c}
         self._all = [condition for each in by_column.values() for condition in each]
         self._masks = np.empty((len(self._all), len(self.controls)), np.float32)
         for number, condition in enumerate(self._all):
-            self._masks[number] = condition.holds(self.controls)
+            self._masks[number] = self._holds(condition)
 
     def inside(self, conditions: Conditions) -> Mask:
         everyone = np.ones(len(self.controls), bool)
-        return np.logical_and.reduce([everyone, *(c.holds(self.controls) for c in conditions)])
+        return np.logical_and.reduce([everyone, *map(self._holds, conditions)])
 
     def _cost(self, conditions: Conditions) -> float:
         """The negative log of a pocket's share. Each length and each column has the same."""
