@@ -41,6 +41,8 @@ class Deployment:
     """What the version's training summary warned of."""
     advice: str | None = None
     """If the model is slow in SQL, this says how to get a faster one."""
+    probability: str | None = None
+    """This sentence says which label value the model's probability is of."""
 
     def __str__(self) -> str:
         facts = f"{self.sql_bytes / 1000:,.0f} kB of SQL"
@@ -49,7 +51,7 @@ class Deployment:
         state = "is serving" if self.committed else "will serve once you commit"
         lines = [f"Warning: {warning}" for warning in self.warnings]
         lines.append(f"Version {self.version} of {self.name} {state}: {facts}.")
-        return "\n".join(map(printable, filter(None, [*lines, self.advice])))
+        return "\n".join(map(printable, filter(None, [*lines, self.probability, self.advice])))
 
 
 def deploy(
@@ -166,8 +168,17 @@ def _serve(registry: Registry, action: Action, choose: Callable[[Registry], int]
             log.upgrade()
         registry.activate(release, action)
     committed = not engine.awaits_commit()
-    warnings = record.summary.warnings
-    return Deployment(names.model, version, size, speed, committed, warnings, _advice(record))
+    remarks = record.summary.warnings, _advice(record), _whose_probability(release)
+    return Deployment(names.model, version, size, speed, committed, *remarks)
+
+
+def _whose_probability(release: Release) -> str | None:
+    model, function = release.model, release.names.of("probability")
+    label, (first, second) = model.label.name, model.label.values
+    sentence = f"{function} is the probability that {label} is {second}."
+    if model.favorable == 0:
+        sentence += f" The favourable value is {first}, so lower is better."
+    return sentence if model.levels else None
 
 
 def _advice(record: Record) -> str | None:

@@ -42,7 +42,8 @@ class Groups:
 
 
 def name_group(columns: Sequence[Column], key: Sequence[Value]) -> str:
-    return ", ".join(f"{c.name}={c.show(value)}" for c, value in zip(columns, key, strict=True))
+    pairs = zip(columns, key, strict=True)
+    return ", ".join(f"{c.name}={c.show(value)}" for c, value in pairs) or "everyone"
 
 
 def combinations(

@@ -21,7 +21,8 @@ def check_model(model: Model) -> None:
         == len(every_column),
         "columns": all(_categories_fit(column) and _range_fits(column) for column in every_column)
         and not any(column.sensitive for column in model.features)
-        and {column.sensitive for column in groups.columns} == {True},
+        and all(column.sensitive for column in groups.columns)
+        and (model.blind or groups.columns),
         "label": len(set(model.label.classes)) == 2
         and model.favorable in (None, 0, 1)
         and (model.label.type != "ENUM" or set(model.label.values) <= set(model.label.levels)),

@@ -53,7 +53,7 @@ def describe_feature(
         column = replace(column, missing_is_rare=bool(0 < missing < limits.MIN_PEOPLE))
         return _describe_text(column, series, rows, roles)
     numbers = numbers_of(series, kind_of(series) or "number")
-    column = _with_range(column, numbers, rows.person_of, holds_dates(series, column.kind))
+    column = _with_range(column, numbers, rows.person_of, holds_dates(series, column.kind), roles)
     # A code so rare that the bounds shut it out gives no basis, unless the user declares it.
     declared, (low, high) = roles.codes.get(column.name, ()), column.bounds
     found = [code for code in _codes(column, numbers, rows, roles) if low <= code <= high]
@@ -64,7 +64,11 @@ def describe_feature(
         typical = float(np.clip(typical, low, high))
         column = replace(column, codes=codes, typical=typical, bounds=bounds)
     note = f"{column.name} is read as a number of days. In SQL, give it as that number."
-    return column, note if column.in_days else None
+    notes = [note] * column.in_days
+    if column.name in roles.bounds and column.bounds != (low, high):
+        ends = " to ".join(map(column.written, column.bounds))
+        notes.append(f"To take in its special codes, the bounds of {column.name} widen to {ends}.")
+    return column, " ".join(notes) or None
 
 
 def describe_sensitive(
@@ -82,7 +86,7 @@ def describe_sensitive(
         column = replace(column, has_missing=True, marks=codes)
         numbers[np.isin(numbers, codes)] = np.nan
     notes = [_about_unknown(column.name, [column.written(mark) for mark in column.marks])]
-    column = _with_range(column, numbers, rows.person_of, holds_dates(series, column.kind))
+    column = _with_range(column, numbers, rows.person_of, holds_dates(series, column.kind), roles)
     values = np.unique(numbers[np.abs(numbers) <= LARGEST]).tolist()
     if names_age(column.name) and ADULT <= column.typical <= OLDEST:
         column = replace(column, bounds=(max(column.bounds[0], 0.0), min(column.bounds[1], OLDEST)))
@@ -144,12 +148,19 @@ def _bare_column(series: pd.Series, facts: TableFacts) -> Column:
     )
 
 
-def _with_range(column: Column, numbers: Floats, person_of: Indices, is_date: bool) -> Column:
+def _with_range(
+    column: Column, numbers: Floats, person_of: Indices, is_date: bool, roles: Roles
+) -> Column:
     finite = np.abs(numbers) <= LARGEST
     if not finite.any():
         raise Unusable("no finite number")
     numbers, person_of = numbers[finite], person_of[finite]
-    low, high = bounds_of(numbers, person_of, is_date=is_date)
+    low, high = roles.bounds.get(column.name) or bounds_of(numbers, person_of, is_date=is_date)
+    if (
+        column.name in roles.bounds
+        and np.sum((numbers >= low) & (numbers <= high)) < limits.MIN_ROWS
+    ):
+        raise OptionError(f"Too few values of {column.name!r} are in its bounds. Check the unit.")
     typical = float(np.clip(typical_of(numbers, person_of), low, high))
     return replace(column, typical=typical, bounds=(low, high))
 

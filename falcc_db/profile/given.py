@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import pandas as pd
 
@@ -30,6 +31,8 @@ class Roles:
     """These add to the codes that are found. An empty list says that a column has none."""
     blind: bool = False
     """Whether age, marital status, citizenship and copies of sensitive columns are left out."""
+    bounds: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
+    """These take the place of the bounds that the values would give."""
 
 
 @dataclass(frozen=True)

@@ -79,12 +79,13 @@ def fit(table: Table, options: Options) -> Record:
     decisions = verdicts.decisions.astype(float)
     remark_on_extrapolation(model, decisions, sample, validation.learners[0], remarks)
     warnings = [
+        *cautions.about_rate(decisions, sample, options),
         *cautions.about_skill(validation, settled),
         *remarks.warnings,
         *cautions.about_impact(decisions, sample, validation, settled),
     ]
     notes = [*remarks.notes, about_columns_read(model.columns)]
-    notes += cautions.about_decisions(decisions, sample, (final or validation.learners[0]).goal)
+    notes += cautions.about_decisions(decisions, sample, final or validation.learners[0])
     notes += cautions.about_regions(model, options)
     notes += cautions.about_distilling(summary, is_fitted=bool(own.fitted))
     if own.fitted:

@@ -12,6 +12,8 @@ from falcc_exporters.arrays import Floats, Mask
 USUAL_RATE_SHIFT = 0.25
 RATE_TOLERANCE = 0.01
 """A fixed rate may be missed by this fraction of the rarer decision's share."""
+NEAR_ENOUGH = 0.005
+"""A score is coarse if no cut-off comes this near to a fixed rate."""
 MIN_ROWS_FOR_RATIO = 30
 FRESH_ROWS_MARGIN = 0.01
 STANDARD_ERRORS = 1.0
@@ -105,6 +107,23 @@ def _least_rates(decisions: Floats, sample: Sample, favorable: int) -> tuple[flo
     lowest, overall = rates[is_measured].min(), sample.mean(favoured)
     margins = np.minimum(2 * np.sqrt(lowest * (1 - lowest) / people), max(overall - lowest, 0) / 2)
     return tuple(((lowest + margins) * is_measured).tolist())
+
+
+def within_reach(goal: Goal, sample: Sample, scores: Floats) -> Goal:
+    """Allow any rate that is as near to the fixed one as a cut-off for everyone can come.
+
+    Otherwise a coarse score, such as a grade, would reach the rate by favouring some group.
+    `scores` has a row for each scorer.
+    """
+    rate = sum(goal.rate_bounds) / 2
+    cuts = (select_share(each, sample.weights, rate) > 0.5 for each in scores)
+    nearest = min(cuts, key=lambda decisions: abs(sample.mean(decisions) - rate))
+    if (miss := abs(sample.mean(nearest) - rate)) <= NEAR_ENOUGH:
+        return goal
+    rates = favorable_rates(1.0 * (nearest == goal.favorable), sample)
+    lowest = rates[is_large_enough(sample)].min(initial=1)
+    reach, least = miss + NEAR_ENOUGH, tuple(min(each, lowest) for each in goal.least_rates)
+    return replace(goal, rate_bounds=(rate - reach, rate + reach), least_rates=least)
 
 
 def with_floor(goal: Goal, sample: Sample, floor: float, caution: float) -> Goal:

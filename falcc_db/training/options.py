@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from falcc_db import limits
 from falcc_db.errors import OptionError
@@ -23,7 +23,7 @@ from falcc_db.options.kinds import (
     listed,
     numbers,
 )
-from falcc_db.schema.columns import ascii_lower
+from falcc_db.schema.columns import LARGEST, ascii_lower
 from falcc_db.schema.probabilities import columns_of, require_well_formed
 
 PoolName = Literal["auto", "adaboost", "random_forest", "adafair"]
@@ -52,6 +52,16 @@ def _json_file(path: str) -> dict[str, Any]:
         ) from error
 
 
+def _range(ends: tuple[float | None, float | None]) -> tuple[float, float]:
+    """An open end is the largest number that a model reads, since JSON has no infinity."""
+    low = -LARGEST if ends[0] is None else max(ends[0], -LARGEST)
+    high = LARGEST if ends[1] is None else min(ends[1], LARGEST)
+    if not low < high:
+        raise ValueError
+    return low, high
+
+
+Range = Annotated[tuple[float | None, float | None], AfterValidator(_range)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Names = Annotated[list[str | int], BeforeValidator(lambda given: listed(given) or [])]
 NONE_AS_TEXT = BeforeValidator(lambda given: None if str(given).lower() == "none" else given)
@@ -127,6 +137,16 @@ class Options(BaseModel):
             "For some columns, the numbers that are codes and not amounts.",
             "COL=N,N",
             wanted="a list of numbers for each column, such as {'balance': [-9, -8]}",
+            parse=by_column(numbers),
+        ),
+    ] = None
+    bounds: Annotated[
+        dict[str, Range] | None,
+        Option(
+            "For some columns, the lowest and the highest number that give a basis for a decision.",
+            "COL=LOW,HIGH",
+            wanted="a lower and a higher number for each column, such as {'dti': (0, 0.65)}",
+            otherwise="they are learned from the rows",
             parse=by_column(numbers),
         ),
     ] = None
@@ -264,9 +284,10 @@ def _without_estimated(options: Options) -> Options:
     require_well_formed(estimated)
     if estimated and not options.blind:
         raise OptionError("An estimated group must not decide anything. Add the option blind.")
-    if not estimated and not options.sensitive:
+    if not (estimated or options.sensitive or options.is_plain):
         raise OptionError(
-            "sensitive=[] is not valid. Name at least one column, or give group_probabilities."
+            "sensitive=[] is not valid. Name at least one column, or give group_probabilities. "
+            "Only the plain risk model, with accuracy_weight=1, needs neither."
         )
     attributes, columns = (
         set(map(ascii_lower, estimated)),

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import falcc_db
@@ -13,7 +14,7 @@ from falcc_db.model.regions import Axis, Regions
 from falcc_exporters.scorer import Scorer, Term
 from tests.engines.cases import LOAN_TYPES, random_case
 from tests.sql.test_faults import by_hand
-from tests.support import ROOT, loan_model, sweep, with_model
+from tests.support import ROOT, Unmeasured, loans, sweep, with_model
 
 LEVELS = (0.0, 0.01, 0.1, 1 / 3, 0.5, 0.7, 0.95, 1.0)
 
@@ -63,18 +64,29 @@ def test_a_model_without_levels_decides_and_has_no_probability(request, engine):
     assert decided.falcc_probability.isna().all()
 
 
-def test_the_queries_in_the_docs(database):
+@pytest.mark.parametrize("good", ["approved", "yes"])
+def test_the_queries_in_the_docs(database, good):
+    """One of these sorts before "declined", and the other after it."""
     heading = {"duckdb": "DuckDB", "postgres": "PostgreSQL", "spark": "Spark"}[database.dialect]
     page = (ROOT / "docs" / "sql.md").read_text(encoding="utf-8")
-    actions, shortlist, _ = re.search(f"### {heading}\n+```sql(.*?)```", page, re.S)[1].split(";")
+    view = re.search(f"### {heading}\n+```sql(.*?);", page, re.S)[1]
+    actions, shortlist, _ = re.search("```sql(.*?)```", page, re.S)[1].split(";")
     columns = make_loans(200, seed=1).to_dict("list")
     columns["income"][0] = None
     frame = database.load("applicants", LOAN_TYPES, columns)
-    falcc_db.deploy(database.conn, loan_model())
-    p = loan_model().decide(frame).falcc_probability.set_axis(frame.id)
-    assert p.iloc[1:].tolist() == loan_model().predict_proba(frame[1:])[:, 1].tolist()
+    X, y = loans()
+    model = Unmeasured("sex", favorable=good, min_impact_ratio=None)
+    model.fit(X, y.map({True: good, False: "declined"}))
+    said = str(falcc_db.deploy(database.conn, model))
+    assert f"falcc_probability is the probability that approved is {max(good, 'declined')}." in said
+    assert ("lower is better" in said) == (good == "approved")
+    chances = model.predict_proba(frame[1:])[:, list(model.classes_).index(good)]
+    p = pd.Series([np.nan, *chances], frame.id)
     expected = np.select([p >= 0.8, p < 0.3], ["approve", "decline"], "refer").tolist()
-    assert dict(database.rows(actions)) == dict(zip(p.index, expected, strict=True))
     assert (expected[0], len(set(expected))) == ("refer", 3)
-    best = p.sort_values(ascending=False, kind="stable")[:50]
-    assert database.rows(shortlist) == list(best.items())
+    database.run(view)
+    assert dict(database.rows(actions)) == dict(zip(p.index, expected, strict=True))
+    assert database.rows(shortlist) == list(
+        p.sort_values(ascending=False, kind="stable")[:50].items()
+    )
+    database.run("DROP VIEW chances")

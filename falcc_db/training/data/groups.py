@@ -16,6 +16,8 @@ from falcc_exporters.arrays import Indices, Mask
 def find_groups(
     sensitive: tuple[Column, ...], rows: Rows, usable: Mask, person_of: Indices, notes: list[str]
 ) -> Groups:
+    if not sensitive:
+        return Groups((), ((),))
     known = usable & ~np.any([rows.faults[column.name] for column in sensitive], axis=0)
     positions, keys = combinations(sensitive, rows.values[known])
     sizes = count_people(person_of[known], positions, len(keys))

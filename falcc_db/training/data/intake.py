@@ -43,6 +43,10 @@ class Remarks:
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def add(self, sentence: str, *, of_share: float) -> None:
+        """Tell of rows that were left out, in a warning if they are over a tenth."""
+        (self.warnings if of_share > 0.1 else self.notes).append(sentence)
+
 
 def profile_table(table: Table, options: Options, required: Collection[str]) -> Profile:
     """Give the profile that training goes by, with all that would stop it among the problems.
@@ -78,6 +82,12 @@ def profile_table(table: Table, options: Options, required: Collection[str]) -> 
         for entry in _barred(profile)
         if entry.not_blind and options.blind and not options.distill
     ]
+    ranged = {c.name for c in profile.columns("feature", "sensitive") if not c.is_categorical}
+    problems += [
+        OptionError(f"bounds names {name!r}, which training does not read as a range of numbers.")
+        for name in roles.bounds
+        if name not in ranged
+    ]
     notes = (*table.notes, *profile.notes)
     return replace(profile, notes=notes, problems=(*profile.problems, *problems))
 
@@ -107,7 +117,7 @@ def take_in(table: Table, options: Options, required: Collection[str]) -> tuple[
     sensitive = tuple(by_name[n] for n in resolve_names(options.sensitive, list(table.frame)))
     names = [column.name for column in features + sensitive]
     rows = Rows(profile.rows.values[names], {name: profile.rows.faults[name] for name in names})
-    usable = _usable_rows(table, rows, remarks)
+    usable = _usable_rows(table, rows, options, remarks)
     _require_enough(table, usable, person_of)
     estimated = options.group_probabilities or {}
     drawn, rows = with_drawn_groups(table, rows, estimated, person_of, options.random_state)
@@ -158,12 +168,15 @@ def about_columns_read(columns: Sequence[Column]) -> str:
     return sentence
 
 
-def _usable_rows(table: Table, rows: Rows, remarks: Remarks) -> Mask:
+def _usable_rows(table: Table, rows: Rows, options: Options, remarks: Remarks) -> Mask:
     reasons = {f"an infinite {name}": each == Fault.INFINITE for name, each in rows.faults.items()}
+    for name in resolve_names(options.bounds or (), list(rows.faults)):
+        reasons[f"{name} outside its bounds"] = rows.faults[name] == Fault.OUT_OF_RANGE
     dropped = [f"{mask.sum():,} with {reason}" for reason, mask in reasons.items() if mask.any()]
+    left_out = np.any(list(reasons.values()), axis=0)
     if dropped:
-        remarks.notes.append(f"Rows left out: {', '.join(dropped)}.")
-    usable = ~np.any(list(reasons.values()), axis=0) & table.counted
+        remarks.add(f"Rows left out: {', '.join(dropped)}.", of_share=left_out.mean())
+    usable = ~left_out & table.counted
     unfounded = [
         f"{count:,} where {name} is {what}"
         for name, faults in rows.faults.items()

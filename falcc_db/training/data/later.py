@@ -16,9 +16,6 @@ from falcc_db.training.data.table import Table
 from falcc_db.training.options import Options
 from falcc_exporters.arrays import Floats
 
-ALARMING_SHARE = 0.1
-"""If more of the later rows than this have no basis, a warning heads the summary."""
-
 
 def read_later(table: Table, training: Sample, options: Options, remarks: Remarks) -> Sample:
     """Give the rows of `table` that a model trained on `training` has a basis for."""
@@ -51,8 +48,7 @@ def read_later(table: Table, training: Sample, options: Options, remarks: Remark
     remarks.notes.append(f"The held-out rows are those of {table.name}, which were not trained on.")
     remarks.notes += table.notes
     if left_out.any():
-        is_alarming = left_out.sum() > ALARMING_SHARE * table.counted.sum()
-        (remarks.warnings if is_alarming else remarks.notes).append(loss)
+        remarks.add(loss, of_share=left_out.sum() / table.counted.sum())
     frame = table.frame.assign(**table.aside)
     roles = roles_of(options, list(frame))
     person_of = people_of(frame, roles, table.facts, table.outcomes)[1]

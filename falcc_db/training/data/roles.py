@@ -29,5 +29,14 @@ def roles_of(options: Options, names: list[str]) -> Roles:
     for name in bands.keys() - sensitive:
         raise OptionError(f"bands names {name!r}, which is not sensitive. Add it to sensitive.")
     codes = {find_name(n, names): each for n, each in (options.special_codes or {}).items()}
+    bounds = {find_name(name, names): ends for name, ends in (options.bounds or {}).items()}
     included = resolve_names(options.include, names)
-    return Roles(sensitive, included, person=person, bands=bands, codes=codes, blind=options.blind)
+    return Roles(
+        sensitive,
+        included,
+        person=person,
+        bands=bands,
+        codes=codes,
+        blind=options.blind,
+        bounds=bounds,
+    )

@@ -48,6 +48,8 @@ def search(table: Table, options: Options, model: Model, given: Any = None) -> p
 
     If no incumbent is `given`, it is the version, trained again without the held-out rows.
     """
+    if not model.groups.columns:
+        raise OptionError("This version has no groups to be fairer to. Train it with sensitive.")
     favorable = table.label.index_of(options.favorable)
     incumbent = None
     if given is None:
@@ -122,7 +124,7 @@ def _leaving_out(options: Options, columns: Collection[str]) -> dict[str, Any]:
     """Give the changes to the options that leave these columns out of training."""
     changes: dict[str, Any] = {"exclude": [*options.exclude, *columns]} if columns else {}
     dropped = set(map(ascii_lower, columns))
-    for option in ("include", "proxy_exempt", "monotone", "special_codes"):
+    for option in ("include", "proxy_exempt", "monotone", "special_codes", "bounds"):
         named = getattr(options, option) or ()
         kept = [name for name in named if ascii_lower(str(name)) not in dropped]
         if len(kept) < len(named):

@@ -15,10 +15,10 @@ from falcc_db.training.data.sample import Sample
 from falcc_db.training.evaluation.floor import Settlement
 from falcc_db.training.evaluation.holdout import impact_ratio
 from falcc_db.training.evaluation.validation import Validation
-from falcc_db.training.operating_point import is_large_enough
+from falcc_db.training.learners.learner import Learner
+from falcc_db.training.operating_point import NEAR_ENOUGH, USUAL_RATE_SHIFT, is_large_enough
 from falcc_db.training.options import Options
 from falcc_db.training.regions import space
-from falcc_db.training.selection.goal import Goal
 from falcc_exporters.arrays import Floats, Mask
 
 SUSPICIOUS_LEAD = 0.05
@@ -86,10 +86,26 @@ def _impact_failure(favoured: Mask, sample: Sample, weights: Floats, where: str)
     )
 
 
-def about_decisions(decisions: Floats, sample: Sample, goal: Goal) -> Iterator[str]:
-    low, high = goal.rate_bounds
+def about_rate(decisions: Floats, sample: Sample, options: Options) -> Iterator[str]:
+    if (asked := options.approval_rate) is None:
+        return
+    rate = sample.mean(decisions == sample.label.index_of(options.favorable))
+    # However fine the score is, a person is approved whole.
+    miss = abs(rate - asked) - sample.weights.max() / len(sample)
+    nearest = f"The nearest rate within reach of this model's scores is {rate:.1%}."
+    if miss > USUAL_RATE_SHIFT * min(asked, 1 - asked):
+        raise OptionError(
+            f"approval_rate={asked} cannot be met. {nearest} Ask for another rate, or give "
+            "columns or a pool that tell more people apart."
+        )
+    if miss > 2 * NEAR_ENOUGH:
+        yield f"This model misses approval_rate={asked}. {nearest}"
+
+
+def about_decisions(decisions: Floats, sample: Sample, learner: Learner) -> Iterator[str]:
+    low, high = learner.goal.rate_bounds
     rate, slack = sample.mean(decisions), 0.01 + 2 / np.sqrt(len(sample))
-    if not low - slack <= rate <= high + slack:
+    if not (learner.options.approval_rate or low - slack <= rate <= high + slack):
         yield (
             f"This model gives {sample.label.values[1]} to {rate:.1%} of the people, although the "
             f"options ask for {low:.1%} to {high:.1%}. No choice from this pool came closer."

@@ -10,7 +10,7 @@ from falcc_db.model.model import Model
 from falcc_db.model.regions import Axis, Regions
 from falcc_db.training.data.roles import resolve_names
 from falcc_db.training.data.sample import Sample
-from falcc_db.training.operating_point import Rival
+from falcc_db.training.operating_point import Rival, within_reach
 from falcc_db.training.options import Options
 from falcc_db.training.pools.monotone import score_directions
 from falcc_db.training.pools.reference import Reference
@@ -115,7 +115,8 @@ class Learner(ABC):
         )
         used = sorted({member.scorer for member in members})
         numbers = {member: number for number, member in enumerate(members)}
-        shape = len(self.regions), 1 if self.options.blind else self.sample.group_count
+        blind = self.options.blind or not self.sample.groups.columns
+        shape = len(self.regions), 1 if blind else self.sample.group_count
         # A single block stands for every region and group.
         laid_out = np.broadcast_to([[numbers[m] for m in row] for row in model_map], shape)
         read = {axis.column for axis in self.regions.axes}.union(
@@ -129,7 +130,7 @@ class Learner(ABC):
             scorers=tuple(scorers[number] for number in used),
             pool=tuple(replace(member, scorer=used.index(member.scorer)) for member in members),
             model_map=tuple(map(tuple, laid_out.tolist())),
-            blind=self.options.blind,
+            blind=blind,
             on_unknown=self.options.on_unknown,
             favorable=goal.favorable,
         )
@@ -165,4 +166,6 @@ class CutoffLearner(Learner):
             self.blocks = Blocks.of(self.assessed, np.zeros_like(self.rows), 1, blind=True)
 
     def _choose(self, goal: Goal, pool: ScoredPool) -> ModelMap:
+        if self.options.approval_rate:
+            goal = within_reach(goal, self.assessed, pool.scores)
         return choose_cutoffs(self.objective(goal), pool, self.ladders, self.blocks, self.doubt)

@@ -83,7 +83,7 @@ def proxy_weights(
     axes: Sequence[Axis], sample: Sample, proxy: Proxy, threshold: float, exempt: Collection[str]
 ) -> Floats:
     """Weigh down the proxies as in the paper's section 3.4. The pool still sees every column."""
-    if proxy == "none" or not axes:
+    if proxy == "none" or not (axes and sample.groups.columns):
         return np.ones(len(axes))
     strengths = np.array([correlations(axis, sample) for axis in axes])
     strengths[[axis.column in exempt for axis in axes]] = 0
