@@ -30,7 +30,7 @@ def by_column(parse: Callable[[str], Any]) -> Callable[[str], dict[str, Any]]:
 
 
 def numbers(text: str) -> list[float]:
-    return [float(each) for each in text.split(",")]
+    return [float(each) for each in text.split(",")] if text else []
 
 
 def _probabilities(text: str) -> dict[str, Any]:

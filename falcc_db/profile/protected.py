@@ -18,6 +18,8 @@ COPY_ERRORS = 0.15
 """A near copy makes at most this share of the errors of a constant answer."""
 FEW_VALUES = 12
 """Text with many more values, such as a postcode, may reveal a group but is no copy of it."""
+LEAST_SHARE = 0.05
+"""A column of several values is no copy if it marks only a smaller group, such as companies."""
 LEVELS = 200
 
 
@@ -53,7 +55,7 @@ def crossed(levels: Indices, classes: Indices) -> Indices:
     return np.bincount(levels * shape[1] + classes, minlength=shape[0] * shape[1]).reshape(shape)
 
 
-def tells_a_class(counts: Indices, *, is_ordered: bool) -> bool:
+def tells_a_class(counts: Indices, *, is_ordered: bool, least: float = 0) -> bool:
     """Tell whether the levels, or one cut through them, say of nearly all who is in some class."""
     sides = np.stack([counts, counts.sum(axis=1, keepdims=True) - counts])
     if is_ordered and len(counts) > FEW_VALUES:
@@ -63,7 +65,8 @@ def tells_a_class(counts: Indices, *, is_ordered: bool) -> bool:
     else:
         errors = sides.min(axis=0).sum(axis=0)
     constant_errors = sides.sum(axis=1).min(axis=0)
-    return bool(np.any((constant_errors >= MIN_PEOPLE) & (errors <= COPY_ERRORS * constant_errors)))
+    is_common = constant_errors >= max(MIN_PEOPLE, least * counts.sum())
+    return bool(np.any(is_common & (errors <= COPY_ERRORS * constant_errors)))
 
 
 def is_copy(column: Column, levels: Indices, groups: Indices) -> bool:
@@ -76,7 +79,6 @@ def is_copy(column: Column, levels: Indices, groups: Indices) -> bool:
     counts = crossed(levels[groups > 0], groups[groups > 0])
     if column.kind == "text" and len(column.categories) > max(FEW_VALUES, 2 * groups.max()):
         return False
-    is_flag = np.count_nonzero(counts.sum(axis=1)) == 2
-    return tells_a_class(counts, is_ordered=column.kind != "text") or (
-        is_flag and tells_a_class(counts.T, is_ordered=False)
-    )
+    if np.count_nonzero(counts.sum(axis=1)) == 2:
+        return any(tells_a_class(each, is_ordered=False) for each in (counts, counts.T))
+    return tells_a_class(counts, is_ordered=column.kind != "text", least=LEAST_SHARE)

@@ -128,6 +128,13 @@ def test_a_blind_model_leaves_out_whatever_tells_the_group():
     assert (flag.role, flag.copies, flag.not_blind) == ("feature", "sex", True)
 
 
+def test_a_column_that_marks_only_a_few_people_is_no_copy():
+    is_company = LOANS.index < 30
+    table = LOANS.assign(race=LOANS.race.mask(is_company, "company"))
+    table["job"] = table.job.mask(is_company, "none")
+    assert profiled(table.assign(flag=is_company)).left_out.keys() == {"race", "flag"}
+
+
 def test_all_problems_are_listed_together():
     late = LOANS.income.where(LOANS.approved)
     table = LOANS.assign(rate=late, fee=late, mixed=["a", 1] * (ROWS // 2), sex=None)
