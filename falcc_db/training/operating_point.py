@@ -101,7 +101,7 @@ def _least_rates(decisions: Floats, sample: Sample, favorable: int) -> tuple[flo
     """
     favoured = decisions if favorable else 1 - decisions
     rates, people = favorable_rates(favoured, sample), effective_people(sample)
-    is_measured = is_large_enough(sample)
+    is_measured = is_large_enough(sample, or_unknown=True)
     if not is_measured.any():
         return ()
     lowest, overall = rates[is_measured].min(), sample.mean(favoured)
@@ -139,9 +139,14 @@ def with_floor(goal: Goal, sample: Sample, floor: float, caution: float) -> Goal
     return replace(goal, impact_floor=floor, impact_margins=tuple(margins.tolist()))
 
 
-def is_large_enough(sample: Sample) -> Mask:
-    """For each assessed group, tell whether it has enough people for its rate to be compared."""
-    return sample.people_in(sample.group_of, sample.group_count)[:-1] >= MIN_ROWS_FOR_RATIO
+def is_large_enough(sample: Sample, *, or_unknown: bool = False) -> Mask:
+    """For each assessed group, tell whether its rate can be compared with the others'.
+
+    People whose group is not known are no group to compare with, as in an audit.
+    """
+    is_known = np.array([or_unknown or None not in key for key in sample.groups.keys], bool)
+    people = sample.people_in(sample.group_of, sample.group_count)[:-1]
+    return is_known & (people >= MIN_ROWS_FOR_RATIO)
 
 
 def favorable_rates(favoured: Floats, sample: Sample) -> Floats:

@@ -9,6 +9,7 @@ import falcc_db
 from falcc_db import DataError, FalccClassifier
 from falcc_db.datasets import make_loans
 from falcc_db.files import read_file
+from falcc_db.training.evaluation import alternatives
 from tests.audit.building import serve
 from tests.support import Unmeasured, public_file
 from tests.training.intake_support import every_route, features, taken_in, trained
@@ -162,3 +163,22 @@ def test_a_mortgage_register_takes_one_message(conn, tmp_path):
     controls = {"sensitive": "derived_race", "similar": ["debt_to_income_ratio"]}
     found = falcc_db.audit(path, decision="approved", **controls)
     assert "Race Not Available" not in set(found.overall.group_name)
+
+
+def test_people_of_unknown_group_are_not_the_reference_in_training():
+    table = untidy_groups()
+    table.loc[table.index % 10 >= 8, "income"] *= 3
+    options = {"favorable": True, "blind": True, "accuracy_weight": 1, "min_impact_ratio": None}
+    table["approved"] = table.income > table.income.median()
+    summary = trained("frame", table, **options).summary_
+    rates = {each.group: each.rates[1] for each in summary.groups}
+    known = [rate for group, rate in rates.items() if group != "sex=NULL"]
+    assert summary.model.impact_ratio == pytest.approx(min(known) / max(known))
+
+
+def test_a_blind_alternative_leaves_out_what_a_blind_model_would():
+    table = LOANS.assign(age=20 + LOANS.index % 50)
+    model = trained("frame", table, favorable=True, min_impact_ratio=None)
+    sample, options = taken_in("frame", table)[0], model.checked_options()
+    for each in alternatives._candidates(options, sample, model.model_, 0.5, ()):
+        assert "age" in each.without or not each.changes.get("blind")

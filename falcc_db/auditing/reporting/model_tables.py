@@ -85,13 +85,18 @@ def framed(header: list[str], rows: list[list[str]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=header)
 
 
-def groups_table(summary: Summary, given: int) -> pd.DataFrame:
-    """`given` is the label value whose share is shown."""
+def groups_table(summary: Summary, model: Model) -> pd.DataFrame:
+    given, groups = model.counted, model.groups
+    unknown = [name for name, key in zip(groups.names, groups.keys, strict=False) if None in key]
     blocks = [block for block in summary.blocks if block.region is None]
     rates = {block.group: block.rate_of(given) for block in blocks}
     people = {block.group: block.people for block in blocks}
     accuracies = {block.group: block.accuracy for block in blocks}
-    compared = {group: rate for group, rate in rates.items() if people[group] >= MIN_ROWS_FOR_RATIO}
+    compared = {
+        group: rate
+        for group, rate in rates.items()
+        if people[group] >= MIN_ROWS_FOR_RATIO and group not in unknown
+    }
     highest = max(compared.values(), default=0) or np.nan
     return pd.DataFrame(
         {

@@ -101,7 +101,8 @@ def _candidates(
     options: Options, sample: Sample, model: Model, rate: float, withheld: tuple[str, ...]
 ) -> Iterator[Candidate]:
     def candidate(name: str, without: tuple[str, ...] = (), **changes: Any) -> Candidate:
-        dropped = (*withheld, *without)
+        barred = sample.not_blind if changes.get("blind", options.blind) else ()
+        dropped = tuple(dict.fromkeys((*withheld, *without, *barred)))
         changes |= {"approval_rate": rate} | _leaving_out(options, dropped)
         return Candidate(name, changes, dropped)
 
