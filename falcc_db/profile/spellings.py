@@ -103,13 +103,21 @@ def _group_keys(name: str, texts: Sequence[str]) -> dict[str, str]:
     }
     keys = {text: _SEX_OF.get(key, key) for text, key in spelled.items()}
     words = {text: key for text, key in spelled.items() if len(key) > 2 or key == "no"}
-    for text, initial in spelled.items():
-        if len(initial) == 1 and initial.isascii() and initial.isalpha():
-            fits = {keys[word]: word for word, key in words.items() if key[0] == initial}
-            if len(fits) > 1:
-                raise DataError(
-                    f"In the column {name!r}, {text!r} may stand for "
-                    f"{' or '.join(map(repr, fits.values()))}. Write each group in one way."
-                )
-            keys[text] = next(iter(fits), initial)
+    initials = {text: key for text, key in spelled.items() if re.fullmatch("[a-z]", key)}
+    fits = {
+        text: {keys[word]: word for word, key in words.items() if key[0] == initial}
+        for text, initial in initials.items()
+    }
+    # Beside a letter that starts no word, letters are names in their own right, as A is beside All.
+    are_initials = all(fits.values())
+    for text, found in fits.items():
+        is_sex = found.keys() <= set(_SEX_OF.values())
+        if not (found and (is_sex or are_initials)):
+            continue
+        if len(found) > 1 or not (is_sex or len(set(initials.values())) > 1):
+            raise DataError(
+                f"In the column {name!r}, {text!r} may stand for "
+                f"{' or '.join(map(repr, found.values()))}. Write each group in one way."
+            )
+        (keys[text],) = found
     return keys

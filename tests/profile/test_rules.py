@@ -75,11 +75,14 @@ def test_the_spellings_of_a_group_are_one():
     assert len(set(groups_of("B", "Black", "W", "white", "Non-Hispanic", "non hispanic"))) == 3
     assert len(set(groups_of("Y", "yes", "true", "N", "No"))) == 2
     assert len(set(groups_of("A", "AB", "F", "N", "<25", ">25", "25-34"))) == 7
+    assert len(set(groups_of("A", "B", "All", "M", "Male"))) == 4
 
 
-def test_an_initial_that_fits_two_groups_is_a_problem():
+def test_an_initial_whose_group_is_unsure_is_a_problem():
     with pytest.raises(ValueError, match="'A' may stand for 'American Indian' or 'Asian'"):
         groups_of("A", "Asian", "American Indian")
+    with pytest.raises(ValueError, match="'H' may stand for 'Hawaiian'"):
+        groups_of("H", "Hawaiian", "White")
 
 
 def test_a_value_that_gives_no_answer_is_no_group():
