@@ -39,8 +39,9 @@ class Controls:
     ) -> None:
         source = self._source = people.source
         self._question = question
+        self._are_named = bool(question.similar or (model and question.decision is None))
         self._attributes = people.population.attributes
-        self._candidates = self._find_candidates()
+        self._candidates = self._find_candidates(model)
         read = [*self._candidates, *self._attributes, *(model.columns if model else ())]
         self._facts = TableFacts(kinds={column.name: column.kind for column in read})
         values = {column.name: source.inputs.raw(column) for column in read}
@@ -51,8 +52,10 @@ class Controls:
         self.got: Floats = classes(self.frame.falcc_given).to_numpy(float, na_value=np.nan)
         self.weights: Floats = (self.frame.falcc_weight / self.frame.falcc_chance).to_numpy(float)
 
-    def _find_candidates(self) -> list[Column]:
+    def _find_candidates(self, model: Model | None) -> list[Column]:
         source, question = self._source, self._question
+        if model and question.decision is None:
+            return [Column(column.name, column.kind) for column in model.features]
         # A segment is known before the decision, and so is a score that the user names.
         free = [question.by, question.score if question.similar and question.decision else None]
         roles = [*question.columns, *(c.name for c in self._attributes), question.key]
@@ -81,7 +84,7 @@ class Controls:
     @cached_property
     def profile(self) -> Profile:
         names, sensitive = ([c.name for c in each] for each in (self._candidates, self._attributes))
-        roles = Roles(included=names if self._question.similar else (), excluded=sensitive)
+        roles = Roles(included=names if self._are_named else (), excluded=sensitive)
         return profile_of(self.frame[[*names, *sensitive]], roles, self._facts)
 
     @cached_property
@@ -97,7 +100,7 @@ class Controls:
         for name, entry in self.profile.entries.items():
             if entry.column is None or entry.role not in ("feature", "copy"):
                 reasons[name] = entry.reason or "unusable"
-            elif self._question.similar:
+            elif self._are_named:
                 continue
             elif (trait := trait_of(entry.column)) in traits:
                 reasons[name] = f"another measure of {trait}"
@@ -123,5 +126,5 @@ class Controls:
     @property
     def doubtful(self) -> list[str]:
         """The controls that the user did not name, and that alone tell nearly every decision."""
-        names, got = () if self._question.similar else self.values, self.got[~np.isnan(self.got)]
+        names, got = () if self._are_named else self.values, self.got[~np.isnan(self.got)]
         return [name for name in names if tells_the_decision(self._of_decided(name), got)]
