@@ -94,7 +94,7 @@ def test_the_summary_keeps_the_measured_apart_from_the_extrapolated(model):
     assert f"measured on the {y.count():,} held-out rows that have an outcome" in str(summary)
     measured = 1 - y[model.predict(X) == 0].mean()
     assert f"bad is 0.0 for {measured:.1%} of those who have one, as measured" in str(summary)
-    assert any(GUESSES in warning for warning in summary.warnings)
+    assert [GUESSES in warning for warning in summary.warnings] == [True]
 
 
 def test_labels_that_are_missing_at_random_raise_no_warning():

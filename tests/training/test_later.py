@@ -30,7 +30,7 @@ def test_the_figures_are_those_of_the_stored_model_on_the_later_rows(conn):
     assert (summary.rows, summary.held_out) == (500, 260)
     assert summary.model.accuracy == pytest.approx(model.score(decided, decided.approved))
     assert "The held-out rows are those of later" in str(summary)
-    assert any("40 of the 300 labelled rows of later" in each for each in summary.warnings)
+    assert any("40 of the 300 rows of later" in each for each in summary.warnings)
 
 
 @pytest.mark.parametrize(

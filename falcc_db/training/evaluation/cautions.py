@@ -31,7 +31,8 @@ def about_skill(validation: Validation, settled: Settlement) -> Iterator[str]:
     holdout, decisions = validation.holdout, validation.decisions(f.model for f in settled.fits)
     constant, called = validation.constant_answer(), "giving everyone the same answer"
     if validation.options.approval_rate is not None or not isinstance(validation.options.pool, str):
-        lottery = np.full(len(decisions), holdout.sample.mean(decisions))
+        rate = holdout.sample.labelled.mean(decisions[holdout.sample.has_outcome])
+        lottery = np.full(len(decisions), rate)
         constant, called = lottery, "a constant answer, or a lottery at the same rate"
     if not holdout.is_better(decisions, than=constant):
         yield (
