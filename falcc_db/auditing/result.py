@@ -2,16 +2,21 @@
 
 import datetime
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pandas as pd
 
 from falcc_db.atomic import write_text
 from falcc_db.auditing.measurements import Measurements
+from falcc_db.auditing.reporting.contents import tables
 from falcc_db.auditing.reporting.findings import answers, findings, remarks
 from falcc_db.auditing.reporting.hiring import hiring_figures
+from falcc_db.auditing.reporting.spreadsheets import write_rows, write_workbook
 from falcc_db.display import printable
+from falcc_db.errors import OptionError
+from falcc_db.files.writing import require_writable
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -37,12 +42,23 @@ class Audit(Measurements):
     def html(self) -> str:
         """The report, as one page that needs no other file."""
         shown = self.shown
-        return self._page(
-            "report.html", audit=shown, answers=answers(shown), remarks=remarks(shown)
-        )
+        parts = {"answers": answers(shown), "tables": tables(shown), "remarks": remarks(shown)}
+        return self._page("report.html", audit=shown, **parts)
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         write_text(path, self.html())
+
+    def save_xlsx(self, path: str | os.PathLike[str]) -> None:
+        """Write the report's sentences and tables as a workbook, with one table to a sheet."""
+        verdict = {"Verdict": [f"{self.subject}: {self.verdict}"]}
+        write_workbook(Path(path), verdict | self._sentences, tables(self.shown))
+
+    def save_review(self, path: str | os.PathLike[str]) -> None:
+        """Write `review` as CSV, TSV, Parquet or xlsx. Unlike the report, it holds rows."""
+        if self.key is None:
+            raise OptionError("To get files to review, audit with key, the column that names them.")
+        require_writable(Path(path), ())
+        write_rows(Path(path), self.review)
 
     @property
     def ll144(self) -> pd.DataFrame:
@@ -64,9 +80,13 @@ class Audit(Measurements):
 
         return render(template, **given)
 
+    @property
+    def _sentences(self) -> dict[str, Sequence[str]]:
+        shown = self.shown
+        return {each.title: each.sentences for each in answers(shown)} | {"Notes": remarks(shown)}
+
     def __repr__(self) -> str:
-        shown, lines = self.shown, [f"{self.subject}: {self.verdict.upper()}"]
-        parts = {answer.title: answer.sentences for answer in answers(shown)}
-        for title, sentences in (parts | {"Notes": remarks(shown)}).items():
+        lines = [f"{self.subject}: {self.verdict.upper()}"]
+        for title, sentences in self._sentences.items():
             lines += ["", title, *(f"- {each}" for each in sentences)] if sentences else []
         return "\n".join(map(printable, lines))

@@ -12,28 +12,40 @@ import click
 import falcc_db
 from falcc_db.atomic import require_replaceable
 from falcc_db.auditing.reporting import text_tables
+from falcc_db.auditing.reporting.contents import tables
 from falcc_db.auditing.reporting.hiring import NOTICE, printed_figures
+from falcc_db.auditing.reporting.impact_findings import why_unchecked
 from falcc_db.cli.command import Flag
 from falcc_db.cli.connection import connected, db_files, model_options
 from falcc_db.cli.flags import flags_of
 from falcc_db.cli.sources import settle_sources
 from falcc_db.cli.terminal import echo_titled, showing_progress
+from falcc_db.display import printable
 from falcc_db.errors import OptionError
+from falcc_db.files.writing import require_writable
 from falcc_db.options.declaring import Section
+from falcc_db.sources.source import paths_named
 
 FAILED, NOT_CHECKED = 3, 4
 """These are exit statuses. Click gives 1 for an error, and 2 for a wrong command line."""
 
-_PAGE = click.Path(dir_okay=False, path_type=Path)
+_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
 @click.argument("source")
 @flags_of(falcc_db.audit)
-@click.option("--html", cls=Flag, section=Section.FIRST, type=_PAGE, help="Write a report too.")
+@click.option("--html", cls=Flag, section=Section.FIRST, type=_FILE, help="Write a report too.")
+@click.option("--output", type=_FILE, help="Write the report's tables to this xlsx file.")
+@click.option(
+    "--review",
+    type=_FILE,
+    help="Write declined people beside matched approved ones to this CSV or xlsx file. It holds "
+    "their rows, and needs --key.",
+)
 @click.option(
     "--ll144",
-    type=_PAGE,
+    type=_FILE,
     help="Write the tables of New York City's Local Law 144 to this HTML file. They are exact.",
 )
 @click.option(
@@ -46,21 +58,33 @@ _PAGE = click.Path(dir_okay=False, path_type=Path)
 def audit(
     source: str,
     db: str | None,
+    output: Path | None,
+    review: Path | None,
     ll144: Path | None,
     in_use_since: datetime.datetime | None,
     html: Path | None = None,
     **options: Any,
 ) -> None:
-    """Measure how the groups in SOURCE are treated, overall and among similar people.
+    """Ask of SOURCE whether there is a gap, whether like people are treated alike, why and where.
 
     SOURCE is a file, or a table or view in --db. With --decision or --score, no model is needed.
-    With --threshold, the exit status is 3 if a group fails, 4 if the rows could not be checked,
-    and otherwise 0.
+
+    With --threshold, the exit status is 3 if impact or treatment fails. It is 4 if an attribute has
+    no comparison, if the people of unknown group fare far worse than the others, or if a group
+    would fail once its rows with no decision counted as declined. Otherwise it is 0.
     """
+    inputs = [*(db_files(db) if db else ()), *paths_named(source)]
     for path in filter(None, [html, ll144]):
-        require_report_path(path, [*(db_files(db) if db else ()), Path(source)])
-    if html and ll144 and html.resolve() == ll144.resolve():
-        raise OptionError("--html and --ll144 write different pages. Name two files.")
+        require_report_path(path, inputs)
+    for path in filter(None, [output, review]):
+        require_writable(path, inputs)
+    if output and output.suffix.lower() != ".xlsx":
+        raise OptionError(f"{output} must end in .xlsx, since each table gets a sheet.")
+    written = [path.resolve() for path in (html, ll144, output, review) if path]
+    if len(set(written)) < len(written):
+        raise OptionError("Two of the outputs have the same name. Name a file for each.")
+    if bool(review) != ("key" in options):
+        raise OptionError("--review and --key go together. The key names each file to review.")
     if in_use_since and not ll144:
         raise OptionError("--in-use-since is for the page that --ll144 writes. Give that too.")
     if db is None and not options.keys() & {"decision", "score"}:
@@ -75,7 +99,15 @@ def audit(
         found.save_ll144(ll144, in_use_since and in_use_since.date())
     if html:
         found.save_html(html)
-    _echo_audit(found)
+    if output:
+        found.save_xlsx(output)
+    if review:
+        found.save_review(review)
+    click.echo(found)
+    for each in tables(found.shown):
+        echo_titled(each.title, each.rows)
+    if review:
+        click.echo(f"\nPairs of files to review: {len(found.review) // 2:,}.")
     if ll144:
         for title, table in text_tables.hiring_tables(
             printed_figures(found.ll144, found.shown)
@@ -85,7 +117,7 @@ def audit(
     if "threshold" in options and found.verdict == "fail":
         raise click.exceptions.Exit(FAILED)
     if "threshold" in options and not found.is_checked:
-        click.echo("\nSome group could not be checked, so the exit status is 4.", err=True)
+        click.echo(f"\n{printable(why_unchecked(found))} So the exit status is 4.", err=True)
         raise click.exceptions.Exit(NOT_CHECKED)
 
 
@@ -94,31 +126,3 @@ def require_report_path(path: Path, inputs: Iterable[Path]) -> None:
     if path.resolve().suffix.lower() not in (".html", ".htm"):
         raise OptionError(f"{path} must end in .html, so that the report replaces no data.")
     require_replaceable(path, inputs)
-
-
-def _echo_audit(audited: falcc_db.Audit) -> None:
-    click.echo(audited)
-    found = audited.shown
-    rates = f"Rates of {found.label.name} = {found.overall.rate_of.iloc[0]}"
-    rates += "" if found.favorable is None else ", the favourable value"
-    rates += f", weighted by {found.weight}" if found.weight else ""
-    echo_titled(rates, text_tables.rates_table(found.overall))
-    echo_titled("Gaps", text_tables.gaps_table(found.gaps))
-    echo_titled("Drivers", text_tables.drivers_table(found.drivers, found.attributes))
-    echo_titled("Pockets", text_tables.pockets_table(found.pockets))
-    if found.score:
-        echo_titled(f"Scores in {found.score}", text_tables.scores_table(found.scores))
-    echo_titled("Each decision", text_tables.decisions_table(found.decisions))
-    echo_titled(
-        "The group that fares worst in each region", text_tables.regions_table(found.regions)
-    )
-    if found.by:
-        echo_titled(f"By {found.by}", text_tables.segments_table(found))
-    if found.outcome:
-        errors = f"Errors against {found.outcome} = {found.good_outcome}"
-        echo_titled(errors, text_tables.errors_table(found))
-    echo_titled("Bias", text_tables.bias_table(found.bias))
-    moved = found.drift[found.drift.verdict != "stable"]
-    if found.record and moved.empty:
-        click.echo("\nNothing has drifted since training.")
-    echo_titled("Drift since training, where not stable", text_tables.drift_table(moved))

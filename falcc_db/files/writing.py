@@ -110,11 +110,11 @@ def _write_workbook(result: Result, path: Path) -> None:
         for name, length in zip(result.header, longest, strict=True):
             limits.require_at_most(length or 0, CELL_CHARACTERS, f"characters in {name!r}", fix)
         if not number:
-            sheet.append([_sheet_cell(sheet, name) for name in result.header])
+            sheet.append([sheet_cell(sheet, name) for name in result.header])
         query = f"SELECT {', '.join(map(_sheet_value, columns))} FROM {source}"
         for start in range(0, rows, FETCHED):
             for row in result.engine.rows(f"{query} LIMIT {FETCHED} OFFSET {start}"):
-                sheet.append([_sheet_cell(sheet, value) for value in row])
+                sheet.append([sheet_cell(sheet, value) for value in row])
     book.save(path)
 
 
@@ -125,7 +125,7 @@ def _sheet_value(column: SourceColumn) -> str:
     return column.name if is_native else f"{column.name}::VARCHAR"
 
 
-def _sheet_cell(sheet: Any, value: Any) -> Any:
+def sheet_cell(sheet: Any, value: Any) -> Any:
     """What a spreadsheet would change, such as a 16-digit account number, goes in as text."""
     if not (
         isinstance(value, str)

@@ -4,6 +4,7 @@ import re
 import shutil
 
 import duckdb
+import openpyxl
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -19,6 +20,7 @@ ROWS = make_loans(6000, seed=1).assign(
     rare=lambda table: table.id <= 14,
     tiny=lambda table: table.id <= 4,
     lost="",
+    unsaid=lambda table: table.sex.mask(~table.approved & (table.id % 10 == 0)),
     patchy=lambda table: table.approved.astype("boolean").mask(
         (table.sex == "F") & (table.id > 2000)
     ),
@@ -99,6 +101,92 @@ def test_the_report_never_replaces_an_input(run, tmp_path):
     assert run("audit few --html report.html").exit_code == 0
     assert "Verdict: too little data" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert (tmp_path / "loans.duckdb").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--sensitive lost --sensitive sex", "lost has no known group in these rows."),
+        ("--sensitive sex --decision patchy", "rows with no decision counted as declined."),
+        ("--sensitive unsaid --decision approved", "whose unsaid is unknown fare far worse"),
+    ],
+)
+def test_status_4_comes_with_its_cause(run, arguments, cause):
+    result = run(f"audit t {arguments} --threshold 0.8")
+    assert result.exit_code == 4
+    assert cause in result.stderr
+
+
+def test_the_workbook_holds_the_printed_tables_with_numbers_as_numbers(run):
+    names = {"Asian": "=1+1", "Black": "007", "White": "1,5"}
+    rows = ROWS[["unfair", "income"]].assign(origin=ROWS.race.map(names))
+    rows.loc[0, "origin"] = "loner"
+    rows.rename(columns={"income": "12"}).to_parquet("rows.parquet")
+    result = run("audit rows.parquet --decision unfair --sensitive origin --output tables.xlsx")
+    book = openpyxl.load_workbook("tables.xlsx")
+    assert book.sheetnames == ["findings", "rates", "gaps", "drivers", "bias"]
+    cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
+    assert not [cell for cell in cells if cell.data_type == "f" or "loner" in str(cell.value)]
+    assert {cell.value for cell in book["drivers"]["B"][1:]} == {"12"}
+
+    header, *body = book["rates"].values
+    rates = pd.DataFrame(body, columns=header).set_index("group")
+    for group in names.values():
+        given, row = rows.unfair[rows.origin == group], rates.loc[group]
+        assert (row.people, row.rate) == (len(given), round(given.mean(), 3))
+        assert (
+            f"{row.rate:.1%} ({row['rate, low']:.1%} to {row['rate, high']:.1%})" in result.stdout
+        )
+    assert rates.rate[["(everyone)", "(groups of under 10)"]].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("form", "options", "name"),
+    sweep(
+        [
+            ("{:06}", "--similar income --similar area", "review.csv"),
+            ("{:06}", "", "review.xlsx"),
+            ("1{:019}", "--similar income", "review.xlsx"),
+            ("{}.10", "--similar income", "review.csv"),
+            ("{}", "", "review.csv"),
+        ],
+        quick=[0, 1, 2],
+    ),
+)
+def test_files_to_review_have_their_keys_as_written(run, tmp_path, form, options, name):
+    """Without `similar`, the stored model takes part."""
+    rows = ROWS.assign(file=ROWS.id.map(form.format)).drop(columns="id")
+    rows.to_csv("rows.csv", index=False)
+    line = f"audit rows.csv --decision unfair --sensitive sex --key file --review {name} {options}"
+    assert "to review: 25." in run(f"{line} --html report.html").stdout
+    pairs = (pd.read_csv if name.endswith("csv") else pd.read_excel)(name, dtype=str)
+    files = rows.set_index("file").loc[pairs.file]
+    assert list(zip(files.sex, files.unfair, strict=True)) == [("F", False), ("M", True)] * 25
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert not [income for income in files.income if f"{income:.2f}" in page]
+
+
+def test_a_formula_stays_text_in_the_files_to_review(tmp_path):
+    rows = ROWS[["sex", "income", "unfair"]].assign(file="=A" + ROWS.id.astype(str))
+    found = falcc_db.audit(rows, decision="unfair", sensitive="sex", favorable=True, key="file")
+    found.save_review(tmp_path / "review.csv")
+    assert pd.read_csv(tmp_path / "review.csv").file.tolist() == list("'" + found.review.file)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--review out.csv", "go together"),
+        ("--key id", "go together"),
+        ("--key id --review rows.csv", "would replace"),
+        ("--key id --review out.xlsx --output out.xlsx", "same name"),
+        ("--output out.csv", "must end in .xlsx"),
+    ],
+)
+def test_wrong_outputs_are_refused_before_the_work(run, tmp_path, options, message):
+    (tmp_path / "rows.csv").write_text("id\n1\n")
+    assert message in run(f"audit rows*.csv {options}").stderr
+    assert (tmp_path / "rows.csv").read_text() == "id\n1\n"
 
 
 def test_compare(run):

@@ -4,6 +4,8 @@ import base64
 from xml.etree import ElementTree
 
 import duckdb
+import numpy as np
+import pandas as pd
 import pytest
 
 import falcc_db
@@ -48,6 +50,33 @@ def test_in_chromium(chromium, report):
         page.set_viewport_size({"width": 360, "height": 800})
         edges = "cells => cells.map(cell => cell.getBoundingClientRect().right)"
         assert max(page.locator("td[data-verdict]").evaluate_all(edges)) <= 360
+
+
+def test_without_a_model_the_answers_lead_to_one_picture(chromium, tmp_path):
+    rows = make_loans(3000)
+    rows.loc[(rows.sex == "F") & (rows.id % 2 == 0), "approved"] = False
+    found = falcc_db.audit(rows, decision="approved", sensitive="sex", favorable=True)
+    found.save_html(tmp_path / "report.html")
+    with checked_page(chromium, tmp_path / "report.html") as page:
+        assert page.locator("#verdict h3").count() == 4
+        assert "from sex M to sex F" in page.locator("#verdict + figure").inner_text()
+        assert coloured_pixels(page)[0] > 500
+        assert page.locator("section[id]").evaluate_all("all => all.map(each => each.id)")[-2:] == [
+            "bias",
+            "notes",
+        ]
+        assert "region" not in page.locator("body").inner_text()
+
+
+def test_a_gap_in_errors_is_a_finding_though_the_rates_are_even():
+    cells = {("A", 1, 1): 450, ("A", 1, 0): 50, ("A", 0, 1): 50, ("A", 0, 0): 450}
+    cells |= {("B", 1, 1): 300, ("B", 1, 0): 200, ("B", 0, 1): 200, ("B", 0, 0): 300}
+    rows = pd.DataFrame(np.repeat([*cells], [*cells.values()], 0), columns=["g", "repaid", "lent"])
+    roles = {"decision": "lent", "outcome": "repaid", "favorable": 1, "favorable_outcome": 1}
+    found = falcc_db.audit(rows, sensitive="g", **roles)
+    assert found.verdict == "pass"
+    assert "40.0% of g B did not get the favourable decision, against 10.0% of g A" in str(found)
+    assert "bad decision, though repaid was 1" in found.html()
 
 
 def test_charts_hold_names_as_text_and_the_page_holds_no_row(report):

@@ -6,14 +6,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from falcc_db.auditing.measurements import Measurements
+from falcc_db.auditing.reporting.cause_findings import about_drivers, about_pockets
 from falcc_db.auditing.reporting.impact_findings import about_doubts, about_gaps, about_parts
 from falcc_db.auditing.reporting.phrases import listed
-from falcc_db.auditing.reporting.treatment_findings import (
-    about_controls,
-    about_drivers,
-    about_pockets,
-    about_treatment,
-)
+from falcc_db.auditing.reporting.treatment_findings import about_controls, about_treatment
 from falcc_db.compiler.population import UNKNOWN
 
 
@@ -76,4 +72,6 @@ def _moves(found: Measurements) -> list[str]:
         for row in moved.itertuples()
     ]
     opening = "Changed since training" if found.record else "Unlike in the whole table"
-    return [f"{opening}: {listed(names)}."] if names else []
+    is_stable = found.record and set(found.drift.verdict) == {"stable"}
+    unmoved = ["Nothing has drifted since training."] * bool(is_stable)
+    return [f"{opening}: {listed(names)}."] if names else unmoved

@@ -1,6 +1,7 @@
 """Sentences on whether the groups fare differently, overall and in regions and segments."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,16 @@ import pandas as pd
 
 from falcc_db.auditing.measurements import Measurements, worse_off_unknown
 from falcc_db.auditing.privacy import WITHHELD
-from falcc_db.auditing.reporting.phrases import first_few, in_points, listed, p_value
-from falcc_db.auditing.reporting.text_tables import full_name, percent, ratio
+from falcc_db.auditing.reporting.phrases import (
+    HIDDEN,
+    favour,
+    first_few,
+    in_points,
+    listed,
+    p_value,
+)
+from falcc_db.auditing.reporting.text_tables import full_name, mean_scores, percent, ratio
+from falcc_db.compiler.population import UNKNOWN
 from falcc_db.impact import failing, may_be_reference
 from falcc_db.limits import MIN_PEOPLE
 
@@ -24,13 +33,15 @@ def about_gaps(found: Measurements) -> list[str]:
     overall = found.overall
     failures = in_order(overall[overall.verdict == "fail"], found)
     if len(failures):
-        sentences = first_few([_gap(row, overall, "fails") for row in failures.itertuples()])
+        sentences = [_gap(next(failures.itertuples()), found, "fails")]
+        others = [_briefly(row) for row in failures[1:].itertuples()]
+        sentences += [f"Impact also fails for {listed(others)}."] * bool(others)
     else:
         real = overall[overall.beyond_chance.isin([True]) & (overall.gap < 0)]
         largest = real.nsmallest(1, "gap").itertuples()
         sentences = [_without_failure(found)]
-        sentences += [_gap(row, overall, "has the largest gap beyond chance") for row in largest]
-    return [*sentences, *_unknown(found), *_errors(found)]
+        sentences += [_gap(row, found, "has the largest gap beyond chance") for row in largest]
+    return [*sentences, *_means(found), *_unknown(found), *_errors(found)]
 
 
 def in_order(rows: pd.DataFrame, found: Measurements) -> pd.DataFrame:
@@ -39,39 +50,77 @@ def in_order(rows: pd.DataFrame, found: Measurements) -> pd.DataFrame:
     return rows.iloc[np.lexsort(keys)]
 
 
-def _gap(row: Any, overall: pd.DataFrame, claim: str) -> str:
+def _gap(row: Any, found: Measurements, claim: str) -> str:
+    name, reference = (full_name(row.attribute, g) for g in (row.group_name, row.reference_group))
+    if pd.isna(row.impact_ratio):
+        return f"{name} fails. {HIDDEN}"
+    sentence = (
+        f"{name} {claim}: {percent(row.rate)} get {favour(found)}, against "
+        f"{percent(row.rate - row.gap)} of {reference}. That is a ratio of "
+        f"{ratio(row.impact_ratio)}, a gap of {in_points(row.gap)} ({p_value(row.p_value)}) and a "
+        f"shortfall of {row.shortfall:,.0f} people."
+    )
+    overall, sides = found.overall, {reference: row.adverse_ratio}
+    groups = overall[(overall.attribute == row.attribute) & overall.gap.notna()]
+    largest = groups.loc[groups.people.idxmax()]
+    if largest.group_name != row.reference_group and row.rate < largest.rate < 1:
+        other = f"{full_name(row.attribute, largest.group_name)}, the largest group"
+        sides[other] = (1 - row.rate) / (1 - largest.rate)
+    times = [f"{ratio(n)} times as often as {other}" for other, n in sides.items() if n < np.inf]
+    if times and (found.decision or not found.score):
+        sentence += f" They get the bad decision {', and '.join(times)}."
+    return sentence + " It is their gap to another group that is beyond chance." * (
+        not row.beyond_chance
+    )
+
+
+def _briefly(row: Any) -> str:
     name = full_name(row.attribute, row.group_name)
     if pd.isna(row.impact_ratio):
-        return f"{name} fails. Its figures are withheld, since they could tell on a few people."
-    groups = overall[(overall.attribute == row.attribute) & overall.gap.notna()]
-    sentence = (
-        f"{name} {claim}: {percent(row.rate)} get the favourable decision, beside "
-        f"{percent(row.rate - row.gap)} of {row.reference_group}. That is a ratio of "
-        f"{ratio(row.impact_ratio)} and a gap of {in_points(row.gap)} "
-        f"({p_value(row.p_value)}), which comes to {row.shortfall:,.0f} people."
-    )
-    largest = groups.loc[groups.people.idxmax()]
-    sides = {row.reference_group: row.adverse_ratio}
-    if largest.group_name not in (row.group_name, *sides) and row.rate < largest.rate < 1:
-        sides[f"{largest.group_name}, the largest group"] = (1 - row.rate) / (1 - largest.rate)
-    times = [f"{n:.1f} times as often as {other}" for other, n in sides.items() if n < np.inf]
-    return sentence + f" They get the bad decision {', and '.join(times)}." * bool(times)
+        return f"{name} (figures withheld)"
+    times = f", bad decision {ratio(row.adverse_ratio)} times as often"
+    return f"{name} (ratio {ratio(row.impact_ratio)}{times * (2 <= row.adverse_ratio < np.inf)})"
+
+
+def _means(found: Measurements) -> Iterator[str]:
+    scores = found.scores.assign(mean_score=mean_scores(found.scores))
+    apart = scores[scores.attribute.isin(found.attributes) & scores.standardized_difference.notna()]
+    apart = apart[(apart.group_name != apart.reference_group) & (apart.group_name != UNKNOWN)]
+    if len(apart):
+        row = apart.loc[apart.standardized_difference.abs().idxmax()]
+        means = scores[scores.attribute == row.attribute].set_index("group_name").mean_score
+        own, other = (
+            f"{means[group]} for {full_name(row.attribute, group)}"
+            for group in (row.group_name, row.reference_group)
+        )
+        yield f"The mean {found.score} is {own}, against {other}."
 
 
 def _without_failure(found: Measurements) -> str:
     overall, threshold = found.overall, found.threshold
     if found.impact == "fail":
-        return "No group fails in the whole table, but some do in a part of it."
+        return "No group fails in the whole table, but some do in a part of it, as named below."
     if found.impact == "pass":
         return (
-            f"Every group that is large enough to measure has an impact ratio of at least "
-            f"{threshold:g}, and none is shown to get the bad decision twice as often as another."
+            "Every group that is large enough to measure has an impact ratio of at least "
+            f"{threshold:g}. None is shown to get the bad decision both twice as often as the "
+            "reference and a point more often."
         )
     if found.impact == "too little data":
         return f"{_why_uncompared(found)} This is not a pass."
     if not overall.verdict.isin(["inconclusive", "too little data", WITHHELD]).any():
         return f"Every known group has an impact ratio of at least {threshold:g}."
     return _why_inconclusive(overall, threshold)
+
+
+def why_unchecked(found: Measurements) -> str:
+    """The cause for which `is_checked` is false. It holds no figure."""
+    if found.favorable is None:
+        return "No decision was named as the favourable one."
+    if set(found.attributes) - set(found.overall.dropna(subset="impact_ratio").attribute):
+        return _why_uncompared(found)
+    shut_out = "Some group would fail if its rows with no decision counted as declined."
+    return next(_unknown(found), shut_out)
 
 
 def _why_uncompared(found: Measurements) -> str:
@@ -99,30 +148,30 @@ def _unknown(found: Measurements) -> Iterator[str]:
 
 def _errors(found: Measurements) -> Iterator[str]:
     """Among people with the same outcome, a gap is judged by the rule for impact."""
-    if not found.outcome:
-        return
-    good, bad = (f"{found.outcome} was {no}{found.good_outcome}" for no in ("", "not "))
-    for attribute in found.attributes:
-        rows = found.overall[(found.overall.attribute == attribute) & found.overall.verdict.notna()]
-        for is_good, rates, people in (
-            (True, rows.true_positive_rate, rows.with_good_outcome),
-            (False, rows.false_positive_rate, rows.with_outcome - rows.with_good_outcome),
-        ):
-            people = (people * rows.effective_people / rows.people).astype(float)
-            rates = rates[rates.notna() & (people >= MIN_PEOPLE)]
-            people = people[rates.index].to_numpy()
-            fails = failing(rates.to_numpy(), people, found.threshold, found.confidence)
-            if fails.any():
-                worst = rates[fails].idxmin()
-                best = rates[may_be_reference(people)].idxmax()
-                name, other = full_name(attribute, rows.group_name[worst]), rows.group_name[best]
-                shares = 1 - rates if is_good else rates
-                yield (
-                    f"Errors fall unevenly. Of those whose {good if is_good else bad}, "
-                    f"{percent(shares[worst])} of {name} got the "
-                    f"{'bad' if is_good else 'favourable'} decision, beside "
-                    f"{percent(shares[best])} of {other}."
-                )
+    groups = found.overall[found.overall.verdict.notna()]
+    for attribute, is_good in product(found.attributes if found.outcome else (), (True, False)):
+        rows = groups[groups.attribute == attribute]
+        people = rows.with_good_outcome if is_good else rows.with_outcome - rows.with_good_outcome
+        rows = rows.assign(
+            favoured=rows.true_positive_rate if is_good else rows.false_positive_rate,
+            worth=(people * rows.effective_people / rows.people).astype(float),
+        )
+        rows = rows[rows.favoured.notna() & (rows.worth >= MIN_PEOPLE)].reset_index()
+        named = rows.index[(rows.group_name == rows.reference_group).isin([True])]
+        reference = named[0] if found.references and len(named) else None
+        rates, sizes = rows.favoured.to_numpy(float), rows.worth.to_numpy()
+        if (fails := failing(rates, sizes, found.threshold, found.confidence, reference)).any():
+            best = rows.favoured[may_be_reference(sizes)].idxmax()
+            worst, other = (
+                f"{percent(1 - rates[n] if is_good else rates[n])} of "
+                + full_name(attribute, rows.group_name[n])
+                for n in (rows.favoured[fails].idxmin(), best if reference is None else reference)
+            )
+            yield (
+                f"Errors fall unevenly, which the verdict does not count. Where {found.outcome} "
+                f"was {'' if is_good else 'not '}{found.good_outcome}, {worst} "
+                f"{'did not get' if is_good else 'still got'} {favour(found)}, against {other}."
+            )
 
 
 def _why_inconclusive(overall: pd.DataFrame, threshold: float) -> str:
@@ -146,10 +195,8 @@ def _why_inconclusive(overall: pd.DataFrame, threshold: float) -> str:
             f"Some impact ratios are withheld, and may be below {threshold:g}. None that is shown "
             "is, but some intervals reach below it."
         )
-    return (
-        f"No observed impact ratio is below {threshold:g}, but some group's interval reaches below "
-        "it, or the group has too few decisions for one."
-    )
+    cause = "intervals reach below it" if len(unsure) else "groups have too few decisions for one"
+    return f"No observed impact ratio is below {threshold:g}, but some {cause}."
 
 
 def _named(rows: pd.DataFrame) -> list[str]:
@@ -163,7 +210,9 @@ def _named(rows: pd.DataFrame) -> list[str]:
 
 def _where(row: Any, by: str | None) -> str:
     places = [] if pd.isna(row.segment) else [f"{by} {row.segment}"]
-    places += [] if pd.isna(row.region) else [f"region {row.region} ({row.description})"]
+    places += (
+        [] if pd.isna(row.region) else [f"the model's region {row.region} ({row.description})"]
+    )
     return f"In {', '.join(places)}"
 
 
@@ -172,15 +221,16 @@ def about_parts(found: Measurements) -> list[str]:
     rows = found.failures
     # A failure of a whole segment says more than a sharper one in a part of it.
     parts = rows.region.notna().astype(int) + rows.segment.notna()
-    rows = rows.loc[parts[parts > 0].sort_values(kind="stable").index]
+    rows = rows.iloc[np.lexsort([~rows.attribute.isin(found.attributes), parts])]
+    rows = rows[rows.region.notna() | rows.segment.notna()]
     return first_few(
         [
             f"{_where(row, found.by)}, {full_name(row.attribute, row.group_name)} "
             + (
-                "fails. Its figures are withheld, since they could tell on a few people."
+                f"fails. {HIDDEN}"
                 if pd.isna(row.impact_ratio)
                 else f"has {ratio(row.impact_ratio)} times the favourable rate of "
-                f"{row.reference_group}{_limits(row)}."
+                f"{full_name(row.attribute, row.reference_group)}{_limits(row)}."
             )
             for row in rows.itertuples()
         ]
@@ -205,8 +255,8 @@ def about_doubts(found: Measurements) -> list[str]:
         )
     if open_ := regions.verdict.isin(["inconclusive", "too little data"]).sum():
         sentences.append(
-            f"Within regions, {open_:,} of {regions.verdict.notna().sum():,} comparisons neither "
-            "pass nor fail."
+            f"In the model's regions, {open_:,} of {regions.verdict.notna().sum():,} comparisons "
+            "neither pass nor fail."
         )
     return [*sentences, *_small_references(overall)]
 

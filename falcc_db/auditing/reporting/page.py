@@ -7,7 +7,7 @@ from functools import partial
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from falcc_db.auditing.reporting import charts, hiring, model_tables, points, searches, text_tables
-from falcc_db.auditing.reporting.treatment_findings import leading_gap
+from falcc_db.auditing.reporting.cause_findings import leading_gap
 from falcc_db.auditing.reporting.trends import trend_charts
 from falcc_db.display import printable
 from falcc_db.limits import MIN_PEOPLE

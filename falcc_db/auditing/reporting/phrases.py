@@ -2,7 +2,17 @@
 
 from collections.abc import Sequence
 
+from falcc_db.auditing.measurements import Measurements
+
 MOST_LISTED, MOST_SENTENCES = 5, 3
+HIDDEN = "Its figures are withheld, since they could tell on a few people."
+
+
+def favour(found: Measurements) -> str:
+    """What the rates count. A score alone has no decisions, so its better half stands in."""
+    if found.score and not found.decision:
+        return f"{found.score} {found.favorable}"
+    return "the favourable decision"
 
 
 def in_points(gap: float) -> str:
@@ -20,4 +30,4 @@ def listed(names: Sequence[str]) -> str:
 
 def first_few(sentences: Sequence[str]) -> list[str]:
     more = len(sentences) - MOST_SENTENCES
-    return [*sentences[:MOST_SENTENCES], *[f"The tables have {more:,} more."] * (more > 0)]
+    return [*sentences[:MOST_SENTENCES], *[f"The same goes for {more:,} more."] * (more > 0)]

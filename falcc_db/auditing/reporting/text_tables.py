@@ -67,17 +67,17 @@ def rates_table(rows: pd.DataFrame) -> pd.DataFrame:
 def gaps_table(gaps: pd.DataFrame) -> pd.DataFrame:
     gaps = gaps[(gaps.group_name != gaps.reference_group) & gaps.gap.notna()]
     table = {
-        "attribute": gaps.attribute,
-        "group": gaps.group_name,
+        "group": list(map(full_name, gaps.attribute, gaps.group_name)),
         "reference": gaps.reference_group,
         "gap in points": gaps.gap.map(points),
         "bad decision, times as often": gaps.adverse_ratio.map(ratio),
         "p": gaps.p_value.map(lambda p: "< 0.001" if p < 0.001 else f"{p:.2g}"),
         "people short": formatted(gaps.shortfall, "z,.0f"),
+        "impact": gaps.impact,
     }
     if gaps.treatment.notna().any():
         limits = gaps.adjusted_gap, gaps.adjusted_low, gaps.adjusted_high
-        table["gap between like people"] = with_limits(points, *limits)
+        table["gap among like people"] = with_limits(points, *limits)
         table["treatment"] = gaps.treatment.fillna("")
     return pd.DataFrame(table)
 
@@ -105,7 +105,7 @@ def pockets_table(pockets: pd.DataFrame) -> pd.DataFrame:
             "group": list(map(full_name, pockets.attribute, pockets.group_name)),
             "people": pockets.people.map("{:,}".format),
             "rate": pockets.rate.map(percent),
-            "like people of the reference": pockets.expected_rate.map(percent),
+            "rate of like people of the reference": pockets.expected_rate.map(percent),
         }
     )
 
@@ -190,22 +190,25 @@ def scores_table(scores: pd.DataFrame) -> pd.DataFrame:
         "attribute": scores.attribute.replace(EVERYONE, ""),
         "group": scores.group_name,
         "scored": scores.people.map("{:,}".format),
-        "mean": formatted(
-            scores.mean_score, ",.4g" if scores.mean_score.abs().max() < 1000 else ",.0f"
-        ),
+        "mean": mean_scores(scores),
         "standardised difference": formatted(scores.standardized_difference, "+.2f"),
         "above the median": scores.above_median.map(percent),
     }
     if scores.adjusted_difference.notna().any():
         limits = scores.adjusted_difference, scores.adjusted_low, scores.adjusted_high
         show = partial(amount, width=(scores.adjusted_high - scores.adjusted_low).min())
-        table["difference between like people"] = with_limits(show, *limits)
+        table["difference among like people"] = with_limits(show, *limits)
+        table["treatment"] = scores.treatment.fillna("")
     for outcome in scores.predicted_outcome.dropna()[:1]:
         known = scores.where(scores.with_outcome >= MIN_PEOPLE)
         table["AUC"] = formatted(known.auc, ".2f")
         table[f"outcome {outcome}"] = known.outcome_rate.map(percent)
         table["expected"] = known.expected_rate.map(percent)
     return pd.DataFrame(table)
+
+
+def mean_scores(scores: pd.DataFrame) -> pd.Series:
+    return formatted(scores.mean_score, ",.4g" if scores.mean_score.abs().max() < 1000 else ",.0f")
 
 
 def amount(value: float, width: float) -> str:
@@ -245,25 +248,31 @@ def errors_table(found: Measurements) -> pd.DataFrame:
     given, table = found.overall.rate_of.iloc[0], rates_table(rows)[["attribute", "group"]]
     table["with outcome"] = rows.with_outcome.map("{:,}".format)
     table["accuracy"] = rows.accuracy.map(percent)
+    sides = (f"not given {given}", f"given {given}")
+    declined, favoured = sides if found.favorable is None else ("bad decision", "good decision")
     for decided, turned, rates in (
-        ("not ", "", rows.false_negative_rate),
-        ("", "not ", rows.false_positive_rate),
+        (declined, "", rows.false_negative_rate),
+        (favoured, "not ", rows.false_positive_rate),
     ):
-        name = f"{decided}given {given}, though {found.outcome} was {turned}{found.good_outcome}"
+        name = f"{decided}, though {found.outcome} was {turned}{found.good_outcome}"
         table[name] = rates.map(percent)
     return table
 
 
-def bias_table(bias: pd.DataFrame) -> pd.DataFrame:
+def bias_table(found: Measurements) -> pd.DataFrame:
+    """Only a model has regions, and consistency means nothing without them."""
+    bias = found.bias
     is_local_only = bias.metric == "consistency"
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "attribute": bias.attribute,
             "metric": bias.metric.str.replace("_", " "),
             "overall": bias.global_bias.map(percent).mask(is_local_only, BLANK),
-            "within regions": bias.local_bias.map(percent),
         }
     )
+    if found.regions.empty:
+        return table[~is_local_only]
+    return table.assign(**{"within regions": bias.local_bias.map(percent)})
 
 
 def drift_table(drift: pd.DataFrame) -> pd.DataFrame:
