@@ -29,7 +29,9 @@ def audit_source(
     with open_source(given, registry.engine if registry else None, notation, wanted) as rows:
         source, file = Source(rows.engine, rows.name), rows.file
         if file and not question.needs_model:
-            source = Source(file.engine, as_view(file, _inferred(file, named, ())))
+            # A key is looked up again by a reviewer, so it stays as it was written.
+            unread = [question.key] if question.key and named.count(question.key) == 1 else []
+            source = Source(file.engine, as_view(file, _inferred(file, named, unread)))
         stored, question = fitting_model(stored, question, source)
         if file and stored:
             if not question.needs_model:

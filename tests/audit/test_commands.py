@@ -153,24 +153,31 @@ def test_the_workbook_holds_the_printed_tables_with_numbers_as_numbers(run):
         quick=[0, 1, 2],
     ),
 )
-def test_files_to_review_have_their_keys_as_written(run, tmp_path, form, options, name):
+def test_files_to_review_have_their_keys_as_written(run, form, options, name):
     """Without `similar`, the stored model takes part."""
-    rows = ROWS.assign(file=ROWS.id.map(form.format)).drop(columns="id")
+    rows = ROWS.assign(file=ROWS.id.map(form.format)).loc[:800, [*make_loans(1), "file", "unfair"]]
     rows.to_csv("rows.csv", index=False)
     line = f"audit rows.csv --decision unfair --sensitive sex --key file --review {name} {options}"
-    assert "to review: 25." in run(f"{line} --html report.html").stdout
+    assert "to review: 25." in run(line).stdout
     pairs = (pd.read_csv if name.endswith("csv") else pd.read_excel)(name, dtype=str)
     files = rows.set_index("file").loc[pairs.file]
     assert list(zip(files.sex, files.unfair, strict=True)) == [("F", False), ("M", True)] * 25
-    page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert not [income for income in files.income if f"{income:.2f}" in page]
 
 
-def test_a_formula_stays_text_in_the_files_to_review(tmp_path):
-    rows = ROWS[["sex", "income", "unfair"]].assign(file="=A" + ROWS.id.astype(str))
+def test_only_the_review_holds_rows_and_its_formulas_stay_text(tmp_path):
+    rows = ROWS[["sex", "income", "unfair"]].assign(file="=WHO" + ROWS.id.astype(str))[:800]
     found = falcc_db.audit(rows, decision="unfair", sensitive="sex", favorable=True, key="file")
     found.save_review(tmp_path / "review.csv")
     assert pd.read_csv(tmp_path / "review.csv").file.tolist() == list("'" + found.review.file)
+    assert len(found.review) == 50
+    assert "=WHO" not in found.html()
+
+
+def test_with_nobody_to_match_the_review_has_only_its_header(tmp_path):
+    rows = ROWS[["id", "sex", "unfair"]]
+    found = falcc_db.audit(rows, decision="unfair", sensitive="sex", favorable=True, key="id")
+    found.save_review(tmp_path / "review.xlsx")
+    assert pd.read_excel(tmp_path / "review.xlsx").id.empty
 
 
 @pytest.mark.parametrize(

@@ -79,5 +79,6 @@ class _Held(Result):
 
 
 def write_rows(path: Path, rows: pd.DataFrame) -> None:
-    with held_as(SCORED_TABLE, rows) as engine:
+    with held_as("held", rows) as engine:
+        engine.execute(f"CREATE TEMP TABLE {SCORED_TABLE} AS FROM held")
         write_file(_Held(engine, list(rows), len(rows), batches=(), version=0), path)
