@@ -66,10 +66,11 @@ def read_for_models(file: File, models: Sequence[Model], question: Question) -> 
     # Any column may be a control for decisions that the models did not make.
     if named or question.decision:
         taken = {position for position, _ in readings.values()}
-        wanted = {position for name in named for position in file.named(name)}
-        wanted |= file.names.keys() - taken if question.decision else set()
-        unread = [name for position, name in file.names.items() if position not in wanted and name]
+        taken |= set(file.named(question.key)) if question.key else set()
+        read = {position for name in named for position in file.named(name)}
+        read |= file.names.keys() - taken if question.decision else set()
+        unread = [name for position, name in file.names.items() if position not in read and name]
         inferred = _inferred(file, named, unread)
-        readings |= {name: each for name, each in inferred.items() if each[0] in wanted}
+        readings |= {name: each for name, each in inferred.items() if each[0] in read}
     # One of the rest may tell people apart, or show that the file is a log of decisions.
     return Source(file.engine, as_view(file, with_others(file, readings, file.names)))
