@@ -1,7 +1,8 @@
-"""Sentences on why the groups fare differently, and on where like people are treated so."""
+"""Sentences on why the groups fare differently, and on where: in pockets, segments or regions."""
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from falcc_db.auditing.measurements import Measurements
@@ -76,3 +77,37 @@ def _pocket(row: Any, found: Measurements) -> str:
         f"{favour(found)}, against {row.expected_rate:.0%} of like people of "
         f"{full_name(row.attribute, reference)}{times}."
     )
+
+
+def _where(row: Any, by: str | None) -> str:
+    places = [] if pd.isna(row.segment) else [f"{by} {row.segment}"]
+    places += (
+        [] if pd.isna(row.region) else [f"the model's region {row.region} ({row.description})"]
+    )
+    return f"In {', '.join(places)}"
+
+
+def about_parts(found: Measurements) -> list[str]:
+    """The failures in a model's regions and in segments."""
+    rows = found.failures
+    # A failure of a whole segment says more than a sharper one in a part of it.
+    parts = rows.region.notna().astype(int) + rows.segment.notna()
+    rows = rows.iloc[np.lexsort([~rows.attribute.isin(found.attributes), parts])]
+    rows = rows[rows.region.notna() | rows.segment.notna()]
+    return first_few(
+        [
+            f"{_where(row, found.by)}, {full_name(row.attribute, row.group_name)} "
+            + (
+                f"fails. {HIDDEN}"
+                if pd.isna(row.impact_ratio)
+                else f"has {ratio(row.impact_ratio)} times the favourable rate of "
+                f"{full_name(row.attribute, row.reference_group)}{_limits(row)}."
+            )
+            for row in rows.itertuples()
+        ]
+    )
+
+
+def _limits(row: Any) -> str:
+    limits = f" (between {ratio(row.ratio_low)} and {ratio(row.ratio_high)})"
+    return "" if pd.isna(row.ratio_low) else limits

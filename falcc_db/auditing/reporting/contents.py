@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from falcc_db.auditing.measurements import Measurements
-from falcc_db.auditing.reporting import text_tables
+from falcc_db.auditing.reporting import gap_tables, text_tables
 from falcc_db.engines.duckdb.drift import MOVED, MOVED_FAR
 
 
@@ -54,21 +54,21 @@ def _of_answers(shown: Measurements) -> Iterator[Table]:
     yield Table(
         "gaps",
         "Gaps to the reference",
-        text_tables.gaps_table(shown.gaps),
+        gap_tables.gaps_table(shown.gaps),
         "A gap is the group's rate less the reference's, and p is from Fisher's exact test of that "
         "pair alone. The people short would have been favoured at the reference's rate.",
     )
     yield Table(
         "drivers",
         "What accounts for the gaps",
-        text_tables.drivers_table(shown.drivers, shown.attributes),
+        gap_tables.drivers_table(shown.drivers, shown.attributes),
         "These are the controls with the largest parts of each gap, and the one that best tells "
         "the group from the reference, on a scale from 0 (not at all) to 1 (perfectly).",
     )
     yield Table(
         "pockets",
         "Pockets in which like people are treated differently",
-        text_tables.pockets_table(shown.pockets),
+        gap_tables.pockets_table(shown.pockets),
         "A pocket is beyond chance even allowing for the search, but the search overstates its gap "
         "a little. It counts whichever group it favours.",
     )
@@ -102,7 +102,7 @@ def _of_the_rest(shown: Measurements) -> Iterator[Table]:
     yield Table(
         "bias",
         "Bias, as the FALCC paper measures it",
-        text_tables.bias_table(shown),
+        gap_tables.bias_table(shown),
         "Bias is the mean distance of the groups' rates from everyone's, and 0 is even."
         + " Consistency is the mean distance of a decision from its region's average one."
         * (not shown.regions.empty),

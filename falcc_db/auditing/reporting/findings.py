@@ -6,8 +6,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from falcc_db.auditing.measurements import Measurements
-from falcc_db.auditing.reporting.cause_findings import about_drivers, about_pockets
-from falcc_db.auditing.reporting.impact_findings import about_doubts, about_gaps, about_parts
+from falcc_db.auditing.reporting.cause_findings import about_drivers, about_parts, about_pockets
+from falcc_db.auditing.reporting.impact_findings import about_doubts, about_gaps
 from falcc_db.auditing.reporting.phrases import listed
 from falcc_db.auditing.reporting.treatment_findings import about_controls, about_treatment
 from falcc_db.compiler.population import UNKNOWN

@@ -1,4 +1,4 @@
-"""Sentences on whether the groups fare differently, overall and in regions and segments."""
+"""Sentences on whether the groups fare differently, and on what could not be compared."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -9,14 +9,7 @@ import pandas as pd
 
 from falcc_db.auditing.measurements import Measurements, worse_off_unknown
 from falcc_db.auditing.privacy import WITHHELD
-from falcc_db.auditing.reporting.phrases import (
-    HIDDEN,
-    favour,
-    first_few,
-    in_points,
-    listed,
-    p_value,
-)
+from falcc_db.auditing.reporting.phrases import HIDDEN, favour, in_points, listed, p_value
 from falcc_db.auditing.reporting.text_tables import full_name, mean_scores, percent, ratio
 from falcc_db.compiler.population import UNKNOWN
 from falcc_db.impact import failing, may_be_reference
@@ -206,40 +199,6 @@ def _named(rows: pd.DataFrame) -> list[str]:
         for row in rows.itertuples()
     )
     return list(dict.fromkeys(names))
-
-
-def _where(row: Any, by: str | None) -> str:
-    places = [] if pd.isna(row.segment) else [f"{by} {row.segment}"]
-    places += (
-        [] if pd.isna(row.region) else [f"the model's region {row.region} ({row.description})"]
-    )
-    return f"In {', '.join(places)}"
-
-
-def about_parts(found: Measurements) -> list[str]:
-    """The failures in a model's regions and in segments."""
-    rows = found.failures
-    # A failure of a whole segment says more than a sharper one in a part of it.
-    parts = rows.region.notna().astype(int) + rows.segment.notna()
-    rows = rows.iloc[np.lexsort([~rows.attribute.isin(found.attributes), parts])]
-    rows = rows[rows.region.notna() | rows.segment.notna()]
-    return first_few(
-        [
-            f"{_where(row, found.by)}, {full_name(row.attribute, row.group_name)} "
-            + (
-                f"fails. {HIDDEN}"
-                if pd.isna(row.impact_ratio)
-                else f"has {ratio(row.impact_ratio)} times the favourable rate of "
-                f"{full_name(row.attribute, row.reference_group)}{_limits(row)}."
-            )
-            for row in rows.itertuples()
-        ]
-    )
-
-
-def _limits(row: Any) -> str:
-    limits = f" (between {ratio(row.ratio_low)} and {ratio(row.ratio_high)})"
-    return "" if pd.isna(row.ratio_low) else limits
 
 
 def about_doubts(found: Measurements) -> list[str]:
