@@ -9,7 +9,14 @@ import pandas as pd
 
 from falcc_db.auditing.measurements import Measurements, worse_off_unknown
 from falcc_db.auditing.privacy import WITHHELD
-from falcc_db.auditing.reporting.phrases import HIDDEN, favour, in_points, listed, p_value
+from falcc_db.auditing.reporting.phrases import (
+    HIDDEN,
+    favour,
+    first_few,
+    in_points,
+    listed,
+    p_value,
+)
 from falcc_db.auditing.reporting.text_tables import full_name, mean_scores, percent, ratio
 from falcc_db.compiler.population import UNKNOWN
 from falcc_db.impact import failing, may_be_reference
@@ -26,9 +33,12 @@ def about_gaps(found: Measurements) -> list[str]:
     overall = found.overall
     failures = in_order(overall[overall.verdict == "fail"], found)
     if len(failures):
-        sentences = [_gap(next(failures.itertuples()), found, "fails")]
-        others = [_briefly(row) for row in failures[1:].itertuples()]
+        measured = failures.dropna(subset="impact_ratio")
+        sentences = [_gap(row, found, "fails") for row in measured[:1].itertuples()]
+        others = [_briefly(row) for row in measured[1:].itertuples()]
         sentences += [f"Impact also fails for {listed(others)}."] * bool(others)
+        hidden = _named(failures.drop(measured.index))
+        sentences += first_few([f"{name} fails. {HIDDEN}" for name in hidden])
     else:
         real = overall[overall.beyond_chance.isin([True]) & (overall.gap < 0)]
         largest = real.nsmallest(1, "gap").itertuples()
@@ -45,8 +55,6 @@ def in_order(rows: pd.DataFrame, found: Measurements) -> pd.DataFrame:
 
 def _gap(row: Any, found: Measurements, claim: str) -> str:
     name, reference = (full_name(row.attribute, g) for g in (row.group_name, row.reference_group))
-    if pd.isna(row.impact_ratio):
-        return f"{name} fails. {HIDDEN}"
     sentence = (
         f"{name} {claim}: {percent(row.rate)} get {favour(found)}, against "
         f"{percent(row.rate - row.gap)} of {reference}. That is a ratio of "
@@ -69,8 +77,6 @@ def _gap(row: Any, found: Measurements, claim: str) -> str:
 
 def _briefly(row: Any) -> str:
     name = full_name(row.attribute, row.group_name)
-    if pd.isna(row.impact_ratio):
-        return f"{name} (figures withheld)"
     times = f", bad decision {ratio(row.adverse_ratio)} times as often"
     return f"{name} (ratio {ratio(row.impact_ratio)}{times * (2 <= row.adverse_ratio < np.inf)})"
 
