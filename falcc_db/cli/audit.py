@@ -15,7 +15,7 @@ from falcc_db.auditing.reporting import text_tables
 from falcc_db.auditing.reporting.contents import tables
 from falcc_db.auditing.reporting.hiring import NOTICE, printed_figures
 from falcc_db.auditing.reporting.impact_findings import why_unchecked
-from falcc_db.cli.command import Flag
+from falcc_db.cli.command import Flag, is_typed
 from falcc_db.cli.connection import connected, db_files, model_options
 from falcc_db.cli.flags import flags_of
 from falcc_db.cli.sources import settle_sources
@@ -83,6 +83,8 @@ def audit(
     written = [path.resolve() for path in (html, ll144, output, review) if path]
     if len(set(written)) < len(written):
         raise OptionError("Two of the outputs have the same name. Name a file for each.")
+    if not (review or is_typed("key")):
+        options.pop("key", None)  # A file of options may hold the key for other commands.
     if bool(review) != ("key" in options):
         raise OptionError("--review and --key go together. The key names each file to review.")
     if in_use_since and not ll144:

@@ -226,6 +226,12 @@ def test_a_criterion_that_alone_decides_is_a_control():
     assert (found.impact, found.treatment, found.drivers.column[0]) == ("fail", "pass", "debt")
 
 
+def test_distinct_whole_amounts_are_a_control_and_no_identifier():
+    table, _, _, lots = applicants(150)
+    rows = table[["race"]].assign(income=(40_000 + 50_000 * lots).astype(int), approved=lots > 0.5)
+    assert audit(rows).basis.controls == ("income",)
+
+
 @pytest.mark.parametrize(("cut", "verdict"), [(2000, "fail"), (0, "pass")])
 def test_a_salary_is_compared_in_its_own_units(cut, verdict):
     table, merit, is_black, lots = applicants()
