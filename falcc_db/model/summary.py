@@ -85,6 +85,7 @@ class Summary:
     """This is the name of the model behind each group's `compared_rates`."""
     blocks: tuple[Block, ...] = ()
     """The version's document shows these results by group and region."""
+    weighted: bool = False
     without_outcome: int = 0
     """This many of the held-out rows have no label."""
     agreement: float | None = None
@@ -95,7 +96,7 @@ class Summary:
 
     def __str__(self) -> str:
         regions = "1 region" if self.regions == 1 else f"{self.regions} regions"
-        is_weighted = any(group.weighted_rates for group in self.groups)
+        is_weighted = self.weighted or any(group.weighted_rates for group in self.groups)
         blocks = [
             *([f"Warning: {warning}"] for warning in self.warnings),
             [

@@ -124,6 +124,7 @@ class Validation:
         return Summary(
             rows=len(self.learners[0].sample),
             held_out=len(sample),
+            weighted=sample.is_weighted,
             without_outcome=int(np.sum(~sample.has_outcome)),
             regions=len(models[0].regions),
             metric=self.options.metric,
