@@ -13,6 +13,8 @@ from pathlib import Path
 
 import click
 import duckdb
+import numpy as np
+import pandas as pd
 
 import falcc_db
 from benchmarks.common import in_new_process, peak_megabytes
@@ -57,12 +59,27 @@ def measure(path: Path, job: str) -> tuple[float, float, float]:
     return time.perf_counter() - started[0], time.process_time() - started[1], peak_megabytes()
 
 
+def beside_training() -> tuple[float, float]:
+    """The seconds that an audit and training take on 50,000 rows of 20 columns."""
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(50_000, 11))).add_prefix("x")
+    options = {"sensitive": ["sex", "race"], "favorable": True}
+    with duckdb.connect() as conn:
+        conn.from_df(make_loans(50_000).join(noise)).create("t")
+        audit, train, started = falcc_db.audit, falcc_db.train, time.perf_counter()
+        audit(conn, "t", decision="approved", **options)
+        audited = time.perf_counter()
+        train(conn, "t", label="approved", **options)
+    return audited - started, time.perf_counter() - audited
+
+
 @click.command(help=__doc__)
 @click.option("--rows", default=20_000_000, show_default=True)
 @click.option("--job", "jobs", multiple=True, type=click.Choice(list(JOBS)), default=list(JOBS))
 def main(rows: int, jobs: list[str]) -> None:
     click.echo(f"DuckDB {duckdb.__version__}, {os.cpu_count()} cores")
-    missed = []
+    audited, trained = in_new_process(beside_training)
+    click.echo(f"50,000 rows of 20 columns: audit {audited:.1f} s, training {trained:.1f} s")
+    missed = ["beside training"] * (audited > trained)
     with tempfile.TemporaryDirectory() as folder:
         paths = {size: Path(folder, f"rows_{size}.duckdb") for size in (rows // 10, rows)}
         for size, path in paths.items():
