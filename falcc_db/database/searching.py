@@ -55,7 +55,7 @@ def alternatives(
         registry.engine.require_storable(registry.names)
         _, version, record = registry.stored(version)
         options = search_options(record, incumbent, favorable)
-        if weight is None and any(group.weighted_rates for group in record.summary.groups):
+        if weight is None and record.summary.is_weighted:
             raise OptionError(
                 "This version was trained with weights. Name their column with weight."
             )

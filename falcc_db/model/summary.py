@@ -96,17 +96,16 @@ class Summary:
 
     def __str__(self) -> str:
         regions = "1 region" if self.regions == 1 else f"{self.regions} regions"
-        is_weighted = self.weighted or any(group.weighted_rates for group in self.groups)
         blocks = [
             *([f"Warning: {warning}"] for warning in self.warnings),
             [
                 f"Trained on {self.rows:,} rows, with {regions}. On {self.held_out:,} held-out "
                 f"rows, with bias as {self.metric.replace('_', ' ')}"
-                + (", and every figure weighted:" if is_weighted else ":")
+                + (", and every figure weighted:" if self.is_weighted else ":")
             ],
             *(table(header, rows).splitlines() for header, rows in self.figure_tables()),
             self.about_outcomes,
-            self._groups_table(is_weighted),
+            self._groups_table(self.is_weighted),
             *(
                 table(*each).splitlines()
                 for each in (self.outcomes_table(), self.kept_table())
@@ -115,6 +114,11 @@ class Summary:
             self.notes,
         ]
         return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
+
+    @property
+    def is_weighted(self) -> bool:
+        """Formats 1 and 2 tell it only by the groups' rates."""
+        return self.weighted or any(group.weighted_rates for group in self.groups)
 
     @property
     def about_outcomes(self) -> list[str]:

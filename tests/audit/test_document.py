@@ -56,8 +56,11 @@ def test_the_page_holds_what_is_stored(deployed_file, tmp_path):
     first = [float(row[2].replace(",", "")) for row in rows_of(page, "cutoffs")]
     assert first[: len(model.regions)] == pytest.approx(model.cutoffs[:, 0], rel=1e-5)
     results = {row[0]: row[1:3] for row in rows_of(page, "results")}
-    for each in loan_model().summary_.groups:
-        assert results[each.group] == [str(each.people), f"{each.rates[1]:.1%}"]
+    summary = loan_model().summary_
+    for each in summary.groups:
+        (block,) = (b for b in summary.blocks if (b.group, b.region) == (each.group, None))
+        rate = each.rates[1] if each.people >= 30 else block.rate
+        assert results[each.group] == [str(each.people), f"{rate:.1%}"]
     assert [row[1:3] for row in rows_of(page, "history")] == [["deploy", "1"]]
 
     refused = CliRunner().invoke(main, [*arguments, "--html", str(deployed_file)])
