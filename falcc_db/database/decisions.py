@@ -89,25 +89,20 @@ class Log:
         With `whole`, the scored rows also have the columns that the log does not need.
         """
         engine = self.registry.engine
-        is_among = f"{POSITION} IN (SELECT {POSITION} FROM {{}})".format
-        with self._book.writing(), self._scored(source, whole) as (scored, values, model):
-
-            def check(fresh: str) -> None:
-                # In a growing table, the rows that were logged before would hide the new ones.
-                if not self.allow_drift:
-                    require_same_units(engine, scored, model, is_among(fresh))
-
-            entries = entries_sql(engine, scored, values)
-            with self._appended(entries, values, check) as (fresh, count):
-                new = f"SELECT * FROM {scored} WHERE {is_among(fresh)}"
-                yield Logged(count, f"({new})" if self.only_new else scored)
+        with (
+            self._book.writing(),
+            self._scored(source, whole) as (scored, values, model),
+            self._fresh(entries_sql(engine, scored, values), values) as (fresh, append),
+        ):
+            yield self._logged(engine, scored, model, fresh, append)
 
     def of_file(self, local: Engine, source: str, release: Release) -> Logged:
         """Score the rows that a private DuckDB holds, and send their entries to the log.
 
         The source has the columns KEY and POSITION, and its positions count from 0.
         """
-        book, model, scored = self._book, release.model, "temp.falcc__decided"
+        book, model = self._book, release.model
+        scored, news = "temp.falcc__decided", "temp.falcc__news"
         plain = PlainQuery.of(
             model, "duckdb", reasons=True, favorable=self.favorable, version=release.version
         )
@@ -118,16 +113,31 @@ class Log:
         empty = ", ".join(f"{typed(None, kind)} AS {quote(name)}" for name, kind in types.items())
         texts = f"SELECT COLUMNS(*)::VARCHAR FROM {entries_sql(local, scored, values)} AS entries"
         ((rows,),) = local.rows(f"SELECT count(*) FROM {scored}")
+        batches = [
+            f"WHERE entries.{POSITION} BETWEEN {start} AND {start + ROWS_SENT - 1}"
+            for start in range(0, rows, ROWS_SENT)
+        ]
+        local.execute(f"CREATE TEMP TABLE {news} ({POSITION} BIGINT)")
         with book.writing(), book.staged("falcc__sent", f"SELECT {empty} LIMIT 0") as sent:
-            for start in range(0, rows, ROWS_SENT):
-                among = f"entries.{POSITION} BETWEEN {start} AND {start + ROWS_SENT - 1}"
-                book.load(sent, local.rows(f"{texts} WHERE {among}"))
-            with self._appended(sent, values) as (fresh, count):
-                if self.only_new:
-                    new = [n for (n,) in book.engine.rows(f"SELECT {POSITION} FROM {fresh}")]
-                    listed = f"SELECT unnest('{new}'::BIGINT[])"
-                    local.execute(f"DELETE FROM {scored} WHERE {POSITION} NOT IN ({listed})")
-        return Logged(count, scored)
+            for batch in batches:
+                book.load(sent, local.rows(f"{texts} {batch}"))
+            with self._fresh(sent, values) as (fresh, append):
+                for batch in batches:
+                    new = book.engine.rows(f"SELECT {POSITION} FROM {fresh} AS entries {batch}")
+                    listed = f"SELECT unnest('{[n for (n,) in new]}'::BIGINT[])"
+                    local.execute(f"INSERT INTO {news} {listed}")
+                return self._logged(local, scored, model, news, append)
+
+    def _logged(
+        self, engine: Engine, scored: str, model: Model, fresh: str, append: Callable[[], int]
+    ) -> Logged:
+        """Check the scored rows whose positions the table `fresh` holds, and then log them."""
+        is_fresh = f"{POSITION} IN (SELECT {POSITION} FROM {fresh})"
+        if not self.allow_drift:
+            # In a growing table or file, the rows that were logged before would hide the new ones.
+            require_same_units(engine, scored, model, is_fresh)
+        new = f"(SELECT * FROM {scored} WHERE {is_fresh})"
+        return Logged(append(), new if self.only_new else scored)
 
     @contextmanager
     def _scored(self, source: str, whole: bool) -> Iterator[tuple[str, Values, Model]]:
@@ -177,10 +187,8 @@ class Log:
         }
 
     @contextmanager
-    def _appended(
-        self, entries: str, values: Values, check: Callable[[str], None] = lambda _: None
-    ) -> Iterator[tuple[str, int]]:
-        """Append the entries that are news. Give the table that holds them, and their count."""
+    def _fresh(self, entries: str, values: Values) -> Iterator[tuple[str, Callable[[], int]]]:
+        """Give a table of the entries that are news, and a call that appends and counts them."""
         book, quote = self._book, self._book.dialect.identifier
         book.take_turn()
         spelled = self._provide(
@@ -192,8 +200,7 @@ class Log:
         is_news = f"logged.{KEY} IS NULL" if self.only_new else book.differing(spelled.values())
         query = f"SELECT fresh.* FROM {book.beside_latest(given)}\nWHERE {is_news}"
         with book.staged("falcc__fresh", query) as fresh:
-            check(fresh)
-            yield fresh, book.insert(fresh, spelled.values(), now())
+            yield fresh, lambda: book.insert(fresh, spelled.values(), now())
 
     def _provide(self, types: dict[str, str]) -> dict[str, str]:
         """Make the log have a column for each value, and return the log's spelling of each name."""

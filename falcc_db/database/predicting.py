@@ -66,9 +66,9 @@ def _of_file(
     model, version = release.model, release.version
     readings = _keyed(file, model, log.key) if log else for_scoring(file, model.columns)
     view = as_view(file, readings)
-    if not allow_drift:
-        require_same_units(file.engine, view, model)
     if not log:
+        if not allow_drift:
+            require_same_units(file.engine, view, model)
         query = PlainQuery.of(model, "duckdb", reasons=False, favorable=None, version=version)
         return scored_file(file, readings, query.over, version, keep_types=keep_types)
     logged = log.of_file(file.engine, view, release)

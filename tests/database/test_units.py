@@ -94,3 +94,23 @@ def test_the_command_writes_nothing_unless_allowed(tmp_path, monkeypatch, source
     allowed = CliRunner().invoke(main, [*command, "--allow-drift"])
     assert len(allowed.stdout.splitlines()) == 501
     assert ("New entries in the log: 500" in allowed.stderr) == ("--log" in source)
+
+
+@pytest.mark.parametrize("source", ["t", "rows.csv"])
+def test_only_the_rows_that_would_be_logged_are_checked(tmp_path, monkeypatch, source):
+    monkeypatch.chdir(tmp_path)
+    rows = applicants(700, 5).reset_index(names="id")
+    rows.loc[600:, "income"] /= 12
+    rows.to_csv("rows.csv", index=False)
+    with open_file("m.duckdb", read_only=False) as conn:
+        serve_all(conn, model())
+        conn.from_df(rows[:600]).create("earlier")
+        conn.from_df(rows).create("t")
+        log_decisions(conn, "earlier", key="id")
+    command = f"predict {source} --db m.duckdb --log --key id --only-new".split()
+    stopped = CliRunner().invoke(main, command)
+    assert (stopped.exit_code, stopped.stdout) == (1, "")
+    assert "'income' is about" in stopped.stderr
+    allowed = CliRunner().invoke(main, [*command, "--allow-drift"])
+    assert "New entries in the log: 100" in allowed.stderr
+    assert len(allowed.stdout.splitlines()) == 101
