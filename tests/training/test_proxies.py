@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 import falcc_db
 from falcc_db import FalccClassifier, OptionError
+from falcc_db.training.learners.learner import Learner
 from tests.formats.pinned import path_of
 from tests.support import Unmeasured, sweep
 from tests.training.tables import ratio_by, skewed
@@ -55,6 +56,19 @@ def test_shuffling_a_pure_proxy_changes_almost_no_decision(table, kind):
     model = Unmeasured("sex", blind=True, on_unknown="decide")
     model.fit(*lending(1500 + 500 * table, 0, kind, table))
     assert changed_by_shuffling(model, lending(5000, 1, kind, table)[0]) < 0.02
+
+
+@pytest.mark.parametrize("weight", [0.5, 1])
+def test_a_column_without_points_is_not_read_and_no_answer_changes(monkeypatch, weight):
+    (X, y), fresh = lending(2000, 0), lending(500, 1)[0]
+    model = Unmeasured("sex", blind=True, accuracy_weight=weight).fit(X, y)
+    monkeypatch.setattr(Learner, "_stored_regions", lambda self, _: self.regions)
+    as_trained = Unmeasured("sex", blind=True, accuracy_weight=weight).fit(X, y)
+    assert "district" in [column.name for column in as_trained.model_.columns]
+    assert len(model.model_.regions) > 1
+    answers = ["falcc_prediction", "falcc_probability"]
+    for rows in (fresh.assign(district=None), fresh.drop(columns="district")):
+        assert model.decide(rows)[answers].equals(as_trained.decide(fresh)[answers])
 
 
 def test_a_proxy_of_past_unfairness_is_dropped():

@@ -70,7 +70,8 @@ class Learner(ABC):
         """Choose from a pool that is already trained, which is quick."""
         model_map = self._choose(goal, pool)
         decisions = pool.decide(self.blocks, [member for row in model_map for member in row])
-        return Fit(goal, pool, model_map, self._assemble(pool.scorers, model_map, goal), decisions)
+        model = self._assemble(pool.scorers, model_map, goal, self.regions)
+        return Fit(goal, pool, model_map, model, decisions)
 
     @abstractmethod
     def _choose(self, goal: Goal, pool: ScoredPool) -> ModelMap: ...
@@ -78,7 +79,16 @@ class Learner(ABC):
     def finish(self, fit: Fit) -> Model:
         """Give the fit its probabilities."""
         model_map, levels = calibrate(self.cells, fit.goal, fit.pool, self.blocks, fit.model_map)
-        return replace(self._assemble(fit.pool.scorers, model_map, fit.goal), levels=levels)
+        model = self._assemble(fit.pool.scorers, model_map, fit.goal, self._stored_regions(fit))
+        return replace(model, levels=levels)
+
+    def _stored_regions(self, fit: Fit) -> Regions:
+        """Regions that decide nothing must not make the model read a column without points."""
+        scored = {name for scorer in fit.model.scorers for name in scorer.columns}
+        axes = [axis for axis in self.regions.axes if axis.column in scored]
+        if len(fit.model_map) > 1 or len(axes) == len(self.regions.axes):
+            return self.regions
+        return draw_regions(axes, self.sample, len(self.regions), self.seed)
 
     def objective(self, goal: Goal) -> Objective:
         return Objective(self.cells, goal)
@@ -108,7 +118,9 @@ class Learner(ABC):
         self.assessed = sample.take(self.rows)
         self.blocks = Blocks.of(self.assessed, region_of, len(self.regions), options.blind)
 
-    def _assemble(self, scorers: Sequence[Scorer], model_map: ModelMap, goal: Goal) -> Model:
+    def _assemble(
+        self, scorers: Sequence[Scorer], model_map: ModelMap, goal: Goal, regions: Regions
+    ) -> Model:
         """Keep only the members, scorers and columns that the map can reach."""
         members = sorted(
             {m for row in model_map for m in row}, key=lambda m: (m.scorer, m.cutoff, m.knots)
@@ -116,17 +128,15 @@ class Learner(ABC):
         used = sorted({member.scorer for member in members})
         numbers = {member: number for number, member in enumerate(members)}
         blind = self.options.blind or not self.sample.groups.columns
-        shape = len(self.regions), 1 if blind else self.sample.group_count
+        shape = len(regions), 1 if blind else self.sample.group_count
         # A single block stands for every region and group.
         laid_out = np.broadcast_to([[numbers[m] for m in row] for row in model_map], shape)
-        read = {axis.column for axis in self.regions.axes}.union(
-            *(scorers[n].columns for n in used)
-        )
+        read = {axis.column for axis in regions.axes}.union(*(scorers[n].columns for n in used))
         return Model(
             label=self.sample.label,
             features=tuple(column for column in self.sample.features if column.name in read),
             groups=self.sample.groups,
-            regions=self.regions,
+            regions=regions,
             scorers=tuple(scorers[number] for number in used),
             pool=tuple(replace(member, scorer=used.index(member.scorer)) for member in members),
             model_map=tuple(map(tuple, laid_out.tolist())),
