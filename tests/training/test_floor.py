@@ -62,7 +62,9 @@ def test_a_dear_floor_leads_the_summary_and_the_deployment_with_its_price(conn):
     opening = "Warning: This model fails the four-fifths rule. Its impact ratio is 0."
     for text in (str(model.summary_), str(falcc_db.deploy(conn, model))):
         assert text.startswith(opening)
-        assert "min_impact_ratio=0.8 would meet the rule at a cost of" in text.splitlines()[0]
+        assert (
+            "min_impact_ratio=0.8 would meet the rule at a cost of at least" in text.split("\n")[0]
+        )
 
 
 @pytest.mark.thorough

@@ -16,7 +16,7 @@ from falcc_db.training.selection.goal import Goal
 AFFORDABLE_LOSS = 0.01
 CAUTIONS_IF_ASKED = (1.0, 2.5, 10.0)
 """Ever wider margins above the floor are tried, until the held-out rows meet it."""
-CAUTIONS_BY_DEFAULT = (1.0, 0.25)
+CAUTIONS_BY_DEFAULT = (CAUTIONS_IF_ASKED[0], 0.25)
 """Ever narrower margins are tried, until the floor is affordable."""
 
 
@@ -91,6 +91,7 @@ def _meet_if_affordable(validation: Validation, plain: Settlement) -> Settlement
 
     if math.isnan(ratio_of(without)):
         return plain
+    tried = []
     for caution in CAUTIONS_BY_DEFAULT:
         floor = Floor(FOUR_FIFTHS, caution)
         goal = floor.goal_of(learner)
@@ -100,14 +101,17 @@ def _meet_if_affordable(validation: Validation, plain: Settlement) -> Settlement
         price = learner.loss(fit) - learner.loss(without)
         if ratio_of(fit) >= FOUR_FIFTHS and price <= AFFORDABLE_LOSS:
             return Settlement(floor, [fit], (validation.measure("with no floor", plain.fits),))
+        tried.append((fit, price))
+    # A floor that is asked for starts from the first margin, and only ever widens it.
+    fit, price = tried[0]
     before = validation.measure("", plain.fits)
     after = validation.measure(f"with min_impact_ratio={FOUR_FIFTHS}", [fit])
     sentence = f"Training could not raise it to 0.8{_how(validation)} within the other options."
     if ratio_of(fit) >= FOUR_FIFTHS:
         sentence = (
-            f"min_impact_ratio={FOUR_FIFTHS} would meet the rule at a cost of {100 * price:.1f} "
-            f"points of loss, with accuracy going from {before.accuracy:.1%} to "
-            f"{after.accuracy:.1%} and local bias from {before.local_bias or 0:.1%} to "
-            f"{after.local_bias or 0:.1%}."
+            f"min_impact_ratio={FOUR_FIFTHS} would meet the rule at a cost of at least "
+            f"{100 * price:.1f} points of loss. Its first and mildest attempt takes accuracy from "
+            f"{before.accuracy:.1%} to {after.accuracy:.1%}, and local bias from "
+            f"{before.local_bias or 0:.1%} to {after.local_bias or 0:.1%}."
         )
     return replace(plain, rejected=(after,), price=sentence)
