@@ -9,7 +9,7 @@ from falcc_db.auditing.measurements import Basis, Turning, Verdict
 from falcc_db.auditing.people import People
 from falcc_db.auditing.question import Question
 from falcc_db.auditing.treatment.own import own_decisions
-from falcc_db.auditing.treatment.study import ADJUSTED, GROUP, Study
+from falcc_db.auditing.treatment.study import ADJUSTED, GROUP, TESTED, Study
 from falcc_db.compiler.counts import Measures
 from falcc_db.compiler.outputs import PREDICTION
 from falcc_db.impact import SMALL_SHARE
@@ -45,12 +45,15 @@ class Answers:
             tuple(values),
             controls.left_out,
             () if self.turning else tuple(controls.doubtful),
+            not self.turning and controls.may_hide_bias,
             len(got) if (controls.frame.falcc_chance < 1).any() else None,
             self.turning,
         )
         compared = overall[overall.impact_ratio.notna()]
         study = Study(controls, values, self._attributes, got, compared)
-        self.gaps = self._gaps(compared, self._tested(study, with_pockets=True))
+        self._beside: list[pd.DataFrame] = []
+        gaps = self._tested(study, compared, is_score=False).rename(columns={"verdict": "impact"})
+        self.gaps = gaps[[*RAW, "impact", *ADJUSTED[2:5], "adjusted_shortfall", *ADJUSTED[5:]]]
         explained = self.gaps.set_index(GROUP).eval("gap - adjusted_gap")
         self.drivers = study.drivers(explained.to_dict())
         self.pockets = self._counted(study.pockets(people.population.dialect))
@@ -58,10 +61,12 @@ class Answers:
         if question.key:
             self.review = study.review(question.key, question.decision or PREDICTION)
         self.scores = self._scores(scores, values)
+        self.beside_largest = pd.concat(self._beside, ignore_index=True)
 
     @property
     def frames(self) -> dict[str, pd.DataFrame]:
-        return {n: getattr(self, n) for n in ("gaps", "drivers", "pockets", "scores", "review")}
+        names = ("gaps", "beside_largest", "drivers", "pockets", "scores", "review")
+        return {name: getattr(self, name) for name in names}
 
     def _own(self, model: Model, good: int) -> tuple[np.ndarray, Turning] | None:
         """The model's decisions, if they are what is audited, as they are in its log."""
@@ -72,20 +77,22 @@ class Answers:
         is_logged = self._people.population.log and ascii_lower(decision) == PREDICTION
         return (given, turning) if is_logged or np.array_equal(got, given, True) else None
 
-    def _tested(self, study: Study, *, with_pockets: bool) -> pd.DataFrame:
+    def _tested(self, study: Study, groups: pd.DataFrame, *, is_score: bool) -> pd.DataFrame:
+        """Add each group's gap to its reference. It fails too if that to the largest group does."""
         question = self._question
-        if self.turning:
-            return pd.DataFrame(columns=ADJUSTED).astype(dict.fromkeys(ADJUSTED[2:-1], float))
-        risk = (1 - question.confidence) / (2 if question.score else 1)
-        is_named = bool(question.references) and len(question.references) >= len(self._attributes)
-        return study.test(risk, question.confidence, is_named=is_named, with_pockets=with_pockets)
-
-    @staticmethod
-    def _gaps(compared: pd.DataFrame, adjusted: pd.DataFrame) -> pd.DataFrame:
-        gaps = compared.merge(adjusted, "left", GROUP)
-        matched = (gaps.people - gaps.no_decision) * gaps.overlap
-        gaps = gaps.assign(impact=gaps.verdict, adjusted_shortfall=0 - gaps.adjusted_gap * matched)
-        return gaps[[*RAW, "impact", *ADJUSTED[2:5], "adjusted_shortfall", *ADJUSTED[5:]]]
+        found = pd.DataFrame(columns=TESTED).astype(dict.fromkeys(ADJUSTED[2:-1], float))
+        if not self.turning:
+            risk = (1 - question.confidence) / (2 if question.score else 1)
+            named = len(question.references) >= len(self._attributes)
+            found = study.test(risk, question.confidence, is_named=named, with_pockets=not is_score)
+        decided = groups[GROUP].assign(decided=groups.people - groups.get("no_decision", 0))
+        matched = found[GROUP].merge(decided.drop_duplicates(GROUP), "left").decided * found.overlap
+        found = found.assign(adjusted_shortfall=0 - found.adjusted_gap * matched)
+        is_extra = found.duplicated(GROUP)
+        self._beside.append(found[is_extra].assign(is_score=is_score))
+        fails = (found.treatment == "fail").groupby([found[n] for n in GROUP]).transform("any")
+        found = found.assign(treatment=found.treatment.mask(fails, "fail"))
+        return groups.merge(found[~is_extra].drop(columns="reference_group"), "left", GROUP)
 
     def _scores(self, scores: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
         controls, name = self._controls, self._question.score
@@ -94,8 +101,8 @@ class Answers:
         got = controls.frame[SCORE].to_numpy(float)
         values = values.drop(columns=[c for c in values if ascii_lower(c) == ascii_lower(name)])
         study = Study(controls, values, self._attributes, got, scores)
-        adjusted = self._tested(study, with_pockets=False).rename(columns=IN_SCORE_UNITS)
-        return scores.merge(adjusted, "left", GROUP)
+        scores = self._tested(study, scores, is_score=True).drop(columns="adjusted_shortfall")
+        return scores.rename(columns=IN_SCORE_UNITS)
 
     def _counted(self, pockets: pd.DataFrame) -> pd.DataFrame:
         """The sample finds a pocket, and the database counts its people."""
@@ -115,7 +122,7 @@ class Answers:
                 chosen = (rows.weight_sum * rows.got).sum()
                 found[n] = rows.people.sum(), chosen / (rows.weight_sum.sum() or np.nan)
         pockets = pockets.assign(people=found[:, 0].astype("int64"), rate=found[:, 1])
-        listed = [*GROUP, "condition", "people", "rate", "expected_rate"]
+        listed = [*GROUP, "condition", "people", "rate", "expected_rate", "reference_group"]
         return pockets.loc[pockets.people >= MIN_PEOPLE, listed].reset_index(drop=True)
 
     def verdict(self, impact: Verdict, singles: tuple[str, ...]) -> Verdict:
@@ -135,4 +142,4 @@ class Answers:
         total = self.gaps.groupby("attribute").people.transform("sum")[gaps.index]
         main = gaps[gaps.attribute.isin(singles) & (gaps.people >= SMALL_SHARE * total)]
         is_cleared = set(main.attribute) == set(singles) and (main.treatment == "pass").all()
-        return "pass" if is_cleared else "inconclusive"
+        return "pass" if is_cleared and not self.basis.may_hide_bias else "inconclusive"

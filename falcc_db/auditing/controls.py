@@ -102,8 +102,8 @@ class Controls:
                 reasons[name] = entry.reason or "unusable"
             elif self._are_named:
                 continue
-            elif (trait := trait_of(entry.column)) in traits:
-                reasons[name] = f"another measure of {trait}"
+            elif (trait := trait_of(entry.column)) and (trait != "age" or trait in traits):
+                reasons[name] = f"a measure of {trait}"
             elif is_written_after(self._of_decided(name), decisions, self.got[is_decided]):
                 reasons[name] = AFTERWARDS
         return reasons
@@ -123,8 +123,18 @@ class Controls:
     def columns(self) -> list[Column]:
         return list(filter(None, (self.profile.entries[name].column for name in self.values)))
 
-    @property
+    @cached_property
     def doubtful(self) -> list[str]:
         """The controls that the user did not name, and that alone tell nearly every decision."""
         names, got = () if self._are_named else self.values, self.got[~np.isnan(self.got)]
         return [name for name in names if tells_the_decision(self._of_decided(name), got)]
+
+    @property
+    def may_hide_bias(self) -> bool:
+        """Whether a doubtful control is as likely to restate the decision as to be its criterion.
+
+        A number that decides is a criterion. But a text may be a grade or the code of the letter
+        that was sent, and a number that copies an audited score may be the same price again.
+        """
+        is_score = self._question.decision is None
+        return any(is_score or self.values[name].dtype.kind != "f" for name in self.doubtful)

@@ -69,6 +69,8 @@ class Basis(NamedTuple):
     """Why each other column is no control."""
     doubtful: tuple[str, ...]
     """The controls that alone tell nearly every decision."""
+    may_hide_bias: bool
+    """Whether one of those may only restate the decision, so that treatment cannot pass."""
     sampled: int | None
     """How many people were drawn, unless all were taken."""
     turning: Turning | None
@@ -93,6 +95,8 @@ class Measurements(Question):
     """With `score` and `outcome`, each group's mean score and outcome rate in each decile."""
     gaps: pd.DataFrame
     """Each group's gap to its reference, as it stands and between like people."""
+    beside_largest: pd.DataFrame
+    """Where the reference is small, each group's gap between like people to the largest group."""
     drivers: pd.DataFrame
     """Each control's part of each group's gap, and how strongly it reveals the group."""
     pockets: pd.DataFrame
@@ -141,8 +145,8 @@ class Measurements(Question):
         """Whether the absence of a failure says anything, as a scheduled check needs to know.
 
         It does not if some attribute has no comparison, if the people of unknown group fare far
-        worse than the others, or if a group would fail once its rows with no decision counted as
-        declined.
+        worse than the others, if a group would fail once its rows with no decision counted as
+        declined, or if a control may hide all bias.
         """
         rows = self.overall[self.overall.attribute != EVERYONE]
         is_compared = set(rows.attribute[rows.impact_ratio.notna()]) >= set(self.attributes)
@@ -151,7 +155,8 @@ class Measurements(Question):
         best_case = rows.ratio_high.fillna(1) * decided / most
         is_shut_out = rows.verdict.notna() & (rows.no_decision >= MIN_PEOPLE)
         is_shut_out &= best_case < self.threshold
-        return is_compared and not is_shut_out.any() and not worse_off_unknown(rows, self)
+        is_in_doubt = is_shut_out.any() or self.basis.may_hide_bias
+        return is_compared and not is_in_doubt and not worse_off_unknown(rows, self)
 
     @property
     def bias(self) -> pd.DataFrame:

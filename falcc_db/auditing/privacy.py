@@ -40,6 +40,7 @@ def shown_frames(
     compared = rates.loc[is_whole & rates.impact_ratio.notna(), GROUP]
     return {
         "gaps": _of_groups(frames["gaps"], compared),
+        "beside_largest": _of_groups(frames["beside_largest"], compared),
         "drivers": frames["drivers"].merge(compared),
         "pockets": _pockets(frames["pockets"], compared, exact[is_whole]),
         "rates": rates[~rates.segment.isin(small_segments)],

@@ -62,6 +62,7 @@ class Scores:
         *self._edges, upper_middle = self._ranking.first_where([*edges, "reached * 2 > total"])
         self._middle = {"high": self._edges[BANDS // 2 - 1], "low": upper_middle}
         self._auc: dict[tuple[str, str], float] = {}
+        self._is_low_good = False
         self._predicted: tuple[int, str] | None = None
 
     def as_decisions(self, favorable: object) -> tuple[str, Coding]:
@@ -72,6 +73,7 @@ class Scores:
                 "With a score and no decision, favorable says which scores are good: 'high' or "
                 "'low'. The good outcome is named with favorable_outcome."
             )
+        self._is_low_good = side == "low"
         (sign, good), text = SIDES[side], self._dialect.text
         is_good = f"{self.sql} {sign} {self._dialect.double(self._middle[side])}"
         bad = f"not {good}"
@@ -160,7 +162,7 @@ class Scores:
                 0,
             )
         )
-        scores = _beside_references(scores, overall, spread)
+        scores = _beside_references(scores, overall, spread, self._is_low_good)
         scores["mean_score"] += self._middle["high"]
         by_decile = [
             (
@@ -182,14 +184,16 @@ class Scores:
         }
 
 
-def _beside_references(scores: pd.DataFrame, overall: pd.DataFrame, spread: float) -> pd.DataFrame:
+def _beside_references(
+    scores: pd.DataFrame, overall: pd.DataFrame, spread: float, is_low_good: bool
+) -> pd.DataFrame:
     """Add each mean's distance from its reference group's, in standard deviations of all scores."""
-    # The rates name no reference if nobody is selected, so the highest mean stands in for one.
+    # The rates name no reference if nobody is selected, so the best mean stands in for one.
     measured = scores.merge(overall.loc[overall.verdict.notna() & overall.rate.notna(), GROUP])
-    in_order = measured.sort_values("mean_score", ascending=False, kind="stable")
-    highest = in_order[in_order.people >= MIN_PEOPLE].groupby("attribute").group_name.first()
+    in_order = measured.sort_values("mean_score", ascending=is_low_good, kind="stable")
+    best = in_order[in_order.people >= MIN_PEOPLE].groupby("attribute").group_name.first()
     named = overall.groupby("attribute").reference_group.first().dropna()
-    references = scores.attribute.map({**highest, **named})
+    references = scores.attribute.map({**best, **named})
     means = scores.mean_score.where(scores.group_name == references)
     difference = scores.mean_score - means.groupby(scores.attribute).transform("first")
     return scores.assign(

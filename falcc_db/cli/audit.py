@@ -70,8 +70,9 @@ def audit(
     SOURCE is a file, or a table or view in --db. With --decision or --score, no model is needed.
 
     With --threshold, the exit status is 3 if impact or treatment fails. It is 4 if an attribute has
-    no comparison, if the people of unknown group fare far worse than the others, or if a group
-    would fail once its rows with no decision counted as declined. Otherwise it is 0.
+    no comparison, if the people of unknown group fare far worse than the others, if a group
+    would fail once its rows with no decision counted as declined, or if a control may only restate
+    the decision. Otherwise it is 0.
     """
     inputs = [*(db_files(db) if db else ()), *paths_named(source)]
     for path in filter(None, [html, ll144]):

@@ -111,10 +111,10 @@ def _group_keys(name: str, texts: Sequence[str]) -> dict[str, str]:
     # Beside a letter that starts no word, letters are names in their own right, as A is beside All.
     are_initials = all(fits.values())
     for text, found in fits.items():
-        is_sex = found.keys() <= set(_SEX_OF.values())
-        if not (found and (is_sex or are_initials)):
+        is_usual = found.keys() <= {*_SEX_OF.values(), *UNKNOWN_GROUP}
+        if not (found and (is_usual or are_initials)):
             continue
-        if len(found) > 1 or not (is_sex or len(set(initials.values())) > 1):
+        if len(found) > 1 or not (is_usual or len(set(initials.values())) > 1):
             raise DataError(
                 f"In the column {name!r}, {text!r} may stand for "
                 f"{' or '.join(map(repr, found.values()))}. Write each group in one way."

@@ -226,6 +226,31 @@ def test_a_criterion_that_alone_decides_is_a_control():
     assert (found.impact, found.treatment, found.drivers.column[0]) == ("fail", "pass", "debt")
 
 
+def test_a_small_reference_does_not_hide_different_treatment():
+    table, merit, is_black, lots = applicants(5000, apart=0)
+    table.loc[np.flatnonzero(~is_black)[:110], "race"] = "Asian"
+    merit = merit + 1.0 * (table.race == "Asian")
+    table["credit"] += (table.race == "Asian") / 1.5
+    found = audit(table.assign(approved=lots < expit(merit - 0.45 * is_black)))
+    (row,) = found.beside_largest.itertuples()
+    assert (gap_of(found).reference_group, gap_of(found).treatment) == ("Asian", "fail")
+    assert (row.group_name, row.reference_group, row.treatment) == ("Black", "White", "fail")
+    assert "less often than race White" in str(found)
+
+
+def test_a_text_that_may_restate_the_decision_cannot_give_a_pass():
+    table, merit, is_black, lots = applicants(apart=0)
+    approved = lots < expit(merit - 0.5 * is_black)
+    letter = np.where(approved, "A", "D") + table.channel.str[-1]
+    found = audit(table.assign(approved=approved, letter=letter))
+    assert (found.treatment, found.is_checked) == ("inconclusive", False)
+
+
+def test_a_named_reference_that_fares_worse_is_said_to():
+    found = audit(counted(A=(416, 1000), B=(284, 1000)), reference="B")
+    assert "race B, is not judged, but it fares worse than race A: 28.4% against" in str(found)
+
+
 def test_distinct_whole_amounts_are_a_control_and_no_identifier():
     table, _, _, lots = applicants(150)
     rows = table[["race"]].assign(income=(40_000 + 50_000 * lots).astype(int), approved=lots > 0.5)

@@ -21,7 +21,7 @@ def leading_gap(found: Measurements) -> tuple[Any, pd.DataFrame] | None:
     """The gap that most needs explaining, with its drivers."""
     gaps = in_order(found.gaps[found.gaps.gap.notna()], found)
     fails = gaps.impact == "fail"
-    is_real = (gaps.beyond_chance.isin([True]) & (gaps.gap < 0)) | (gaps.treatment == "fail")
+    is_real = gaps.beyond_chance.isin([True]) | (gaps.treatment == "fail")
     for row in pd.concat([gaps[fails], gaps[is_real & ~fails]]).itertuples():
         if len(drivers := drivers_of(row, found)):
             return row, drivers
@@ -41,6 +41,9 @@ def about_drivers(found: Measurements) -> list[str]:
         f"The gap from {reference} to {name} is {points(row.gap)} points. The controls account "
         f"for {points(explained)}, which leaves {points(row.gap - explained)}{rest}."
     ]
+    if rest:
+        limits = f"{points(row.adjusted_low)} to {points(row.adjusted_high)}"
+        sentences[0] = f"{sentences[0][:-1]} ({100 * found.confidence:g}% interval {limits})."
     notable = drivers[drivers.gap / (row.gap or 1) >= NOTABLE][:3]
     if len(notable):
         parts = [f"{each.column} ({points(each.gap)})" for each in notable.itertuples()]
@@ -70,12 +73,11 @@ def _pocket(row: Any, found: Measurements) -> str:
     name = full_name(row.attribute, row.group_name)
     if pd.isna(row.rate):
         return f"Where {row.condition}, {name} is treated differently. {HIDDEN}"
-    reference = found.gaps.reference_group[found.gaps.attribute == row.attribute].iloc[0]
     times = f", a ratio of {ratio(row.rate / row.expected_rate)}" if row.expected_rate else ""
     return (
         f"Where {row.condition}, {row.rate:.0%} of the {row.people:,} people of {name} get "
         f"{favour(found)}, against {row.expected_rate:.0%} of like people of "
-        f"{full_name(row.attribute, reference)}{times}."
+        f"{full_name(row.attribute, row.reference_group)}{times}."
     )
 
 

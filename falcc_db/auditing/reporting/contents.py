@@ -59,6 +59,13 @@ def _of_answers(shown: Measurements) -> Iterator[Table]:
         "pair alone. The people short would have been favoured at the reference's rate.",
     )
     yield Table(
+        "largest",
+        "Gaps to the largest group",
+        gap_tables.beside_largest_table(shown.beside_largest),
+        "The reference is far smaller than the largest group, so like people are also compared "
+        "with that. A group's treatment fails if either comparison does.",
+    )
+    yield Table(
         "drivers",
         "What accounts for the gaps",
         gap_tables.drivers_table(shown.drivers, shown.attributes),

@@ -36,6 +36,19 @@ def gaps_table(gaps: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(table)
 
 
+def beside_largest_table(beside: pd.DataFrame) -> pd.DataFrame:
+    rows = beside[~beside.is_score & beside.adjusted_gap.notna()]
+    limits = rows.adjusted_gap, rows.adjusted_low, rows.adjusted_high
+    return pd.DataFrame(
+        {
+            "group": list(map(full_name, rows.attribute, rows.group_name)),
+            "largest group": rows.reference_group,
+            "gap among like people": with_limits(points, *limits),
+            "treatment": rows.treatment,
+        }
+    )
+
+
 def drivers_table(drivers: pd.DataFrame, attributes: Iterable[str]) -> pd.DataFrame:
     """For each group but those of a crossing, the largest parts and the most revealing control."""
     drivers = drivers[drivers.attribute.isin(list(attributes))]
@@ -59,7 +72,8 @@ def pockets_table(pockets: pd.DataFrame) -> pd.DataFrame:
             "group": list(map(full_name, pockets.attribute, pockets.group_name)),
             "people": pockets.people.map("{:,}".format),
             "rate": pockets.rate.map(percent),
-            "rate of like people of the reference": pockets.expected_rate.map(percent),
+            "compared with": pockets.reference_group,
+            "their rate among like people": pockets.expected_rate.map(percent),
         }
     )
 

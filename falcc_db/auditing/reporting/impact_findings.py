@@ -44,7 +44,20 @@ def about_gaps(found: Measurements) -> list[str]:
         largest = real.nsmallest(1, "gap").itertuples()
         sentences = [_without_failure(found)]
         sentences += [_gap(row, found, "has the largest gap beyond chance") for row in largest]
+        sentences += _better_off(found)
     return [*sentences, *_means(found), *_unknown(found), *_errors(found)]
+
+
+def _better_off(found: Measurements) -> Iterator[str]:
+    """No verdict is about the reference, so one that was named could hide its own gap."""
+    rows = found.overall[found.overall.beyond_chance.isin([True]) & (found.overall.gap > 0)]
+    for row in rows.nlargest(int(found.reference is not None), "gap").itertuples():
+        name, other = (full_name(row.attribute, g) for g in (row.group_name, row.reference_group))
+        yield (
+            f"The reference, {other}, is not judged, but it fares worse than {name}: "
+            f"{percent(row.rate - row.gap)} against {percent(row.rate)} ({p_value(row.p_value)}). "
+            "Leave out the option reference to judge that gap."
+        )
 
 
 def in_order(rows: pd.DataFrame, found: Measurements) -> pd.DataFrame:
@@ -118,6 +131,8 @@ def why_unchecked(found: Measurements) -> str:
         return "No decision was named as the favourable one."
     if set(found.attributes) - set(found.overall.dropna(subset="impact_ratio").attribute):
         return _why_uncompared(found)
+    if found.basis.may_hide_bias:
+        return f"{found.basis.doubtful[0]} may only restate the decision, and so hide all bias."
     shut_out = "Some group would fail if its rows with no decision counted as declined."
     return next(_unknown(found), shut_out)
 

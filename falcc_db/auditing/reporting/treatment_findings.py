@@ -20,9 +20,10 @@ def about_treatment(found: Measurements) -> list[str]:
         return [_own(found, found.basis.turning)]
     if why := obstacle(found):
         return [why]
-    gaps, scores = in_order(found.gaps, found), found.scores
-    failed = [_of_score(row, found) for row in scores[scores.treatment == "fail"].itertuples()]
-    failed += [_of_rate(row, found) for row in gaps[gaps.treatment == "fail"].itertuples()]
+    gaps, scores, beside = in_order(found.gaps, found), found.scores, found.beside_largest
+    of_scores = beside[beside.is_score].rename(columns={"adjusted_gap": "adjusted_difference"})
+    failed = [_of_score(row, found) for row in _failures(scores, of_scores)]
+    failed += [_of_rate(row, found) for row in _failures(gaps, beside[~beside.is_score])]
     main = gaps[gaps.attribute.isin(found.attributes) & (gaps.people >= SMALL_SHARE * found.people)]
     sentences = first_few(failed) or _without_failure(found, main)
     if found.treatment == "fail":
@@ -39,6 +40,14 @@ def about_treatment(found: Measurements) -> list[str]:
             for name in found.basis.doubtful
         ),
     ]
+
+
+def _failures(rows: pd.DataFrame, beside_largest: pd.DataFrame) -> Iterator[Any]:
+    """Each group that fails, as compared with the largest group if it fails there."""
+    surer = beside_largest[beside_largest.treatment == "fail"].itertuples()
+    by_group = {(row.attribute, row.group_name): row for row in surer}
+    for row in rows[rows.treatment == "fail"].itertuples():
+        yield by_group.get((row.attribute, row.group_name), row)
 
 
 def _estimated(found: Measurements) -> list[str]:
@@ -129,7 +138,8 @@ def _without_failure(found: Measurements, main: pd.DataFrame) -> list[str]:
         opening += ", but the intervals are too wide to rule out a large gap"
     scores = found.scores.dropna(subset="adjusted_difference")
     return [
-        f"{opening}. Even the largest gap is within chance, or too small to matter.",
+        f"{opening}. Each gap is within chance, allowing for the comparisons, or too small to "
+        "matter.",
         *(_of_score(row, found) for row in _largest(scores, "adjusted_difference")),
         *(_of_rate(row, found) for row in _largest(measured, "adjusted_gap")),
     ]

@@ -1,6 +1,6 @@
 """Compare the groups of one attribute with their reference, like with like."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from falcc_db.auditing.treatment.expectations import SEED, expected
 from falcc_db.auditing.treatment.pair import Pair, pair_up
 from falcc_db.auditing.treatment.pockets import Pocket, find_pockets
 from falcc_db.limits import MIN_PEOPLE
-from falcc_exporters.arrays import Floats, Mask
+from falcc_exporters.arrays import Floats
 
 MATTERS, MATTERS_IN_POCKET, TOO_UNSURE = 0.02, 0.1, 0.2
 """These gaps are in standard deviations of the decisions or scores. Where half the people are
@@ -29,8 +29,7 @@ REFERENCE_PER_PERSON, LEAST_REFERENCE = 8, 4_000
 @dataclass(frozen=True)
 class Comparison:
     group: str
-    rows: Mask
-    """Which of the attribute's people the `pair` holds."""
+    other: str
     pair: Pair
     gap: float
     low: float
@@ -67,27 +66,20 @@ class Likeness:
         )
         return spread * np.array([line.part(design, n) for n in range(people.controls.shape[1])])
 
-    def comparisons(
-        self, groups: Sequence[str], risk: float, confidence: float, *, with_pockets: bool
-    ) -> Iterator[Comparison]:
-        """`risk` is the chance of a false alarm that each comparison may take."""
-        people = self.people
-        lots = np.random.default_rng(SEED).random(len(people.got))
-        in_reference, weights = people.of(self.reference), people.weights_within
-        for group in groups:
-            in_group = people.of(group)
-            wanted = max(REFERENCE_PER_PERSON * in_group.sum(), LEAST_REFERENCE)
-            rows = in_group | (in_reference & (lots * in_reference.sum() < wanted))
-            given = (in_group, people.got, self.due, weights)
-            pair = pair_up(self.design.take(rows), *(each[rows] for each in given))
-            yield self._judged(group, rows, pair, risk, confidence, with_pockets)
-
-    def _judged(
-        self, group: str, rows: Mask, pair: Pair, risk: float, confidence: float, with_pockets: bool
+    def compare(
+        self, group: str, other: str, risk: float, confidence: float, *, with_pockets: bool
     ) -> Comparison:
+        """`risk` is the chance of a false alarm that this comparison may take."""
+        people = self.people
+        in_group, in_other = people.of(group), people.of(other)
+        wanted = max(REFERENCE_PER_PERSON * in_group.sum(), LEAST_REFERENCE)
+        lots = np.random.default_rng(SEED).random(len(people.got))
+        rows = in_group | (in_other & (lots * in_other.sum() < wanted))
+        given = (in_group, people.got, self.due, people.weights_within)
+        pair = pair_up(self.design.take(rows), *(each[rows] for each in given))
         (gap, error, size), spread = pair.gap(), self.people.spread
         if pair.overlap < LEAST_OVERLAP or size < MIN_PEOPLE / 2:
-            return Comparison(group, rows, pair, np.nan, np.nan, np.nan, "inconclusive", ())
+            return Comparison(group, other, pair, np.nan, np.nan, np.nan, "inconclusive", ())
         if self.people.is_decision:
             # As in Agresti and Caffo's interval, a few people who all got the same prove little.
             error = float(np.hypot(error, 1 / size))
@@ -102,4 +94,4 @@ class Likeness:
             verdict = "fail"
         else:
             verdict = "pass" if abs(gap) + reach < TOO_UNSURE * spread else "inconclusive"
-        return Comparison(group, rows, pair, gap, gap - reach, gap + reach, verdict, pockets)
+        return Comparison(group, other, pair, gap, gap - reach, gap + reach, verdict, pockets)

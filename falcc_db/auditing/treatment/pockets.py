@@ -24,8 +24,9 @@ SHARES = MOST_CONDITIONS + 1
 """The risk is divided evenly among the pockets of each length, and the tests of whole columns."""
 BEAM, TESTED = 80, 6
 """At each length, this many pockets are extended, and this many get the exact test."""
-BREVITY = 1.5
-"""In wording a pocket, a condition must bring this many times the evidence that its share costs."""
+BREVITY, LEAST_GAIN = 1.5, 0.1
+"""In wording a pocket, a condition must bring this many times the evidence that its share costs,
+and this part of the whole. A strong pocket would otherwise be cut down to its worst corner."""
 Conditions: TypeAlias = tuple[Condition, ...]
 
 
@@ -48,12 +49,12 @@ def find_pockets(pair: Pair, controls: pd.DataFrame, risk: float, least: float) 
         conditions = search.reworded(found.conditions, evidence)
         inside = search.inside(conditions)
         # A gap that is everywhere is also in every large part, which does not make that a pocket.
-        if turn == 0 and (inside.all() or evidence.log_p_value(left) <= found.log_risk):
+        if turn == 0 and evidence.log_p_value(left) <= found.log_risk:
             surprise = surprise - _common_gap(pair, surprise, left)
             continue
         gap = pair.gap(inside & left).estimate
         # Once a common gap is taken out, people who are treated alike stand out too.
-        if conditions and abs(gap) >= least and gap * evidence.gains[inside].sum() > 0:
+        if abs(gap) >= least and gap * evidence.gains[inside].sum() > 0:
             yield Pocket(conditions, inside, found.log_risk)
         left = left & ~inside
 
@@ -159,21 +160,21 @@ class _Search:
 
         The test is over by now, so this only describes the pocket.
         """
+        least = LEAST_GAIN * float(evidence.strength(self.inside(conditions)))
 
         def merit(each: Conditions) -> float:
-            length = sum(self._costs[c.column] + c.extra_cost for c in each)
-            return float(evidence.strength(self.inside(each))) - BREVITY * length
+            costs = (max(BREVITY * (self._costs[c.column] + c.extra_cost), least) for c in each)
+            return float(evidence.strength(self.inside(each))) - sum(costs)
 
         while True:
             nearby = [conditions]
             for number, condition in enumerate(conditions):
                 others = conditions[:number] + conditions[number + 1 :]
                 variants = variants_of(condition, self.controls[condition.column])
-                nearby += [others, *((*others, variant) for variant in variants)]
+                nearby += [*[others] * bool(others), *((*others, variant) for variant in variants)]
             if len(conditions) < MOST_CONDITIONS:
-                added = np.argsort(-evidence.strength(self._masks, self.inside(conditions)))[
-                    :TESTED
-                ]
+                strengths = evidence.strength(self._masks, self.inside(conditions))
+                added = np.argsort(-strengths)[:TESTED]
                 nearby += [(*conditions, self._all[number]) for number in added]
             best = max(nearby, key=merit)
             if set(best) == set(conditions):

@@ -21,8 +21,11 @@ from falcc_exporters.dialect import Dialect
 GROUP = ["attribute", "group_name"]
 ADJUSTED = [*GROUP, "adjusted_gap", "adjusted_low", "adjusted_high", "overlap", "treatment"]
 DRIVERS = [*GROUP, "column", "gap", "reveals"]
-POCKETS = [*GROUP, "condition", "expected_rate", "log_risk"]
+TESTED = [*GROUP, "reference_group", *ADJUSTED[2:]]
+POCKETS = [*GROUP, "reference_group", "condition", "expected_rate", "log_risk"]
 MOST_GROUPS = 20
+FAR_LARGER = 2
+"""A group of this many times the size of the reference gives clearly surer comparisons."""
 
 
 class Study:
@@ -65,17 +68,29 @@ class Study:
     def test(
         self, risk: float, confidence: float, *, is_named: bool, with_pockets: bool
     ) -> pd.DataFrame:
-        """Give the like-for-like gaps. All their verdicts together err with the chance `risk`."""
+        """Give the like-for-like gaps. All their verdicts together err with the chance `risk`.
+
+        A small reference would leave every gap unsure. So unless it was named, the groups are also
+        compared with a far larger one, and their pockets are sought beside that.
+        """
         for attribute, (likeness, groups) in self._likenesses.items():
             share = risk / len(self._likenesses) / pairs_among(len(groups) + 1, is_named=is_named)
-            is_searched = with_pockets and attribute in self._singles
-            found = likeness.comparisons(groups, share, confidence, with_pockets=is_searched)
-            self._comparisons += ((attribute, each) for each in found)
+            sizes, reference = likeness.people.groups.value_counts(), likeness.reference
+            is_single, largest = attribute in self._singles, sizes.idxmax()
+            is_added = is_single and not is_named and sizes.max() >= FAR_LARGER * sizes[reference]
+            for group in groups:
+                others = [reference, largest] if is_added and group != largest else [reference]
+                for other in others:
+                    is_searched = with_pockets and is_single and other == others[-1]
+                    found = likeness.compare(
+                        group, other, share, confidence, with_pockets=is_searched
+                    )
+                    self._comparisons.append((attribute, found))
         rows = [
-            (attribute, c.group, c.gap, c.low, c.high, c.pair.overlap, c.verdict)
+            (attribute, c.group, c.other, c.gap, c.low, c.high, c.pair.overlap, c.verdict)
             for attribute, c in self._comparisons
         ]
-        return pd.DataFrame(rows, columns=ADJUSTED).astype(dict.fromkeys(ADJUSTED[2:-1], float))
+        return pd.DataFrame(rows, columns=TESTED).astype(dict.fromkeys(ADJUSTED[2:-1], float))
 
     def drivers(self, explained: Mapping[tuple[str, str], float]) -> pd.DataFrame:
         """`explained` is how much of each group's gap the controls explain, or NaN if unknown."""
@@ -106,7 +121,14 @@ class Study:
             )
             rate = np.average(pair.got, weights=pair.weights * pair.in_group * pocket.inside)
             expected = np.clip(rate - pair.gap(pocket.inside).estimate, 0, 1)
-            yield attribute, comparison.group, condition, expected, pocket.log_risk
+            yield (
+                attribute,
+                comparison.group,
+                comparison.other,
+                condition,
+                expected,
+                pocket.log_risk,
+            )
 
     def review(self, key: str, decision: str) -> pd.DataFrame:
         """Two rows for each pair: a declined person, and an approved one of the reference."""
