@@ -47,7 +47,8 @@ def describe_feature(
     rows = RowFacts(rows.outcomes[counted], rows.person_of[counted], rows.headcounts[counted])
     series = series[counted]
     column = _bare_column(series, facts)
-    missing = count_people(rows.person_of, series.isna().to_numpy(), 2)[1]
+    # Only outcomes can tell what a missing value means.
+    missing = count_people(rows.person_of, series.isna().to_numpy() & (rows.outcomes >= 0), 2)[1]
     column = replace(column, has_missing=bool(missing >= limits.MIN_PEOPLE))
     if column.kind == "text":
         column = replace(column, missing_is_rare=bool(0 < missing < limits.MIN_PEOPLE))

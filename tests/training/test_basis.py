@@ -87,7 +87,7 @@ def test_a_missing_number_needs_ten_people(route, missing, is_known):
 
 def test_rows_that_are_not_learned_from_give_no_basis():
     table = history().astype({"approved": object})
-    table.loc[:49, ["approved", "income"]] = None
+    table.loc[:49, "income"], table.loc[:299, "approved"] = None, None
     assert not features("frame", table)["income"].has_missing
 
 
