@@ -16,7 +16,7 @@ from falcc_db.profile.hindsight import is_written_after, tells_the_decision
 from falcc_db.profile.protected import trait_of
 from falcc_db.schema.columns import RESERVED_PREFIX, Column, ascii_lower
 from falcc_db.schema.reading import Rows
-from falcc_exporters.arrays import Floats
+from falcc_exporters.arrays import Floats, Indices
 
 SAMPLED_ROWS, SAMPLED_CELLS = 50_000, 2_000_000
 SCORE, KEY = "falcc_score", "falcc_review_key"
@@ -85,7 +85,19 @@ class Controls:
     def profile(self) -> Profile:
         names, sensitive = ([c.name for c in each] for each in (self._candidates, self._attributes))
         roles = Roles(included=names if self._are_named else (), excluded=sensitive)
-        return profile_of(self.frame[[*names, *sensitive]], roles, self._facts)
+        return profile_of(self.frame[[*names, *sensitive]].take(self._shuffled), roles, self._facts)
+
+    @cached_property
+    def _shuffled(self) -> Indices:
+        """In a sorted sample, the first column would look like numbers handed out in turn."""
+        return np.random.default_rng(0).permutation(len(self.frame))
+
+    @cached_property
+    def _readable(self) -> dict[str, pd.Series]:
+        """The values of each column that could be a control, in the sample's order."""
+        back, entries = np.argsort(self._shuffled), self.profile.entries.values()
+        names = [e.name for e in entries if e.column and e.role in ("feature", "copy")]
+        return {n: self.profile.values(n).take(back).reset_index(drop=True) for n in names}
 
     @cached_property
     def left_out(self) -> dict[str, str]:
@@ -98,7 +110,7 @@ class Controls:
         is_decided = ~np.isnan(self.got)
         decisions = self.frame.falcc_given[is_decided]
         for name, entry in self.profile.entries.items():
-            if entry.column is None or entry.role not in ("feature", "copy"):
+            if entry.column is None or name not in self._readable:
                 reasons[name] = entry.reason or "unusable"
             elif self._are_named:
                 continue
@@ -109,13 +121,12 @@ class Controls:
         return reasons
 
     def _of_decided(self, name: str) -> pd.Series:
-        return self.profile.values(name).rename(name)[~np.isnan(self.got)]
+        return self._readable[name].rename(name)[~np.isnan(self.got)]
 
     @cached_property
     def values(self) -> pd.DataFrame:
         """The controls, ready to model."""
-        names = [name for name in self.profile.entries if name not in self.left_out]
-        found = {name: self.profile.values(name) for name in names}
+        found = {name: each for name, each in self._readable.items() if name not in self.left_out}
         varied = {name: each for name, each in found.items() if each.nunique(dropna=False) > 1}
         return pd.DataFrame(varied, index=self.frame.index)
 

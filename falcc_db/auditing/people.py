@@ -105,8 +105,8 @@ class People:
 
         `values` is SQL about a row, such as its score, by any name. The sample also has `value_N`,
         `given` and `truth` as the counts do, each row's `weight`, and its `chance` of being drawn.
-        Those five names begin with `falcc_`. Its order is one that the values alone settle, so that
-        a table that is taken whole gives the same frame on any engine.
+        Those five names begin with `falcc_`. It is sorted, so that a table that is taken whole
+        gives the same frame on any engine.
         """
         whole, dialect = self.population.whole, self.population.dialect
         roles = {
@@ -123,9 +123,7 @@ class People:
         frame = drawn[[*items, *groups]].set_axis([*named, *groups], axis="columns")
         frame = frame.astype(dict.fromkeys(["falcc_given", "falcc_truth", *groups], "string"))
         frame["falcc_chance"] = 1 / drawn.falcc_weight.astype(float)
-        # Left sorted, the first column would look like numbers that were handed out in turn.
-        ordered = frame.sort_values(list(frame), key=without_marks)
-        return ordered.sample(frac=1, random_state=seed, ignore_index=True)
+        return frame.sort_values(list(frame), ignore_index=True, key=without_marks)
 
 
 def _lacking_inputs(source: Source, population: Population) -> list[str]:

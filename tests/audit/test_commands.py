@@ -56,7 +56,7 @@ def run(original, tmp_path, monkeypatch):
             ("t --decision unfair --threshold 0.8", "FAIL", 3),
             ("t --sensitive sex --threshold 0.8", "PASS", 0),
             ("t --sensitive rare --threshold 0.8", "INCONCLUSIVE", 0),
-            ("t --sensitive tiny --sensitive sex --threshold 0.8", "TOO LITTLE DATA", 0),
+            ("t --sensitive tiny --sensitive sex --threshold 0.8", "TOO LITTLE DATA", 4),
             ("t --sensitive lost --sensitive sex --threshold 0.8", "TOO LITTLE DATA", 4),
             ("t --sensitive sex --decision patchy --threshold 0.8", "INCONCLUSIVE", 4),
             ("few --threshold 0.8", "TOO LITTLE DATA", 4),

@@ -47,7 +47,8 @@ def test_figures_equal_fairlearns_and_direct_computations(file):
         assert rates.people["(unknown)"] == len(rows) - len(known)
         assert rates.rate[theirs.index].tolist() == pytest.approx(theirs.tolist())
         large = theirs[known.group.value_counts() >= 10]
-        assert rates.impact_ratio[large.index].tolist() == pytest.approx(list(large / large.max()))
+        best = large[known.group.value_counts() >= 0.02 * len(rows)].max()
+        assert rates.impact_ratio[large.index].tolist() == pytest.approx(list(large / best))
         scored = known.dropna(subset=score).groupby("group")
         for name, group in scored:
             mine = scores.loc[name]

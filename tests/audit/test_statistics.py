@@ -71,7 +71,8 @@ def test_figures_equal_fairlearns(conn, file):
             assert mine[[*measures]].fillna(0).to_numpy() == pytest.approx(
                 theirs.by_group.to_numpy()
             )
-            if mine.impact_ratio.notna().all():
+            # Fairlearn lets a group of any size be the reference.
+            if mine.impact_ratio.notna().all() and mine.impact_ratio.max() == 1:
                 assert mine.impact_ratio.min() == pytest.approx(theirs.ratio()["rate"])
 
 

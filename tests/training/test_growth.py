@@ -6,7 +6,6 @@ import pytest
 from scipy.special import expit
 
 from falcc_db import FalccClassifier, metrics
-from falcc_db.compiler.passes import count_splits
 from falcc_db.model.model import Member
 from falcc_db.training import parallel
 from falcc_db.training.data.frames import as_table
@@ -17,7 +16,7 @@ from falcc_db.training.selection.cells import Cells
 from falcc_db.training.selection.goal import Goal
 from falcc_db.training.selection.matrices import Coding, Design
 from falcc_db.training.selection.objective import Objective
-from falcc_exporters.scorer import Scorer, depth
+from falcc_exporters.scorer import Scorer, depth, splits
 from tests.support import Unmeasured
 from tests.training.tables import skewed
 
@@ -82,7 +81,10 @@ def test_many_people_earn_more_trees_where_they_help(monkeypatch):
     monkeypatch.setattr(scorecard, "MANY_PEOPLE", 2000)
     monkeypatch.setattr(scorecard, "PEOPLE_PER_FURTHER_ROUND", 1000)
     larger = Unmeasured("sex", n_regions=1).fit(*rows(0))
-    assert count_splits(usual.model_) <= 36 < count_splits(larger.model_)
+    # A number that turns also has steps, each of which is a tree of one split.
+    sizes = [[len(list(splits(t))) for t in m.model_.scorers[0].trees] for m in (usual, larger)]
+    few, many = (sum(size for size in each if size > 1) for each in sizes)
+    assert few <= 36 < many
     assert larger.score(*rows(1)) > usual.score(*rows(1))
 
 

@@ -40,7 +40,7 @@ class Design:
                 owners += [position] * len(added)
             if not is_number or 2 < values.nunique() <= len(values) / ROWS_PER_LEVEL:
                 levels[position] = pd.factorize(values, use_na_sentinel=False)[0]
-        counts = {position: int(each.max()) + 1 for position, each in levels.items()}
+        counts = {position: int(each.max(initial=0)) + 1 for position, each in levels.items()}
         return cls(np.column_stack(terms), np.array(owners), levels, counts)
 
     def take(self, rows: Mask | Indices) -> Self:

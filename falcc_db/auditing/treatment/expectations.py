@@ -21,7 +21,13 @@ CLEAR_GAIN = 2.0
 
 
 def expected(
-    design: Design, target: Floats, weights: Floats, *, is_chance: bool, unread: int = 0
+    design: Design,
+    target: Floats,
+    weights: Floats,
+    *,
+    is_chance: bool,
+    unread: int = 0,
+    tree_rows: int | None = None,
 ) -> Floats:
     """Give each person's log odds of a target of 0 and 1, or their expected standardised one.
 
@@ -41,8 +47,10 @@ def expected(
         seen, views = design.take(~held), [design.take(held), as_reference.take(held)]
         line = fit_additive(seen, target[~held], weights[~held], is_chance=is_chance)
         answers[:, held, 1] = [line.total(view) for view in views]
-        if has_trees := has_trees and np.ptp(target[~held]) > 0:
-            trees = _fit_trees(_features(seen, line), target[~held], weights[~held], is_chance)
+        rows = np.sort(shuffled[~held[shuffled]][:tree_rows])
+        if has_trees := has_trees and np.ptp(target[rows]) > 0:
+            features = _features(design.take(rows), line)
+            trees = _fit_trees(features, target[rows], weights[rows], is_chance)
             predict = trees.decision_function if is_chance else trees.predict
             answers[:, held, 2] = [predict(_features(view, line)) for view in views]
             has_trees = fold > 0 or _do_trees_help(answers[0], target, weights, held, is_chance)

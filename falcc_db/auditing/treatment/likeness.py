@@ -41,11 +41,14 @@ class Comparison:
 class Likeness:
     """`people` are those of the reference and of the groups to compare."""
 
-    def __init__(self, people: Cohort, reference: str) -> None:
-        self.people, self.reference, self.design = people, reference, Design.of(people.controls)
+    def __init__(self, people: Cohort, design: Design, reference: str) -> None:
+        self.people, self.design, self.reference = people, design, reference
 
     @cached_property
     def due(self) -> Floats:
+        return self.expect()
+
+    def expect(self) -> Floats:
         """What each person would be expected to get as one of the reference."""
         people, memberships = self.people, self.people.memberships(self.reference)
         design, unread = self.design.with_terms(memberships), memberships.shape[1]
@@ -67,7 +70,7 @@ class Likeness:
         return spread * np.array([line.part(design, n) for n in range(people.controls.shape[1])])
 
     def compare(
-        self, group: str, other: str, risk: float, confidence: float, *, with_pockets: bool
+        self, group: str, other: str, risk: float, confidence: float, with_pockets: bool
     ) -> Comparison:
         """`risk` is the chance of a false alarm that this comparison may take."""
         people = self.people

@@ -20,6 +20,8 @@ from falcc_exporters.arrays import Floats, Mask
 
 LOOSENESS = 10.0
 """In the last fit, the categories of a control may vary this many times as much as they seem to."""
+TREE_ROWS = 10_000
+"""Each group needs trees of its own, so these learn from no more rows than this."""
 MOST_LIKELIER = 20.0
 """A person has no like in the reference if their controls are this much commoner in their group."""
 
@@ -80,7 +82,7 @@ class Pair:
 
 def pair_up(design: Design, in_group: Mask, got: Floats, due: Floats, weights: Floats) -> Pair:
     target = in_group.astype(float)
-    log_odds = expected(design, target, weights, is_chance=True)
+    log_odds = expected(design, target, weights, is_chance=True, tree_rows=TREE_ROWS)
     # With `due` in it, the propensity balances above all what bears on the decision.
     answers = np.column_stack([np.ones(len(due)), log_odds, (due - due.mean()) / (due.std() or 1)])
     start = answers @ blend(answers, target, weights, is_chance=True)
@@ -116,7 +118,8 @@ def _log_p_value(surprise: Floats, in_group: Mask, propensity: Floats, weights: 
         return cumulant.sum() - tilt * observed
 
     z = scores @ (in_group - chance)
-    if z < 1:
+    # The normal tail is as good near the centre, and where no one person matters.
+    if z < 2 or z * np.abs(scores).max() < 0.1:
         return float(np.log(2) + log_ndtr(-z))
     found = minimize_scalar(exponent, bounds=(0, 5 * z), options={"xatol": 1e-3})
     tilted, root = expit(log_odds + found.x * scores), np.sqrt(-2 * found.fun)

@@ -24,7 +24,7 @@ SHARES = MOST_CONDITIONS + 1
 """The risk is divided evenly among the pockets of each length, and the tests of whole columns."""
 BEAM, TESTED = 80, 6
 """At each length, this many pockets are extended, and this many get the exact test."""
-BREVITY, LEAST_GAIN = 1.5, 0.1
+BREVITY, LEAST_GAIN = 1.5, 0.2
 """In wording a pocket, a condition must bring this many times the evidence that its share costs,
 and this part of the whole. A strong pocket would otherwise be cut down to its worst corner."""
 Conditions: TypeAlias = tuple[Condition, ...]

@@ -1,12 +1,15 @@
 """Compare like with like for every attribute, and gather the results as frames."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from falcc_db.auditing.controls import KEY, Controls
+from falcc_db.auditing.treatment.additive import Design
 from falcc_db.auditing.treatment.cohort import Cohort
 from falcc_db.auditing.treatment.drivers import drivers
 from falcc_db.auditing.treatment.likeness import Comparison, Likeness
@@ -15,6 +18,7 @@ from falcc_db.engines.duckdb.statistics import attribute_splits, split_name
 from falcc_db.impact import SMALL_SHARE, pairs_among
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.schema.columns import Column
+from falcc_db.training.parallel import in_parallel
 from falcc_exporters.arrays import Floats
 from falcc_exporters.dialect import Dialect
 
@@ -24,6 +28,8 @@ DRIVERS = [*GROUP, "column", "gap", "reveals"]
 TESTED = [*GROUP, "reference_group", *ADJUSTED[2:]]
 POCKETS = [*GROUP, "reference_group", "condition", "expected_rate", "log_risk"]
 MOST_GROUPS = 20
+CROSSED_ROWS = 20_000
+"""The many groups of a crossing are compared on about this many of the sampled people."""
 FAR_LARGER = 2
 """A group of this many times the size of the reference gives clearly surer comparisons."""
 
@@ -46,24 +52,30 @@ class Study:
         self._likenesses: dict[str, tuple[Likeness, list[str]]] = {}
         self._comparisons: list[tuple[str, Comparison]] = []
         is_counted = ~np.isnan(got) & (controls.weights > 0)
+        design = Design.of(values)
         for split in attribute_splits(attributes)[1:] if values.shape[1] else ():
-            attribute, rows = (
-                split_name(attributes, split),
-                compared.dropna(subset="reference_group"),
-            )
+            attribute = split_name(attributes, split)
             first, *others = (controls.frame[f"falcc_value_{n}"] for n in split)
             groups = first.str.cat(others, sep=", ") if others else first
-            sizes, rows = groups[is_counted].value_counts(), rows[rows.attribute == attribute]
+            sizes = groups[is_counted].value_counts()
+            rows = compared[compared.attribute == attribute].dropna(subset="reference_group")
             # A crossing can have hundreds of groups, each of which would need a model of its own.
             least = SMALL_SHARE * rows.people.sum() if others else 0
             rows = rows[(rows.people >= least) & (rows.group_name.map(sizes) >= MIN_PEOPLE)]
             rows = rows[rows.group_name != rows.reference_group].nlargest(MOST_GROUPS, "people")
             if len(rows) and sizes.get(reference := rows.reference_group.iloc[0], 0) >= MIN_PEOPLE:
                 names = list(rows.group_name.sort_index())
-                cohort = Cohort(values, groups, got, controls.weights)
-                cohort = cohort.take(is_counted & groups.isin([reference, *names]).to_numpy())
+                taken = is_counted & groups.isin([reference, *names]).to_numpy()
+                if others:
+                    lots = np.random.default_rng(0).random(len(taken)) * len(taken)
+                    is_small = groups.isin(sizes.index[sizes < SMALL_SHARE * len(taken)])
+                    taken &= (lots < CROSSED_ROWS) | is_small.to_numpy()
+                cohort = Cohort(values, groups, got, controls.weights).take(taken)
                 if cohort.spread > 0:
-                    self._likenesses[attribute] = Likeness(cohort, reference), names
+                    self._likenesses[attribute] = (
+                        Likeness(cohort, design.take(taken), reference),
+                        names,
+                    )
 
     def test(
         self, risk: float, confidence: float, *, is_named: bool, with_pockets: bool
@@ -73,6 +85,7 @@ class Study:
         A small reference would leave every gap unsure. So unless it was named, the groups are also
         compared with a far larger one, and their pockets are sought beside that.
         """
+        jobs: list[tuple[str, Callable[[], Comparison]]] = []
         for attribute, (likeness, groups) in self._likenesses.items():
             share = risk / len(self._likenesses) / pairs_among(len(groups) + 1, is_named=is_named)
             sizes, reference = likeness.people.groups.value_counts(), likeness.reference
@@ -82,10 +95,12 @@ class Study:
                 others = [reference, largest] if is_added and group != largest else [reference]
                 for other in others:
                     is_searched = with_pockets and is_single and other == others[-1]
-                    found = likeness.compare(
-                        group, other, share, confidence, with_pockets=is_searched
-                    )
-                    self._comparisons.append((attribute, found))
+                    job = partial(likeness.compare, group, other, share, confidence, is_searched)
+                    jobs.append((attribute, job))
+        likenesses = [likeness for likeness, _ in self._likenesses.values()]
+        for likeness, due in zip(likenesses, in_parallel(Likeness.expect, likenesses), strict=True):
+            likeness.due = due
+        self._comparisons = in_parallel(lambda job: (job[0], job[1]()), jobs)
         rows = [
             (attribute, c.group, c.other, c.gap, c.low, c.high, c.pair.overlap, c.verdict)
             for attribute, c in self._comparisons
@@ -94,11 +109,14 @@ class Study:
 
     def drivers(self, explained: Mapping[tuple[str, str], float]) -> pd.DataFrame:
         """`explained` is how much of each group's gap the controls explain, or NaN if unknown."""
-        rows = []
-        for attribute, (likeness, groups) in self._likenesses.items():
+
+        def of_attribute(attribute: str) -> list[tuple[str, str, str, float, float]]:
+            likeness, groups = self._likenesses[attribute]
             totals = {group: explained[attribute, group] for group in groups}
             found = drivers(likeness.people, likeness.added, likeness.reference, totals)
-            rows += [(attribute, *each) for each in found]
+            return [(attribute, *each) for each in found]
+
+        rows = list(chain.from_iterable(in_parallel(of_attribute, self._likenesses)))
         frame = pd.DataFrame(rows, columns=DRIVERS).astype({"gap": float, "reveals": float})
         order = np.lexsort([-frame.gap.abs(), frame.groupby(GROUP, sort=False).ngroup()])
         return frame.iloc[order].reset_index(drop=True)
