@@ -5,11 +5,12 @@ import pandas as pd
 
 from falcc_db.auditing.attributes import by_group
 from falcc_db.auditing.controls import SCORE, Controls
+from falcc_db.auditing.disclosure import GROUP
 from falcc_db.auditing.measurements import Basis, Turning, Verdict
 from falcc_db.auditing.people import People
 from falcc_db.auditing.question import Question
 from falcc_db.auditing.treatment.own import own_decisions
-from falcc_db.auditing.treatment.study import ADJUSTED, GROUP, TESTED, Study
+from falcc_db.auditing.treatment.study import ADJUSTED, TESTED, Study
 from falcc_db.compiler.counts import Measures
 from falcc_db.compiler.outputs import PREDICTION
 from falcc_db.impact import SMALL_SHARE

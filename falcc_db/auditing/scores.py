@@ -8,6 +8,7 @@ import pandas as pd
 
 from falcc_db.auditing.attributes import by_group
 from falcc_db.auditing.coding import Coding
+from falcc_db.auditing.disclosure import GROUP
 from falcc_db.auditing.estimates import Estimate
 from falcc_db.auditing.people import People
 from falcc_db.auditing.ranking import Ranking
@@ -31,7 +32,6 @@ NOBODY_BEYOND = (
     "mean scores, or audit a decision that is made from the score."
 )
 CODES = "In {name}, these were taken for codes, so their holders have no score: {codes}."
-GROUP = ["attribute", "group_name"]
 SCORES = [
     *GROUP,
     *("people", "mean_score", "reference_group", "standardized_difference"),

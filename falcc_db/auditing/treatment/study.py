@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.auditing.controls import KEY, Controls
+from falcc_db.auditing.disclosure import GROUP
 from falcc_db.auditing.treatment.additive import Design
 from falcc_db.auditing.treatment.cohort import Cohort
 from falcc_db.auditing.treatment.drivers import drivers
@@ -22,7 +23,6 @@ from falcc_db.training.parallel import in_parallel
 from falcc_exporters.arrays import Floats
 from falcc_exporters.dialect import Dialect
 
-GROUP = ["attribute", "group_name"]
 ADJUSTED = [*GROUP, "adjusted_gap", "adjusted_low", "adjusted_high", "overlap", "treatment"]
 DRIVERS = [*GROUP, "column", "gap", "reveals"]
 TESTED = [*GROUP, "reference_group", *ADJUSTED[2:]]
