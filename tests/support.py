@@ -9,17 +9,17 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from falcc_db import FalccClassifier, load
+from falcc_db import FalccClassifier
 from falcc_db.compiler.tables import Names
 from falcc_db.database.sampling import pull_table
 from falcc_db.datasets import make_loans
 from falcc_db.engines.duckdb.script import script
 from falcc_db.engines.lookup import engine_for
 from falcc_db.model.record import Record
-from falcc_db.training.evaluation.baseline import measure_baseline
-from falcc_db.training.factors import read_factors
-from falcc_db.training.fitting import prepare
-from falcc_db.training.learners import make_learner
+from falcc_db.model.summary import Figures, Summary
+from falcc_db.training.data.frames import as_table
+from falcc_db.training.data.table import Table
+from falcc_db.training.fitting import learn
 
 ROOT = Path(__file__).parent.parent
 PUBLIC_DATA = ROOT.parent / "shared" / "data"
@@ -61,45 +61,21 @@ def sweep(cases, quick):
     ]
 
 
-class Unmeasured(FalccClassifier):
-    """It fits the very same model in half the time, since it measures nothing on held-out rows.
-
-    Those rows also settle a floor on the impact ratio, so with one it fits as usual.
-    """
-
-    def fit_table(self, table):
-        options = self.checked_options()
-        if (
-            options.favorable is not None
-            and options.metric == "demographic_parity"
-            and options.min_impact_ratio
-        ):
-            return super().fit_table(table)
-        sample, own, _ = prepare(table, options)
-        learner = make_learner(sample, options, own)
-        model = learner.finish(learner.learn(learner.goal))
-        model = replace(model, factors=read_factors(options, table, sample), person=sample.person)
-        baseline = measure_baseline(
-            model, sample, model.judge(sample.rows), options.reason_baseline
-        )
-        self.record_ = Record(
-            options.as_json(), {}, _other_summary(), replace(model, baseline=baseline)
-        )
-        return self
-
-    def fit_history(self, conn):
-        return self.fit_table(
-            pull_table(engine_for(conn), "history", "label", self.checked_options(), None)
-        )
-
-    @property
-    def summary_(self):
-        raise AttributeError("This model was not measured. Its record holds another's summary.")
+def learned(X, y, sensitive, sample_weight=None, **options):
+    """What `FalccClassifier(sensitive, **options).fit(X, y)` gives, with an empty summary."""
+    return learned_from(as_table(X, y, sample_weight), sensitive=sensitive, **options)
 
 
-@cache
-def _other_summary():
-    return load(ROOT / "tests" / "formats" / "1" / "default.json").summary_
+def learned_from(rows, **given):
+    """The same for a Table, or for a connection whose table `history` has the column `label`."""
+    options = FalccClassifier(**given).checked_options()
+    if not isinstance(rows, Table):
+        rows = pull_table(engine_for(rows), "history", "label", options, None)
+    model = learn(rows, options)
+    blank = Figures("not measured", 0.0, None, None, None, None)
+    values = model.label.values
+    summary = Summary(0, 0, 0, options.metric, values, values[1], blank, blank, blank, *[()] * 4)
+    return FalccClassifier.from_record(Record(options.as_json(), {}, summary, model))
 
 
 def loans(rows=2000, seed=0):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
+from falcc_db.model.factors import Factor
 from falcc_db.model.model import Model
 from falcc_db.model.record import Record
 from falcc_db.model.summary import Summary
@@ -26,6 +27,7 @@ from falcc_db.training.learners.learner import Fit, Learner
 from falcc_db.training.options import Options
 from falcc_db.training.parallel import in_parallel
 from falcc_db.training.pools.own import OwnPool
+from falcc_exporters.arrays import Floats
 
 MOST_REFITTED = 10 * MOST_HELD_OUT
 """With more rows than this so few are held out that the measured model is the final one."""
@@ -43,6 +45,16 @@ def prepare(table: Table, options: Options) -> tuple[Sample, OwnPool, Remarks]:
     own = OwnPool.of(options, table)
     sample, remarks = take_in(table, options, own.required_columns(table.frame))
     return sample, own, remarks
+
+
+def learn(table: Table, options: Options) -> Model:
+    """Give the very model that `fit` gives, but hold out rows only if they would shape it."""
+    may_have_floor = options.min_impact_ratio and options.favorable is not None
+    if may_have_floor or table.later is not None or len(table.frame) > MOST_REFITTED:
+        return fit(table, options).model
+    sample, own, _ = prepare(table, options)
+    factors, learner = read_factors(options, table, sample), make_learner(sample, options, own)
+    return _complete(learner.finish(learner.learn(learner.goal)), sample, options, factors)[0]
 
 
 def fit(table: Table, options: Options) -> Record:
@@ -72,11 +84,7 @@ def fit(table: Table, options: Options) -> Record:
         return found, final and final.finish(found)
 
     (measured, summary), (found, refitted) = _side_by_side(sample, summarise, learn_from_all)
-    model = replace(refitted or measured, factors=factors, person=sample.person)
-    verdicts = model.judge(sample.rows)
-    baseline = measure_baseline(model, sample, verdicts, options.reason_baseline)
-    model = replace(model, baseline=baseline)
-    decisions = verdicts.decisions.astype(float)
+    model, decisions = _complete(refitted or measured, sample, options, factors)
     remark_on_extrapolation(model, decisions, sample, validation.learners[0], remarks)
     warnings = [
         *cautions.about_rate(decisions, sample, options),
@@ -105,6 +113,16 @@ def fit(table: Table, options: Options) -> Record:
     )
     libraries = {name: version(name) for name in LIBRARIES}
     return Record(options.as_json(), libraries, summary, model)
+
+
+def _complete(
+    model: Model, sample: Sample, options: Options, factors: tuple[Factor, ...]
+) -> tuple[Model, Floats]:
+    """Add what reasons, audits and drift need. Give the decisions on the sample too."""
+    model = replace(model, factors=factors, person=sample.person)
+    verdicts = model.judge(sample.rows)
+    baseline = measure_baseline(model, sample, verdicts, options.reason_baseline)
+    return replace(model, baseline=baseline), verdicts.decisions.astype(float)
 
 
 def _side_by_side(sample: Sample, *jobs: Callable[[], Any]) -> list[Any]:

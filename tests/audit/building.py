@@ -22,10 +22,9 @@ from falcc_db.schema.label import Label
 from falcc_db.schema.reading import read_rows
 from falcc_db.training.data.frames import as_table
 from falcc_db.training.data.sample import Sample
-from falcc_db.training.data.table import Table
 from falcc_db.training.evaluation.baseline import measure_baseline
 from falcc_exporters.scorer import Scorer, Term
-from tests.support import Unmeasured, loan_model, loans
+from tests.support import learned_from, loan_model, loans
 
 SEX = Groups((Column("sex", "text", categories=("F", "M"), sensitive=True),), (("F",), ("M",)))
 DEBT_ALONE = Scorer((5.0,), (Term("debt", -1.0),))
@@ -91,9 +90,8 @@ def built(*scorers, history=None, compared="approved", **parts):
 
 
 def learned(table, **options):
-    """A model of a Table or of a connection's `history`, without the slow held-out measurements."""
-    model = Unmeasured(min_impact_ratio=None, **options)
-    return model.fit_table(table) if isinstance(table, Table) else model.fit_history(table)
+    """A model with no floor, so that no rows need to be held out."""
+    return learned_from(table, min_impact_ratio=None, **options)
 
 
 @cache

@@ -14,7 +14,7 @@ from falcc_db.model.regions import Axis, Regions
 from falcc_exporters.scorer import Scorer, Term
 from tests.engines.cases import LOAN_TYPES, random_case
 from tests.sql.test_faults import by_hand
-from tests.support import ROOT, Unmeasured, loans, sweep, with_model
+from tests.support import ROOT, learned, loans, sweep, with_model
 
 LEVELS = (0.0, 0.01, 0.1, 1 / 3, 0.5, 0.7, 0.95, 1.0)
 
@@ -75,8 +75,9 @@ def test_the_queries_in_the_docs(database, good):
     columns["income"][0] = None
     frame = database.load("applicants", LOAN_TYPES, columns)
     X, y = loans()
-    model = Unmeasured("sex", favorable=good, min_impact_ratio=None)
-    model.fit(X, y.map({True: good, False: "declined"}))
+    model = learned(
+        X, y.map({True: good, False: "declined"}), "sex", favorable=good, min_impact_ratio=None
+    )
     said = str(falcc_db.deploy(database.conn, model))
     assert f"falcc_probability is the probability that approved is {max(good, 'declined')}." in said
     assert ("lower is better" in said) == (good == "approved")

@@ -11,7 +11,7 @@ from falcc_db.datasets import make_loans
 from falcc_db.files import read_file
 from falcc_db.training.evaluation import alternatives
 from tests.audit.building import serve
-from tests.support import Unmeasured, public_file
+from tests.support import learned, public_file
 from tests.training.intake_support import every_route, features, taken_in, trained
 from tests.training.test_people import panel
 
@@ -113,7 +113,7 @@ def test_codes_in_a_score_are_no_scores(codes):
     ours, right = (falcc_db.audit(t, score="score", sensitive="sex") for t in (coded, blank))
     pd.testing.assert_frame_equal(ours.scores, right.scores)
     assert f"no score: {codes[0]}, {codes[1]}." in " ".join(ours.notes)
-    model = Unmeasured("sex", n_regions=1).fit(coded.drop(columns="approved"), coded.approved)
+    model = learned(coded.drop(columns="approved"), coded.approved, "sex", n_regions=1)
     best, code = (model.predict(coded.assign(score=each)).mean() for each in (850, codes[1]))
     assert code < best - 0.2
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 import falcc_db
 from tests.sql.random_tables import RandomTable
-from tests.support import Unmeasured
+from tests.support import learned_from
 
 POOLS = {
     "auto": {},
@@ -31,7 +31,7 @@ class Case:
 def trained(table, options):
     with duckdb.connect() as conn:
         table.create_history(conn)
-        model = Unmeasured(**table.roles, **options).fit_history(conn)
+        model = learned_from(conn, **table.roles, **options)
     return Case(table, options, model, table.applicants())
 
 

@@ -18,10 +18,10 @@ from falcc_exporters.export import export
 from falcc_exporters.scorer import AtMost, Scorer, Split, Term
 from tests.sql.random_tables import create
 from tests.support import (
-    Unmeasured,
     as_list,
     assert_parity,
     install,
+    learned,
     loan_model,
     loans,
     sweep,
@@ -135,7 +135,7 @@ def test_new_categories_small_groups_and_new_combinations_are_decided_and_named(
     X, y = loans()
     X.loc[X.index[X.sex == "M"][:5], "race"] = "Sami"
     X.loc[:8, "job"] = "astronaut"
-    model = Unmeasured(["sex", "race"]).fit(X, y)
+    model = learned(X, y, ["sex", "race"])
     for job in ("astronaut", "pilot"):
         assert applicant(conn, model, job=job) == (True, "job: new or rare value")
     for sex in "MF":
@@ -146,7 +146,7 @@ def test_new_categories_small_groups_and_new_combinations_are_decided_and_named(
 def test_awkward_jobs_are_six_values(conn):
     jobs = ["a:b", "a.b", "O'Neil", "Ärztin", "${x}", "a\\b"]
     X = pd.DataFrame({"job": jobs * 50, "sex": ["F"] * 150 + ["M"] * 150})
-    model = Unmeasured("sex").fit(X, [0, 1] * 150)
+    model = learned(X, [0, 1] * 150, "sex")
     assert sorted(model.model_.features[0].categories) == sorted(jobs)
     answers = decided(conn, model, TYPES, X[:6].to_dict("list"))
     assert answers.falcc_prediction.tolist() == [0, 1] * 3
@@ -156,7 +156,7 @@ def test_columns_bind_by_name(conn):
     names = {"income": "order", "debt_ratio": "default payment", "job": 'a"b'}
     X, y = loans(600)
     X = X.rename(columns=names)
-    model = Unmeasured("sex").fit(X, y)
+    model = learned(X, y, "sex")
     falcc_db.deploy(conn, model)
     shuffled = X[X.columns[::-1]].rename(columns=str.upper).assign(extra=None, falcc_note="kept")
     conn.register("shuffled", shuffled)

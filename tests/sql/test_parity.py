@@ -8,7 +8,7 @@ from falcc_db.engines.probes import probe_rows
 from tests.exporters import catalogue
 from tests.sql.cases import POOLS, random_case
 from tests.sql.random_tables import UntidyTable, create
-from tests.support import Unmeasured, assert_parity, install, public_file, sweep
+from tests.support import assert_parity, install, learned, public_file, sweep
 
 CASES = [("auto", seed) for seed in range(12)] + [
     (pool, 12 + 3 * number + seed) for number, pool in enumerate([*POOLS][1:]) for seed in range(3)
@@ -62,7 +62,7 @@ def test_every_supported_estimator_on_missing_values_and_split_points(conn, name
     frame = catalogue.inputs(name, catalogue.example_frame()[0])
     theirs = catalogue.fitted(name)
     X = frame.assign(group=[n % 2 for n in range(len(frame))])
-    model = Unmeasured("group", pool=[theirs], n_regions=2).fit(X, theirs.predict(frame))
+    model = learned(X, theirs.predict(frame), "group", pool=[theirs], n_regions=2)
     install(conn, model)
     edges = catalogue.boundary_rows(model.model_.scorers[0], frame).assign(group=1)
     rows = pd.concat([X, edges, probe_rows(model.model_, seed=1)], ignore_index=True)

@@ -12,7 +12,7 @@ import falcc_db
 from falcc_db.cli import main
 from falcc_db.datasets import make_loans
 from tests.audit.building import serve_all
-from tests.support import Unmeasured, assert_parity
+from tests.support import assert_parity, learned
 
 
 def coded(rows):
@@ -23,8 +23,12 @@ def coded(rows):
 @pytest.fixture(scope="module")
 def model():
     rows = coded(make_loans(1500))
-    return Unmeasured("sex", favorable=True, n_regions=3).fit(
-        rows.drop(columns=["id", "race", "approved"]), rows.approved
+    return learned(
+        rows.drop(columns=["id", "race", "approved"]),
+        rows.approved,
+        "sex",
+        favorable=True,
+        n_regions=3,
     )
 
 

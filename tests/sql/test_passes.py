@@ -16,13 +16,13 @@ from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.engines.probes import probe_rows
 from falcc_exporters import simplify
 from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, depth, splits
-from tests.support import Unmeasured, as_list, loan_model, loans
+from tests.support import as_list, learned, loan_model, loans
 
 
 @cache
 def models():
-    stumps = Unmeasured("sex", pool=[AdaBoostClassifier(n_estimators=40)]).fit(*loans(600))
-    trees = Unmeasured(["sex", "race"], pool="adaboost").fit(*loans(600))
+    stumps = learned(*loans(600), "sex", pool=[AdaBoostClassifier(n_estimators=40)])
+    trees = learned(*loans(600), ["sex", "race"], pool="adaboost")
     default = loan_model().model_
     same_everywhere = replace(default, model_map=default.model_map[:1] * len(default.regions))
     twins = replace(default, pool=default.pool * 2)

@@ -10,7 +10,7 @@ import pytest
 from falcc_db import FalccClassifier
 from falcc_db.profile.columns import Unusable, describe_feature, describe_sensitive
 from falcc_db.profile.given import Roles, RowFacts, TableFacts
-from tests.support import Unmeasured, loans, sweep
+from tests.support import learned, loans, sweep
 
 RANDOM = np.random.default_rng(0)
 
@@ -92,7 +92,7 @@ def test_very_many_categories_are_learned():
 def test_a_few_wild_values_do_not_spoil_a_column():
     X, y = loans(2000)
     X.loc[:4, "income"] = 999_999_999
-    assert Unmeasured("sex").fit(X, y).score(*loans(2000, seed=1)) > 0.72
+    assert learned(X, y, "sex").score(*loans(2000, seed=1)) > 0.72
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_a_few_wild_values_do_not_spoil_a_column():
 def test_labels_come_back_in_their_own_type(labels):
     X, y = loans(300)
     given = labels[(~y).astype(int)].to_numpy()
-    decisions = Unmeasured("sex").fit(X, given).predict(X)
+    decisions = learned(X, given, "sex").predict(X)
     assert decisions.dtype == given.dtype
     assert {type(value) for value in decisions} == {type(given[0])}
     assert (decisions == given).mean() > 0.65

@@ -17,7 +17,7 @@ from falcc_db.compiler.passes import count_splits
 from falcc_db.database import deployment
 from falcc_db.database.searching import search_options
 from falcc_exporters.monotone import is_monotone
-from tests.support import Unmeasured, assert_parity, install, loans
+from tests.support import assert_parity, install, learned, loans
 from tests.training.tables import skewed
 
 COLUMNS = ["skill", "tenure"]
@@ -67,7 +67,7 @@ def test_the_summary_tells_what_was_lost_and_is_stored(tmp_path):
 def test_it_learns_from_the_teacher_and_not_from_the_labels():
     X, y = skewed(1500, seed=0)
     narrow = LogisticRegression().fit(X[["tenure"]], y)
-    model = Unmeasured("sex", pool=[narrow], distill=True, n_regions=1).fit(X, y)
+    model = learned(X, y, "sex", pool=[narrow], distill=True, n_regions=1)
     assert np.mean(model.predict(X) == narrow.predict(X[["tenure"]])) > 0.95
 
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 import falcc_db
 from falcc_db import DataError, FalccClassifier, OptionError
 from falcc_db.training import parallel
-from tests.support import Unmeasured, loan_model, loans
+from tests.support import learned, loan_model, loans
 
 
 def test_the_same_seed_gives_the_same_model_on_any_number_of_cores(monkeypatch):
@@ -23,8 +23,8 @@ def test_the_same_seed_gives_the_same_model_on_any_number_of_cores(monkeypatch):
 
 def test_measuring_a_model_does_not_change_it_but_another_seed_does():
     model, rows = FalccClassifier("sex").fit(*loans(300)).model_, loans(300)
-    assert Unmeasured("sex").fit(*rows).model_ == model
-    assert Unmeasured("sex", random_state=1).fit(*rows).model_ != model
+    assert learned(*rows, "sex").model_ == model
+    assert learned(*rows, "sex", random_state=1).model_ != model
 
 
 def test_a_clone_is_unfitted_and_keeps_the_options():
@@ -37,9 +37,9 @@ def test_a_clone_is_unfitted_and_keeps_the_options():
 @pytest.mark.thorough
 def test_pipelines_cross_validation_and_grid_search():
     X, y = loans(600)
-    pipeline = make_pipeline(FunctionTransformer(), Unmeasured("sex"))
+    pipeline = make_pipeline(FunctionTransformer(), FalccClassifier("sex"))
     assert cross_val_score(pipeline, X, y, cv=2, scoring="roc_auc").min() > 0.7
-    search = GridSearchCV(Unmeasured("sex"), {"n_regions": [1, 2]}, cv=2).fit(X, y)
+    search = GridSearchCV(FalccClassifier("sex"), {"n_regions": [1, 2]}, cv=2).fit(X, y)
     assert search.best_score_ > 0.65
     assert len(search.best_estimator_.model_.regions) == search.best_params_["n_regions"]
 
@@ -74,7 +74,7 @@ def test_the_summary_compares_with_a_constant_and_an_unconstrained_model():
 
 def test_sample_weights_count():
     X, y = loans(1000)
-    heavy_yes = Unmeasured("sex").fit(X, y, sample_weight=np.where(y, 5, 1))
+    heavy_yes = learned(X, y, "sex", sample_weight=np.where(y, 5, 1))
     assert heavy_yes.predict(X).mean() > 0.75
 
 

@@ -14,7 +14,7 @@ from falcc_db.training.selection.cells import Cells
 from falcc_db.training.selection.goal import Goal
 from falcc_db.training.selection.objective import Objective
 from falcc_db.training.selection.ranking import RankingLoss
-from tests.support import Unmeasured, loans, sweep
+from tests.support import learned, loans, sweep
 from tests.training.tables import counts, skewed, unconstrained
 
 
@@ -25,7 +25,7 @@ def disparity_within(decisions, X, places):
 
 def test_the_default_halves_a_bias_that_cancels_out_overall():
     (X, y), (fresh, truth) = loans(6000), loans(6000, seed=1)
-    decisions = Unmeasured("sex").fit(X, y).predict(fresh)
+    decisions = learned(X, y, "sex").predict(fresh)
     assert disparity_within(truth, fresh, np.zeros(len(fresh))) < 0.04
     assert (
         disparity_within(decisions, fresh, fresh.area)
@@ -44,7 +44,7 @@ def test_that_holds_where_the_regions_lie_along_one_number_among_many():
         return X, random.random(len(X)) < expit(2 * X.x1 + X.x2)
 
     (X, y), (fresh, _) = rows(0), rows(1)
-    before, after = unconstrained(X, y, fresh), Unmeasured("sex").fit(X, y).predict(fresh)
+    before, after = unconstrained(X, y, fresh), learned(X, y, "sex").predict(fresh)
     assert (
         disparity_within(after, fresh, fresh.x0 > 0)
         < disparity_within(before, fresh, fresh.x0 > 0) / 2
@@ -60,7 +60,7 @@ def test_that_holds_where_the_bias_comes_through_another_column():
         return X, np.random.default_rng(seed + 9).random(len(X)) < expit(merit)
 
     (X, y), (fresh, _) = rows(0), rows(1)
-    before, after = unconstrained(X, y, fresh), Unmeasured("sex").fit(X, y).predict(fresh)
+    before, after = unconstrained(X, y, fresh), learned(X, y, "sex").predict(fresh)
     assert (
         disparity_within(after, fresh, fresh.area) < disparity_within(before, fresh, fresh.area) / 2
     )
@@ -72,7 +72,7 @@ def test_that_holds_where_the_bias_comes_through_another_column():
 )
 def test_each_metric_steers_selection(metric, pool):
     (X, y), (fresh, truth) = skewed(4000, 0), skewed(8000, 1)
-    model = Unmeasured("sex", metric=metric, favorable=True, pool=pool, n_regions=2).fit(X, y)
+    model = learned(X, y, "sex", metric=metric, favorable=True, pool=pool, n_regions=2)
     before, after = (
         metrics.bias(counts(decisions, fresh, truth), metric, 1)
         for decisions in (unconstrained(X, y, fresh), model.predict(fresh))
@@ -83,7 +83,7 @@ def test_each_metric_steers_selection(metric, pool):
 def test_consistency_gives_neighbours_the_same_decision():
     (X, y), (fresh, _) = skewed(4000, 0), skewed(4000, 1)
     neighbours = NearestNeighbors(n_neighbors=5).fit(fresh[["skill", "tenure"]]).kneighbors()[1]
-    model = Unmeasured("sex", metric="consistency").fit(X, y)
+    model = learned(X, y, "sex", metric="consistency")
     before, after = (
         (decisions[neighbours] != decisions[:, None]).mean()
         for decisions in (unconstrained(X, y, fresh), model.predict(fresh))
@@ -103,7 +103,7 @@ def test_the_tradeoff_runs_from_the_plain_model_to_the_fairest():
 def test_fairness_is_not_bought_by_approving_almost_nobody():
     X, y = skewed(4000, 0, shift=-2.5)
     held, free = (
-        Unmeasured("sex", accuracy_weight=0.3, max_rate_shift=shift).fit(X, y).predict(X).mean()
+        learned(X, y, "sex", accuracy_weight=0.3, max_rate_shift=shift).predict(X).mean()
         for shift in (0.25, None)
     )
     assert held > 0.68 * unconstrained(X, y, X).mean() > free
@@ -113,7 +113,7 @@ def test_fairness_is_not_bought_by_approving_almost_nobody():
 def test_the_rate_bound_also_holds_the_papers_combinations():
     X, y = skewed(4000, 0, shift=-2.5)
     held, free = (
-        Unmeasured("sex", pool="random_forest", max_rate_shift=shift).fit(X, y).predict(X).mean()
+        learned(X, y, "sex", pool="random_forest", max_rate_shift=shift).predict(X).mean()
         for shift in (0.05, None)
     )
     usual = unconstrained(X, y, X).mean()
@@ -122,7 +122,7 @@ def test_the_rate_bound_also_holds_the_papers_combinations():
 
 
 def test_models_per_group_serve_only_their_group():
-    model = Unmeasured("sex", pool="random_forest", per_group=True).fit(*skewed(1500, 0)).model_
+    model = learned(*skewed(1500, 0), "sex", pool="random_forest", per_group=True).model_
     served = {
         (
             model.groups.names[group],

@@ -8,7 +8,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 import falcc_db
 from falcc_db import FalccClassifier, OptionError
-from tests.support import Unmeasured, loans, sweep
+from tests.support import learned, loans, sweep
 from tests.training.tables import rates_by, ratio_by, skewed
 
 
@@ -89,6 +89,6 @@ def test_wrapping_keeps_the_approval_rate_of_the_model():
     columns = ["income", "debt_ratio"]
     strict = HistGradientBoostingClassifier(max_iter=20, class_weight={0: 4, 1: 1})
     own_rate = strict.fit(X[columns], y).predict(fresh[columns]).mean()
-    wrapped = Unmeasured("sex", pool=[strict]).fit(*loans(4000, seed=2))
+    wrapped = learned(*loans(4000, seed=2), "sex", pool=[strict])
     assert own_rate < 0.3
     assert wrapped.predict(fresh).mean() == pytest.approx(own_rate, abs=0.015)

@@ -17,7 +17,7 @@ from falcc_db.training.selection.goal import Goal
 from falcc_db.training.selection.matrices import Coding, Design
 from falcc_db.training.selection.objective import Objective
 from falcc_exporters.scorer import Scorer, depth, splits
-from tests.support import Unmeasured
+from tests.support import learned
 from tests.training.tables import skewed
 
 
@@ -64,10 +64,10 @@ def test_searching_a_few_groups_at_a_time_is_about_as_good_as_all_at_once(metric
 
 def test_taking_the_rows_in_runs_and_the_jobs_in_turn_changes_nothing(monkeypatch):
     X, y = skewed(500, 0)
-    expected = Unmeasured("sex").fit(X, y).predict_proba(X)
+    expected = learned(X, y, "sex").predict_proba(X)
     monkeypatch.setattr(parallel, "ROWS_AT_ONCE", 70)
     monkeypatch.setattr(parallel, "LARGE_TABLE", 0)
-    assert Unmeasured("sex").fit(X, y).predict_proba(X) == pytest.approx(expected, abs=1e-5)
+    assert learned(X, y, "sex").predict_proba(X) == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.thorough
@@ -77,10 +77,10 @@ def test_many_people_earn_more_trees_where_they_help(monkeypatch):
         merit = 4 * np.sin(3 * X.skill) + 4 * np.cos(4 * X.tenure)
         return X, np.random.default_rng(seed + 9).random(len(X)) < expit(merit)
 
-    usual = Unmeasured("sex", n_regions=1).fit(*rows(0))
+    usual = learned(*rows(0), "sex", n_regions=1)
     monkeypatch.setattr(scorecard, "MANY_PEOPLE", 2000)
     monkeypatch.setattr(scorecard, "PEOPLE_PER_FURTHER_ROUND", 1000)
-    larger = Unmeasured("sex", n_regions=1).fit(*rows(0))
+    larger = learned(*rows(0), "sex", n_regions=1)
     # A number that turns also has steps, each of which is a tree of one split.
     sizes = [[len(list(splits(t))) for t in m.model_.scorers[0].trees] for m in (usual, larger)]
     few, many = (sum(size for size in each if size > 1) for each in sizes)
@@ -95,9 +95,9 @@ def test_many_categories_get_the_points_that_they_add_beside_other_columns():
     X, _ = skewed(len(job), 0)
     X = X.assign(job=[f"job {n}" for n in job], skill=X.tenure - worth[job]).drop(columns="tenure")
     y = random.random(len(X)) < expit(3 * (X.skill + worth[job]))
-    model = Unmeasured("sex", n_regions=1).fit(X, y)
+    model = learned(X, y, "sex", n_regions=1)
     jobs = pd.DataFrame({"sex": "F", "skill": 0.0, "job": [f"job {n}" for n in range(100)]})
     assert np.corrcoef(model.decision_function(jobs), worth)[0, 1] > 0.95
     deep = [tree for tree in model.model_.scorers[0].trees if depth(tree) > 1]
     assert Scorer(tuple(deep)).columns <= {"skill"}
-    assert Unmeasured("sex").fit(X[["sex", "job"]][:1500], worth[job[:1500]] > 0).model_.features
+    assert learned(X[["sex", "job"]][:1500], worth[job[:1500]] > 0, "sex").model_.features

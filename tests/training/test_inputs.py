@@ -16,7 +16,7 @@ from falcc_db.datasets import make_loans
 from falcc_db.training.data.frames import as_table
 from tests.audit.building import serve_all
 from tests.engines.cases import always
-from tests.support import Unmeasured, loan_model, loans, require_module
+from tests.support import learned, loan_model, loans, require_module
 from tests.training.intake_support import features, taken_in, trained
 
 X, Y = loans(400)
@@ -71,18 +71,18 @@ def test_arrow_dictionaries_and_duckdb_relations(conn):
         (conn.from_df(X), conn.from_df(Y.to_frame())),
     ]
     for rows, labels in given:
-        model = Unmeasured("sex", n_regions=1).fit(rows, labels)
+        model = learned(rows, labels, "sex", n_regions=1)
         assert model.model_.columns == plain_model().model_.columns
         assert model.predict(rows).tolist() == plain_model().predict(X).tolist()
 
 
 def test_a_sparse_matrix_is_read_as_an_array():
     dense = np.column_stack([X.sex == "F", X.income, X.debt_ratio])
-    model = Unmeasured(0).fit(sparse.csr_matrix(dense), Y)
-    expected = Unmeasured(0).fit(dense, Y).predict(dense)
+    model = learned(sparse.csr_matrix(dense), Y, 0)
+    expected = learned(dense, Y, 0).predict(dense)
     assert model.predict(sparse.csr_array(dense)).tolist() == expected.tolist()
     with pytest.raises(LimitError, match="sparse matrix"):
-        Unmeasured(0).fit(sparse.csr_array((400, 10**6)), Y)
+        learned(sparse.csr_array((400, 10**6)), Y, 0)
 
 
 def test_rows_and_labels_in_different_orders_are_refused():
@@ -118,7 +118,7 @@ def test_cross_validation_runs_with_one_missing_number():
     one_missing = X.assign(income=X.income.mask(X.index == 0))
     assert (
         cross_val_score(
-            Unmeasured("sex", n_regions=1), one_missing, Y, cv=2, error_score="raise"
+            FalccClassifier("sex", n_regions=1), one_missing, Y, cv=2, error_score="raise"
         ).min()
         > 0.6
     )
@@ -132,7 +132,7 @@ def test_the_summary_lists_the_columns_that_are_read():
 def test_a_column_of_weights_works_as_sample_weight():
     weights = np.where(Y, 1, 3) * (X.index % 50 > 0)
     model = trained("table", X.assign(approved=Y, w=weights), weight="W")
-    assert model.model_ == Unmeasured("sex", n_regions=1).fit(X, Y, weights).model_
+    assert model.model_ == learned(X, Y, "sex", n_regions=1, sample_weight=weights).model_
     assert model.predict(X).mean() < plain_model().predict(X).mean() - 0.1
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import falcc_db
 from falcc_db import FalccClassifier, OptionError
-from tests.support import Unmeasured, loans, sweep
+from tests.support import learned, loans, sweep
 
 POOLS = sweep([{"pool": ["grade"]}, {"blind": True}, {}], quick=[0])
 
@@ -106,7 +106,7 @@ def test_declared_bounds_say_which_numbers_have_a_basis(tmp_path):
 )
 def test_bounds_that_cannot_be_meant_are_refused(bounds, message):
     with pytest.raises(falcc_db.FalccError, match=message):
-        Unmeasured("sex", bounds=bounds).fit(*borrowers())
+        learned(*borrowers(), "sex", bounds=bounds)
 
 
 def test_the_summary_says_when_a_special_code_widens_the_bounds():

@@ -16,7 +16,7 @@ from falcc_db.training import fitting
 from falcc_exporters import checking
 from falcc_exporters.export import export
 from falcc_exporters.preprocessing import steps_of
-from tests.support import Unmeasured, assert_parity, loans, sweep
+from tests.support import assert_parity, learned, loans, sweep
 
 
 def team_model(classifier):
@@ -39,7 +39,7 @@ def local_disparity(decisions, X):
 def test_a_fitted_model_comes_back_locally_fair_in_sql(conn):
     boosting = HistGradientBoostingClassifier(learning_rate=0.3, max_iter=20)
     theirs = team_model(boosting).fit(*loans(5000, seed=5))
-    ours = Unmeasured("sex", pool=[theirs]).fit(*loans(4000))
+    ours = learned(*loans(4000), "sex", pool=[theirs])
     fresh, truth = loans(4000, seed=1)
     assert (
         local_disparity(ours.predict(fresh), fresh)
@@ -54,7 +54,7 @@ def test_a_fitted_model_comes_back_locally_fair_in_sql(conn):
 
 def test_unfitted_models_take_the_table_as_it_is_and_the_better_one_wins():
     pool = [DecisionTreeClassifier(max_depth=1), LogisticRegression(), AdaFairClassifier(2)]
-    model = Unmeasured("sex", pool=pool).fit(*loans(3000))
+    model = learned(*loans(3000), "sex", pool=pool)
     assert model.score(*loans(2000, seed=1)) > 0.72
     chosen = model.decide(loans()[0]).falcc_model.map(lambda n: model.model_.pool[n].description)
     assert chosen.str.startswith("LogisticRegression").mean() > 0.7
@@ -65,7 +65,7 @@ def test_a_model_that_was_fitted_on_an_array_reads_the_columns_in_order():
     X, y = loans(1500)
     X = X[["debt_ratio", "income"]].assign(sex=(X.sex == "F") * 1.0)
     theirs = DecisionTreeClassifier(max_depth=4).fit(X.to_numpy(), y)
-    assert Unmeasured("sex", pool=theirs, n_regions=1).fit(X, y).score(X, y) > 0.68
+    assert learned(X, y, "sex", pool=theirs, n_regions=1).score(X, y) > 0.68
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_a_model_whose_classes_sort_the_other_way_is_turned_round():
     X, y = loans(1000)
     theirs = team_model(LogisticRegression()).fit(X, np.where(y, "10", "9"))
     labels = np.where(y, 10, 9)
-    assert Unmeasured("sex", pool=[theirs], n_regions=1).fit(X, labels).score(X, labels) > 0.7
+    assert learned(X, labels, "sex", pool=[theirs], n_regions=1).score(X, labels) > 0.7
 
 
 def test_the_summary_warns_of_a_model_that_has_seen_the_rows():
@@ -161,9 +161,7 @@ def test_every_fit_is_compared_with_its_library(kind, monkeypatch):
 def test_an_unfitted_booster_is_made_monotone(classifier, favorable):
     X, y = loans(300)
     options = {"favorable": favorable, "monotone": {"income": 1, "debt_ratio": -1}}
-    model = Unmeasured("sex", pool=[classifier], min_impact_ratio=None, **options).fit(
-        X, y == favorable
-    )
+    model = learned(X, y == favorable, "sex", pool=[classifier], min_impact_ratio=None, **options)
     assert model.score(X, y == favorable) > 0.68
     for change in ({"income": X.income * 1.1}, {"debt_ratio": X.debt_ratio * 0.8}):
         before, after = (

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 import falcc_db
 from falcc_db import FalccClassifier, OptionError
-from tests.support import ROOT, Unmeasured, loans, sweep
+from tests.support import ROOT, learned, loans, sweep
 from tests.training.tables import rates_by, ratio_by, skewed
 
 FRESH, TRUTH = loans(20_000, seed=1)
@@ -26,8 +26,9 @@ def fitted(**options):
 @pytest.mark.parametrize("pool", ["auto", "random_forest", "adafair", "own"])
 def test_no_probability_contradicts_a_decision(pool, blind):
     pool = [LogisticRegression(), LogisticRegression(C=1e-3)] if pool == "own" else pool
-    model = Unmeasured("sex", pool=pool, blind=blind, allow_proxies=pool != "auto", n_regions=3)
-    model.fit(*loans(800))
+    model = learned(
+        *loans(800), "sex", pool=pool, blind=blind, allow_proxies=pool != "auto", n_regions=3
+    )
     both, decisions = model.predict_proba(FRESH), model.predict(FRESH)
     assert both.sum(axis=1) == pytest.approx(1)
     assert 0 <= both.min() <= both.max() <= 1
@@ -53,7 +54,7 @@ def test_similar_people_fare_alike_wherever_it_is_cut(share):
 def test_a_group_that_was_favoured_gets_its_share_and_no_more_at_any_cut():
     (X, y), (fresh, _) = skewed(5000, 0), skewed(20_000, 1)
     X, fresh = (rows.assign(skill=rows.skill - 0.8 * (rows.sex == "M")) for rows in (X, fresh))
-    chances = Unmeasured("sex").fit(X, y).predict_proba(fresh)[:, 1]
+    chances = learned(X, y, "sex").predict_proba(fresh)[:, 1]
     for share in (0.15, 0.5, 0.85):
         assert np.ptp(rates_by(chances > np.quantile(chances, share), fresh.sex)) < 0.05
 

@@ -12,7 +12,7 @@ import falcc_db
 from falcc_db import FalccClassifier, OptionError
 from falcc_db.training.learners.learner import Learner
 from tests.formats.pinned import path_of
-from tests.support import Unmeasured, sweep
+from tests.support import learned, sweep
 from tests.training.tables import ratio_by, skewed
 
 
@@ -53,17 +53,18 @@ def measured():
     ("table", "kind"), sweep(list(enumerate(["number", "text", "many"] * 3)), quick=[0, 1, 2])
 )
 def test_shuffling_a_pure_proxy_changes_almost_no_decision(table, kind):
-    model = Unmeasured("sex", blind=True, on_unknown="decide")
-    model.fit(*lending(1500 + 500 * table, 0, kind, table))
+    model = learned(
+        *lending(1500 + 500 * table, 0, kind, table), "sex", blind=True, on_unknown="decide"
+    )
     assert changed_by_shuffling(model, lending(5000, 1, kind, table)[0]) < 0.02
 
 
 @pytest.mark.parametrize("weight", [0.5, 1])
 def test_a_column_without_points_is_not_read_and_no_answer_changes(monkeypatch, weight):
     (X, y), fresh = lending(2000, 0), lending(500, 1)[0]
-    model = Unmeasured("sex", blind=True, accuracy_weight=weight).fit(X, y)
+    model = learned(X, y, "sex", blind=True, accuracy_weight=weight)
     monkeypatch.setattr(Learner, "_stored_regions", lambda self, _: self.regions)
-    as_trained = Unmeasured("sex", blind=True, accuracy_weight=weight).fit(X, y)
+    as_trained = learned(X, y, "sex", blind=True, accuracy_weight=weight)
     assert "district" in [column.name for column in as_trained.model_.columns]
     assert len(model.model_.regions) > 1
     answers = ["falcc_prediction", "falcc_probability"]
@@ -74,20 +75,21 @@ def test_a_column_without_points_is_not_read_and_no_answer_changes(monkeypatch, 
 def test_a_proxy_of_past_unfairness_is_dropped():
     X, y = skewed(4000, 0)
     X["district"] = 2 * (X.sex == "M") + np.random.default_rng(1).normal(size=len(X))
-    assert changed_by_shuffling(Unmeasured("sex", blind=True).fit(X, y), X) < 0.02
+    assert changed_by_shuffling(learned(X, y, "sex", blind=True), X) < 0.02
 
 
 def test_allow_proxies_lets_the_proxy_even_out_the_groups():
-    model = Unmeasured("sex", blind=True, allow_proxies=True).fit(*lending(3000, 0))
+    model = learned(*lending(3000, 0), "sex", blind=True, allow_proxies=True)
     assert changed_by_shuffling(model, lending(5000, 1)[0]) > 0.03
 
 
 def test_each_column_keeps_the_share_of_its_plain_points_that_the_summary_gives():
     X, y = lending(3000, 0)
     X.loc[:29, "sex"] = "X"
-    plain = Unmeasured("sex", favorable=True, blind=True, accuracy_weight=1, min_impact_ratio=None)
+    plain = learned(
+        X, y, "sex", favorable=True, blind=True, accuracy_weight=1, min_impact_ratio=None
+    )
     fair, fresh = measured(), lending(4000, 1)[0]
-    plain.fit(X, y)
     kept = dict(fair.summary_.kept)
     assert 0 <= kept["income"] < 0.9 < kept["debt"] <= 1
     for name in ("income", "debt", "job", "district"):
@@ -139,8 +141,8 @@ def test_a_pool_that_cannot_be_weakened_asks_for_proxies_or_distilling(pool):
 
 
 def test_a_distilled_model_uses_no_proxy():
-    model = Unmeasured("sex", blind=True, pool=[LogisticRegression()], distill=True)
-    assert changed_by_shuffling(model.fit(*lending(2000, 0)), lending(5000, 1)[0]) < 0.02
+    model = learned(*lending(2000, 0), "sex", blind=True, pool=[LogisticRegression()], distill=True)
+    assert changed_by_shuffling(model, lending(5000, 1)[0]) < 0.02
 
 
 @pytest.mark.parametrize(("name", "allowed"), [("blind", True), ("default", False)])

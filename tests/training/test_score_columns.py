@@ -12,7 +12,7 @@ import falcc_db
 from falcc_db import FalccClassifier, OptionError
 from falcc_db.cli import main
 from falcc_exporters.export import export
-from tests.support import Unmeasured, assert_parity, loans
+from tests.support import assert_parity, learned, loans
 from tests.training.test_own_models import local_disparity, team_model
 
 BUREAU = team_model(LogisticRegression()).fit(*loans(1000, seed=5))
@@ -30,7 +30,7 @@ def scored(rows, seed=0):
 
 @pytest.fixture(scope="module")
 def model():
-    return Unmeasured("sex", pool=["bureau_score"]).fit(*scored(3000))
+    return learned(*scored(3000), "sex", pool=["bureau_score"])
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +74,7 @@ def test_a_score_may_point_the_other_way_in_any_unit(model):
         return X.assign(bureau_score=(900 - X.bureau_score) / 1024)
 
     X, y = scored(3000)
-    risk = Unmeasured("sex", pool="Bureau_Score", n_regions=1).fit(as_risk(X), y)
+    risk = learned(as_risk(X), y, "sex", pool="Bureau_Score", n_regions=1)
     (theirs,), (ours,) = risk.model_.scorers, model.model_.scorers
     np.testing.assert_allclose(900 + 1024 * theirs.score(as_risk(X)), ours.score(X), rtol=1e-4)
     assert risk.score(as_risk(X), y) > 0.7
@@ -103,7 +103,7 @@ def test_a_column_that_is_no_score_is_refused(pool, options, message):
 def test_a_boosters_class_1_is_matched_to_a_label_of_words_by_the_rows(booster):
     X, y = loans(600)
     labels = np.where(y, "approved", "declined")
-    assert Unmeasured("sex", pool=booster, n_regions=1).fit(X, labels).score(X, labels) > 0.68
+    assert learned(X, labels, "sex", pool=booster, n_regions=1).score(X, labels) > 0.68
 
 
 def test_a_fitted_search_gives_the_model_of_its_best_estimator():
@@ -111,7 +111,7 @@ def test_a_fitted_search_gives_the_model_of_its_best_estimator():
         team_model(LogisticRegression()), {"logisticregression__C": [1e-4, 1]}, cv=2
     )
     search.fit(*loans(300, seed=5))
-    model = Unmeasured("sex", pool=[search], n_regions=1).fit(*loans(300))
+    model = learned(*loans(300), "sex", pool=[search], n_regions=1)
     assert model.model_.scorers == (export(search.best_estimator_),)
 
 
@@ -132,6 +132,6 @@ def test_the_command_line_takes_a_column_and_a_saved_booster(booster, tmp_path):
 def test_an_undeclared_code_in_a_score_stands_for_what_its_holders_did(code):
     X, y = scored(1500)
     X.loc[::15, "bureau_score"] = code
-    (scorer,) = Unmeasured("sex", pool=["bureau_score"], n_regions=1).fit(X, y).model_.scorers
+    (scorer,) = learned(X, y, "sex", pool=["bureau_score"], n_regions=1).model_.scorers
     scores = scorer.score(X)
     assert np.quantile(scores, 0.1) < scores[0] < np.quantile(scores, 0.9)

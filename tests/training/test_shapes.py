@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from falcc_db import FalccClassifier, OptionError
 from falcc_db.model.scorecard import lines_of
-from tests.support import Unmeasured, sweep
+from tests.support import learned, sweep
 from tests.training.tables import ratio_by, skewed
 
 GRID = np.linspace(-2.5, 2.5, 200)
@@ -37,7 +37,7 @@ def turns(model, person, name):
 )
 def test_points_turn_only_where_the_outcomes_do(seed, options):
     X, y = curved(4000, seed)
-    model = Unmeasured("sex", **options).fit(X, y)
+    model = learned(X, y, "sex", **options)
     for _, person in X.head(5).iterrows():
         assert [turns(model, person, name) for name in ("amount", "years", "noise")] == [0, 1, 0]
 
@@ -45,7 +45,7 @@ def test_points_turn_only_where_the_outcomes_do(seed, options):
 def test_a_code_keeps_its_own_points_in_a_number_that_turns():
     X, y = curved(4000, 0)
     X.loc[:399, "years"], y[:400] = 99, np.arange(400) % 10 > 0
-    model = Unmeasured("sex", accuracy_weight=1, special_codes={"years": [99]}).fit(X, y)
+    model = learned(X, y, "sex", accuracy_weight=1, special_codes={"years": [99]})
     coded, peak, high = (model.predict_proba(X.assign(years=x))[:, 1].mean() for x in (99, 0, 2))
     assert high + 0.2 < peak < coded
 
@@ -53,13 +53,13 @@ def test_a_code_keeps_its_own_points_in_a_number_that_turns():
 def test_an_interaction_that_changes_sides_is_still_learned():
     X, _ = curved(4000, 0)
     y = np.random.default_rng(1).random(len(X)) < expit(X.a + 3 * X.b * np.sign(X.a))
-    model = Unmeasured("sex").fit(X[:3000], y[:3000])
+    model = learned(X[:3000], y[:3000], "sex")
     assert roc_auc_score(y[3000:], model.decision_function(X[3000:])) > 0.85
 
 
 @pytest.mark.parametrize("interactions", [True, False])
 def test_without_interactions_each_line_reads_one_column(interactions):
-    model = Unmeasured("sex", interactions=interactions).fit(*curved(4000, 0)).model_
+    model = learned(*curved(4000, 0), "sex", interactions=interactions).model_
     widths = Counter(len(line.criteria) for line in lines_of(model.scorers[0], model.features))
     assert (max(widths) > 1) == interactions
 
@@ -72,7 +72,7 @@ def test_only_a_scorecard_can_do_without_interactions():
 def test_the_plain_risk_model_has_one_cutoff_and_no_floor():
     (X, y), (fresh, _) = skewed(2000, 0), skewed(5000, 1)
     model = FalccClassifier("sex", favorable=True, accuracy_weight=1).fit(X, y)
-    free = Unmeasured("sex", accuracy_weight=1).fit(X, y)
+    free = learned(X, y, "sex", accuracy_weight=1)
     chances = model.predict_proba(fresh)
     assert (chances == free.predict_proba(fresh)).all()
     assert (chances == model.predict_proba(fresh.assign(sex="F"))).all()
