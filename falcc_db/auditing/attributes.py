@@ -7,16 +7,16 @@ import pandas as pd
 
 from falcc_db import limits
 from falcc_db.auditing.counting import Source
-from falcc_db.engines.duckdb.statistics import (
+from falcc_db.errors import DataError, OptionError
+from falcc_db.profile import Roles, TableFacts, profile_of
+from falcc_db.profile.spellings import with_groups
+from falcc_db.schema.columns import LARGEST, Column, ascii_lower
+from falcc_db.statistics.rates import (
     EVERYONE,
     UNKNOWN,
     attribute_splits,
     split_name,
 )
-from falcc_db.errors import DataError, OptionError
-from falcc_db.profile import Roles, TableFacts, profile_of
-from falcc_db.profile.spellings import with_groups
-from falcc_db.schema.columns import LARGEST, Column, ascii_lower
 
 
 def attributes_of(

@@ -14,7 +14,6 @@ from falcc_db.auditing.question import Question
 from falcc_db.compiler.counts import Measures
 from falcc_db.compiler.tables import DEFAULT_NAME
 from falcc_db.database.registry import Registry, Stored, registry_of
-from falcc_db.engines.duckdb.statistics import EVERYONE, OVERALL, listed_regions
 from falcc_db.errors import OptionError
 from falcc_db.files.notation import Notation
 from falcc_db.limits import MIN_PEOPLE
@@ -25,6 +24,7 @@ from falcc_db.options.declaring import Option, Section, takes
 from falcc_db.options.kinds import Favorable, listed
 from falcc_db.schema.columns import Column
 from falcc_db.sources.source import open_source
+from falcc_db.statistics.rates import EVERYONE, OVERALL, listed_regions
 
 _ROW = ["region", "description", "attribute", "group_name"]
 

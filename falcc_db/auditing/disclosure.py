@@ -13,9 +13,9 @@ import pandas as pd
 from falcc_db.auditing.attributes import by_group
 from falcc_db.auditing.sums import TINY, Sums
 from falcc_db.compiler.population import UNKNOWN
-from falcc_db.engines.duckdb.statistics import EVERYONE
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.schema.columns import Column
+from falcc_db.statistics.rates import EVERYONE
 
 GROUP = ["attribute", "group_name"]
 PARTS = ["segment", "region", "turned_out"]

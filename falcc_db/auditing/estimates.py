@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.auditing.counting import Source
-from falcc_db.compiler.counts import HEFT, Measures
+from falcc_db.compiler.counts import WEIGHT, Measures
 from falcc_db.compiler.inputs import ROW
 from falcc_db.compiler.population import UNKNOWN
 from falcc_db.schema.probabilities import NEGLIGIBLE, REST, has_rest
@@ -67,12 +67,12 @@ class Estimate:
         values = {f"falcc__{stem}_{n}": sql for n, sql in enumerate(self._chances)}
         chance = list(values)
         sums = {
-            f"{stem}_{power}_{a}_{b}": " * ".join([chance[a], chance[b], *[HEFT] * power])
+            f"{stem}_{power}_{a}_{b}": " * ".join([chance[a], chance[b], *[WEIGHT] * power])
             for power in (1, 2)
             for a, b in self._pairs
         }
         for number, each in enumerate(chance if with_scores else ()):
-            sums[f"{stem}_score_{number}"] = f"{each} * {HEFT} * falcc__moved"
+            sums[f"{stem}_score_{number}"] = f"{each} * {WEIGHT} * falcc__moved"
         return Measures({self.key: self.likeliest_sql}, values, sums)
 
     def _products(self, counts: pd.DataFrame, power: int) -> Floats:
@@ -83,7 +83,7 @@ class Estimate:
             matrices[:, a, b] = matrices[:, b, a] = sums
         return matrices
 
-    def tallies(self, counts: pd.DataFrame, place: int, regions: int, good: int) -> pd.DataFrame:
+    def tallies(self, counts: pd.DataFrame, slicing: int, regions: int, good: int) -> pd.DataFrame:
         """The rows that tallies.sql would give if the groups were known."""
         segments = ["", *counts.segment.dropna().unique()]
         scopes = pd.MultiIndex.from_product(
@@ -145,7 +145,7 @@ class Estimate:
         }
         rows.loc[len(rows)] = {"segment": "", "region": -1, "group_key": [], **counted}
         return rows.assign(
-            place=place, attribute=self.attribute, names=[[self.attribute]] * len(rows)
+            slicing=slicing, attribute=self.attribute, names=[[self.attribute]] * len(rows)
         )
 
     def scores(self, scored: pd.DataFrame, is_above: pd.Series) -> pd.DataFrame:

@@ -21,14 +21,6 @@ from falcc_db.auditing.whole import whole_table_model
 from falcc_db.compiler.counts import Measures
 from falcc_db.database.registry import Stored
 from falcc_db.engines.duckdb.dialect import DIALECT
-from falcc_db.engines.duckdb.drift import DRIFT, SHARES, column_histograms, drift_sql
-from falcc_db.engines.duckdb.statistics import (
-    attribute_splits,
-    listed_regions,
-    statistics_sql,
-    tallies_sql,
-    texts_sql,
-)
 from falcc_db.errors import OptionError
 from falcc_db.impact import in_memory
 from falcc_db.model.model import Model
@@ -36,6 +28,14 @@ from falcc_db.model.reasons import favorable_index
 from falcc_db.options.kinds import listed
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
+from falcc_db.statistics.drift import DRIFT, SHARES, column_histograms, drift_sql
+from falcc_db.statistics.rates import (
+    attribute_splits,
+    listed_regions,
+    statistics_sql,
+    tallies_sql,
+    texts_sql,
+)
 
 DECISIONS = ["attribute", "group_name", "decision", "people", "share"]
 
@@ -139,7 +139,9 @@ class Examination:
         self._binned = self.people.histograms([each.sql for each in histograms])
         queries = ("FROM counts", "FROM binned")
         is_trained = self.stored is not None
-        self._drift_sql = drift_sql(model, model.baseline, histograms, *queries, is_trained)
+        self._drift_sql = drift_sql(
+            DIALECT, model, model.baseline, histograms, *queries, is_trained
+        )
 
     def result(self) -> Audit:
         question, stored = self.question, self.stored
@@ -197,13 +199,14 @@ class Examination:
     def _rates(self) -> pd.DataFrame:
         question, frames = self.question, {"counts": self.counts}
         tallies = tallies_sql(
-            self.model, self.attributes, "FROM counts", DIALECT.literal(self.good)
+            DIALECT, self.model, self.attributes, "FROM counts", DIALECT.literal(self.good)
         )
         regions, good = len(listed_regions(self.model)), 1 if self.good is None else self.good
-        for place, each in enumerate(self.estimates, len(attribute_splits(self.attributes))):
-            frames[f"estimated_{place}"] = each.tallies(self.counts, place, regions, good)
-            tallies = f"({tallies}) UNION ALL BY NAME FROM estimated_{place}"
+        for slicing, each in enumerate(self.estimates, len(attribute_splits(self.attributes))):
+            frames[f"estimated_{slicing}"] = each.tallies(self.counts, slicing, regions, good)
+            tallies = f"({tallies}) UNION ALL BY NAME FROM estimated_{slicing}"
         sql = statistics_sql(
+            DIALECT,
             self.model,
             self.label,
             tallies,
@@ -211,7 +214,7 @@ class Examination:
             threshold=DIALECT.double(question.threshold),
             confidence=DIALECT.double(question.confidence),
             has_outcomes=DIALECT.literal(question.outcome is not None),
-            references=texts_sql(question.references),
+            references=texts_sql(DIALECT, question.references),
             version=DIALECT.literal(self.stored.version if self.stored else None),
         )
         return in_memory(sql, **frames)

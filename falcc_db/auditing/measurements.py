@@ -9,12 +9,12 @@ import pandas as pd
 
 from falcc_db.auditing.question import Question
 from falcc_db.compiler.population import UNKNOWN
-from falcc_db.engines.duckdb.statistics import EVERYONE
 from falcc_db.impact import SMALL_SHARE, failing
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.metrics import Metric
 from falcc_db.model.record import Record
 from falcc_db.schema.label import Label
+from falcc_db.statistics.rates import EVERYONE
 
 Verdict: TypeAlias = Literal[
     "pass", "fail", "inconclusive", "too little data", "favorable value needed"

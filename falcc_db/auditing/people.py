@@ -18,8 +18,8 @@ from falcc_db.compiler.population import (
     LOG_COLUMNS,
     VERSION,
     Log,
-    Lottery,
     Population,
+    RandomOrder,
     person_sql,
 )
 from falcc_db.compiler.program import nest
@@ -54,7 +54,7 @@ class People:
             person = _find_person(source, attributes, question)
         population = Population(
             engine.dialect,
-            Lottery(engine.row_number, engine.seeded_fraction),
+            RandomOrder(engine.row_number, engine.seeded_fraction),
             source.sql,
             attributes,
             decision=question.decision and source.text_sql(question.decision),
@@ -68,8 +68,8 @@ class People:
         notes = _lacking_inputs(source, population)
         if person or key:
             notes.append(
-                f"Rows with the same {person or key} are one person, so one of them was drawn by "
-                f"lot{', and one in each segment' * bool(question.by)}. Without that column, "
+                f"Rows with the same {person or key} are one person, so one of them was drawn at "
+                f"random{', and one in each segment' * bool(question.by)}. Without that column, "
                 "every row would count."
             )
         return cls(source, population, notes)

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import pandas as pd
 
 from falcc_db.auditing.disclosure import GROUP, Disclosure
-from falcc_db.engines.duckdb.drift import DRIFT
-from falcc_db.engines.duckdb.statistics import EVERYONE
 from falcc_db.limits import MIN_PEOPLE
+from falcc_db.statistics.drift import DRIFT
+from falcc_db.statistics.rates import EVERYONE
 
 SMALL = f"(groups of under {MIN_PEOPLE})"
 """This is shown in place of the name of a group that only a few people are in."""

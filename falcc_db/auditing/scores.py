@@ -12,13 +12,13 @@ from falcc_db.auditing.disclosure import GROUP
 from falcc_db.auditing.estimates import Estimate
 from falcc_db.auditing.people import People
 from falcc_db.auditing.ranking import Ranking
-from falcc_db.compiler.counts import HEFT, Measures
-from falcc_db.engines.duckdb.statistics import EVERYONE, attribute_splits, split_name
+from falcc_db.compiler.counts import WEIGHT, Measures
 from falcc_db.errors import DataError, OptionError
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.options.kinds import listed
 from falcc_db.profile.codes import codes_in
 from falcc_db.schema.columns import LARGEST, Column
+from falcc_db.statistics.rates import EVERYONE, attribute_splits, split_name
 
 BANDS = 10
 """Calibration is measured in deciles of everyone's scores. The median is one of their edges."""
@@ -91,8 +91,8 @@ class Scores:
             },
             values={"falcc__moved": f"{self.sql} - {double(self._middle['high'])}"},
             sums={
-                "score_sum": f"{HEFT} * falcc__moved",
-                "score_squares": f"{HEFT} * falcc__moved * falcc__moved",
+                "score_sum": f"{WEIGHT} * falcc__moved",
+                "score_squares": f"{WEIGHT} * falcc__moved * falcc__moved",
             },
         )
 

@@ -48,5 +48,5 @@ def whole_table_model(
     sample = Sample(
         label, features, groups, rows, got, groups.assign(rows), weights, weights, everyone
     )
-    verdicts = replace(model.judge(rows), margins=got)
-    return replace(model, baseline=measure_baseline(model, sample, verdicts))
+    judgments = replace(model.judge(rows), margins=got)
+    return replace(model, baseline=measure_baseline(model, sample, judgments))

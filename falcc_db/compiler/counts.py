@@ -16,8 +16,8 @@ from falcc_exporters.dialect import Dialect
 from falcc_sql import fill
 
 COLUMNS_PER_SCAN = 20
-"""Each column of a scan is compared with each other's place, so a wide table takes several."""
-HEFT = "falcc__heft"
+"""Each column of a scan is compared with each other's number, so a wide table takes several."""
+WEIGHT = "falcc__row_weight"
 """This is the name by which sums read a row's weight."""
 """These folded texts stand for a missing decision or outcome."""
 BAD_WEIGHTS = "Every weight must be a finite number, and at least 0. Correct or remove those rows."
@@ -71,12 +71,12 @@ def counts_sql(
     read = {f"falcc__{name}": sql for name, sql in keys.items()}
     read |= population.segment_keys | population.group_keys
     first_step, *later = program.steps(decided.values()) or [{}]
-    first_step = {**first_step, **read, **measures.values, HEFT: weight or dialect.double(1)}
-    heft = f"CASE WHEN {HEFT} BETWEEN 0 AND {dialect.double(LARGEST)} THEN {HEFT} END"
+    first_step = {**first_step, **read, **measures.values, WEIGHT: weight or dialect.double(1)}
+    usable = f"CASE WHEN {WEIGHT} BETWEEN 0 AND {dialect.double(LARGEST)} THEN {WEIGHT} END"
     sums = {
         "people": "COUNT(*)",
-        "weight_sum": f"SUM({heft})" if weight else dialect.as_double("COUNT(*)"),
-        "weight_squares": f"SUM({heft} * {HEFT})" if weight else dialect.as_double("COUNT(*)"),
+        "weight_sum": f"SUM({usable})" if weight else dialect.as_double("COUNT(*)"),
+        "weight_squares": f"SUM({usable} * {WEIGHT})" if weight else dialect.as_double("COUNT(*)"),
         **{name: f"SUM({sql})" for name, sql in measures.sums.items()},
     }
     results = {"region": no_number, **dict.fromkeys(texts, dialect.as_text("NULL")), **decided}
@@ -94,7 +94,7 @@ def counts_sql(
         "counts.sql",
         results=listed(results | {"complaint": first_known(complaints)}),
         keys=", ".join([*decided.values(), *read]),
-        sums=listed(sums | {"weighed": f"COUNT({heft if weight else '*'})"}),
+        sums=listed(sums | {"weighed": f"COUNT({usable if weight else '*'})"}),
         rows=nest([first_step, *later], population.rows, dialect, where=where),
     )
 
@@ -127,22 +127,22 @@ def bin_sql(column: Column, distribution: Distribution, inputs: Inputs) -> str:
 
 
 def histograms_sql(population: Population, bins: Sequence[str]) -> str:
-    """Count the `people` of each `segment`, `place` in `bins`, and `number` that its SQL gives."""
+    """Count the `people` of each `segment`, `item` in `bins`, and `number` that its SQL gives."""
     dialect, keys, bins = population.dialect, population.segment_keys, bins or ["0"]
     scans = []
     for start in range(0, len(bins), COLUMNS_PER_SCAN):
-        places = range(len(bins))[start : start + COLUMNS_PER_SCAN]
-        numbers = " ".join(f"WHEN {place} THEN falcc__bin_{place}" for place in places)
-        step = keys | {f"falcc__bin_{n}": bins[n] for n in places}
+        items = range(len(bins))[start : start + COLUMNS_PER_SCAN]
+        numbers = " ".join(f"WHEN {item} THEN falcc__bin_{item}" for item in items)
+        step = keys | {f"falcc__bin_{n}": bins[n] for n in items}
         scans.append(
             fill(
                 "histograms.sql",
                 segment=listed(population.segment_columns),
-                keys=", ".join([*keys, "place"]),
+                keys=", ".join([*keys, "item"]),
                 rows=nest([step], population.rows, dialect, where=population.flag(HAS_INPUTS)),
                 fence=dialect.fence,
-                places=" UNION ALL ".join(f"SELECT {place} AS place" for place in places),
-                number=f"CASE place {numbers} END",
+                items=" UNION ALL ".join(f"SELECT {item} AS item" for item in items),
+                number=f"CASE item {numbers} END",
             )
         )
     return "\nUNION ALL\n".join(scans)

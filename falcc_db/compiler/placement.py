@@ -78,8 +78,11 @@ def by_group(groups: Groups, results: Sequence[Constant], inputs: Inputs, *, str
     # The values' positions are the digits of one number, which names the combination.
     sizes = [len(column.categories) + 1 for column in groups.columns]
     digits = [
-        {value: n * math.prod(sizes[:place]) for n, value in enumerate([*column.categories, None])}
-        for place, column in enumerate(groups.columns)
+        {
+            value: n * math.prod(sizes[:position])
+            for n, value in enumerate([*column.categories, None])
+        }
+        for position, column in enumerate(groups.columns)
     ]
     number = add_up(
         [

@@ -23,7 +23,7 @@ LOG_COLUMNS = KEY, BATCH, VERSION, GROUP = tuple(
 IN_WHOLE, HAS_INPUTS = "falcc__in_whole", "falcc__has_inputs"
 
 
-class Lottery(NamedTuple):
+class RandomOrder(NamedTuple):
     """How an engine numbers its rows, and makes a seeded fraction of such a number."""
 
     row_number: str
@@ -98,7 +98,7 @@ class Population:
     """`table` is SQL for the rows. Every other text is SQL about one of them."""
 
     dialect: Dialect
-    lottery: Lottery
+    order: RandomOrder
     table: str
     attributes: Sequence[Column] = ()
     decision: str | None = None
@@ -135,8 +135,8 @@ class Population:
             is_tracked=f"{person} IS NOT NULL OR {log.is_entry if log else 'FALSE'}",
             has_inputs=log.has_inputs(self.table, dialect) if log else "TRUE",
             is_decided=self.is_decided,
-            row_number=self.lottery.row_number,
-            lot=self.lottery.fraction("falcc__lot", 1),
+            row_number=self.order.row_number,
+            random_key=self.order.fraction("falcc__position", 1),
         )
         return f"({sql})"
 

@@ -40,7 +40,7 @@ class ReasonCodes:
         self._favorable = let("favorable", "INTEGER", favorable)
         self._declined = let("declined", "BOOLEAN", f"{decision.decision} <> {self._favorable}")
         goods = (0, 1) if self._model.favorable is None else (self._model.favorable,)
-        self._benchmarks = [reasons.benchmark_of(self._model, good) for good in goods]
+        self._baselines = [reasons.baseline_of(self._model, good) for good in goods]
         self._members = reasons.members_of(self._model)
 
     def ranked(self) -> tuple[str, ...]:
@@ -104,9 +104,9 @@ class ReasonCodes:
         """The key of each factor, which is NULL unless it is a main reason."""
         costliest = self._let("costliest", "BIGINT", self._dialect.greatest(["1", *points]))
         decisive, features, keys = self._decisive(), len(self._model.features), []
-        ratios = [reasons.minor_ratios(self._model, each) for each in self._benchmarks]
+        ratios = [reasons.minor_ratios(self._model, each) for each in self._baselines]
         for position, (lost, columns) in enumerate(zip(points, self._members, strict=True)):
-            ratio = self._by_benchmark([each[position] for each in ratios])
+            ratio = self._by_baseline([each[position] for each in ratios])
             branches = f"WHEN {lost} * {ratio} >= {costliest} THEN {lost}"
             if turned := [decisive[n - features] for n in columns if n >= features]:
                 branches = f"WHEN {' OR '.join(turned)} THEN {reasons.DECISIVE} {branches}"
@@ -114,7 +114,7 @@ class ReasonCodes:
             keys.append(self._let(f"key_{position}", "BIGINT", key))
         return keys
 
-    def _by_benchmark(self, values: Sequence[float]) -> str:
+    def _by_baseline(self, values: Sequence[float]) -> str:
         """The constant that goes with the favourable decision."""
         literals = list(map(self._dialect.literal, values))
         return self._dialect.case(self._favorable, literals) if len({*values}) > 1 else literals[0]
@@ -125,8 +125,8 @@ class ReasonCodes:
 
         def of_column(number: int) -> str:
             column = model.features[number]
-            ranges = [ordinary_range(each, column) for each in self._benchmarks]
-            low, high = map(self._by_benchmark, zip(*ranges, strict=True))
+            ranges = [ordinary_range(each, column) for each in self._baselines]
+            low, high = map(self._by_baseline, zip(*ranges, strict=True))
             return direction_sql(self._decision, number, named[column.name], low, high)
 
         found = [dialect.cast("NULL", "VARCHAR")] * len(self._members)
@@ -147,7 +147,7 @@ class ReasonCodes:
             each.decision: [
                 *map(ScorerParts.points, self._parts, reasons.shortfalls_of(model, each))
             ]
-            for each in self._benchmarks
+            for each in self._baselines
         }
 
         def points(name: str) -> str:

@@ -13,7 +13,7 @@ from falcc_db.compiler.passes import require_compilable
 from falcc_db.engines.boundaries import check_rows
 from falcc_db.engines.lookup import WRITERS
 from falcc_db.engines.probes import PROBE_TYPES
-from falcc_db.engines.query import QueryWriter, Rows
+from falcc_db.engines.query import ConstantRows, QueryWriter
 from falcc_db.errors import LimitError, OptionError
 from falcc_db.model import reasons as python
 from falcc_db.model.model import Model
@@ -123,7 +123,7 @@ class PlainQuery:
             count = max(count * room // size, FEWEST_ROWS)
         return sql
 
-    def _answered_rows(self) -> tuple[dict[str, str], Rows]:
+    def _answered_rows(self) -> tuple[dict[str, str], ConstantRows]:
         """The type of each column, and the rows."""
         model, rows = self.model, check_rows(self.model)
         answers = model.decide(rows)
@@ -138,7 +138,7 @@ class PlainQuery:
         cells = pd.concat([rows, answers], axis=1).astype(object).itertuples(index=False)
         return types, [[_constant(cell) for cell in row] for row in cells]
 
-    def _subquery(self, types: Mapping[str, str], rows: Rows) -> str:
+    def _subquery(self, types: Mapping[str, str], rows: ConstantRows) -> str:
         written, columns = {}, {}
         for number, (name, sql_type) in enumerate(types.items()):
             cell = f"falcc__cell_{number}"

@@ -44,7 +44,8 @@ def require_same_units(engine: Engine, source: str, model: Model, where: str = "
     inputs, others = source_inputs(engine.dialect), [c for c in read if c.kind != "date"]
     values = [*map(inputs.raw, amounts), *(bin_sql(c, stored[c.name], inputs) for c in others)]
     names = ", ".join(inputs.reference(column.name) for column in read)
-    rows = f"SELECT {names}, {engine.row_number} AS falcc__lot FROM {source} AS {ROW} WHERE {where}"
+    numbered = f"{engine.row_number} AS falcc__position"
+    rows = f"SELECT {names}, {numbered} FROM {source} AS {ROW} WHERE {where}"
     batch = _sample(engine, rows, values).items()
     # The amounts come first, and the bins follow.
     given = {c.name: each for c, (_, each) in zip(amounts, batch, strict=False)}
@@ -72,8 +73,8 @@ def _times(factor: float) -> str:
 
 def _sample(engine: Engine, rows: str, values: Sequence[str]) -> pd.DataFrame:
     """It takes one pass. The first rows would not do, since a batch may be sorted."""
-    lot = engine.seeded_fraction("falcc__lot", 0)
-    drawn = f"SELECT * FROM ({rows}) AS {ROW} ORDER BY {lot} ASC LIMIT {LOOKED_AT}"
+    random_key = engine.seeded_fraction("falcc__position", 0)
+    drawn = f"SELECT * FROM ({rows}) AS {ROW} ORDER BY {random_key} ASC LIMIT {LOOKED_AT}"
     items = ", ".join(f"{sql} AS falcc__{number}" for number, sql in enumerate(values))
     return engine.frame(f"SELECT {items} FROM ({drawn}) AS {ROW}").astype(float)
 
@@ -96,12 +97,12 @@ def _factor(column: Column, stored: Distribution, given: pd.Series, part: float)
         # No unit changes a zero, and many zeros would drown the amounts.
         values, shares[:-1][edges <= 0] = values[values > 0], 0
     below = np.cumsum(shares)[:-1] / (shares.sum() or 1)
-    is_telling = (shares[:-1] > 0) & (below < 1)
-    if len(values) < FEWEST_VALUES or is_telling.sum() < FEWEST_EDGES:
+    is_informative = (shares[:-1] > 0) & (below < 1)
+    if len(values) < FEWEST_VALUES or is_informative.sum() < FEWEST_EDGES:
         return None
     if _part(pd.Series(np.searchsorted(edges, values)), list(shares / shares.sum())) >= part / 2:
         return None
-    edges, below, values = edges[is_telling], below[is_telling], np.sort(values)
+    edges, below, values = edges[is_informative], below[is_informative], np.sort(values)
 
     def distances(factors: Floats) -> Floats:
         now = np.searchsorted(values, edges / factors[:, None], side="right") / len(values)

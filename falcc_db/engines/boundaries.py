@@ -63,12 +63,12 @@ def scoring_rows(model: Model, others: pd.DataFrame) -> pd.DataFrame:
 def _extremes(model: Model, rows: pd.DataFrame) -> pd.DataFrame:
     """The lowest and highest scoring row between each two knots, those at the cut-offs first."""
     read = model.read(rows)
-    verdicts = model.judge(read)
-    probabilities, margins = model.probabilities(verdicts), pd.Series(verdicts.margins)
+    judgments = model.judge(read)
+    probabilities, margins = model.probabilities(judgments), pd.Series(judgments.margins)
     # Beyond the outer knots the map is flat, and the last piece ends where that begins.
     pieces = [np.searchsorted(model.levels, probabilities, side) for side in ("left", "right")]
     between = margins[~model.abstains(read)].groupby(
-        [pd.Series(key) for key in (verdicts.members, verdicts.decisions, *pieces)]
+        [pd.Series(key) for key in (judgments.members, judgments.decisions, *pieces)]
     )
     ends = margins[np.union1d(between.idxmin(), between.idxmax())]
     return rows.iloc[ends.abs().sort_values(kind="stable").index].reset_index(drop=True)
@@ -78,8 +78,8 @@ def border_rows(model: Model, others: pd.DataFrame) -> pd.DataFrame:
     """Pairs of rows that are all but equal, and yet differ in their region or their decision."""
 
     def answers(rows: pd.DataFrame) -> Indices:
-        verdicts = model.judge(model.read(rows))
-        return 2 * verdicts.regions + verdicts.decisions
+        judgments = model.judge(model.read(rows))
+        return 2 * judgments.regions + judgments.decisions
 
     names = [column.name for column in model.features if column.kind == "number"]
     start = others[~model.abstains(model.read(others))]

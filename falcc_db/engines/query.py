@@ -15,7 +15,7 @@ from falcc_db.model.model import Model
 from falcc_exporters.dialect import Constant, Dialect
 from falcc_exporters.scorer import pairwise
 
-Rows: TypeAlias = Sequence[Sequence[Constant]]
+ConstantRows: TypeAlias = Sequence[Sequence[Constant]]
 MOST_ARGUMENTS = 100
 """SQLite and Trino take at most 127 arguments in a call."""
 RESERVED = f"(SELECT {', '.join(f'1 AS {name}' for name in OUTPUTS)}) AS falcc__reserved"
@@ -54,11 +54,11 @@ class QueryWriter(ABC):
         """The items of a SELECT that gives each SQL expression one of the user's names."""
         return listed({self.dialect.identifier(name): sql for name, sql in columns.items()})
 
-    def rows(self, types: Mapping[str, str], rows: Rows) -> str:
+    def rows(self, types: Mapping[str, str], rows: ConstantRows) -> str:
         """A table of constants for a FROM clause. `types` has the name and type of each column."""
         return f"(VALUES\n{self.tuples(rows)}\n) AS falcc__rows ({', '.join(types)})"
 
-    def tuples(self, rows: Rows) -> str:
+    def tuples(self, rows: ConstantRows) -> str:
         return ",\n".join(f"({self.dialect.literals(row)})" for row in rows)
 
 
@@ -97,7 +97,7 @@ def unscored(source: str) -> str:
     return f"(SELECT {ROW}.* FROM {source} AS {ROW}\nCROSS JOIN {RESERVED}\nWHERE {IS_UNSCORED})"
 
 
-def as_json(rows: Rows) -> str:
+def as_json(rows: ConstantRows) -> str:
     """JSON has no infinite numbers, so they are written as texts, which a cast to double reads."""
     spelled = {math.inf: "Infinity", -math.inf: "-Infinity"}
     cells = [[spelled.get(c, c) if isinstance(c, float) else c for c in row] for row in rows]

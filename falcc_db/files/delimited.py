@@ -76,7 +76,7 @@ def read_delimited(file: File, path: Path, wanted: Collection[str]) -> None:
         layout.load_rows(file, cells, [f"c{position}" for position in range(width)])
     # Only a message needs a row's line, so the lines are counted when there is one.
     source = file.source
-    file.place = lambda row: f"{source}, line {next(islice(people(), row, None))[0]}"
+    file.locate = lambda row: f"{source}, line {next(islice(people(), row, None))[0]}"
     file.presumes_point = separator == ","
     layout.name_columns(file, titles[:width])
     refuse_non_people(file)

@@ -39,7 +39,7 @@ class File:
     notation: Notation
     names: dict[int, str] = field(default_factory=dict)
     """The header's text for the column at each position."""
-    place: Callable[[int], str] = str
+    locate: Callable[[int], str] = str
     """This says where a user finds a row, as in `a.csv, line 7`."""
     kinds: dict[int, Kind | None] = field(default_factory=dict)
     """What Parquet says of each column. In the other formats, every cell is loaded as text."""
@@ -107,7 +107,7 @@ class File:
             row = self.first_row(f"{self.text(first)} IS DISTINCT FROM {self.text(twin)}")
             if row is not None:
                 raise DataError(
-                    f"{self.place(row)}: the columns {self.names[first]!r} and "
+                    f"{self.locate(row)}: the columns {self.names[first]!r} and "
                     f"{self.names[twin]!r} go by one name, but differ. {fix}"
                 )
         return first
@@ -130,6 +130,6 @@ class File:
 
     def fault(self, position: int, row: int, problem: str) -> DataError:
         return DataError(
-            f"{self.place(row)}: the column {trim(self.names[position])!r} holds "
+            f"{self.locate(row)}: the column {trim(self.names[position])!r} holds "
             f"{shown(self.cell(position, row))}, {problem}"
         )

@@ -43,7 +43,7 @@ def refuse_non_people(file: File) -> None:
             footer = len(found) + (file.notation.skip_footer or 0)
             fix = f"Delete it, or give --skip-footer {footer}."
         raise DataError(
-            f"{file.place(row)} starts with {shown(found[row])}, and looks like a total or a "
+            f"{file.locate(row)} starts with {shown(found[row])}, and looks like a total or a "
             f"remark. {fix} If every row is a person's, give --skip-footer 0."
         )
 

@@ -194,16 +194,16 @@ def _joined(source: str, parts: list[File]) -> File:
     starts = [0, *accumulate(part.rows for part in parts)]
     first.engine.execute("; ".join(f"DROP TABLE {part.table}" for part in parts))
 
-    def place(row: int) -> str:
+    def locate(row: int) -> str:
         number = bisect_right(starts, row) - 1
-        return parts[number].place(row - starts[number])
+        return parts[number].locate(row - starts[number])
 
     kinds = {column.name: column.kind for column in first.engine.describe("falcc__parts")}
     return replace(
         first,
         table="falcc__parts",
         source=source,
-        place=place,
+        locate=locate,
         kinds={position: kinds[f"c{position}"] for position in first.kinds},
         notes=[f"Read {len(parts)} files.", *(f"{p.source}: {n}" for p in parts for n in p.notes)],
     )

@@ -28,7 +28,7 @@ def read_parquet(file: File, path: Path, wanted: Collection[str]) -> None:
             f"{source} cannot be read as Parquet ({error}). Export it again."
         ) from error
     file.kinds = dict(enumerate(column.kind for column in file.engine.describe(file.table)))
-    file.has_nulls, file.place = True, lambda row: f"{source}, row {row + 1}"
+    file.has_nulls, file.locate = True, lambda row: f"{source}, row {row + 1}"
 
 
 def read_json(file: File, path: Path, wanted: Collection[str]) -> None:
@@ -38,7 +38,7 @@ def read_json(file: File, path: Path, wanted: Collection[str]) -> None:
         stream.writelines(line.rstrip("\r\n") + "\n" for line in lines_of(file, path))
     is_array = next(filter(str.strip, lines_of(file, path)), "").lstrip().startswith("[")
 
-    def place(row: int) -> str:
+    def locate(row: int) -> str:
         numbers = (n for n, line in enumerate(lines_of(file, path), 1) if line.strip())
         where = f"record {row + 1}" if is_array else f"line {next(islice(numbers, row, None))}"
         return f"{source}, {where}"
@@ -58,10 +58,10 @@ def read_json(file: File, path: Path, wanted: Collection[str]) -> None:
     ):
         if record_type != "OBJECT":
             problem = "a JSON object" if record_type else "valid JSON"
-            raise DataError(f"{place(row)} is not {problem}. Give one object per line.")
+            raise DataError(f"{locate(row)} is not {problem}. Give one object per line.")
         if len(set(keys)) < len(keys):
             twin = max(keys, key=keys.count)
-            raise DataError(f"{place(row)} is ambiguous: the key {twin!r} is repeated. Keep one.")
+            raise DataError(f"{locate(row)} is ambiguous: the key {twin!r} is repeated. Keep one.")
         file.names = dict(enumerate(dict.fromkeys([*file.names.values(), *keys])))
     if not file.names:
         raise DataError(f"{source} is empty. Give one JSON object per line.")
@@ -76,5 +76,5 @@ def read_json(file: File, path: Path, wanted: Collection[str]) -> None:
         f"SELECT json ->> {paths} AS texts, json_type(json, {paths}) AS types FROM {file.table}"
     )
     load(file, f"SELECT {', '.join(cells)} FROM ({parsed})", 2 * len(file.names))
-    file.place = place
+    file.locate = locate
     file.has_nulls = file.has_cell_types = file.presumes_point = True

@@ -38,7 +38,7 @@ def read_values(file: File, position: int, kind: Kind, or_else: str = "") -> str
         raise file.fault(position, seen.unreadable, problem + or_else)
     if not seen.fitting:
         first, second = sorted(seen.misfits)
-        other = f"{file.place(first).rpartition(', ')[2]} has {shown(file.cell(position, first))}"
+        other = f"{file.locate(first).rpartition(', ')[2]} has {shown(file.cell(position, first))}"
         raise file.fault(position, second, f"but {other}. Write its {kind}s in one way.{or_else}")
     if kind == "number" and seen.percent is not None and not file.notation.percent:
         problem = "and 5% may be 0.05 or 5. Say which: --percent fraction or --percent points"

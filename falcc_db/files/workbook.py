@@ -68,7 +68,7 @@ def _load(file: File, rows: Iterator[Row], wanted: Collection[str]) -> None:
 
     layout.load_rows(file, typed(), [f"{c}{n}" for c in "ct" for n in range(len(titles))])
     layout.name_columns(file, list(map(str, titles)))
-    file.has_cell_types, file.place = True, lambda row: f"{source}, row {numbers[row]}"
+    file.has_cell_types, file.locate = True, lambda row: f"{source}, row {numbers[row]}"
 
 
 def _choose_sheet(file: File, sheets: list[Any], wanted: Collection[str]) -> Any:

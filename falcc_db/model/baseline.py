@@ -32,7 +32,7 @@ class Distribution:
 
 @dataclass(frozen=True)
 class Averages:
-    """One scorer on the people of a benchmark."""
+    """One scorer on the people of a baseline."""
 
     unit: float
     """The size of a point, the whole number that reasons are counted in."""
@@ -43,7 +43,7 @@ class Averages:
 
 
 @dataclass(frozen=True)
-class Benchmark:
+class ReasonBaseline:
     """The people whom reasons compare a person with, if `decision` is the favourable one."""
 
     decision: int
@@ -62,5 +62,5 @@ class Baseline:
     groups: tuple[float, ...]
     decisions: tuple[float, ...]
     columns: tuple[Distribution, ...]
-    benchmarks: tuple[Benchmark, ...]
+    for_reasons: tuple[ReasonBaseline, ...]
     """For the favourable decision, or for both if training was not told which that is."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from falcc_db.model.baseline import Benchmark
+from falcc_db.model.baseline import ReasonBaseline
 from falcc_db.model.factors import MISSING, SIDES
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import LARGEST, Column
@@ -30,20 +30,20 @@ def named_values(model: Model) -> dict[str, dict[Any, str]]:
     return {c.name: {value: c.show(value) for value in values[c.name]} for c in model.features}
 
 
-def ordinary_range(benchmark: Benchmark, column: Column) -> tuple[float, float]:
+def ordinary_range(baseline: ReasonBaseline, column: Column) -> tuple[float, float]:
     """Where training found no such range, none of the column's numbers is called high or low."""
-    found = (each[1:] for each in benchmark.ordinary if each[0] == column.name)
+    found = (each[1:] for each in baseline.ordinary if each[0] == column.name)
     return next(found, (-LARGEST, LARGEST))
 
 
-def directions_of(model: Model, benchmark: Benchmark, rows: Rows) -> NDArray[np.object_]:
+def directions_of(model: Model, baseline: ReasonBaseline, rows: Rows) -> NDArray[np.object_]:
     """By row and column. A sensitive value has none, nor has one that the neutral rule replaced."""
     directions = np.full((len(rows.values), len(model.columns)), None, object)
     named = named_values(model)
     for column, found in zip(model.features, directions.T, strict=False):
         values, faults = rows.values[column.name], rows.faults[column.name]
         if column.kind in SIDES:
-            low, high = ordinary_range(benchmark, column)
+            low, high = ordinary_range(baseline, column)
             found[values < low], found[values > high] = SIDES[column.kind]
         is_named = values.isin(list(named[column.name])).to_numpy()
         found[is_named] = [named[column.name][value] for value in values[is_named]]

@@ -30,6 +30,8 @@ def _from_format_1(stored: Stored) -> None:
 def _from_format_2(stored: Stored) -> None:
     """Until then, every blind model was free to use proxies."""
     stored["options"]["allow_proxies"] = stored["model"].get("blind", False)
+    if baseline := stored["model"].get("baseline"):
+        baseline["for_reasons"] = baseline.pop("benchmarks")
     # Format 2 stored a model that was trained in format 1 without what that one lacked.
     if stored.get("trained_in_format") == 1:
         _split_first_bins(stored["model"])

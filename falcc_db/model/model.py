@@ -34,7 +34,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class Judgments:
     """How each row is decided, with the neutral rule applied even where the model abstains."""
 
     regions: Indices
@@ -95,7 +95,7 @@ class Model:
     def read(self, frame: pd.DataFrame) -> Rows:
         return read_rows(frame, self.columns)
 
-    def judge(self, rows: Rows) -> Verdicts:
+    def judge(self, rows: Rows) -> Judgments:
         regions, groups = self.regions.assign(rows.values), self.scoring_groups.assign(rows)
         members = np.array(self.model_map, np.intp)[regions, groups]
         scorers = np.array([member.scorer for member in self.pool])[members]
@@ -104,14 +104,14 @@ class Model:
             served = scorers == number
             scores[served] = scorer.score(rows.values if served.all() else rows.values[served])
         margins = scores - np.array([member.cutoff for member in self.pool])[members]
-        return Verdicts(regions, groups, members, scores, margins)
+        return Judgments(regions, groups, members, scores, margins)
 
-    def probabilities(self, verdicts: Verdicts) -> Floats:
+    def probabilities(self, judgments: Judgments) -> Floats:
         """Each row's probability of the label's second value, or NaN if the model has no levels."""
-        found = np.full(len(verdicts.scores), np.nan)
-        for number in np.unique(verdicts.members) if self.levels else ():
-            served, knots = verdicts.members == number, self.pool[number].knots
-            found[served] = probabilities_of(verdicts.scores[served], knots, self.levels)
+        found = np.full(len(judgments.scores), np.nan)
+        for number in np.unique(judgments.members) if self.levels else ():
+            served, knots = judgments.members == number, self.pool[number].knots
+            found[served] = probabilities_of(judgments.scores[served], knots, self.levels)
         return found
 
     def abstains(self, rows: Rows) -> Mask:
@@ -121,7 +121,7 @@ class Model:
                 abstaining |= faults >= Fault.MISSING
         return abstaining
 
-    def judge_all(self, frame: pd.DataFrame) -> Verdicts:
+    def judge_all(self, frame: pd.DataFrame) -> Judgments:
         """Judge every row, or raise for the first one that the model has no basis for."""
         rows = self.read(frame)
         abstaining = np.flatnonzero(self.abstains(rows))
@@ -145,18 +145,18 @@ class Model:
     def decide(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The columns that `falcc_score` adds, but for the version. An abstention is missing."""
         rows = self.read(frame)
-        verdicts = self.judge(rows)
+        judgments = self.judge(rows)
         decided = pd.DataFrame(
             {
-                "falcc_prediction": pd.array(self.label.classes).take(verdicts.decisions),
-                "falcc_region": pd.array(verdicts.regions),
-                "falcc_group": pd.array(self.scoring_groups.names).take(verdicts.groups),
-                "falcc_model": pd.array(verdicts.members),
-                "falcc_probability": pd.Series(self.probabilities(verdicts)),
+                "falcc_prediction": pd.array(self.label.classes).take(judgments.decisions),
+                "falcc_region": pd.array(judgments.regions),
+                "falcc_group": pd.array(self.scoring_groups.names).take(judgments.groups),
+                "falcc_model": pd.array(judgments.members),
+                "falcc_probability": pd.Series(self.probabilities(judgments)),
             }
         )
         decided[self.abstains(rows)] = None
-        decided.insert(4, "falcc_status", self._statuses(rows, verdicts.groups))
+        decided.insert(4, "falcc_status", self._statuses(rows, judgments.groups))
         return decided.set_axis(frame.index)
 
     def _statuses(self, rows: Rows, groups: Indices) -> pd.Series:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.errors import OptionError
-from falcc_db.model.baseline import Benchmark
+from falcc_db.model.baseline import ReasonBaseline
 from falcc_db.model.descriptions import defining_columns
 from falcc_db.model.directions import directions_of
 from falcc_db.model.factors import Factor
@@ -62,17 +62,17 @@ def ask_favorable(model: Model, how: str) -> str:
     )
 
 
-def benchmark_of(model: Model, favorable: int) -> Benchmark:
+def baseline_of(model: Model, favorable: int) -> ReasonBaseline:
     if model.baseline is None:
         raise OptionError(NO_BASELINE)
-    (benchmark,) = (each for each in model.baseline.benchmarks if each.decision == favorable)
-    return benchmark
+    (baseline,) = (each for each in model.baseline.for_reasons if each.decision == favorable)
+    return baseline
 
 
-def shortfalls_of(model: Model, benchmark: Benchmark) -> list[Shortfalls]:
+def shortfalls_of(model: Model, baseline: ReasonBaseline) -> list[Shortfalls]:
     """The points of each of the model's scorers."""
-    pairs = zip(model.scorers, benchmark.scorers, strict=True)
-    return [Shortfalls(scorer, averages, benchmark.decision) for scorer, averages in pairs]
+    pairs = zip(model.scorers, baseline.scorers, strict=True)
+    return [Shortfalls(scorer, averages, baseline.decision) for scorer, averages in pairs]
 
 
 def factors_of(model: Model) -> list[Factor]:
@@ -93,9 +93,9 @@ def members_of(model: Model) -> list[list[int]]:
     return [[positions[name] for name in factor.columns] for factor in factors_of(model)]
 
 
-def minor_ratios(model: Model, benchmark: Benchmark) -> list[int]:
+def minor_ratios(model: Model, baseline: ReasonBaseline) -> list[int]:
     codes = (factor.code for factor in factors_of(model))
-    return [MINOR_IF_INCIDENTAL if code in benchmark.incidental else MINOR for code in codes]
+    return [MINOR_IF_INCIDENTAL if code in baseline.incidental else MINOR for code in codes]
 
 
 def defining_factors(model: Model) -> list[int]:
@@ -105,13 +105,13 @@ def defining_factors(model: Model) -> list[int]:
 
 
 def column_points(
-    model: Model, benchmark: Benchmark, values: pd.DataFrame, members: Indices
+    model: Model, baseline: ReasonBaseline, values: pd.DataFrame, members: Indices
 ) -> Indices:
     """What each column cost each row, under the scorer of the pool member that decided the row."""
     positions = {column.name: number for number, column in enumerate(model.columns)}
     points = np.zeros((len(values), len(positions)), np.intp)
     scorer_of = np.array([member.scorer for member in model.pool])[members]
-    for number, shortfalls in enumerate(shortfalls_of(model, benchmark)):
+    for number, shortfalls in enumerate(shortfalls_of(model, baseline)):
         served = scorer_of == number
         for name, lost in shortfalls.of(values[served]).items():
             points[served, positions[name]] = lost
@@ -132,14 +132,14 @@ def factor_points(model: Model, by_column: Indices) -> tuple[Indices, Indices]:
 
 def explain(model: Model, frame: pd.DataFrame, favorable: object = None) -> pd.DataFrame:
     good = require_favorable(model, favorable, "favorable=VALUE")
-    rows, benchmark, factors = model.read(frame), benchmark_of(model, good), factors_of(model)
-    verdicts, abstains = model.judge(rows), model.abstains(rows)
-    declined = np.flatnonzero((verdicts.decisions != good) & ~abstains)
+    rows, baseline, factors = model.read(frame), baseline_of(model, good), factors_of(model)
+    judgments, abstains = model.judge(rows), model.abstains(rows)
+    declined = np.flatnonzero((judgments.decisions != good) & ~abstains)
     rows = rows.take(declined)
-    by_column = column_points(model, benchmark, rows.values, verdicts.members[declined])
+    by_column = column_points(model, baseline, rows.values, judgments.members[declined])
     points, leaders = factor_points(model, by_column)
-    strengths = _strengths(model, benchmark, rows, points, verdicts.regions[declined])
-    directions = np.take_along_axis(directions_of(model, benchmark, rows), leaders, axis=1)
+    strengths = _strengths(model, baseline, rows, points, judgments.regions[declined])
+    directions = np.take_along_axis(directions_of(model, baseline, rows), leaders, axis=1)
 
     texts = np.full((len(frame), 3, RANKS), None, object)
     ranked = np.argsort(-strengths, axis=1, kind="stable")[:, :RANKS]
@@ -147,20 +147,20 @@ def explain(model: Model, frame: pd.DataFrame, favorable: object = None) -> pd.D
         factor, direction = factors[ranked[row, rank]], directions[row, ranked[row, rank]]
         texts[declined[row], :, rank] = factor.code, direction, factor.worded(direction)
     explained = pd.DataFrame(texts.reshape(-1, 3 * RANKS), columns=REASON_COLUMNS, dtype="string")
-    explained.insert(0, "falcc_prediction", pd.array(model.label.classes).take(verdicts.decisions))
+    explained.insert(0, "falcc_prediction", pd.array(model.label.classes).take(judgments.decisions))
     explained[abstains] = None
     return explained.set_axis(frame.index)
 
 
 def _strengths(
-    model: Model, benchmark: Benchmark, rows: Rows, points: Indices, regions: Indices
+    model: Model, baseline: ReasonBaseline, rows: Rows, points: Indices, regions: Indices
 ) -> Indices:
     """By declined row and factor, what the reasons are ranked by. It is 0 for no main reason."""
     costliest = points.max(axis=1, keepdims=True, initial=1)
-    strengths = np.where(points * np.array(minor_ratios(model, benchmark)) >= costliest, points, 0)
+    strengths = np.where(points * np.array(minor_ratios(model, baseline)) >= costliest, points, 0)
     if not model.blind:
         decisive = np.zeros((len(points), len(model.columns)), bool)
-        decisive[:, len(model.features) :] = _decisive(model, rows, benchmark.decision)
+        decisive[:, len(model.features) :] = _decisive(model, rows, baseline.decision)
         for number, columns in enumerate(members_of(model)):
             strengths[decisive[:, columns].any(axis=1), number] = DECISIVE
     unexplained = np.flatnonzero(~strengths.any(axis=1))

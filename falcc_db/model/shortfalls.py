@@ -1,4 +1,4 @@
-"""How many points each column costs a person, against the people of a benchmark.
+"""How many points each column costs a person, against the people of a baseline.
 
 A linear term costs its weight times the distance from those people's mean. In a tree, each split
 on the person's path costs its column what the branch taken lowers their mean score by. Points are

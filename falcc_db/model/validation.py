@@ -82,11 +82,11 @@ def _baseline_fits(baseline: Baseline, model: Model) -> bool:
             and sorted(each.edges) == list(each.edges)
             for each, column in zip(baseline.columns, columns, strict=True)
         )
-        and [each.decision for each in baseline.benchmarks] in ([0, 1], [model.favorable])
+        and [each.decision for each in baseline.for_reasons] in ([0, 1], [model.favorable])
         and all(
             len(each.scorers) == len(model.scorers)
             and all(map(_averages_fit, each.scorers, model.scorers))
-            for each in baseline.benchmarks
+            for each in baseline.for_reasons
         )
     )
 

@@ -120,9 +120,9 @@ def _complete(
 ) -> tuple[Model, Floats]:
     """Add what reasons, audits and drift need. Give the decisions on the sample too."""
     model = replace(model, factors=factors, person=sample.person)
-    verdicts = model.judge(sample.rows)
-    baseline = measure_baseline(model, sample, verdicts, options.reason_baseline)
-    return replace(model, baseline=baseline), verdicts.decisions.astype(float)
+    judgments = model.judge(sample.rows)
+    baseline = measure_baseline(model, sample, judgments, options.reason_baseline)
+    return replace(model, baseline=baseline), judgments.decisions.astype(float)
 
 
 def _side_by_side(sample: Sample, *jobs: Callable[[], Any]) -> list[Any]:

@@ -20,7 +20,7 @@ STANDARD_ERRORS = 1.0
 
 
 @dataclass(frozen=True)
-class Rival:
+class Forecast:
     """Ours is compared with this model on the training rows. It pays no regard to fairness."""
 
     chances: Floats
@@ -53,26 +53,26 @@ def keeps_own_decisions(options: Options) -> bool:
     return options.cost_ratio is None and options.approval_rate is None
 
 
-def decide_as_rival(
-    rival: Rival, sample: Sample, options: Options, favorable: int | None
+def decide_by_forecast(
+    forecast: Forecast, sample: Sample, options: Options, favorable: int | None
 ) -> Floats:
-    """Give the rival's decisions at the operating point that the options ask for."""
+    """Give the forecast's decisions at the operating point that the options ask for."""
     if (rate := fixed_rate(options, favorable)) is not None:
-        return select_share(rival.chances, sample.weights, rate)
-    if rival.own_decisions is not None and keeps_own_decisions(options):
-        return rival.own_decisions.astype(float)
-    return (rival.chances > cost_threshold(options, favorable)).astype(float)
+        return select_share(forecast.chances, sample.weights, rate)
+    if forecast.own_decisions is not None and keeps_own_decisions(options):
+        return forecast.own_decisions.astype(float)
+    return (forecast.chances > cost_threshold(options, favorable)).astype(float)
 
 
-def make_goal(rival: Rival, sample: Sample, options: Options) -> Goal:
+def make_goal(forecast: Forecast, sample: Sample, options: Options) -> Goal:
     favorable = None if options.favorable is None else sample.label.index_of(options.favorable)
-    decisions = decide_as_rival(rival, sample, options, favorable)
+    decisions = decide_by_forecast(forecast, sample, options, favorable)
     rate, threshold = sample.mean(decisions), cost_threshold(options, favorable)
-    keeps_own = rival.own_decisions is not None and keeps_own_decisions(options)
+    keeps_own = forecast.own_decisions is not None and keeps_own_decisions(options)
     if keeps_own or options.approval_rate is not None:
         threshold = float(
             np.quantile(
-                rival.chances,
+                forecast.chances,
                 np.clip(1 - rate, 0, 1),
                 weights=sample.weights,
                 method="inverted_cdf",
@@ -95,7 +95,7 @@ def make_goal(rival: Rival, sample: Sample, options: Options) -> Goal:
 
 
 def _least_rates(decisions: Floats, sample: Sample, favorable: int) -> tuple[float, ...]:
-    """No group may fare worse than the worst-off one does under the rival.
+    """No group may fare worse than the worst-off one does under the forecast.
 
     The bound lies a little above that, so that it also holds on fresh rows.
     """
@@ -159,7 +159,7 @@ def favorable_rates(favoured: Floats, sample: Sample) -> Floats:
 
 
 def effective_people(sample: Sample) -> Floats:
-    """Tell how many evenly weighted people would be as telling as each assessed group."""
+    """Tell how many evenly weighted people would be as informative as each assessed group."""
     pairs = sample.person_of * sample.group_count + sample.group_of
     people, rows_of = np.unique(pairs, return_inverse=True)
     weights = np.bincount(rows_of, sample.weights)

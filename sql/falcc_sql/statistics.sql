@@ -1,4 +1,4 @@
--- An audit's figures, from the rows of tallies.sql. The groups of one place, in one segment and
+-- An audit's figures, from the rows of tallies.sql. The groups of one slicing, in one segment and
 -- region, are compared with each other.
 WITH falcc__tallies AS MATERIALIZED ($tallies),
 
@@ -10,7 +10,7 @@ falcc__regions (region, description) AS (VALUES $regions),
 falcc__named AS (
     SELECT
         *,
-        DENSE_RANK() OVER (ORDER BY segment ASC, region ASC, place ASC) AS comparison,
+        DENSE_RANK() OVER (ORDER BY segment ASC, region ASC, slicing ASC) AS comparison,
         list_transform(group_key, lambda falcc__value, falcc__n: [
             lower(falcc__value), lower(names[falcc__n] || '=' || falcc__value)
         ]) AS spellings,
@@ -18,7 +18,7 @@ falcc__named AS (
             spellings, lambda falcc__ways: list_has_any(falcc__ways, wanted)
         )), FALSE) AS is_named,
         CASE
-            WHEN place = 0 THEN $everyone
+            WHEN slicing = 0 THEN $everyone
             WHEN group_key = [] THEN $unknown
             ELSE array_to_string(group_key, ', ')
         END AS group_name
@@ -33,7 +33,7 @@ falcc__misnamed AS (
             || ' Say which, as in COLUMN=' || given || '.'
     END) AS complaint
     FROM (
-        SELECT given, COUNT(DISTINCT place) AS matches
+        SELECT given, COUNT(DISTINCT slicing) AS matches
         FROM (SELECT unnest($references) AS given)
         LEFT JOIN falcc__named ON len(group_key) = 1 AND list_contains(spellings[1], lower(given))
         GROUP BY given
@@ -241,4 +241,4 @@ CROSS JOIN falcc__settings
 CROSS JOIN falcc__misnamed AS m
 WHERE CASE WHEN COALESCE(m.complaint, i.complaint) IS NULL THEN TRUE
     ELSE error(COALESCE(m.complaint, i.complaint)) END
-ORDER BY $segment_order, i.region ASC, place ASC, group_key = [] ASC, group_name ASC, group_key ASC;
+ORDER BY $segment_order, i.region ASC, slicing ASC, group_key = [] ASC, group_name ASC, group_key ASC;

@@ -1,8 +1,8 @@
 -- A row for each group in each segment and region, from counts of people. The segment '' and the
--- region -1 stand for the whole table. A place is one way to group people, such as by sex.
+-- region -1 stand for the whole table. A slicing is one way to group people, such as by sex.
 WITH falcc__counts AS MATERIALIZED ($counts),
 
-falcc__places (place, attribute, names) AS (VALUES $places),
+falcc__slicings (slicing, attribute, names) AS (VALUES $slicings),
 
 -- Each count appears once for everyone, once for each attribute, and once for their crossing.
 -- A group's key lists its values, and is empty for everyone and for the unknown group.
@@ -19,7 +19,7 @@ falcc__sums AS (
     SELECT
         in_segment AS segment,
         in_region AS region,
-        place,
+        slicing,
         group_key,
         SUM(people) AS people,
         SUM(people) FILTER (WHERE given_good IS NOT NULL) AS decided,
@@ -37,14 +37,14 @@ falcc__sums AS (
         SELECT *, unnest([region, -1]) AS in_region
         FROM (SELECT *, unnest([segment, CASE WHEN in_whole THEN '' END]) AS in_segment FROM falcc__cells)
     )
-    GROUP BY in_segment, in_region, place, group_key
+    GROUP BY in_segment, in_region, slicing, group_key
 )
 
 -- Every group is listed in every segment and region, even where it has nobody.
 SELECT
     segment,
     region,
-    place,
+    slicing,
     attribute,
     names,
     group_key,
@@ -67,7 +67,7 @@ SELECT
     tn
 FROM (SELECT segment FROM falcc__counts WHERE segment IS NOT NULL UNION SELECT '')
 CROSS JOIN (SELECT unnest(range(-1, $regions)) AS region)
-CROSS JOIN (SELECT place, group_key FROM falcc__cells UNION VALUES $expected_groups)
-JOIN falcc__places USING (place)
-LEFT JOIN falcc__sums USING (segment, region, place, group_key)
-WHERE people IS NOT NULL OR group_key <> [] OR (region < 0 AND (segment = '' OR place = 0));
+CROSS JOIN (SELECT slicing, group_key FROM falcc__cells UNION VALUES $expected_groups)
+JOIN falcc__slicings USING (slicing)
+LEFT JOIN falcc__sums USING (segment, region, slicing, group_key)
+WHERE people IS NOT NULL OR group_key <> [] OR (region < 0 AND (segment = '' OR slicing = 0));

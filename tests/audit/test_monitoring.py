@@ -94,6 +94,7 @@ def test_it_is_seen_with_the_bins_of_format_1_too(conn, share, verdict):
     model["baseline"]["columns"][1] = {"column": "pay", "edges": [1.0], "shares": [1.0, 0.0, 0.0]}
     for column in (*model["features"], *model["groups"]["columns"]):
         column |= {"typical": 1.0, "has_gaps": column.pop("has_missing")}
+    stored["model"]["baseline"]["benchmarks"] = stored["model"]["baseline"].pop("for_reasons")
     record = parse_record(json.dumps(with_checksum(stored | {"format": 1})), "the model")
     store(conn, falcc_db.FalccClassifier.from_record(record))
     conn.register("t", flagged(1.0, 0.0, share))
@@ -131,12 +132,12 @@ def test_the_baseline_holds_nobodys_value_and_no_share_of_a_few():
     baseline = built(DEBT_ALONE, history=history, on_unknown="decide").model_.baseline
     debt = baseline.columns[0]
     assert len(debt.edges) >= 7
-    assert not {*debt.edges, *baseline.benchmarks[0].scorers[0].terms} & set(history.debt)
+    assert not {*debt.edges, *baseline.for_reasons[0].scorers[0].terms} & set(history.debt)
     shares = [*baseline.groups, *(share for each in baseline.columns for share in each.shares)]
     assert min(filter(None, shares)) * len(history) >= 10 - 1e-6
 
 
-@pytest.mark.parametrize("part", ["regions", "columns", "benchmarks"])
+@pytest.mark.parametrize("part", ["regions", "columns", "for_reasons"])
 def test_a_damaged_baseline_is_refused(tmp_path, part):
     stored = json.loads(loan_model().record.to_json())
     stored["model"]["baseline"][part].pop()

@@ -72,8 +72,8 @@ def test_a_group_adds_up_its_columns_and_takes_the_direction_of_the_costliest(co
 @pytest.mark.parametrize(("compared", "mean"), [("approved", 2), ("cutoff", 4), ("all", 4.5)])
 def test_each_baseline_is_the_mean_of_its_own_people(compared, mean):
     history = people().assign(debt=np.arange(400.0) % 10)
-    (benchmark,) = built(DEBT_ALONE, history=history, compared=compared).model_.baseline.benchmarks
-    assert benchmark.scorers[0].terms == pytest.approx((mean,))
+    (baseline,) = built(DEBT_ALONE, history=history, compared=compared).model_.baseline.for_reasons
+    assert baseline.scorers[0].terms == pytest.approx((mean,))
 
 
 def test_a_person_who_is_above_the_baseline_in_everything_gets_their_weakest_column(conn):
@@ -94,7 +94,7 @@ def test_a_column_that_is_only_noise_is_no_reason():
 
     assert cited(model) == {"debt"}
     baseline = model.model_.baseline
-    trusting = replace(baseline, benchmarks=(replace(baseline.benchmarks[0], incidental=()),))
+    trusting = replace(baseline, for_reasons=(replace(baseline.for_reasons[0], incidental=()),))
     record = replace(model.record, model=replace(model.model_, baseline=trusting))
     assert cited(falcc_db.FalccClassifier.from_record(record)) == {"debt", "job"}
 

@@ -361,5 +361,5 @@ def test_the_laws_page_is_exact_and_explains_itself(tmp_path):
     )
     found.save_ll144(tmp_path / "law.html", in_use_since="2024-07-05")
     page = (tmp_path / "law.html").read_text(encoding="utf-8")
-    said = ["rates by sex, race", "Zed", "holds small groups", "drawn by lot", "2024-07-05"]
+    said = ["rates by sex, race", "Zed", "holds small groups", "drawn at random", "2024-07-05"]
     assert all(each in page for each in said)

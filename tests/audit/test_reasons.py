@@ -16,7 +16,7 @@ from falcc_db.engines.duckdb import script as duckdb_script
 from falcc_db.engines.duckdb.macros import explain_macro, scalar_macro
 from falcc_db.engines.probes import probe_rows
 from falcc_db.model.model import Member
-from falcc_db.model.reasons import REASON_COLUMNS, benchmark_of, shortfalls_of
+from falcc_db.model.reasons import REASON_COLUMNS, baseline_of, shortfalls_of
 from falcc_db.model.regions import Axis, Regions
 from falcc_db.training.data.frames import as_table
 from falcc_exporters.export import export
@@ -134,7 +134,7 @@ def test_tree_points_match_a_walk_through_scikit_learns_arrays():
             node = child(node, row)
 
     model = built(Scorer.of([as_split(0)])).model_
-    (shortfalls,) = shortfalls_of(model, benchmark_of(model, 1))
+    (shortfalls,) = shortfalls_of(model, baseline_of(model, 1))
     found = pd.DataFrame(shortfalls.of(X))[X.columns].to_numpy() * shortfalls.averages.unit
     assert found == pytest.approx(expected, abs=1e-3)
     assert found.sum(axis=1) == pytest.approx(means[0] - fitted.predict(X), abs=1e-3)

@@ -14,7 +14,7 @@ from falcc_db.training.learners import scorecard
 from falcc_db.training.selection import search
 from falcc_db.training.selection.cells import Cells
 from falcc_db.training.selection.goal import Goal
-from falcc_db.training.selection.matrices import Coding, Design
+from falcc_db.training.selection.matrices import Design, OneHot
 from falcc_db.training.selection.objective import Objective
 from falcc_exporters.scorer import Scorer, depth, splits
 from tests.support import learned
@@ -23,9 +23,9 @@ from tests.training.tables import skewed
 
 def test_a_design_multiplies_as_the_full_matrix_does():
     random = np.random.default_rng(0)
-    blocks = [Coding(random.integers(0, width, 500), width) for width in (1, 3, 4, 90, 2, 5)]
+    blocks = [OneHot(random.integers(0, width, 500), width) for width in (1, 3, 4, 90, 2, 5)]
     blocks.insert(2, random.normal(size=500).astype(np.float32))
-    full = np.column_stack([np.eye(b.width)[b.codes] if type(b) is Coding else b for b in blocks])
+    full = np.column_stack([np.eye(b.width)[b.codes] if type(b) is OneHot else b for b in blocks])
     design, weights, values = Design(blocks), random.normal(size=106), random.random(500)
     assert design @ weights == pytest.approx(full @ weights, abs=1e-5)
     assert design.sums(values) == pytest.approx(values @ full, abs=1e-4)

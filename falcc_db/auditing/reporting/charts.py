@@ -18,8 +18,8 @@ from matplotlib.ticker import PercentFormatter
 from falcc_db.auditing.privacy import SMALL
 from falcc_db.auditing.reporting.text_tables import BLANK, ratio
 from falcc_db.display import printable
-from falcc_db.engines.duckdb.drift import MOVED, MOVED_FAR
 from falcc_db.model.summary import Summary
+from falcc_db.statistics.drift import MOVED, MOVED_FAR
 
 WIDTH, NARROW_WIDTH = 8.6, 4.0
 """These are in inches, for a page and for a phone."""

@@ -7,7 +7,7 @@ import pandas as pd
 
 from falcc_db.auditing.measurements import Measurements
 from falcc_db.auditing.reporting import gap_tables, text_tables
-from falcc_db.engines.duckdb.drift import MOVED, MOVED_FAR
+from falcc_db.statistics.drift import MOVED, MOVED_FAR
 
 
 class Table(NamedTuple):

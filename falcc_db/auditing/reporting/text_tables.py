@@ -9,9 +9,9 @@ import pandas as pd
 from falcc_db.auditing.measurements import Measurements
 from falcc_db.auditing.privacy import SMALL, WITHHELD
 from falcc_db.display import rounded_down
-from falcc_db.engines.duckdb.statistics import EVERYONE, UNKNOWN
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.summary import Summary
+from falcc_db.statistics.rates import EVERYONE, UNKNOWN
 
 BLANK = "–"
 

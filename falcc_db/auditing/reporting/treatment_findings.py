@@ -151,9 +151,9 @@ def _largest(rows: pd.DataFrame, column: str) -> Iterable[Any]:
 
 def _apart(row: Any, found: Measurements) -> str:
     name, reference = names_of(row)
-    telling = drivers_of(row, found).nlargest(1, "reveals")
+    revealing = drivers_of(row, found).nlargest(1, "reveals")
     return f"This cannot be told for {name}, who overlap too little with {reference}." + "".join(
-        f" The two differ most in {column}." for column in telling.column
+        f" The two differ most in {column}." for column in revealing.column
     )
 
 

@@ -9,8 +9,8 @@ from matplotlib.ticker import PercentFormatter
 
 from falcc_db.auditing.measurements import Measurements
 from falcc_db.auditing.reporting.charts import INK, RED, Chart, chart, label, rate_limit
-from falcc_db.engines.duckdb.drift import MOVED, MOVED_FAR
-from falcc_db.engines.duckdb.statistics import EVERYONE, UNKNOWN
+from falcc_db.statistics.drift import MOVED, MOVED_FAR
+from falcc_db.statistics.rates import EVERYONE, UNKNOWN
 
 # These are Okabe and Ito's colours, which most colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a94a3")
@@ -40,8 +40,8 @@ def trend_charts(audit: Measurements) -> dict[str, Chart]:
 
     def finish_ratios(axes: Axes) -> None:
         failed = groups[groups.verdict == "fail"]
-        places = list(map(order.index, failed.segment))
-        axes.scatter(places, failed.impact_ratio, s=130, facecolors="none", edgecolors=RED)
+        positions = list(map(order.index, failed.segment))
+        axes.scatter(positions, failed.impact_ratio, s=130, facecolors="none", edgecolors=RED)
         _mark(axes, [audit.threshold])
 
     against = "the training rows" if audit.record else "the whole table"

@@ -76,8 +76,8 @@ class Likeness:
         people = self.people
         in_group, in_other = people.of(group), people.of(other)
         wanted = max(REFERENCE_PER_PERSON * in_group.sum(), LEAST_REFERENCE)
-        lots = np.random.default_rng(SEED).random(len(people.got))
-        rows = in_group | (in_other & (lots * in_other.sum() < wanted))
+        draws = np.random.default_rng(SEED).random(len(people.got))
+        rows = in_group | (in_other & (draws * in_other.sum() < wanted))
         given = (in_group, people.got, self.due, people.weights_within)
         pair = pair_up(self.design.take(rows), *(each[rows] for each in given))
         (gap, error, size), spread = pair.gap(), self.people.spread

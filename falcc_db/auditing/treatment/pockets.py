@@ -116,8 +116,8 @@ class _Search:
 
     def _extensions(self, beam: Sequence[Conditions], evidence: _Evidence) -> list[Conditions]:
         """The strongest pockets that add one condition to one of the beam, in order."""
-        places = {condition: number for number, condition in enumerate(self._all)}
-        inside = np.array([self._masks[[places[c] for c in each]].prod(axis=0) for each in beam])
+        positions = {condition: number for number, condition in enumerate(self._all)}
+        inside = np.array([self._masks[[positions[c] for c in each]].prod(axis=0) for each in beam])
         merits = evidence.strength(self._masks, inside) - [self._costs[c.column] for c in self._all]
         merits -= np.array(list(map(self._cost, beam)))[:, None]
         found: dict[frozenset[Condition], Conditions] = {}

@@ -15,10 +15,10 @@ from falcc_db.auditing.treatment.cohort import Cohort
 from falcc_db.auditing.treatment.drivers import drivers
 from falcc_db.auditing.treatment.likeness import Comparison, Likeness
 from falcc_db.auditing.treatment.review import matched_pairs
-from falcc_db.engines.duckdb.statistics import attribute_splits, split_name
 from falcc_db.impact import SMALL_SHARE, pairs_among
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.schema.columns import Column
+from falcc_db.statistics.rates import attribute_splits, split_name
 from falcc_db.training.parallel import in_parallel
 from falcc_exporters.arrays import Floats
 from falcc_exporters.dialect import Dialect
@@ -67,9 +67,9 @@ class Study:
                 names = list(rows.group_name.sort_index())
                 taken = is_counted & groups.isin([reference, *names]).to_numpy()
                 if others:
-                    lots = np.random.default_rng(0).random(len(taken)) * len(taken)
+                    draws = np.random.default_rng(0).random(len(taken)) * len(taken)
                     is_small = groups.isin(sizes.index[sizes < SMALL_SHARE * len(taken)])
-                    taken &= (lots < CROSSED_ROWS) | is_small.to_numpy()
+                    taken &= (draws < CROSSED_ROWS) | is_small.to_numpy()
                 cohort = Cohort(values, groups, got, controls.weights).take(taken)
                 if cohort.spread > 0:
                     self._likenesses[attribute] = (

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
 from falcc_db.compiler.program import Program, listed, nest
-from falcc_db.engines.query import QueryDialect, QueryWriter, Rows, unscored
+from falcc_db.engines.query import ConstantRows, QueryDialect, QueryWriter, unscored
 from falcc_db.model.model import Model
 from falcc_exporters.dialect import Constant
 
@@ -112,7 +112,7 @@ class BigQueryWriter(QueryWriter):
         hidden = ", ".join(name for step in steps for name in step)
         return f"SELECT * EXCEPT ({hidden}),\n    {listed(program.results)}\nFROM ({rows})"
 
-    def rows(self, types: Mapping[str, str], rows: Rows) -> str:
+    def rows(self, types: Mapping[str, str], rows: ConstantRows) -> str:
         """The rows are spread over several arrays, since the reference engine allows 1 MB each."""
         array, step = f"ARRAY<STRUCT<{self.dialect.columns(types)}>>", CELLS_PER_ARRAY // len(types)
         parts = (self.tuples(rows[start : start + step]) for start in range(0, len(rows), step))

@@ -7,7 +7,7 @@ from typing import ClassVar
 from falcc_db.compiler.inputs import all_of, source_inputs
 from falcc_db.compiler.outputs import OUTPUTS
 from falcc_db.compiler.program import Program, listed, nest
-from falcc_db.engines.query import QueryWriter, Rows, as_json
+from falcc_db.engines.query import ConstantRows, QueryWriter, as_json
 from falcc_db.model.model import Model
 from falcc_exporters.dialect import Constant, Dialect
 
@@ -139,7 +139,7 @@ class ClickHouseWriter(QueryWriter):
         kept = f"* EXCEPT '^(falcc__.*|{'|'.join(OUTPUTS)})$'"
         return f"SELECT {kept}, {outputs}\nFROM ({rows})\nARRAY JOIN {listed(joined)}"
 
-    def rows(self, types: Mapping[str, str], rows: Rows) -> str:
+    def rows(self, types: Mapping[str, str], rows: ConstantRows) -> str:
         """One text holds far more rows than literals could, within the limits on a query."""
         cells = {
             name: f"JSONExtract(falcc__cells, {n}, 'Nullable({self.dialect.type(sql_type)})')"

@@ -8,22 +8,22 @@ from falcc_db.compiler.population import (
     KEY,
     LOG_COLUMNS,
     Log,
-    Lottery,
     Population,
+    RandomOrder,
     Segments,
     month_sql,
     person_sql,
 )
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.duckdb.dialect import DIALECT
-from falcc_db.engines.duckdb.drift import DRIFT, column_histograms, drift_sql
 from falcc_db.engines.duckdb.macros import well_typed
-from falcc_db.engines.duckdb.statistics import statistics_sql, tallies_sql
 from falcc_db.engines.engine import Engine
 from falcc_db.model.model import Model
 from falcc_db.model.reasons import other_favorable
 from falcc_db.options.audit import AuditOptions
 from falcc_db.options.declaring import declared
+from falcc_db.statistics.drift import DRIFT, column_histograms, drift_sql
+from falcc_db.statistics.rates import statistics_sql, tallies_sql
 from falcc_sql import fill
 
 NO_BASELINE = "This model was not made by training, so it has no baseline to measure drift from."
@@ -64,9 +64,10 @@ def audit_macro(model: Model, names: Names, version: int) -> str:
     )
     favorable = _favorable_sql(model)
     statistics = statistics_sql(
+        DIALECT,
         model,
         model.label,
-        tallies_sql(model, population.attributes, _counts(population, model), favorable),
+        tallies_sql(DIALECT, model, population.attributes, _counts(population, model), favorable),
         favorable=favorable,
         threshold="threshold",
         confidence="confidence",
@@ -94,7 +95,7 @@ def drift_macro(model: Model, names: Names, version: int) -> str:
         "duckdb/drift.sql",
         drift=name,
         columns=", ".join(DRIFT),
-        bins=drift_sql(model, model.baseline, histograms, counts, binned, is_trained=True),
+        bins=drift_sql(DIALECT, model, model.baseline, histograms, counts, binned, is_trained=True),
     )
 
 
@@ -117,7 +118,7 @@ def _population(model: Model, version: int, *parameters: str) -> Population:
     month = month_sql(f"TRY_CAST({by} AS TIMESTAMP)", DIALECT)
     return Population(
         DIALECT,
-        Lottery(Engine.row_number, seeded_fraction),
+        RandomOrder(Engine.row_number, seeded_fraction),
         f"(SELECT *, {items} FROM (SELECT *, NULL AS falcc__none FROM query_table(falcc_source)))",
         decision=texts["decision"],
         is_decided="decision IS NOT NULL",

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from falcc_db.engines.duckdb.dialect import DIALECT
-from falcc_db.engines.duckdb.statistics import EVERYONE
 from falcc_db.engines.probes import POSITION, PROBE_TYPES, Call, Probe, Trial
 from falcc_db.errors import DatabaseError
+from falcc_db.statistics.rates import EVERYONE
 
 if TYPE_CHECKING:
     from falcc_db.engines.duckdb.engine import DuckDBEngine

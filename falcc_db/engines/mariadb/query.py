@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from falcc_db.compiler.inputs import ROW
 from falcc_db.compiler.program import Program, listed
-from falcc_db.engines.query import QueryDialect, QueryWriter, Rows, unscored
+from falcc_db.engines.query import ConstantRows, QueryDialect, QueryWriter, unscored
 from falcc_db.model.model import Model
 
 _TEXT = "CHAR CHARACTER SET utf8mb4"
@@ -109,7 +109,7 @@ class MariaDBWriter(QueryWriter):
         joined = "\nCROSS JOIN ".join(tables)
         return f"SELECT {ROW}.*,\n    {listed(program.results)}\nFROM {joined}\nWHERE {accepted}"
 
-    def rows(self, types: Mapping[str, str], rows: Rows) -> str:
+    def rows(self, types: Mapping[str, str], rows: ConstantRows) -> str:
         """A table of VALUES would take its columns' names from its first row's text."""
         nothing = f"SELECT {listed(dict.fromkeys(types, 'NULL'))} FROM DUAL WHERE FALSE"
         selects = [nothing, *(f"SELECT {self.dialect.literals(row)}" for row in rows)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from falcc_db.compiler.inputs import ROW
 from falcc_db.compiler.program import Program, Step, listed
-from falcc_db.engines.query import IS_UNSCORED, RESERVED, QueryWriter, Rows, as_json
+from falcc_db.engines.query import IS_UNSCORED, RESERVED, ConstantRows, QueryWriter, as_json
 from falcc_db.engines.spark.dialect import DIALECT
 from falcc_db.engines.spark.rendering import ACCEPTED, RESULTS, struct
 from falcc_db.model.model import Model
@@ -40,7 +40,7 @@ class SparkWriter(QueryWriter):
         """Spark 3.5 takes no IDENTIFIER after AS, so the names are given as texts."""
         return f"inline(array({struct(columns)}))"
 
-    def rows(self, types: Mapping[str, str], rows: Rows) -> str:
+    def rows(self, types: Mapping[str, str], rows: ConstantRows) -> str:
         """One text is one node of the plan, where each cell of a VALUES would be another."""
         parsed = f"from_json({DIALECT.text(as_json(rows))}, 'ARRAY<ARRAY<STRING>>')"
         cells = listed({name: f"falcc__cells[{n}]" for n, name in enumerate(types)})

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from falcc_db.compiler.inputs import ROW
 from falcc_db.compiler.program import Program, listed, renamed
-from falcc_db.engines.query import IS_UNSCORED, RESERVED, QueryDialect, QueryWriter, Rows
+from falcc_db.engines.query import IS_UNSCORED, RESERVED, ConstantRows, QueryDialect, QueryWriter
 from falcc_db.errors import LimitError
 from falcc_db.model.model import Model
 
@@ -117,7 +117,7 @@ class SQLiteWriter(QueryWriter):
         _require_fits(f"SELECT * FROM ({start} (SELECT {', '.join(nulls)}) {joined})")
         return f"{start} {source} {joined}"
 
-    def rows(self, types: Mapping[str, str], rows: Rows) -> str:
+    def rows(self, types: Mapping[str, str], rows: ConstantRows) -> str:
         renaming = listed({name: f"column{n}" for n, name in enumerate(types, start=1)})
         return f"(SELECT {renaming} FROM (VALUES\n{self.tuples(rows)}\n))"
 

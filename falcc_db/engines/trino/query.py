@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from falcc_db.compiler.inputs import ROW
 from falcc_db.compiler.program import Program, listed
-from falcc_db.engines.query import QueryDialect, QueryWriter, Rows, as_json, unscored
+from falcc_db.engines.query import ConstantRows, QueryDialect, QueryWriter, as_json, unscored
 from falcc_db.model.model import Model
 from falcc_exporters.dialect import Constant
 from falcc_exporters.scorer import pairwise
@@ -142,7 +142,7 @@ class TrinoWriter(QueryWriter):
             f"{steps}WHERE {self.accepted(program, model)}"
         )
 
-    def rows(self, types: Mapping[str, str], rows: Rows) -> str:
+    def rows(self, types: Mapping[str, str], rows: ConstantRows) -> str:
         """Trino would copy the whole query into each row of a VALUES, in minutes of planning."""
         typed = f"ARRAY(ROW({self.dialect.columns(types)}))"
         return f"UNNEST(CAST(json_parse({self.dialect.text(as_json(rows))}) AS {typed}))"

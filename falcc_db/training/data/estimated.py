@@ -46,8 +46,8 @@ def with_drawn_groups(
         most = FITTED_CELLS // len(rows.values.columns)
         fitted = random.permutation(np.flatnonzero(is_known & table.counted))[:most]
         chances = _posterior(prior, rows.values, table, fitted)
-        lots = random.random(person_of.max() + 1)[person_of, None]
-        drawn = (lots > chances.cumsum(axis=1)[:, :-1]).sum(axis=1)
+        draws = random.random(person_of.max() + 1)[person_of, None]
+        drawn = (draws > chances.cumsum(axis=1)[:, :-1]).sum(axis=1)
         column = Column(attribute, "text", categories=tuple(groups), sensitive=True)
         codes = np.where(is_known, drawn, len(groups))
         values[attribute] = pd.Categorical.from_codes(codes, [*groups, column.other])

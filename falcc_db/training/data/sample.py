@@ -100,7 +100,7 @@ class Sample:
         return rows[first_rows(self.person_of[rows])]
 
     def _stratified_places(self, seed: int) -> Indices:
-        """Give each row's place when the people are lined up by outcome, group and lot."""
+        """Give each row's place when the people are lined up by outcome, group and chance."""
         person_of = pd.factorize(self.person_of)[0]
         outcomes = np.bincount(person_of, self.outcomes_or(-1)) / np.bincount(person_of)
         shuffled = np.random.default_rng(seed).permutation(len(outcomes))

@@ -5,11 +5,11 @@ import pandas as pd
 
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.baseline import Baseline, Compared, Distribution, just_below
-from falcc_db.model.model import Model, Verdicts
+from falcc_db.model.model import Judgments, Model
 from falcc_db.profile.numbers import mean_around
 from falcc_db.schema.columns import Column
 from falcc_db.training.data.sample import Sample
-from falcc_db.training.evaluation.benchmark import measure_benchmark
+from falcc_db.training.evaluation.reason_baseline import measure_reason_baseline
 from falcc_exporters.arrays import Floats, Indices
 
 NUMBER_BINS = 10
@@ -17,16 +17,18 @@ CATEGORY_BINS = 20
 
 
 def measure_baseline(
-    model: Model, sample: Sample, verdicts: Verdicts, compared: Compared = "approved"
+    model: Model, sample: Sample, judgments: Judgments, compared: Compared = "approved"
 ) -> Baseline:
-    """`verdicts` are the model's own, on the sample."""
+    """`judgments` are the model's own, on the sample."""
     wanted = (0, 1) if model.favorable is None else (model.favorable,)
     return Baseline(
-        regions=_shares(verdicts.regions, len(model.regions), sample),
+        regions=_shares(judgments.regions, len(model.regions), sample),
         groups=_shares(sample.group_of, sample.group_count, sample),
-        decisions=_shares(verdicts.decisions, 2, sample),
+        decisions=_shares(judgments.decisions, 2, sample),
         columns=tuple(_distribution(c, sample) for c in model.features + model.groups.columns),
-        benchmarks=tuple(measure_benchmark(model, sample, verdicts, d, compared) for d in wanted),
+        for_reasons=tuple(
+            measure_reason_baseline(model, sample, judgments, d, compared) for d in wanted
+        ),
     )
 
 

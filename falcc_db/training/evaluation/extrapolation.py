@@ -9,7 +9,7 @@ from falcc_db.model.model import Model
 from falcc_db.training.data.intake import Remarks
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.learners.learner import Learner
-from falcc_db.training.pools.reference import Reference
+from falcc_db.training.pools.teacher import Teacher
 from falcc_exporters.arrays import Floats
 
 FEW_OUTCOMES = 0.1
@@ -35,7 +35,7 @@ def remark_on_extrapolation(
         return
     whom = "people" if model.favorable is None else "people whom this model approves"
     actual = np.average(sample.outcomes[usual], weights=sample.weights[usual])
-    expected = np.average(learner.reference.probabilities(sample)[new], weights=sample.weights[new])
+    expected = np.average(learner.teacher.probabilities(sample)[new], weights=sample.weights[new])
     actual, expected = (share if model.counted else 1 - share for share in (actual, expected))
     remarks.notes.append(
         f"Of the {whom} in training, {sample.mean(new) / sample.mean(approved):.1%} have no "
@@ -43,7 +43,7 @@ def remark_on_extrapolation(
         f"have one, as measured, and for {expected:.1%} of the others, as extrapolated."
     )
     whether_known = replace(sample, outcomes=known.astype(float))
-    chances_of_outcome = Reference(whether_known, learner.seed, blind=False)
+    chances_of_outcome = Teacher(whether_known, learner.seed, blind=False)
     guessed = sample.mean(new & (chances_of_outcome.out_of_fold < FEW_OUTCOMES))
     if (share := guessed / sample.mean(approved)) > ALARMING_SHARE:
         remarks.warnings.append(

@@ -12,7 +12,7 @@ from falcc_db.training.evaluation.holdout import Holdout
 from falcc_db.training.learners import make_learner
 from falcc_db.training.learners.distilling import DistillingLearner
 from falcc_db.training.learners.learner import Fit, Learner
-from falcc_db.training.operating_point import Rival, cost_threshold, decide_as_rival
+from falcc_db.training.operating_point import Forecast, cost_threshold, decide_by_forecast
 from falcc_db.training.options import Options
 from falcc_db.training.parallel import in_parallel
 from falcc_db.training.pools.own import OwnPool
@@ -66,17 +66,19 @@ class Validation:
     def measure(self, name: str, fits: Sequence[Fit]) -> Figures:
         return self.holdout.figures(name, self.decisions(fit.model for fit in fits))
 
-    def _rivals(self) -> dict[str, tuple[Floats, Floats]]:
-        """Give each rival's decisions and probabilities.
+    def _forecasts(self) -> dict[str, tuple[Floats, Floats]]:
+        """Give each forecast's decisions and probabilities.
 
         The first is the one that ours is held to.
         """
 
-        def answers(rival: Rival, rows: Sample) -> tuple[Floats, Floats]:
-            return decide_as_rival(rival, rows, self.options, self.favorable), rival.chances
+        def answers(forecast: Forecast, rows: Sample) -> tuple[Floats, Floats]:
+            return decide_by_forecast(
+                forecast, rows, self.options, self.favorable
+            ), forecast.chances
 
         by_fold = [
-            {name: answers(rival, rows) for name, rival in learner.rivals(rows).items()}
+            {name: answers(forecast, rows) for name, forecast in learner.forecasts(rows).items()}
             for learner, rows in zip(self.learners, self._unseen, strict=True)
         ]
         return {name: tuple(np.hstack([fold[name] for fold in by_fold])) for name in by_fold[0]}
@@ -92,7 +94,7 @@ class Validation:
         """Give the held-out rows' decisions and probabilities."""
         pairs = zip(models, self._unseen, strict=True)
         judged = [(model, model.judge(rows.rows)) for model, rows in pairs]
-        decisions = np.concatenate([verdicts.decisions for _, verdicts in judged]).astype(float)
+        decisions = np.concatenate([judgments.decisions for _, judgments in judged]).astype(float)
         return decisions, np.concatenate([model.probabilities(each) for model, each in judged])
 
     def _undistilled(self, fits: Sequence[Fit]) -> list[Model]:
@@ -109,9 +111,9 @@ class Validation:
 
     def summarise(self, fits: Sequence[Fit], models: Sequence[Model]) -> Summary:
         """`models` are the fits with their probabilities. The caller adds the final notes."""
-        holdout, sample, rivals = self.holdout, self.holdout.sample, self._rivals()
-        (decisions, chances), compared_with = self._answers(models), next(iter(rivals))
-        *originals, unconstrained = (holdout.figures(name, *rivals[name]) for name in rivals)
+        holdout, sample, forecasts = self.holdout, self.holdout.sample, self._forecasts()
+        (decisions, chances), compared_with = self._answers(models), next(iter(forecasts))
+        *originals, unconstrained = (holdout.figures(name, *forecasts[name]) for name in forecasts)
         agreement = None
         if undistilled := self._undistilled(fits):
             theirs, their_chances = self._answers(undistilled)
@@ -135,7 +137,7 @@ class Validation:
             constant=holdout.figures("constant answer", self.constant_answer()),
             originals=tuple(originals),
             alternatives=tuple(self._reweighted(fits, weight) for weight in weights),
-            groups=holdout.group_rates(decisions, rivals[compared_with][0], chances),
+            groups=holdout.group_rates(decisions, forecasts[compared_with][0], chances),
             notes=(),
             favorable=self.favorable,
             compared_with=compared_with,

@@ -11,10 +11,10 @@ from falcc_db.schema.columns import ascii_lower
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.learners.own import Members, OwnPoolLearner
 from falcc_db.training.learners.scorecard import ScorecardLearner
-from falcc_db.training.operating_point import Rival, make_goal
+from falcc_db.training.operating_point import Forecast, make_goal
 from falcc_db.training.options import Options
 from falcc_db.training.pools.own import OwnPool
-from falcc_db.training.pools.reference import fit_logistic
+from falcc_db.training.pools.teacher import fit_logistic
 from falcc_db.training.selection.goal import Goal
 from falcc_exporters.arrays import Floats
 
@@ -45,20 +45,22 @@ class DistillingLearner(ScorecardLearner):
         )
 
     def _consult_teacher(self) -> tuple[Goal, Floats, Floats]:
-        sample, rivals = self.sample, self._members.rivals
-        log_odds = logit(np.clip([each.chances for each in rivals], 1e-9, 1 - 1e-9)).T
+        sample, forecasts = self.sample, self._members.forecasts
+        log_odds = logit(np.clip([each.chances for each in forecasts], 1e-9, 1 - 1e-9)).T
         # Of several teachers, each counts by what it adds to the others.
         known = sample.labelled
         blend = fit_logistic(log_odds[sample.has_outcome], known.outcomes, known.weights, ridge=1.0)
-        chances = blend.predict_proba(log_odds)[:, 1] if len(rivals) > 1 else rivals[0].chances
+        chances = (
+            blend.predict_proba(log_odds)[:, 1] if len(forecasts) > 1 else forecasts[0].chances
+        )
         return (
-            make_goal(replace(rivals[0], chances=chances), sample, self.options),
+            make_goal(replace(forecasts[0], chances=chances), sample, self.options),
             chances,
             chances,
         )
 
-    def rivals(self, rows: Sample) -> dict[str, Rival]:
-        return self._members.as_given(rows) | super().rivals(rows)
+    def forecasts(self, rows: Sample) -> dict[str, Forecast]:
+        return self._members.as_given(rows) | super().forecasts(rows)
 
     def undistilled(self, goal: Goal) -> Model:
         """Make the teachers themselves fair, within the same limits as the scorecard."""

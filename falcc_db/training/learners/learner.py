@@ -10,10 +10,10 @@ from falcc_db.model.model import Model
 from falcc_db.model.regions import Axis, Regions
 from falcc_db.training.data.roles import resolve_names
 from falcc_db.training.data.sample import Sample
-from falcc_db.training.operating_point import Rival, within_reach
+from falcc_db.training.operating_point import Forecast, within_reach
 from falcc_db.training.options import Options
 from falcc_db.training.pools.monotone import score_directions
-from falcc_db.training.pools.reference import Reference
+from falcc_db.training.pools.teacher import Teacher
 from falcc_db.training.regions import space
 from falcc_db.training.regions.clustering import draw_regions, with_neighbours
 from falcc_db.training.regions.partitions import weighted_partitions
@@ -53,14 +53,14 @@ class Learner(ABC):
     def __init__(self, sample: Sample, options: Options) -> None:
         self.sample, self.options, self.seed = sample, options, options.random_state
         self.directions = score_directions(options, sample)
-        self._reference: Reference | None = None
+        self._teacher: Teacher | None = None
 
     @property
-    def reference(self) -> Reference:
+    def teacher(self) -> Teacher:
         """Fit it when it is first needed. Python 3.11's cached_property would block threads."""
-        if self._reference is None:
-            self._reference = Reference(self.sample, self.seed, blind=self.options.blind)
-        return self._reference
+        if self._teacher is None:
+            self._teacher = Teacher(self.sample, self.seed, blind=self.options.blind)
+        return self._teacher
 
     def learn(self, goal: Goal) -> Fit:
         """Find the best model for `goal`."""
@@ -98,10 +98,10 @@ class Learner(ABC):
         value = self.objective(self.goal).error_and_bias(self.cells.tally(fit.decisions))[0]
         return float(value / (1 + self.goal.bias_weight))
 
-    def rivals(self, rows: Sample) -> dict[str, Rival]:
+    def forecasts(self, rows: Sample) -> dict[str, Forecast]:
         """Give the models that ours is compared with, by name, on other rows."""
         name = "unconstrained, blind" if self.options.blind else "unconstrained"
-        return {name: Rival(self.reference.probabilities(rows))}
+        return {name: Forecast(self.teacher.probabilities(rows))}
 
     def _free(self, axes: Sequence[Axis]) -> list[Axis]:
         """No region depends on a monotone column, so improving one cannot change the cut-off."""

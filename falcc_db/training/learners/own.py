@@ -6,10 +6,10 @@ from scipy.special import expit, logit
 from falcc_db.errors import OptionError
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.learners.learner import CutoffLearner
-from falcc_db.training.operating_point import Rival, make_goal
+from falcc_db.training.operating_point import Forecast, make_goal
 from falcc_db.training.options import Options
 from falcc_db.training.pools.own import OwnPool
-from falcc_db.training.pools.reference import fit_logistic
+from falcc_db.training.pools.teacher import fit_logistic
 from falcc_db.training.selection.cutoffs import Ladder
 from falcc_db.training.selection.goal import TEMPERATURE
 from falcc_db.training.selection.search import ScoredPool
@@ -25,36 +25,38 @@ class Members:
         self.scorers = [scorer for scorer, _ in scored]
         self.scores = np.array([scores for _, scores in scored])
         self.lines = [_log_odds_line(self.scores[n], sample, own.name(n)) for n in numbers]
-        self.rivals = [self._as_rival(number, self.scores[number]) for number in numbers]
+        self.forecasts = [self._as_forecast(number, self.scores[number]) for number in numbers]
 
-    def _as_rival(self, number: int, scores: Floats) -> Rival:
+    def _as_forecast(self, number: int, scores: Floats) -> Forecast:
         slope, shift = self.lines[number]
-        return Rival(
+        return Forecast(
             expit(slope * scores + shift), scores > 0 if self.own.decides(number) else None
         )
 
-    def as_given(self, rows: Sample) -> dict[str, Rival]:
+    def as_given(self, rows: Sample) -> dict[str, Forecast]:
         """Give each member's own answers on other rows, by its name in the summary."""
         given = {}
         for number, scorer in enumerate(self.scorers):
             name = f"{self.own.name(number)} as given"
             name += f" ({number + 1})" if name in given else ""
-            given[name] = self._as_rival(number, scorer.score(rows.values))
+            given[name] = self._as_forecast(number, scorer.score(rows.values))
         return given
 
 
 class OwnPoolLearner(CutoffLearner):
-    """The user's models may know more than the reference does, so the labels judge them."""
+    """The user's models may know more than the teacher does, so the labels judge them."""
 
     doubt = 1.5
 
     def __init__(self, sample: Sample, options: Options, members: Members) -> None:
         super().__init__(sample, options)
         self._members = members
-        rival = (
-            Rival(self.reference.out_of_fold) if options.pool == "adafair" else members.rivals[0]
+        forecast = (
+            Forecast(self.teacher.out_of_fold)
+            if options.pool == "adafair"
+            else members.forecasts[0]
         )
-        self.goal = make_goal(rival, sample, options)
+        self.goal = make_goal(forecast, sample, options)
         # Near a cut-off, the gain from a decision is this many times its log-odds.
         scale = 0.5 / TEMPERATURE
         at = logit(np.clip(self.goal.threshold, 1e-4, 1 - 1e-4))
@@ -62,12 +64,12 @@ class OwnPoolLearner(CutoffLearner):
             Ladder(number, members.own.name(number), scale * slope, scale * (shift - at))
             for number, (slope, shift) in enumerate(members.lines)
         ]
-        chances = np.mean([each.chances for each in members.rivals], axis=0)
+        chances = np.mean([each.chances for each in members.forecasts], axis=0)
         self._lay_out(chances, sample.outcomes_or(chances))
         self.pool = ScoredPool(members.scorers, members.scores[:, self.rows])
 
-    def rivals(self, rows: Sample) -> dict[str, Rival]:
-        return self._members.as_given(rows) | super().rivals(rows)
+    def forecasts(self, rows: Sample) -> dict[str, Forecast]:
+        return self._members.as_given(rows) | super().forecasts(rows)
 
 
 def _log_odds_line(scores: Floats, sample: Sample, name: str) -> tuple[float, float]:

@@ -7,7 +7,7 @@ import numpy as np
 from falcc_db.model.model import Member
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.learners.learner import Learner
-from falcc_db.training.operating_point import Rival, make_goal
+from falcc_db.training.operating_point import Forecast, make_goal
 from falcc_db.training.options import Options
 from falcc_db.training.pools.paper import diverse_trees
 from falcc_db.training.regions import space
@@ -25,7 +25,7 @@ class PaperLearner(Learner):
 
     def __init__(self, sample: Sample, options: Options) -> None:
         super().__init__(sample, options)
-        self.goal = make_goal(Rival(self.reference.out_of_fold), sample, options)
+        self.goal = make_goal(Forecast(self.teacher.out_of_fold), sample, options)
         training, validation = sample.split(VALIDATION_SHARE, self.seed)
         axes = self._free(space.all_axes(validation))
         self._draw_regions(validation, axes, np.ones(len(axes)))
@@ -38,7 +38,7 @@ class PaperLearner(Learner):
         self.shared, *self.own = members
         self.pool = ScoredPool(scorers, np.array([s.score(self.assessed.values) for s in scorers]))
         partitions = [(np.zeros_like(self.rows), 0.0), (self.blocks.region_of, 1.0)]
-        outcomes = self.assessed.outcomes_or(self.reference.probabilities(self.assessed))
+        outcomes = self.assessed.outcomes_or(self.teacher.probabilities(self.assessed))
         self.cells = Cells(self.assessed, outcomes, partitions, caution=0)
 
     def _train_pools(

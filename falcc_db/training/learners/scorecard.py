@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.learners.learner import CutoffLearner, Fit
-from falcc_db.training.operating_point import Rival, effective_people, make_goal
+from falcc_db.training.operating_point import Forecast, effective_people, make_goal
 from falcc_db.training.options import Options
 from falcc_db.training.pools.monotone import by_feature
-from falcc_db.training.pools.reference import Reference
 from falcc_db.training.pools.scorecard import POINTS_PER_LOGIT, Plan, fit_scorecard
+from falcc_db.training.pools.teacher import Teacher
 from falcc_db.training.pools.weakening import fair_shares, weakened
 from falcc_db.training.selection.cutoffs import Ladder
 from falcc_db.training.selection.goal import Goal
@@ -19,7 +19,7 @@ from falcc_exporters.scorer import Scorer
 ROUNDS = 3
 ROWS_FOR_A_FINE_SCORE = 10_000
 MANY_PEOPLE = 50_000
-"""Beyond this many people, the labels tell more than the reference and support more trees."""
+"""Beyond this many people, the labels tell more than the teacher and support more trees."""
 PEOPLE_PER_FURTHER_ROUND = 12_500
 MOST_ROUNDS = 20
 MOST_DISCOUNT = 4.0
@@ -44,11 +44,11 @@ class ScorecardLearner(CutoffLearner):
 
     def _consult_teacher(self) -> tuple[Goal, Floats, Floats]:
         """Give the goal, the teacher's probabilities, and the targets to learn from."""
-        sample, options, teacher = self.sample, self.options, self.reference
-        goal = make_goal(Rival(teacher.out_of_fold), sample, options)
+        sample, options, teacher = self.sample, self.options, self.teacher
+        goal = make_goal(Forecast(teacher.out_of_fold), sample, options)
         if options.blind and options.metric != "demographic_parity":
             # Error rates by group depend on what the group itself says about the outcome.
-            teacher = Reference(sample, self.seed, blind=False)
+            teacher = Teacher(sample, self.seed, blind=False)
         # All folds' models together are steadier than the one that did not see the row.
         targets = (teacher.out_of_fold + 2 * teacher.in_sample) / 3
         targets += (1 - 1 / self._plenty) * (sample.outcomes_or(targets) - targets)

@@ -12,7 +12,7 @@ from falcc_db.training.pools.bins import TextBins, bin_text, category_codes
 from falcc_db.training.pools.monotone import Order, order_of_leaves, order_of_signs
 from falcc_db.training.pools.shapes import Steps
 from falcc_db.training.pools.trees import LEAF_RIDGE, LEAVES
-from falcc_db.training.selection.matrices import Block, Coding
+from falcc_db.training.selection.matrices import Matrix, OneHot
 from falcc_exporters.arrays import Floats, Indices
 from falcc_exporters.scorer import AtMost, OneOf, Split, Term, Tree, map_leaves, splits
 
@@ -27,7 +27,7 @@ NUMBER_PRICE, TEXT_PRICE, TREE_PRICE = 1e-5, 1e-4, 2e-5
 class Part:
     """A part has some columns of the design, whose weights `build` turns into trees or terms."""
 
-    blocks: Sequence[Block]
+    blocks: Sequence[Matrix]
     ridges: Floats
     build: Callable[[Floats], list[Tree | Term]]
     price: float | None
@@ -97,7 +97,7 @@ def text_part(bins: TextBins) -> Part:
             ),
         ]
 
-    coding = Coding(bins.among_used.astype(np.uint8), len(used))
+    coding = OneHot(bins.among_used.astype(np.uint8), len(used))
     ridges = np.full(len(used), CATEGORY_RIDGE)
     return Part([coding], ridges, build, TEXT_PRICE, bins.column.name, bins=bins)
 
@@ -124,7 +124,7 @@ def tree_part(numbered: Tree, leaf_of: Indices, steps: Mapping[str, Steps]) -> P
 
     text_tests = sum(isinstance(split.condition, OneOf) for split in splits(numbered))
     price, order = TREE_PRICE + TEXT_PRICE * text_tests, order_of_leaves(numbered, steps)
-    coding = Coding(leaf_of.astype(np.uint8), LEAVES)
+    coding = OneHot(leaf_of.astype(np.uint8), LEAVES)
     read = {split.condition.column for split in splits(numbered)}
     column = read.pop() if len(read) == 1 else None
     return Part([coding], np.full(LEAVES, LEAF_RIDGE), build, price, column, order)

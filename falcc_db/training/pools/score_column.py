@@ -8,7 +8,7 @@ from falcc_db import limits
 from falcc_db.errors import OptionError
 from falcc_db.profile.codes import codes_in
 from falcc_db.training.data.sample import Sample
-from falcc_db.training.pools.reference import fit_logistic
+from falcc_db.training.pools.teacher import fit_logistic
 from falcc_exporters.arrays import Floats, Mask
 from falcc_exporters.scorer import OneOf, Scorer, Split, Term
 

@@ -8,9 +8,9 @@ import numpy as np
 from falcc_db.model.regions import STEPS_PER_DEVIATION
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.pools.bins import BINS, MISSING_BIN, Bins, NumberBins
-from falcc_db.training.pools.reference import NUMBER_RIDGE, fit_line
+from falcc_db.training.pools.teacher import NUMBER_RIDGE, fit_line
 from falcc_db.training.regions.space import number_axes
-from falcc_db.training.selection.matrices import Coding, Design, logistic
+from falcc_db.training.selection.matrices import Design, OneHot, logistic
 from falcc_exporters.arrays import Floats
 
 Steps: TypeAlias = Mapping[float, int]
@@ -32,15 +32,15 @@ def find_turns(
         axis.column: (axis.place(axis.read(sample.values)) / STEPS_PER_DEVIATION).astype(np.float32)
         for axis in number_axes(sample)
     }
-    everyone = Coding(np.zeros(len(sample), np.uint8), 1)
-    design = Design([everyone, *lines.values(), *(Coding(c.of_rows, BINS) for c in columns)])
+    everyone = OneHot(np.zeros(len(sample), np.uint8), 1)
+    design = Design([everyone, *lines.values(), *(OneHot(c.of_rows, BINS) for c in columns)])
     ridges = np.repeat([0, NUMBER_RIDGE, BIN_RIDGE], [1, len(lines), BINS * len(columns)])
     outcomes, known = sample.outcomes_or(0), sample.weights * sample.has_outcome
     weights = fit_line(design, ridges, outcomes, known)
     slopes = dict(zip(lines, weights[1:], strict=False))
     chances = logistic(design @ weights)
-    telling = certainty * known / sample.has_outcome.mean()
-    information, misses = telling * chances * (1 - chances), telling * (outcomes - chances)
+    precision = certainty * known / sample.has_outcome.mean()
+    information, misses = precision * chances * (1 - chances), precision * (outcomes - chances)
 
     turns: dict[str, Steps] = {}
     for bins, of_bins in zip(columns, weights[1 + len(lines) :].reshape(-1, BINS), strict=True):

@@ -10,7 +10,7 @@ import numpy as np
 
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.selection.goal import Goal
-from falcc_db.training.selection.matrices import Coding, Design, logistic
+from falcc_db.training.selection.matrices import Design, OneHot, logistic
 from falcc_exporters.arrays import Floats, Indices, Mask
 
 
@@ -42,7 +42,7 @@ class Cells:
         self.shape = (len(self.weights), groups)
         self._members = Design(
             [
-                Coding(
+                OneHot(
                     (parts * np.intp(groups) + sample.group_of).astype(np.int32), len(size) * groups
                 )
                 for size, (parts, _) in zip(sizes, partitions, strict=True)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg
 from scipy.optimize import minimize, nnls
 
-from falcc_db.training.selection.matrices import Coding, Design, log_loss, logistic
+from falcc_db.training.selection.matrices import Design, OneHot, log_loss, logistic
 from falcc_db.training.selection.objective import Objective
 from falcc_db.training.selection.search import Blocks
 from falcc_exporters.arrays import Floats
@@ -173,12 +173,12 @@ def fit_offsets(
     return overall + np.tile(by_group, blocks.shape[0]) + by_block
 
 
-def offset_design(blocks: Blocks) -> tuple[list[Coding], Floats]:
+def offset_design(blocks: Blocks) -> tuple[list[OneHot], Floats]:
     """Give columns for an offset overall, by group, and by region and group, and their ridges."""
     regions, groups = blocks.shape
     codings = [
-        Coding(np.zeros(len(blocks.group_of), np.uint8), 1),
-        Coding(blocks.group_of, groups),
-        Coding(blocks.of_rows, regions * groups),
+        OneHot(np.zeros(len(blocks.group_of), np.uint8), 1),
+        OneHot(blocks.group_of, groups),
+        OneHot(blocks.of_rows, regions * groups),
     ]
     return codings, np.repeat([0, 0.1, REGION_RIDGE], [each.width for each in codings])

@@ -15,19 +15,19 @@ ROWS_PER_PATTERN = 12
 """Codings are bundled for as long as this many rows share a pattern, on average."""
 
 
-class Coding(NamedTuple):
+class OneHot(NamedTuple):
     """This stands for `width` columns, of which each row has a 1 in the one that its code names."""
 
     codes: Codes
     width: int
 
 
-Block: TypeAlias = Coding | NDArray[np.float32]
+Matrix: TypeAlias = OneHot | NDArray[np.float32]
 """A block is some columns of a design. An array is a single column of numbers."""
 
 
-def width_of(block: Block) -> int:
-    return block.width if isinstance(block, Coding) else 1
+def width_of(block: Matrix) -> int:
+    return block.width if isinstance(block, OneHot) else 1
 
 
 class Design:
@@ -37,11 +37,11 @@ class Design:
     so the codings are kept as a product: from rows to patterns, and from patterns to columns.
     """
 
-    def __init__(self, blocks: Sequence[Block]) -> None:
+    def __init__(self, blocks: Sequence[Matrix]) -> None:
         *starts, self.width = np.cumsum([0, *map(width_of, blocks)]).tolist()
         placed = list(zip(starts, blocks, strict=True))
-        codings = [(start, block) for start, block in placed if isinstance(block, Coding)]
-        numbers = {start: block for start, block in placed if not isinstance(block, Coding)}
+        codings = [(start, block) for start, block in placed if isinstance(block, OneHot)]
+        numbers = {start: block for start, block in placed if not isinstance(block, OneHot)}
         pattern_of, columns = zip(*_bundles(codings), strict=True)
         *firsts, patterns = np.cumsum([0, *map(len, columns)]).tolist()
         codes = [each + first for each, first in zip(pattern_of, firsts, strict=True)]
@@ -95,7 +95,7 @@ class Design:
         return gram
 
 
-def _bundles(codings: Iterable[tuple[int, Coding]]) -> Iterator[tuple[Codes, Codes]]:
+def _bundles(codings: Iterable[tuple[int, OneHot]]) -> Iterator[tuple[Codes, Codes]]:
     """For each run of codings, give the pattern of each row and the columns of each pattern."""
     bundle = None
     for start, (codes, width) in codings:

@@ -7,7 +7,7 @@ cut-off is a person's rank, so one extra tally stands for all cut-offs.
 
 import numpy as np
 
-from falcc_db.training.pools.reference import fit_logistic
+from falcc_db.training.pools.teacher import fit_logistic
 from falcc_db.training.selection.descent import DecisionLoss
 from falcc_db.training.selection.matrices import log_loss, logistic
 from falcc_db.training.selection.objective import Objective

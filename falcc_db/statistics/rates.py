@@ -8,13 +8,13 @@ from collections.abc import Sequence
 
 from falcc_db.compiler.population import UNKNOWN as UNKNOWN
 from falcc_db.compiler.population import shown_value
-from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.impact import SMALL_SHARE, impact_sql
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
+from falcc_exporters.dialect import Dialect
 from falcc_sql import fill
 
 OVERALL, EVERYONE = "overall", "(everyone)"
@@ -29,7 +29,7 @@ SEGMENT_ORDER = (
 
 
 def tallies_sql(
-    model: Model | None, attributes: Sequence[Column], counts: str, favorable: str
+    dialect: Dialect, model: Model | None, attributes: Sequence[Column], counts: str, favorable: str
 ) -> str:
     """`counts` is a query like `counts_sql`, with the columns `decided_as` and `turned_out`.
 
@@ -42,26 +42,27 @@ def tallies_sql(
         counts=counts,
         good=f"COALESCE({favorable}, 1)",
         regions=str(len(listed_regions(model))),
-        places=", ".join(
-            f"({place}, {DIALECT.text(split_name(attributes, split))},"
-            f" {texts_sql([attributes[number].name for number in split])})"
-            for place, split in splits
+        slicings=", ".join(
+            f"({slicing}, {dialect.text(split_name(attributes, split))},"
+            f" {texts_sql(dialect, [attributes[number].name for number in split])})"
+            for slicing, split in splits
         ),
         cells="\n        UNION ALL\n        ".join(
-            f"SELECT {place} AS place, [{', '.join(f'value_{n}' for n in split)}]::VARCHAR[]"
+            f"SELECT {slicing} AS slicing, [{', '.join(f'value_{n}' for n in split)}]::VARCHAR[]"
             " AS group_key, segment, in_whole, region, decided_as, turned_out, people, weight_sum,"
             " weight_squares FROM falcc__counts"
-            for place, split in splits
+            for slicing, split in splits
         ),
         expected_groups=", ".join(
-            f"({place}, {texts_sql(key)})"
-            for place, split in splits
+            f"({slicing}, {texts_sql(dialect, key)})"
+            for slicing, split in splits
             for key in _expected_groups(model, [attributes[number] for number in split])
         ),
     )
 
 
 def statistics_sql(
+    dialect: Dialect,
     model: Model | None,
     label: Label,
     tallies: str,
@@ -78,19 +79,19 @@ def statistics_sql(
     return fill(
         "statistics.sql",
         tallies=tallies,
-        threshold=DIALECT.as_double(threshold),
+        threshold=dialect.as_double(threshold),
         confidence=(
             f"CASE WHEN {threshold} > 0 AND {threshold} <= 1"
-            f" AND {confidence} > 0 AND {confidence} < 1 THEN {DIALECT.as_double(confidence)}"
-            f" ELSE error({DIALECT.text(OUT_OF_RANGE)}) END"
+            f" AND {confidence} > 0 AND {confidence} < 1 THEN {dialect.as_double(confidence)}"
+            f" ELSE error({dialect.text(OUT_OF_RANGE)}) END"
         ),
-        regions=", ".join(f"({DIALECT.literals(row)})" for row in regions),
-        everyone=DIALECT.text(EVERYONE),
-        unknown=DIALECT.text(UNKNOWN),
+        regions=", ".join(f"({dialect.literals(row)})" for row in regions),
+        everyone=dialect.text(EVERYONE),
+        unknown=dialect.text(UNKNOWN),
         fewest=str(MIN_PEOPLE),
-        small_share=DIALECT.double(SMALL_SHARE),
-        impacts=impact_sql("falcc__overall", DIALECT.as_double(threshold)),
-        good_value=DIALECT.pick("COALESCE(stated, 1)", label.values),
+        small_share=dialect.double(SMALL_SHARE),
+        impacts=impact_sql("falcc__overall", dialect.as_double(threshold)),
+        good_value=dialect.pick("COALESCE(stated, 1)", label.values),
         segment_order=SEGMENT_ORDER,
         **constants,
     )
@@ -111,8 +112,8 @@ def split_name(attributes: Sequence[Column], split: Sequence[int]) -> str:
     return ", ".join(attributes[number].name for number in split) or EVERYONE
 
 
-def texts_sql(texts: Sequence[str]) -> str:
-    return f"[{DIALECT.literals(texts)}]::VARCHAR[]"
+def texts_sql(dialect: Dialect, texts: Sequence[str]) -> str:
+    return f"[{dialect.literals(texts)}]::VARCHAR[]"
 
 
 def _expected_groups(model: Model | None, columns: Sequence[Column]) -> list[tuple[str, ...]]:

@@ -1,4 +1,4 @@
-"""The reference is the most accurate model that we can make with no regard to fairness.
+"""The teacher is the most accurate model that we can make with no regard to fairness.
 
 It is never deployed. It is the summary's yardstick, it anchors `max_rate_shift`, and its
 out-of-fold probabilities are the soft labels that the default pool learns from.
@@ -17,7 +17,14 @@ from falcc_db.training.data.sample import Sample
 from falcc_db.training.parallel import in_parallel
 from falcc_db.training.pools.bins import category_codes, category_effects
 from falcc_db.training.regions.space import number_axes
-from falcc_db.training.selection.matrices import Block, Coding, Design, log_loss, logistic, width_of
+from falcc_db.training.selection.matrices import (
+    Design,
+    Matrix,
+    OneHot,
+    log_loss,
+    logistic,
+    width_of,
+)
 from falcc_exporters.arrays import Floats, Indices
 
 FOLDS = (3, 8)
@@ -29,7 +36,7 @@ LINE_STEPS = 100
 VALUES_AT_ONCE = 2_000_000
 
 
-class Reference:
+class Teacher:
     """Boosted trees and a logistic regression are blended by their out-of-fold results."""
 
     def __init__(self, everyone: Sample, seed: int, *, blind: bool) -> None:
@@ -73,16 +80,16 @@ class Reference:
         """Give the regression's columns and their ridges. The first column is the intercept."""
         steps = (axis.place(axis.read(sample.values)) for axis in self._axes)
         numbers = [(each / STEPS_PER_DEVIATION).astype(np.float32) for each in steps]
-        codings = [] if self._blind else [Coding(sample.group_of, sample.group_count)]
+        codings = [] if self._blind else [OneHot(sample.group_of, sample.group_count)]
         missing = []
         for column in self._columns:
             if column.kind == "text":
-                codings.append(Coding(*category_codes(column, sample)))
+                codings.append(OneHot(*category_codes(column, sample)))
             elif column.has_missing:
                 missing.append(sample.values[column.name].isna().to_numpy(np.float32))
-        categories: list[Block] = [*codings, *missing]
+        categories: list[Matrix] = [*codings, *missing]
         widths = [1, len(numbers), sum(map(width_of, categories))]
-        design = Design([Coding(np.zeros(len(sample), np.uint8), 1), *numbers, *categories])
+        design = Design([OneHot(np.zeros(len(sample), np.uint8), 1), *numbers, *categories])
         return design, np.repeat([0, NUMBER_RIDGE, CATEGORY_RIDGE], widths)
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from falcc_db.compiler.counts import bin_sql
 from falcc_db.compiler.inputs import Inputs
 from falcc_db.compiler.placement import by_group
-from falcc_db.engines.duckdb.dialect import DIALECT
-from falcc_db.engines.duckdb.statistics import SEGMENT_ORDER
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.baseline import Baseline, Distribution, just_below
 from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column
+from falcc_db.statistics.rates import SEGMENT_ORDER
+from falcc_exporters.dialect import Dialect
 from falcc_sql import fill
 
 MOVED, MOVED_FAR = 0.1, 0.25
@@ -89,6 +89,7 @@ def _bin_names(column: Column, distribution: Distribution) -> list[str]:
 
 
 def drift_sql(
+    dialect: Dialect,
     model: Model,
     baseline: Baseline,
     of_columns: Sequence[Histogram],
@@ -107,8 +108,8 @@ def drift_sql(
         *of_columns,
     ]
     bins = (
-        (place, each.kind, each.subject, number, name, float(share), sign * each.slack)
-        for place, each in enumerate(every)
+        (item, each.kind, each.subject, number, name, float(share), sign * each.slack)
+        for item, each in enumerate(every)
         for number, (name, share) in enumerate(zip(each.bins, each.shares, strict=True))
         for sign in [{0: 1, 1: -1}.get(number, 0)]
     )
@@ -116,14 +117,14 @@ def drift_sql(
     return fill(
         "drift.sql",
         counts=counts,
-        is_trained=DIALECT.literal(is_trained),
+        is_trained=dialect.literal(is_trained),
         segment_order=SEGMENT_ORDER,
         histograms=histograms,
-        bins=", ".join(f"({DIALECT.literals(row)})" for row in bins),
-        smallest_share=DIALECT.double(SMALLEST_SHARE),
-        hidden_share=DIALECT.double(MIN_PEOPLE / 2 / training_rows),
+        bins=", ".join(f"({dialect.literals(row)})" for row in bins),
+        smallest_share=dialect.double(SMALLEST_SHARE),
+        hidden_share=dialect.double(MIN_PEOPLE / 2 / training_rows),
         training_rows=str(training_rows),
         people_per_bin=str(PEOPLE_PER_BIN),
-        moved=DIALECT.double(MOVED),
-        moved_far=DIALECT.double(MOVED_FAR),
+        moved=dialect.double(MOVED),
+        moved_far=dialect.double(MOVED_FAR),
     )

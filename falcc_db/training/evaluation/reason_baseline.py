@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.limits import MIN_PEOPLE
-from falcc_db.model.baseline import Averages, Benchmark, Compared
+from falcc_db.model.baseline import Averages, Compared, ReasonBaseline
 from falcc_db.model.directions import named_values
 from falcc_db.model.factors import SIDES
-from falcc_db.model.model import Model, Verdicts
+from falcc_db.model.model import Judgments, Model
 from falcc_db.model.reasons import column_points, factor_points, factors_of, ordinary_factors
 from falcc_db.profile.numbers import mean_around
 from falcc_db.schema.columns import LARGEST
@@ -17,7 +17,7 @@ from falcc_db.training.data.sample import Sample
 from falcc_exporters.arrays import Floats, Indices
 from falcc_exporters.scorer import AtMost, Columns, Scorer, Split, Term, Tree, largest_sum
 
-BENCHMARK_PEOPLE = 2_000
+BASELINE_PEOPLE = 2_000
 POINTS_PER_SPREAD = 2**20
 MOST_POINTS = 2**40
 WILD_SHARE = 0.01
@@ -28,11 +28,11 @@ SLIGHT = 0.2
 """A factor is slight if its points vary by less than this share of the most varied factor's."""
 
 
-def measure_benchmark(
-    model: Model, sample: Sample, verdicts: Verdicts, decision: int, compared: Compared
-) -> Benchmark:
+def measure_reason_baseline(
+    model: Model, sample: Sample, judgments: Judgments, decision: int, compared: Compared
+) -> ReasonBaseline:
     """`decision` is the favourable one."""
-    people = sample.take(_evenly(_chosen(sample, verdicts, decision, compared)))
+    people = sample.take(_evenly(_chosen(sample, judgments, decision, compared)))
     columns, shares = Columns(people.values), people.weights / people.weights.sum()
     averages = []
     for scorer in model.scorers:
@@ -40,19 +40,19 @@ def measure_benchmark(
         terms = tuple(_term_mean(term, columns, shares) for term in scorer.terms)
         means = tuple(_split_means(tree, columns, shares / unit) for tree in scorer.trees)
         averages.append(Averages(unit, terms, means))
-    benchmark = Benchmark(decision, tuple(averages))
+    baseline = ReasonBaseline(decision, tuple(averages))
     return replace(
-        benchmark,
-        ordinary=_ordinary(model, benchmark, people.values, shares),
-        incidental=_incidental(model, benchmark, sample, verdicts),
+        baseline,
+        ordinary=_ordinary(model, baseline, people.values, shares),
+        incidental=_incidental(model, baseline, sample, judgments),
     )
 
 
-def _chosen(sample: Sample, verdicts: Verdicts, decision: int, compared: Compared) -> Indices:
+def _chosen(sample: Sample, judgments: Judgments, decision: int, compared: Compared) -> Indices:
     if compared == "all":
         return sample.one_row_each(np.arange(len(sample)))
-    clearance = verdicts.margins * (1 if decision else -1)
-    rows = sample.one_row_each(np.flatnonzero(verdicts.decisions == decision))
+    clearance = judgments.margins * (1 if decision else -1)
+    rows = sample.one_row_each(np.flatnonzero(judgments.decisions == decision))
     if len(rows) < MIN_PEOPLE:
         return sample.one_row_each(np.argsort(-clearance, kind="stable"))[:MIN_PEOPLE]
     if compared == "approved":
@@ -62,7 +62,7 @@ def _chosen(sample: Sample, verdicts: Verdicts, decision: int, compared: Compare
 
 
 def _evenly(rows: Indices) -> Indices:
-    count = min(len(rows), BENCHMARK_PEOPLE)
+    count = min(len(rows), BASELINE_PEOPLE)
     return rows[np.arange(count) * len(rows) // max(count, 1)]
 
 
@@ -101,12 +101,12 @@ def _split_means(tree: Tree, columns: Columns, weights: Floats) -> tuple[int, ..
 
 
 def _ordinary(
-    model: Model, benchmark: Benchmark, values: pd.DataFrame, shares: Floats
+    model: Model, baseline: ReasonBaseline, values: pd.DataFrame, shares: Floats
 ) -> tuple[tuple[str, float, float], ...]:
     """A number is high if it is above both the mean and the median of these people, and the model
     holds so high a value against a person. The same goes for a low one."""
     codes, ranges = named_values(model), []
-    harmful_below, harmful_above = _harmful(model, benchmark)
+    harmful_below, harmful_above = _harmful(model, baseline)
     for name in (column.name for column in model.features if column.kind in SIDES):
         numbers = values[name].to_numpy(float)
         is_amount = ~np.isnan(numbers) & ~np.isin(numbers, list(codes[name])) & (shares > 0)
@@ -119,11 +119,11 @@ def _ordinary(
     return tuple(ranges)
 
 
-def _harmful(model: Model, benchmark: Benchmark) -> tuple[dict[str, float], dict[str, float]]:
+def _harmful(model: Model, baseline: ReasonBaseline) -> tuple[dict[str, float], dict[str, float]]:
     """By column, the numbers below and above which a term or a split counts against a person."""
     below: dict[str, float] = {}
     above: dict[str, float] = {}
-    sign = 1 if benchmark.decision else -1
+    sign = 1 if baseline.decision else -1
 
     def note(column: str, rise: float, low: float, high: float) -> None:
         if sign * rise > 0:
@@ -140,7 +140,7 @@ def _harmful(model: Model, benchmark: Benchmark) -> tuple[dict[str, float], dict
             note(test.column, no - yes, float(np.nextafter(test.limit, np.inf)), test.limit)
         return mean
 
-    for scorer, averages in zip(model.scorers, benchmark.scorers, strict=True):
+    for scorer, averages in zip(model.scorers, baseline.scorers, strict=True):
         for term in scorer.terms:
             note(term.column, term.weight, LARGEST, -LARGEST)
         for tree, means in zip(scorer.trees, averages.splits, strict=True):
@@ -149,17 +149,17 @@ def _harmful(model: Model, benchmark: Benchmark) -> tuple[dict[str, float], dict
 
 
 def _incidental(
-    model: Model, benchmark: Benchmark, sample: Sample, verdicts: Verdicts
+    model: Model, baseline: ReasonBaseline, sample: Sample, judgments: Judgments
 ) -> tuple[str, ...]:
     """Give the slight factors that did not clearly cost declined people more than approved ones."""
     declined, approved = (
-        _evenly(sample.one_row_each(np.flatnonzero(verdicts.decisions == decision)))
-        for decision in (1 - benchmark.decision, benchmark.decision)
+        _evenly(sample.one_row_each(np.flatnonzero(judgments.decisions == decision)))
+        for decision in (1 - baseline.decision, baseline.decision)
     )
     if min(len(declined), len(approved)) < MIN_PEOPLE:
         return ()
     rows = np.concatenate([declined, approved])
-    by_column = column_points(model, benchmark, sample.values.iloc[rows], verdicts.members[rows])
+    by_column = column_points(model, baseline, sample.values.iloc[rows], judgments.members[rows])
     points = factor_points(model, by_column)[0].astype(float)
     sides, spreads = np.split(points, [len(declined)]), points.std(axis=0)
     excess = sides[0].mean(axis=0) - sides[1].mean(axis=0)

@@ -1,0 +1,1 @@
+"""From counts of people to an audit's figures, as SQL that both the macros and Python run."""
