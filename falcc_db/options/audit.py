@@ -82,7 +82,9 @@ class AuditOptions:
             in_sql=7,
         ),
     ] = None
-    weight: Annotated[str | None, Option("The column of row weights.", "COL", in_sql=8)] = None
+    weight: Annotated[
+        str | None, Option("The column of row weights.", "COL", Section.COLUMNS, in_sql=8)
+    ] = None
     bands: Annotated[Edges, BANDS] = field(default_factory=dict)
     group_probabilities: Annotated[Probabilities, PROBABILITIES] = field(default_factory=dict)
     threshold: Annotated[

@@ -28,6 +28,7 @@ class Section(StrEnum):
 
     FIRST = "Start with these"
     MORE = "More options"
+    COLUMNS = "How columns are read"
     PAPER = "The paper's recipe"
     FILE = "Reading a file"
 

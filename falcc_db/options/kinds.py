@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from falcc_db.options.declaring import Option
+from falcc_db.options.declaring import Option, Section
 
 
 def listed(given: Any) -> list[Any] | None:
@@ -48,6 +48,7 @@ Probabilities = dict[str, dict[str, str]]
 BANDS = Option(
     "Where a numeric sensitive column is cut. A value on an edge is in the upper band.",
     "COL=N,N",
+    Section.COLUMNS,
     wanted="the edges for each column, which must be numbers, such as {'age': [40, 62]}",
     otherwise="a few bands are found from the rows",
     parse=by_column(numbers),
@@ -55,10 +56,11 @@ BANDS = Option(
 PROBABILITIES = Option(
     "Groups that are known only as probabilities, with the column of each one's probability.",
     "NAME:GROUP=COL,...",
+    Section.COLUMNS,
     wanted="a different column for each group, such as {'race': {'Black': 'p_black'}}",
     parse=_probabilities,
 )
-Weight = Annotated[str | None, Option("The column of row weights.", "COL")]
+Weight = Annotated[str | None, Option("The column of row weights.", "COL", Section.COLUMNS)]
 Version = Annotated[
     int | None,
     Option("A stored version, deployed or not.", otherwise="the serving one, or else the newest"),

@@ -30,7 +30,8 @@ PoolName = Literal["auto", "adaboost", "random_forest", "adafair"]
 Proxy = Literal["reweigh", "remove", "none"]
 RegionRule = Literal["auto", "log_means", "elbow"]
 PAPER_POOLS = ("adaboost", "random_forest")
-FIRST, PAPER = Section.FIRST, Section.PAPER
+FIRST, COLUMNS, PAPER = Section.FIRST, Section.COLUMNS, Section.PAPER
+REGIONS_ONLY = "It affects only how regions are drawn."
 
 
 def _pool(given: Any) -> Any:
@@ -69,7 +70,7 @@ NONE_AS_TEXT = BeforeValidator(lambda given: None if str(given).lower() == "none
 NO_NAMES: Any = ()
 
 
-def _columns(help: str, section: Section = Section.MORE) -> Option:
+def _columns(help: str, section: Section) -> Option:
     return Option(help, "COL", section, wanted="a list of column names")
 
 
@@ -95,13 +96,15 @@ class Options(BaseModel):
         bool, Option("Let a blind model use any column to even out the groups.")
     ] = False
     include: Annotated[
-        Names, _columns("Columns to learn from although the defaults would leave them out.")
+        Names,
+        _columns("Columns to learn from although the defaults would leave them out.", COLUMNS),
     ] = NO_NAMES
     person: Annotated[
         str | int | None,
         Option(
             "The column that says which rows belong to the same person.",
             "COL",
+            COLUMNS,
             wanted="the name of one column",
             otherwise="it is found from the rows",
         ),
@@ -136,6 +139,7 @@ class Options(BaseModel):
         Option(
             "For some columns, the numbers that are codes and not amounts.",
             "COL=N,N",
+            COLUMNS,
             wanted="a list of numbers for each column, such as {'balance': [-9, -8]}",
             parse=by_column(numbers),
         ),
@@ -145,6 +149,7 @@ class Options(BaseModel):
         Option(
             "For some columns, the lowest and the highest number that give a basis for a decision.",
             "COL=LOW,HIGH",
+            COLUMNS,
             wanted="a lower and a higher number for each column, such as {'dti': (0, 0.65)}",
             otherwise="they are learned from the rows",
             parse=by_column(numbers),
@@ -216,17 +221,17 @@ class Options(BaseModel):
     proxy: Annotated[
         Proxy,
         Option(
-            "How columns that correlate with a sensitive one count when regions are drawn. "
-            "The classifiers still learn from them.",
+            f"How columns that correlate with a sensitive one count. {REGIONS_ONLY} "
+            "The classifiers still learn from those columns.",
             section=PAPER,
         ),
     ] = "none"
     proxy_threshold: Annotated[
         Share,
-        Option("The correlation above which `remove` drops a column from the regions.", "", PAPER),
+        Option(f"The correlation above which `remove` drops a column. {REGIONS_ONLY}", "", PAPER),
     ] = 0.5
     proxy_exempt: Annotated[
-        Names, _columns("Columns that are never treated as proxies when regions are drawn.", PAPER)
+        Names, _columns(f"Columns that `proxy` leaves as they are. {REGIONS_ONLY}", PAPER)
     ] = NO_NAMES
 
     @property
