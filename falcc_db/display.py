@@ -1,5 +1,6 @@
-"""Show text and tables in a terminal."""
+"""Show text and tables in a terminal, and pages in a notebook."""
 
+import html
 import io
 import math
 import re
@@ -16,6 +17,12 @@ _NEVER_WRAPS = 1_000_000
 def printable(text: str) -> str:
     """Spell out control characters, so that users' text cannot steer a terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def in_notebook(page: str) -> str:
+    """Put a whole HTML page in a frame, so that its styles and the notebook's stay apart."""
+    style = "width: 100%; height: 45em; border: 0; background: white"
+    return f'<iframe sandbox style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
 
 def rounded_down(ratio: float) -> str:

@@ -14,7 +14,7 @@ from falcc_db.auditing.reporting.contents import tables
 from falcc_db.auditing.reporting.findings import answers, findings, remarks
 from falcc_db.auditing.reporting.hiring import hiring_figures
 from falcc_db.auditing.reporting.spreadsheets import write_rows, write_workbook
-from falcc_db.display import printable
+from falcc_db.display import in_notebook, printable
 from falcc_db.errors import OptionError
 from falcc_db.files.writing import require_writable
 
@@ -84,6 +84,9 @@ class Audit(Measurements):
     def _sentences(self) -> dict[str, Sequence[str]]:
         shown = self.shown
         return {each.title: each.sentences for each in answers(shown)} | {"Notes": remarks(shown)}
+
+    def _repr_html_(self) -> str:
+        return in_notebook(self.html())
 
     def __repr__(self) -> str:
         lines = [f"{self.subject}: {self.verdict.upper()}"]

@@ -52,6 +52,17 @@ def test_in_chromium(chromium, report):
         assert max(page.locator("td[data-verdict]").evaluate_all(edges)) <= 360
 
 
+def test_a_notebook_shows_the_report_and_keeps_its_own_styles(chromium, tmp_path):
+    rows = make_loans(500).assign(origin=lambda table: table.race.map(AWKWARD))
+    found = falcc_db.audit(rows, decision="approved", sensitive="origin", favorable=True)
+    (tmp_path / "cell.html").write_text(f"<h2>Mine</h2>{found._repr_html_()}", encoding="utf-8")
+    with checked_page(chromium, tmp_path / "cell.html") as page:
+        assert page.locator("style, script").count() == 0
+        shown = page.frame_locator("iframe")
+        assert shown.locator("h2").first.inner_text().startswith("Verdict: ")
+        assert shown.get_by_role("cell", name=SCRIPT, exact=True).first.is_visible()
+
+
 def test_without_a_model_the_answers_lead_to_one_picture(chromium, tmp_path):
     rows = make_loans(3000)
     rows.loc[(rows.sex == "F") & (rows.id % 2 == 0), "approved"] = False
