@@ -10,7 +10,7 @@ from falcc_db.auditing.measurements import Basis, Turning, Verdict
 from falcc_db.auditing.people import People
 from falcc_db.auditing.question import Question
 from falcc_db.auditing.treatment.own import own_decisions
-from falcc_db.auditing.treatment.study import ADJUSTED, TESTED, Study
+from falcc_db.auditing.treatment.study import LIMITS, Study
 from falcc_db.compiler.counts import Measures
 from falcc_db.compiler.outputs import PREDICTION
 from falcc_db.impact import SMALL_SHARE
@@ -18,9 +18,12 @@ from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import ascii_lower
 
-RAW = [*GROUP, "reference_group", "people", "rate", "impact_ratio", "gap", "adverse_ratio"]
-RAW += ["p_value", "beyond_chance", "shortfall"]
-IN_SCORE_UNITS = {"adjusted_gap": "adjusted_difference"}
+GAPS = [
+    *GROUP,
+    *("reference_group", "people", "rate", "impact_ratio", "gap", "adverse_ratio", "p_value"),
+    *("beyond_chance", "shortfall", "impact"),
+    *("adjusted_gap", *LIMITS, "adjusted_shortfall", "overlap", "treatment"),
+]
 
 
 class Answers:
@@ -37,37 +40,32 @@ class Answers:
     ) -> None:
         self._people, self._controls, self._question = people, controls, question
         self._attributes = people.population.attributes
-        self.turning: Turning | None = None
-        values, got = controls.values, controls.got
+        values, got, turning = controls.values, controls.got, None
         if model and (own := self._own(model, model.label.index_of(overall.rate_of.iloc[0]))):
-            got, self.turning = own
+            got, turning = own
             values = values[[c.name for c in model.features if c.name in values]]
         self.basis = Basis(
             tuple(values),
             controls.left_out,
-            () if self.turning else tuple(controls.doubtful),
-            not self.turning and controls.may_hide_bias,
+            () if turning else tuple(controls.doubtful),
+            not turning and controls.may_hide_bias,
             len(got) if (controls.frame.falcc_chance < 1).any() else None,
-            self.turning,
+            turning,
         )
         compared = overall[overall.impact_ratio.notna()]
         study = Study(controls, values, self._attributes, got, compared)
-        self._beside: list[pd.DataFrame] = []
-        gaps = self._tested(study, compared, is_score=False).rename(columns={"verdict": "impact"})
-        self.gaps = gaps[[*RAW, "impact", *ADJUSTED[2:5], "adjusted_shortfall", *ADJUSTED[5:]]]
-        explained = self.gaps.set_index(GROUP).eval("gap - adjusted_gap")
-        self.drivers = study.drivers(explained.to_dict())
-        self.pockets = self._counted(study.pockets(people.population.dialect))
-        self.review = pd.DataFrame()
-        if question.key:
-            self.review = study.review(question.key, question.decision or PREDICTION)
-        self.scores = self._scores(scores, values)
-        self.beside_largest = pd.concat(self._beside, ignore_index=True)
-
-    @property
-    def frames(self) -> dict[str, pd.DataFrame]:
-        names = ("gaps", "beside_largest", "drivers", "pockets", "scores", "review")
-        return {name: getattr(self, name) for name in names}
+        gaps, beside = self._tested(study, compared, is_score=False)
+        gaps = gaps.rename(columns={"verdict": "impact"})[GAPS]
+        scores, of_scores = self._scores(scores, values)
+        decision = question.decision or PREDICTION
+        self.frames = {
+            "gaps": gaps,
+            "scores": scores,
+            "beside_largest": pd.concat([beside, of_scores], ignore_index=True),
+            "drivers": study.drivers(gaps.set_index(GROUP).eval("gap - adjusted_gap").to_dict()),
+            "pockets": self._counted(study.pockets(people.population.dialect)),
+            "review": study.review(question.key, decision) if question.key else pd.DataFrame(),
+        }
 
     def _own(self, model: Model, good: int) -> tuple[np.ndarray, Turning] | None:
         """The model's decisions, if they are what is audited, as they are in its log."""
@@ -78,32 +76,41 @@ class Answers:
         is_logged = self._people.population.log and ascii_lower(decision) == PREDICTION
         return (given, turning) if is_logged or np.array_equal(got, given, True) else None
 
-    def _tested(self, study: Study, groups: pd.DataFrame, *, is_score: bool) -> pd.DataFrame:
-        """Add each group's gap to its reference. It fails too if that to the largest group does."""
+    def _tested(
+        self, study: Study, groups: pd.DataFrame, *, is_score: bool
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Give the groups with their gaps to the reference, and any gaps to the largest group.
+
+        A group fails if either of its gaps does.
+        """
         question = self._question
-        found = pd.DataFrame(columns=TESTED).astype(dict.fromkeys(ADJUSTED[2:-1], float))
-        if not self.turning:
+        if not self.basis.turning:
             risk = (1 - question.confidence) / (2 if question.score else 1)
             named = len(question.references) >= len(self._attributes)
-            found = study.test(risk, question.confidence, is_named=named, with_pockets=not is_score)
+            study.test(risk, question.confidence, is_named=named, with_pockets=not is_score)
+        found = study.gaps
         decided = groups[GROUP].assign(decided=groups.people - groups.get("no_decision", 0))
         matched = found[GROUP].merge(decided.drop_duplicates(GROUP), "left").decided * found.overlap
         found = found.assign(adjusted_shortfall=0 - found.adjusted_gap * matched)
         is_extra = found.duplicated(GROUP)
-        self._beside.append(found[is_extra].assign(is_score=is_score))
+        beside = found[is_extra].assign(is_score=is_score)
         fails = (found.treatment == "fail").groupby([found[n] for n in GROUP]).transform("any")
         found = found.assign(treatment=found.treatment.mask(fails, "fail"))
-        return groups.merge(found[~is_extra].drop(columns="reference_group"), "left", GROUP)
+        return groups.merge(found[~is_extra].drop(columns="reference_group"), "left", GROUP), beside
 
-    def _scores(self, scores: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
+    def _scores(
+        self, scores: pd.DataFrame, values: pd.DataFrame
+    ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
         controls, name = self._controls, self._question.score
         if name is None:
-            return scores.reindex(columns=[*scores, "adjusted_difference", *ADJUSTED[3:]])
+            added = ["adjusted_difference", *LIMITS, "overlap", "treatment"]
+            return scores.reindex(columns=[*scores, *added]), None
         got = controls.frame[SCORE].to_numpy(float)
         values = values.drop(columns=[c for c in values if ascii_lower(c) == ascii_lower(name)])
         study = Study(controls, values, self._attributes, got, scores)
-        scores = self._tested(study, scores, is_score=True).drop(columns="adjusted_shortfall")
-        return scores.rename(columns=IN_SCORE_UNITS)
+        scores, beside = self._tested(study, scores, is_score=True)
+        scores = scores.rename(columns={"adjusted_gap": "adjusted_difference"})
+        return scores.drop(columns="adjusted_shortfall"), beside
 
     def _counted(self, pockets: pd.DataFrame) -> pd.DataFrame:
         """The sample finds a pocket, and the database counts its people."""
@@ -128,19 +135,18 @@ class Answers:
 
     def verdict(self, impact: Verdict, singles: tuple[str, ...]) -> Verdict:
         """To pass, each attribute's groups that are not small must all have been cleared."""
-        gaps = self.gaps[self.gaps.group_name != self.gaps.reference_group]
-        if len(self.pockets) or "fail" in {
-            *gaps.treatment.dropna(),
-            *self.scores.treatment.dropna(),
-        }:
+        every, scores, turning = self.frames["gaps"], self.frames["scores"], self.basis.turning
+        gaps = every[every.group_name != every.reference_group]
+        verdicts = {*gaps.treatment.dropna(), *scores.treatment.dropna()}
+        if len(self.frames["pockets"]) or "fail" in verdicts:
             return "fail"
-        if self.turning:
-            return "inconclusive" if self.turning.turned else "pass"
+        if turning:
+            return "inconclusive" if turning.turned else "pass"
         if impact == "favorable value needed":
             return impact
         if gaps.empty:
             return "too little data"
-        total = self.gaps.groupby("attribute").people.transform("sum")[gaps.index]
+        total = every.groupby("attribute").people.transform("sum")[gaps.index]
         main = gaps[gaps.attribute.isin(singles) & (gaps.people >= SMALL_SHARE * total)]
         is_cleared = set(main.attribute) == set(singles) and (main.treatment == "pass").all()
         return "pass" if is_cleared and not self.basis.may_hide_bias else "inconclusive"

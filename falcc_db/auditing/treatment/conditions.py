@@ -38,13 +38,14 @@ class Condition:
         return is_among if self.test == "in" else ~is_among & values.notna().to_numpy()
 
     def sql(
-        self, controls: pd.DataFrame, given: pd.Series, column: Column, dialect: Dialect
+        self, controls: pd.DataFrame, sample: pd.DataFrame, column: Column, dialect: Dialect
     ) -> str:
-        """State the condition on the column as the table holds it, which is `given` for the sample.
+        """State the condition on the column as the table holds it, as does the `sample`.
 
         There a category may have several spellings, and a code stand for a missing value.
         """
         name, holds = dialect.identifier(column.name), self.holds(controls)
+        given = sample[self.column]
         inside, outside = (sorted(given[side].dropna().unique()) for side in (holds, ~holds))
 
         def listed(values: list[Any], *, negated: bool) -> str:

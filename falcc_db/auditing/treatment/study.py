@@ -1,9 +1,8 @@
 """Compare like with like for every attribute, and gather the results as frames."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,9 +22,8 @@ from falcc_db.training.parallel import in_parallel
 from falcc_exporters.arrays import Floats
 from falcc_exporters.dialect import Dialect
 
-ADJUSTED = [*GROUP, "adjusted_gap", "adjusted_low", "adjusted_high", "overlap", "treatment"]
+LIMITS = ["adjusted_low", "adjusted_high"]
 DRIVERS = [*GROUP, "column", "gap", "reveals"]
-TESTED = [*GROUP, "reference_group", *ADJUSTED[2:]]
 POCKETS = [*GROUP, "reference_group", "condition", "expected_rate", "log_risk"]
 MOST_GROUPS = 20
 CROSSED_ROWS = 20_000
@@ -77,10 +75,8 @@ class Study:
                         names,
                     )
 
-    def test(
-        self, risk: float, confidence: float, *, is_named: bool, with_pockets: bool
-    ) -> pd.DataFrame:
-        """Give the like-for-like gaps. All their verdicts together err with the chance `risk`.
+    def test(self, risk: float, confidence: float, *, is_named: bool, with_pockets: bool) -> None:
+        """Compare the groups with their references. Some verdict errs with the chance `risk`.
 
         A small reference would leave every gap unsure. So unless it was named, the groups are also
         compared with a far larger one, and their pockets are sought beside that.
@@ -97,15 +93,22 @@ class Study:
                     is_searched = with_pockets and is_single and other == others[-1]
                     job = partial(likeness.compare, group, other, share, confidence, is_searched)
                     jobs.append((attribute, job))
+        # In Python 3.11 all objects share the lock of a cached property, so threads would queue.
         likenesses = [likeness for likeness, _ in self._likenesses.values()]
         for likeness, due in zip(likenesses, in_parallel(Likeness.expect, likenesses), strict=True):
             likeness.due = due
         self._comparisons = in_parallel(lambda job: (job[0], job[1]()), jobs)
+
+    @property
+    def gaps(self) -> pd.DataFrame:
+        """The like-for-like gaps that `test` found."""
+        figures = ["adjusted_gap", *LIMITS, "overlap"]
         rows = [
             (attribute, c.group, c.other, c.gap, c.low, c.high, c.pair.overlap, c.verdict)
             for attribute, c in self._comparisons
         ]
-        return pd.DataFrame(rows, columns=TESTED).astype(dict.fromkeys(ADJUSTED[2:-1], float))
+        frame = pd.DataFrame(rows, columns=[*GROUP, "reference_group", *figures, "treatment"])
+        return frame.astype(dict.fromkeys(figures, float))
 
     def drivers(self, explained: Mapping[tuple[str, str], float]) -> pd.DataFrame:
         """`explained` is how much of each group's gap the controls explain, or NaN if unknown."""
@@ -123,30 +126,19 @@ class Study:
 
     def pockets(self, dialect: Dialect) -> pd.DataFrame:
         """The pockets that `test` found, starting with the surest."""
-        rows = [row for each in self._comparisons for row in self._pockets_of(*each, dialect)]
-        return pd.DataFrame(rows, columns=POCKETS).sort_values("log_risk", ignore_index=True)
-
-    def _pockets_of(
-        self, attribute: str, comparison: Comparison, dialect: Dialect
-    ) -> Iterator[tuple[Any, ...]]:
-        controls, pair = self._controls, comparison.pair
+        controls, rows = self._controls, []
         columns = {column.name: column for column in controls.columns}
-        for pocket in comparison.pockets:
-            condition = " AND ".join(
-                each.sql(controls.values, controls.frame[name], columns[name], dialect)
-                for each in pocket.conditions
-                for name in [each.column]
-            )
-            rate = np.average(pair.got, weights=pair.weights * pair.in_group * pocket.inside)
-            expected = np.clip(rate - pair.gap(pocket.inside).estimate, 0, 1)
-            yield (
-                attribute,
-                comparison.group,
-                comparison.other,
-                condition,
-                expected,
-                pocket.log_risk,
-            )
+        for attribute, comparison in self._comparisons:
+            pair, names = comparison.pair, (attribute, comparison.group, comparison.other)
+            for conditions, inside, log_risk in comparison.pockets:
+                condition = " AND ".join(
+                    each.sql(controls.values, controls.frame, columns[each.column], dialect)
+                    for each in conditions
+                )
+                rate = np.average(pair.got, weights=pair.weights * pair.in_group * inside)
+                expected = np.clip(rate - pair.gap(inside).estimate, 0, 1)
+                rows.append((*names, condition, expected, log_risk))
+        return pd.DataFrame(rows, columns=POCKETS).sort_values("log_risk", ignore_index=True)
 
     def review(self, key: str, decision: str) -> pd.DataFrame:
         """Two rows for each pair: a declined person, and an approved one of the reference."""
