@@ -1,9 +1,11 @@
-"""What training remembers of its people, for drift and reasons: averages, and nobody's row."""
+"""What training remembers of its people, for monitoring and reasons. It holds nobody's row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import numpy as np
+
+from falcc_exporters.arrays import Floats, Indices
 
 Compared: TypeAlias = Literal["approved", "cutoff", "all"]
 """Whom reasons compare a person with: the approved, those just past the cut-off, or everyone."""
@@ -55,6 +57,33 @@ class ReasonBaseline:
 
 
 @dataclass(frozen=True)
+class RiskCurve:
+    """How the outcomes in training departed from the model's probabilities, in log-odds.
+
+    A fair probability is too high for some groups and too low for others, so only this says what
+    to expect of a sound model. The departure is straight between the `knots`, which are log-odds
+    of the probability, and each of the `groups` adds its own.
+    """
+
+    knots: tuple[float, ...]
+    groups: tuple[str, ...]
+    shifts: tuple[float, ...]
+    """The departure at each knot, and then that of each group."""
+    errors: tuple[tuple[float, ...], ...]
+    """Independent ways in which the `shifts` may be off, each by one standard error."""
+
+    def __post_init__(self) -> None:
+        sizes = {len(each) for each in (self.shifts, *self.errors)}
+        if not self.knots or sizes != {len(self.knots) + len(self.groups)}:
+            raise ValueError("a fault in its baseline")
+
+    def terms(self, log_odds: Floats, group_of: Indices) -> Floats:
+        """How much of each shift applies to each person. `group_of` is a place in `groups`."""
+        nearness = [np.interp(log_odds, self.knots, each) for each in np.eye(len(self.knots))]
+        return np.column_stack([*nearness, group_of[:, None] == np.arange(len(self.groups))])
+
+
+@dataclass(frozen=True)
 class Baseline:
     """A share that would describe fewer than ten people is stored as 0."""
 
@@ -64,3 +93,6 @@ class Baseline:
     columns: tuple[Distribution, ...]
     for_reasons: tuple[ReasonBaseline, ...]
     """For the favourable decision, or for both if training was not told which that is."""
+    risks: tuple[RiskCurve, ...] = field(default=(), compare=False)
+    """For people of unknown group, and then by group. Formats 1 and 2 have none. They rest on the
+    held-out rows, and a model is the same one whether or not it was measured on those."""

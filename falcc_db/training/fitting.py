@@ -20,6 +20,7 @@ from falcc_db.training.evaluation.baseline import measure_baseline
 from falcc_db.training.evaluation.breakdown import break_down
 from falcc_db.training.evaluation.extrapolation import remark_on_extrapolation
 from falcc_db.training.evaluation.floor import Settlement, settle_floor
+from falcc_db.training.evaluation.risks import with_risks
 from falcc_db.training.evaluation.validation import MOST_HELD_OUT, Validation
 from falcc_db.training.factors import read_factors
 from falcc_db.training.learners import make_learner
@@ -48,7 +49,7 @@ def prepare(table: Table, options: Options) -> tuple[Sample, OwnPool, Remarks]:
 
 
 def learn(table: Table, options: Options) -> Model:
-    """Give the very model that `fit` gives, but hold out rows only if they would shape it."""
+    """Give a model that decides as `fit`'s does, but hold out rows only if they would shape it."""
     may_have_floor = options.min_impact_ratio and options.favorable is not None
     if may_have_floor or table.later is not None or len(table.frame) > MOST_REFITTED:
         return fit(table, options).model
@@ -74,17 +75,19 @@ def fit(table: Table, options: Options) -> Record:
     (validation, settled), final = _side_by_side(sample, validate, start_final)
     progress.info("Measuring the model and its alternatives on held-out rows")
 
-    def summarise() -> tuple[Model, Summary]:
+    def summarise() -> tuple[list[Model], Summary]:
         pairs = zip(validation.learners, settled.fits, strict=True)
         models = in_parallel(lambda pair: pair[0].finish(pair[1]), pairs, sample.size)
-        return models[0], validation.summarise(settled.fits, models)
+        return models, validation.summarise(settled.fits, models)
 
     def learn_from_all() -> tuple[Fit, Model | None]:
         found = final.learn(settled.floor.goal_of(final)) if final else settled.fits[0]
         return found, final and final.finish(found)
 
     (measured, summary), (found, refitted) = _side_by_side(sample, summarise, learn_from_all)
-    model, decisions = _complete(refitted or measured, sample, options, factors)
+    model, decisions = _complete(refitted or measured[0], sample, options, factors)
+    _, chances = validation.answers(measured)
+    model = with_risks(model, sample, validation.holdout.sample, chances, refitted is not None)
     remark_on_extrapolation(model, decisions, sample, validation.learners[0], remarks)
     warnings = [
         *cautions.about_rate(decisions, sample, options),

@@ -90,7 +90,7 @@ class Validation:
         ]
         return self.measure(f"same pool, accuracy_weight={weight:g}", others)
 
-    def _answers(self, models: Sequence[Model]) -> tuple[Floats, Floats]:
+    def answers(self, models: Sequence[Model]) -> tuple[Floats, Floats]:
         """Give the held-out rows' decisions and probabilities."""
         pairs = zip(models, self._unseen, strict=True)
         judged = [(model, model.judge(rows.rows)) for model, rows in pairs]
@@ -112,11 +112,11 @@ class Validation:
     def summarise(self, fits: Sequence[Fit], models: Sequence[Model]) -> Summary:
         """`models` are the fits with their probabilities. The caller adds the final notes."""
         holdout, sample, forecasts = self.holdout, self.holdout.sample, self._forecasts()
-        (decisions, chances), compared_with = self._answers(models), next(iter(forecasts))
+        (decisions, chances), compared_with = self.answers(models), next(iter(forecasts))
         *originals, unconstrained = (holdout.figures(name, *forecasts[name]) for name in forecasts)
         agreement = None
         if undistilled := self._undistilled(fits):
-            theirs, their_chances = self._answers(undistilled)
+            theirs, their_chances = self.answers(undistilled)
             originals.append(
                 holdout.figures("pool made fair, not distilled", theirs, their_chances)
             )
