@@ -39,7 +39,7 @@ def train(source: str, db: str | None, dry_run: bool = False, **options: Any) ->
         return
     if db is None:
         raise click.UsageError("Missing option '--db', which names where the model is stored.")
-    with connected(db, "create") as registry:
+    with connected(db, "write" if "like" in options else "create") as registry:
         settle_sources(registry.engine, options, *sources)
         with showing_progress():
             model = falcc_db.train(registry, source, **options)
@@ -59,7 +59,7 @@ def _show_profile(db: str | None, sources: list[str], options: dict[str, Any]) -
     ):
         if registry:
             settle_sources(registry.engine, options, *sources)
-        profile = falcc_db.dry_run(registry and registry.engine, sources[0], **options)
+        profile = falcc_db.dry_run(registry, sources[0], **options)
     click.echo(profile)
     if profile.problems:
         raise click.exceptions.Exit(1)

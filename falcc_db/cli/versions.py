@@ -20,14 +20,17 @@ from falcc_db.engines.lookup import ENGINES
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A model file that was saved from Python.",
 )
-def deploy(db: str, version: int | None, model: Path | None) -> None:
+@click.option("--force", is_flag=True, help="Deploy although the guard objects.")
+def deploy(db: str, version: int | None, model: Path | None, force: bool) -> None:
     """Make a version the one that falcc_predict serves.
 
-    The SQL is checked against Python first. If anything fails, nothing changes.
+    The SQL is checked against Python first. If anything fails, nothing changes. A guard stops a
+    version that has never served if it would newly read a protected column, lose a monotone
+    promise, or change the label or its favourable value.
     """
     loaded = None if model is None else falcc_db.load(model)
     with connected(db, "create" if model else "write") as registry, showing_progress():
-        deployment = falcc_db.deploy(registry, loaded, version=version)
+        deployment = falcc_db.deploy(registry, loaded, version=version, force=force)
     click.echo(deployment)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from falcc_db import limits
@@ -13,12 +14,13 @@ from falcc_db.compiler.tables import DEFAULT_NAME
 from falcc_db.database.checking import DifferenceError, try_forms
 from falcc_db.database.history import Action
 from falcc_db.database.registry import Registry, registry_of
+from falcc_db.database.succession import objections
 from falcc_db.display import printable
 from falcc_db.engines.layout import layouts
 from falcc_db.engines.logbook import FIRST
 from falcc_db.engines.lookup import ENGINES
 from falcc_db.engines.release import Release
-from falcc_db.errors import DatabaseError, OptionError
+from falcc_db.errors import DatabaseError, ModelFileError, OptionError
 from falcc_db.model.record import Record
 from falcc_db.training.estimator import FalccClassifier
 
@@ -60,6 +62,7 @@ def deploy(
     *,
     name: str = DEFAULT_NAME,
     version: int | None = None,
+    force: bool = False,
     schema: str | None = None,
 ) -> Deployment:
     """Make a model the one that `falcc_predict` serves, or change nothing.
@@ -67,18 +70,24 @@ def deploy(
     That is `model`, which is stored as a version if it is not one yet; or the stored `version`; or
     else the newest version, unless a rollback has passed over it. In PostgreSQL and Spark, `schema`
     is where the model lives, if not in the connection's current one.
+
+    Without `force`, a version that has never served may not newly read a protected column, lose a
+    monotone promise, or change the label or its favourable value.
     """
     if model is not None and (version is not None or not isinstance(model, FalccClassifier)):
         raise OptionError("Give deploy a fitted FalccClassifier, or version=NUMBER, or neither.")
 
-    def choose(registry: Registry) -> int:
+    if not isinstance(force, bool | np.bool_):
+        raise OptionError(f"force={force!r} is not valid. Give True or False.")
+
+    def choose(registry: Registry) -> int | Record:
         if model is None:
             return registry.due().version if version is None else version
         require_compilable(model.record.model)
-        return registry.find(model.record) or registry.add(model.record)
+        return registry.find(model.record) or model.record
 
     with registry_of(conn, "create", name, schema) as registry:
-        return _serve(registry, "deploy", choose)
+        return _serve(registry, "deploy", choose, force=force)
 
 
 def rollback(
@@ -139,11 +148,43 @@ def script(
     return ENGINES[dialect].script(record.model, registry.names, version, target_schema)
 
 
-def _serve(registry: Registry, action: Action, choose: Callable[[Registry], int]) -> Deployment:
+def _guard(registry: Registry, chosen: int | Record) -> None:
+    """Stop a version that has never served if it breaks a promise of the one that served last."""
+    served = registry.served()
+    is_stored = not isinstance(chosen, Record)
+    if not served or (is_stored and chosen in served):
+        return
+    new, last = chosen if isinstance(chosen, Record) else registry.load(chosen), served[-1]
+    try:
+        found = list(objections(registry.load(last), new))
+    except ModelFileError:
+        # Deploying another version is the remedy for a damaged one.
+        progress.warning(f"Version {last} cannot be read, so the guard could not compare with it.")
+        return
+    if found:
+        raise DatabaseError(
+            f"{f'Version {chosen}' if is_stored else 'This model'} would break what version {last} "
+            f"of {registry.names.model!r} promised, so nothing was deployed. {' '.join(found)} "
+            f"To keep its options, train with like={last} (--like {last}). If the change is meant, "
+            "deploy with force=True (--force)."
+        )
+
+
+def _serve(
+    registry: Registry,
+    action: Action,
+    choose: Callable[[Registry], int | Record],
+    *,
+    force: bool = False,
+) -> Deployment:
     """Stage, probe and activate a version, which is chosen once no other deploy is under way."""
     engine, names = registry.engine, registry.names
     with engine.deploying(names):
-        version = choose(registry)
+        chosen = choose(registry)
+        if not force:
+            _guard(registry, chosen)
+        # Spark cannot undo the storing, so that comes after the guard.
+        version = registry.add(chosen) if isinstance(chosen, Record) else chosen
         # What is deployed is always read back from what was stored.
         record = registry.load(version)
         release = Release(record.model, names, version, engine.schema)

@@ -193,6 +193,14 @@ class Registry:
             return 0
         return self.engine.rows(f"SELECT {aggregate} FROM {self.engine.own(log)}")[0][0] or 0
 
+    def served(self) -> list[int]:
+        """The stored versions that have ever served. The one that did so last comes last."""
+        entries = {entry.version: entry.served_after for entry in self.entries()}
+        # Format 1 kept no history, but noted which version each one replaced.
+        noted = [each for pair in entries.items() if pair[1] is not None for each in pair]
+        numbers = [*noted, *(event.version for event in self._events()[0])]
+        return [number for number in numbers if number in entries]
+
     def replaced(self) -> int | None:
         """The version that a rollback returns to, if there is one. Deleted ones are passed over."""
         entries, (events, _) = self.entries(), self._events()

@@ -62,7 +62,7 @@ def test_from_training_to_rollback():
     assert "Training on 300 rows" in trained.stderr
     assert "Version 1 of falcc is serving" in run("deploy --db loans.duckdb").stdout
     loan_model().save("model.json")
-    assert "Version 2" in run("deploy --db loans.duckdb --model model.json").stdout
+    assert "Version 2" in run("deploy --db loans.duckdb --model model.json --force").stdout
     scored = pd.read_csv(io.StringIO(run("predict applicants --db loans.duckdb").stdout))
     assert scored.falcc_prediction.tolist() == loan_model().predict(make_loans(300)).tolist()
     assert "Version 1" in run("rollback --db loans.duckdb").stdout

@@ -33,7 +33,7 @@ def test_every_command_in_a_chosen_schema(postgres, tmp_path):
     run("deploy", *db)
     model = falcc_db.load_version(postgres.conn, schema="risk")
     loan_model().save(tmp_path / "model.json")
-    assert "Version 2" in run("deploy", *db, "--model", tmp_path / "model.json").output
+    assert "Version 2" in run("deploy", *db, "--force", "--model", tmp_path / "model.json").output
     assert "Version 1" in run("rollback", *db).output
     assert len(run("versions", *db).stdout.splitlines()) == 3
     frame.to_csv(tmp_path / "people.csv", index=False)

@@ -65,11 +65,11 @@ def test_a_label_of_another_type_keeps_grants_and_is_refused_under_a_view(db):
         "GRANT EXECUTE ON FUNCTION falcc_predict TO reader"
     )
     with pytest.raises(falcc_db.DatabaseError, match=r"(?s)views depend on.*Drop them"):
-        falcc_db.deploy(db.conn, worded)
+        falcc_db.deploy(db.conn, worded, force=True)
     assert column(db.conn, "SELECT * FROM decided") == expected(db)
     assert falcc_db.versions(db.conn).version.tolist() == [1]
     db.conn.execute("DROP VIEW decided")
-    falcc_db.deploy(db.conn, worded)
+    falcc_db.deploy(db.conn, worded, force=True)
     with as_reader(db) as reader:
         assert set(column(reader, PREDICTIONS)) == {"yes"}
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
@@ -301,7 +301,7 @@ def test_reasons_ask_for_the_favourable_value_and_refuse_another(db):
     for given, message in [(", false", "trained with 'true'"), (", 'maybe'::text", "must be")]:
         with pytest.raises(psycopg.DataError, match=message):
             db.rows(explain.format(given))
-    falcc_db.deploy(db.conn, falcc_db.FalccClassifier("sex").fit(*loans(300)))
+    falcc_db.deploy(db.conn, falcc_db.FalccClassifier("sex").fit(*loans(300)), force=True)
     with pytest.raises(psycopg.DataError, match="is good for the person"):
         db.rows(explain.format(""))
 
