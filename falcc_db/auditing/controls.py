@@ -12,11 +12,11 @@ from falcc_db.auditing.question import Question
 from falcc_db.errors import DataError, OptionError
 from falcc_db.model.model import Model
 from falcc_db.profile import Profile, Roles, TableFacts, profile_of
-from falcc_db.profile.hindsight import is_written_after, tells_the_decision
+from falcc_db.profile.leaks import is_written_after, tells_the_decision
 from falcc_db.profile.protected import trait_of
 from falcc_db.schema.columns import RESERVED_PREFIX, Column, ascii_lower
 from falcc_db.schema.reading import Rows
-from falcc_exporters.arrays import Floats, Indices
+from falcc_exporters.arrays import Floats
 
 SAMPLED_ROWS, SAMPLED_CELLS = 50_000, 2_000_000
 SCORE, KEY = "falcc_score", "falcc_review_key"
@@ -43,7 +43,9 @@ class Controls:
         self._attributes = people.population.attributes
         self._candidates = self._find_candidates(model)
         read = [*self._candidates, *self._attributes, *(model.columns if model else ())]
-        self._facts = TableFacts(kinds={column.name: column.kind for column in read})
+        self._facts = TableFacts(
+            kinds={column.name: column.kind for column in read}, is_sorted=True
+        )
         values = {column.name: source.inputs.raw(column) for column in read}
         values |= {SCORE: score} if score else {}
         values |= {KEY: source.text_sql(question.key)} if question.key else {}
@@ -85,19 +87,14 @@ class Controls:
     def profile(self) -> Profile:
         names, sensitive = ([c.name for c in each] for each in (self._candidates, self._attributes))
         roles = Roles(included=names if self._are_named else (), excluded=sensitive)
-        return profile_of(self.frame[[*names, *sensitive]].take(self._shuffled), roles, self._facts)
-
-    @cached_property
-    def _shuffled(self) -> Indices:
-        """In a sorted sample, the first column would look like numbers handed out in turn."""
-        return np.random.default_rng(0).permutation(len(self.frame))
+        return profile_of(self.frame[[*names, *sensitive]], roles, self._facts)
 
     @cached_property
     def _readable(self) -> dict[str, pd.Series]:
-        """The values of each column that could be a control, in the sample's order."""
-        back, entries = np.argsort(self._shuffled), self.profile.entries.values()
+        """The values of each column that could be a control."""
+        entries = self.profile.entries.values()
         names = [e.name for e in entries if e.column and e.role in ("feature", "copy")]
-        return {n: self.profile.values(n).take(back).reset_index(drop=True) for n in names}
+        return {name: self.profile.values(name) for name in names}
 
     @cached_property
     def left_out(self) -> dict[str, str]:

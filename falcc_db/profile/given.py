@@ -45,6 +45,8 @@ class TableFacts:
     """This is the kind of each column. Booleans and dates then arrive as numbers already."""
     quantities: Collection[str] = ()
     """These are the sensitive columns that hold too many different numbers to be categories."""
+    is_sorted: bool = False
+    """Whether the rows were sorted by their values, so that their order says nothing."""
 
     def read(self, frame: pd.DataFrame, columns: Sequence[Column]) -> Rows:
         """Read the rows as a model will."""

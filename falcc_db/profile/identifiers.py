@@ -1,5 +1,7 @@
 """Recognise identifiers, from which a model could only learn who a person is."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -18,7 +20,9 @@ STRAY_REPEATS = 3
 UNRELATED = 0.005
 
 
-def is_identifier(series: pd.Series, rows: RowFacts, *, tells_people_apart: bool) -> bool:
+def is_identifier(
+    series: pd.Series, rows: RowFacts, *, tells_people_apart: bool, is_sorted: bool
+) -> bool:
     """`tells_people_apart` says that the rows were found to be people by this very column."""
     name, kind = str(series.name), kind_of(series)
     if tells_people_apart and (kind == "text" or names_identifier(name)):
@@ -30,10 +34,11 @@ def is_identifier(series: pd.Series, rows: RowFacts, *, tells_people_apart: bool
     if kind != "number" or holds_durations(series):
         return False
     numbers, one_each = numbers_of(series, "number"), first_rows(rows.person_of)
-    return _are_handed_out(name, numbers) or (
+    are_handed_out = partial(_are_handed_out, name, is_sorted=is_sorted)
+    return are_handed_out(numbers) or (
         not one_each.all()
         and (
-            _are_handed_out(name, numbers[one_each], hides_repeats=tells_people_apart)
+            are_handed_out(numbers[one_each], hides_repeats=tells_people_apart)
             or _only_tells_who(numbers, one_each, rows.outcomes)
         )
     )
@@ -62,7 +67,9 @@ def _only_tells_who(numbers: Floats, one_each: Mask, outcomes: Indices) -> bool:
     return bool(min(spearmanr(own, fared).pvalue, chi2_contingency(by_fifth).pvalue) > UNRELATED)
 
 
-def _are_handed_out(name: str, numbers: Floats, *, hides_repeats: bool = False) -> bool:
+def _are_handed_out(
+    name: str, numbers: Floats, *, is_sorted: bool, hides_repeats: bool = False
+) -> bool:
     """Tell whether whole numbers, in the order of their rows, were handed out rather than measured.
 
     `hides_repeats` says that people were told apart by these very numbers, so that strangers with
@@ -93,7 +100,8 @@ def _are_handed_out(name: str, numbers: Floats, *, hides_repeats: bool = False) 
     if poisson.cdf(repeats, expected) < BY_CHANCE and (is_even or not hides_repeats):
         return True
     rises = np.mean(np.diff(numbers) > 0)
-    return bool(max(rises, 1 - rises) >= NEARLY_ALL and len(spacings) >= 5 and is_even)
+    is_in_turn = not is_sorted and max(rises, 1 - rises) >= NEARLY_ALL
+    return bool(is_in_turn and len(spacings) >= 5 and is_even)
 
 
 def _spacings(distinct: Floats) -> Floats:

@@ -1,105 +1,141 @@
-"""Find columns that give the label away, because they were filled in after it was known."""
+"""Tell a column that was written after a decision or an outcome from a criterion that leads to it.
+
+Both go closely with the decision. But a criterion varies among the approved and among the declined,
+while a denial reason or an interest rate has one blank value for everyone on the other side.
+"""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from falcc_db import limits
 from falcc_db.errors import DataError
+from falcc_db.limits import MIN_PEOPLE
 from falcc_db.profile.missing import MISSING, PERHAPS_MISSING
+from falcc_db.profile.names import names_result
 from falcc_db.profile.protected import crossed, levels_of, tells_a_class
 from falcc_db.profile.result import Entry
-from falcc_db.schema.columns import Column, fold
+from falcc_db.schema.columns import fold
 from falcc_db.schema.label import Label
-from falcc_exporters.arrays import Indices, Mask
+from falcc_exporters.arrays import Floats, Indices, Mask
 
 BY_CHANCE = 1e-9
 STRAY_SHARE = 0.02
-"""A column is filled for one outcome if it is filled this many times as often for the other."""
-FILLED_SHARE = 0.1
-"""A column that is filled for fewer of the people with an outcome may be a rule, so it may stay."""
-FILLED_SHARE_BESIDE_PLACEHOLDER = 0.5
-"""A value such as 0 can be a real one, so the others must cover half of an outcome."""
+"""A column is filled on one side if it is filled this many times as often on the other."""
+ODD_SHARE = 0.15
+BESIDE_BLANK, BESIDE_PLACEHOLDER, AS_FLAG = 0.1, 0.5, 0.9
+"""A column that is filled for a smaller share of those with some decision may be a knock-out rule.
+
+A placeholder such as 0 can be a real value, and so can either value of a flag.
+"""
+
+
+class Filling(NamedTuple):
+    """A column is filled only on one side, for this share of those with some decision there."""
+
+    side: int
+    share: float
+    is_wide: bool
+    """Whether that is too many for a rule. An audit then does without the column."""
+    is_plain: bool
+    """Whether neither chance nor a rule on a few values explains it. Only this stops training."""
+
+
+def _fillings(values: pd.Series, decisions: Indices, sides: Indices | Mask) -> Iterator[Filling]:
+    """Each row's decision lies on side 0 or 1, and a side may have several decisions."""
+    if values.dtype == "category":
+        blanks = [text for text in values.cat.categories if fold(text) in MISSING + PERHAPS_MISSING]
+        values = values.mask(values.isin(blanks))
+    counts = crossed(levels_of(values, len(values)), decisions)
+    is_upper = np.bincount(decisions, sides) > 0
+    for side in (0, 1) if is_upper.any() and not is_upper.all() else ():
+        own, others = counts[:, is_upper == side], counts[:, is_upper != side]
+        blank = int(others.sum(axis=1).argmax())
+        # A rare decision such as "purchased" may count as unfavourable, and have an interest rate.
+        is_odd = 2 * others[blank] < others.sum(axis=0)
+        if others[:, is_odd].sum() <= ODD_SHARE * others.sum():
+            others = others[:, ~is_odd]
+        filled = np.delete(own, blank, axis=0)
+        people, kinds = filled.sum(axis=0), np.count_nonzero(filled.sum(axis=1))
+        share = float((people / own.sum(axis=0))[people >= MIN_PEOPLE].max(initial=0))
+        strays = 1 - others[blank].sum() / others.sum()
+        if share and others.sum() >= MIN_PEOPLE and strays <= STRAY_SHARE * share:
+            needed = AS_FLAG if kinds == 1 else BESIDE_PLACEHOLDER
+            needed = BESIDE_BLANK if blank == 0 or names_result(str(values.name)) else needed
+            is_chance = (own.sum() / counts.sum()) ** people.sum() >= BY_CHANCE
+            is_plain = not is_chance and (blank == 0 or kinds >= MIN_PEOPLE)
+            yield Filling(side, share, share >= needed, bool(is_plain))
+
+
+def tells_the_decision(values: pd.Series, favoured: Floats | Indices) -> bool:
+    if len(np.unique(favoured)) < 2:
+        return False
+    counts = crossed(levels_of(values), favoured.astype(np.intp))
+    return tells_a_class(counts, is_ordered=values.dtype.kind == "f")
+
+
+def is_written_after(values: pd.Series, decisions: pd.Series, favoured: Floats) -> bool:
+    """Judge an audit's column. `favoured` is 1 for the favourable ones among the decisions."""
+    kinds, names = pd.factorize(decisions)
+    if len(names) > 1 and any(each.is_wide for each in _fillings(values, kinds, favoured > 0)):
+        return True
+    is_relabelling = names_result(str(values.name)) or values.nunique() <= len(names)
+    return is_relabelling and values.dtype.kind != "f" and tells_the_decision(values, favoured)
 
 
 def checked(
     entry: Entry, values: pd.Series, outcomes: Indices, label: Label, is_included: bool
 ) -> tuple[Entry, str | None]:
-    """Mark a column that is filled for one outcome only. Give a warning if it stays a feature."""
+    """Judge a column for training. Give its entry, and perhaps a warning."""
     known = outcomes >= 0
-    if entry.role != "feature" or entry.column is None or len(np.unique(outcomes[known])) < 2:
+    if entry.role != "feature" or len(np.unique(outcomes[known])) < 2:
         return entry, None
-    if not is_included and (reason := _tells_of_past_decision(entry.column, values, known)):
+    if not is_included and (reason := _tells_of_past_decision(values, known)):
         return replace(entry, role="leak", reason=reason), (
             f"{entry.name} is left out, since it is {reason}. If you decline people by it, keep "
             "that rule, because the model cannot learn it."
         )
-    values, outcomes = values[known], outcomes[known]
-    column, levels, leak = entry.column, levels_of(values, len(values)), None
-    for is_filled, decisive_share in _ways_to_be_filled(column, values, levels):
-        if (outcome := _only_outcome(is_filled, outcomes)) is None:
-            continue
-        entry, leak = replace(entry, filled_for=outcome), f"is {_filled(label, outcome)}"
-        if is_filled[outcomes == outcome].mean() >= decisive_share and not is_included:
-            return replace(entry, role="leak", reason=_filled(label, outcome)), None
-    if tells_a_class(crossed(levels, outcomes), is_ordered=column.kind != "text"):
-        leak = f"all but copies the label {label.name}"
-    return entry, leak and (
-        f"{entry.name} {leak}. If it is not known before the decision, the figures below "
+    values, outcomes, doubt = values[known], outcomes[known], None
+    for filling in _fillings(values, outcomes, outcomes):
+        if filling.is_plain and filling.is_wide and not is_included:
+            return replace(entry, role="leak", reason=_filled(label, filling.side)), None
+        doubt = f"is {_filled(label, filling.side)}" if filling.is_plain else doubt
+    if tells_the_decision(values, outcomes):
+        doubt = f"all but copies the label {label.name}"
+    return entry, doubt and (
+        f"{entry.name} {doubt}. If it is not known before the decision, the figures below "
         "will not hold for new people: exclude it and train again."
     )
 
 
-def _tells_of_past_decision(column: Column, values: pd.Series, known: Mask) -> str | None:
+def _tells_of_past_decision(values: pd.Series, known: Mask) -> str | None:
     """Such a column, like a loan's rate or a reason to decline, sets the declined people apart."""
     if known.all():
         return None
     levels = levels_of(values, len(values))
-    if np.ptp(levels[known]) == 0 and np.sum(levels != levels[known][0]) >= limits.MIN_PEOPLE:
+    if np.ptp(levels[known]) == 0 and np.sum(levels != levels[known][0]) >= MIN_PEOPLE:
         return "the same for everyone with an outcome"
-    for is_filled, _ in _ways_to_be_filled(column, values, levels):
-        is_usual = is_filled[known].mean() >= FILLED_SHARE_BESIDE_PLACEHOLDER
-        if is_usual and _only_outcome(is_filled, known.astype(np.intp)) == 1:
-            return "filled only for people with an outcome"
-    return None
+    found = _fillings(values, known.astype(np.intp), known)
+    is_filled = any(
+        each.side and each.is_plain and each.share >= BESIDE_PLACEHOLDER for each in found
+    )
+    return "filled only for people with an outcome" if is_filled else None
 
 
 def problems(entries: Collection[Entry], label: Label) -> Iterator[DataError]:
-    for outcome in (0, 1):
-        names = [repr(e.name) for e in entries if e.role == "leak" and e.filled_for == outcome]
-        if names:
+    for reason in (_filled(label, 0), _filled(label, 1)):
+        if names := [repr(entry.name) for entry in entries if entry.reason == reason]:
             subject = (
                 f"Each of the columns {', '.join(names)}" if names[1:] else f"The column {names[0]}"
             )
             yield DataError(
-                f"{subject} is {_filled(label, outcome)}, so it was probably filled in after the "
-                "outcome, and new people will not have it. Name it in the option exclude or, if it "
-                "is known before the decision, in include."
+                f"{subject} is {reason}, so it was probably filled in after the outcome, and new "
+                "people will not have it. Name it in the option exclude or, if it is known before "
+                "the decision, in include."
             )
 
 
 def _filled(label: Label, outcome: int) -> str:
     return f"filled only where {label.name} is {label.values[outcome]}"
-
-
-def _ways_to_be_filled(
-    column: Column, values: pd.Series, levels: Indices
-) -> Iterator[tuple[Mask, float]]:
-    """An empty cell may be missing or blank, or hold a placeholder such as 0 or "none"."""
-    blanks = [text for text in column.categories if fold(str(text)) in MISSING + PERHAPS_MISSING]
-    yield (values.notna() & ~values.isin(blanks)).to_numpy(), FILLED_SHARE
-    sizes = np.bincount(levels)
-    if len(sizes) > limits.MIN_PEOPLE and sizes.max() > 5 * np.sort(sizes)[-2]:
-        yield levels != sizes.argmax(), FILLED_SHARE_BESIDE_PLACEHOLDER
-
-
-def _only_outcome(is_filled: Mask, outcomes: Indices) -> int | None:
-    totals = np.bincount(outcomes, minlength=2)
-    filled = np.bincount(outcomes[is_filled], minlength=2)
-    rates = filled / np.maximum(totals, 1)
-    outcome = int(rates.argmax())
-    chance = (totals[outcome] / totals.sum()) ** filled[outcome]
-    is_clear = chance < BY_CHANCE and rates[1 - outcome] <= STRAY_SHARE * rates[outcome]
-    return outcome if is_clear else None

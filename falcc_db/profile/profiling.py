@@ -156,7 +156,12 @@ class _Profiler:
         elif (
             kind != "date"
             and not (names_date(name) and holds_dates(series))
-            and is_identifier(series, self.rows, tells_people_apart=tells_people_apart)
+            and is_identifier(
+                series,
+                self.rows,
+                tells_people_apart=tells_people_apart,
+                is_sorted=self.facts.is_sorted,
+            )
         ):
             role, reason = "person" if tells_people_apart else "identifier", IDENTIFIER
         elif holds_dates(series, kind):

@@ -39,8 +39,6 @@ class Entry:
     """The sensitive or protected column that it all but copies."""
     not_blind: bool = False
     """Whether a blind model may not read it."""
-    filled_for: int | None = None
-    """The only outcome for which it is filled. If it is so for many, it is a leak."""
 
 
 @dataclass(frozen=True)
