@@ -6,11 +6,11 @@ from dataclasses import replace
 import pandas as pd
 
 from falcc_db import limits
-from falcc_db.auditing.counting import Source
 from falcc_db.errors import DataError, OptionError
 from falcc_db.profile import Roles, TableFacts, profile_of
 from falcc_db.profile.spellings import with_groups
 from falcc_db.schema.columns import LARGEST, Column, ascii_lower
+from falcc_db.sources.table import Source
 from falcc_db.statistics.rates import (
     EVERYONE,
     UNKNOWN,
@@ -54,7 +54,7 @@ def _described(source: Source, name: str, edges: Sequence[float]) -> Column:
         limits.require_at_most(len(values), most, f"values of {name!r}", "Combine them into fewer.")
         return with_groups(column, values)[0]
     # The sample may lack the rarest values.
-    sample = source.sample([column])[name].dropna()
+    sample = source.sample(source.values(column))[name].dropna()
     series = pd.Series([*sample, *set(values).difference(sample)], name=name).dropna()
     if series.empty:
         return column

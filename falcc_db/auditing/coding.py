@@ -6,7 +6,6 @@ from typing import Self
 
 import pandas as pd
 
-from falcc_db.auditing.counting import Source
 from falcc_db.auditing.question import written
 from falcc_db.errors import DataError, OptionError
 from falcc_db.options.kinds import listed
@@ -14,6 +13,7 @@ from falcc_db.profile.missing import MISSING
 from falcc_db.profile.spellings import YES_OR_NO, meaning
 from falcc_db.schema.columns import fold
 from falcc_db.schema.label import Label
+from falcc_db.sources.table import Source
 
 MOST_VALUES = 20
 

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import pandas as pd
 
 from falcc_db.auditing.attributes import attributes_of, by_group
-from falcc_db.auditing.counting import Source
 from falcc_db.auditing.disclosure import Disclosure
 from falcc_db.auditing.opening import read_for_models
 from falcc_db.auditing.people import People
@@ -24,6 +23,7 @@ from falcc_db.options.declaring import Option, Section, takes
 from falcc_db.options.kinds import Favorable, listed
 from falcc_db.schema.columns import Column
 from falcc_db.sources.source import open_source
+from falcc_db.sources.table import Source
 from falcc_db.statistics.rates import EVERYONE, OVERALL, listed_regions
 
 _ROW = ["region", "description", "attribute", "group_name"]

@@ -18,7 +18,7 @@ from falcc_db.schema.columns import RESERVED_PREFIX, Column, ascii_lower
 from falcc_db.schema.reading import Rows
 from falcc_exporters.arrays import Floats
 
-SAMPLED_ROWS, SAMPLED_CELLS = 50_000, 2_000_000
+SAMPLED_ROWS = 50_000
 SCORE, KEY = "falcc_score", "falcc_review_key"
 AFTERWARDS = "written after the decision"
 
@@ -46,10 +46,10 @@ class Controls:
         self._facts = TableFacts(
             kinds={column.name: column.kind for column in read}, is_sorted=True
         )
-        values = {column.name: source.inputs.raw(column) for column in read}
+        values = source.values(*read)
         values |= {SCORE: score} if score else {}
         values |= {KEY: source.text_sql(question.key)} if question.key else {}
-        self.frame = people.sample(values, min(SAMPLED_ROWS, SAMPLED_CELLS // max(len(values), 1)))
+        self.frame = people.sample(values, SAMPLED_ROWS)
         self.classes = classes
         self.got: Floats = classes(self.frame.falcc_given).to_numpy(float, na_value=np.nan)
         self.weights: Floats = (self.frame.falcc_weight / self.frame.falcc_chance).to_numpy(float)

@@ -12,11 +12,11 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pandas as pd
 
-from falcc_db.auditing.counting import Source
 from falcc_db.compiler.counts import WEIGHT, Measures
 from falcc_db.compiler.inputs import ROW
 from falcc_db.compiler.population import UNKNOWN
 from falcc_db.schema.probabilities import NEGLIGIBLE, REST, has_rest
+from falcc_db.sources.table import Source
 from falcc_exporters.arrays import Floats
 
 ASSUMPTION = (

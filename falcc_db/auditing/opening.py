@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from falcc_db.auditing.counting import Source
 from falcc_db.auditing.question import Question, fitting_model, stored_model
 from falcc_db.database.registry import Registry, Stored
 from falcc_db.files.columns import Readings, as_view, for_scoring, for_training, with_others
@@ -13,6 +12,7 @@ from falcc_db.files.notation import Notation
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column, Kind, ascii_lower
 from falcc_db.sources.source import OpenedRows, open_source
+from falcc_db.sources.table import Source
 
 LABEL_KINDS: dict[str, Kind] = {"b": "boolean", "i": "number", "u": "number", "f": "number"}
 

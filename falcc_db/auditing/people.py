@@ -6,7 +6,6 @@ from typing import Self
 
 import pandas as pd
 
-from falcc_db.auditing.counting import Source
 from falcc_db.auditing.question import Question
 from falcc_db.compiler.counts import Measures, counts_sql, histograms_sql
 from falcc_db.compiler.inputs import ROW
@@ -23,15 +22,15 @@ from falcc_db.compiler.population import (
     person_sql,
 )
 from falcc_db.compiler.program import nest
-from falcc_db.database.drawing import draw
 from falcc_db.database.registry import Stored
 from falcc_db.errors import DataError
 from falcc_db.model.model import Model
 from falcc_db.profile import Roles, TableFacts, people_of
-from falcc_db.profile.missing import without_marks
 from falcc_db.profile.names import names_identifier
+from falcc_db.profile.people import is_plain_identifier
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
+from falcc_db.sources.table import Source
 
 
 @dataclass(frozen=True)
@@ -100,30 +99,23 @@ class People:
         found = self.source.engine.frame(histograms_sql(self.population, bins))
         return found.astype({"segment": "string", "in_whole": "bool"})
 
-    def sample(self, values: Mapping[str, str], most: int, seed: int = 0) -> pd.DataFrame:
+    def sample(self, values: Mapping[str, str], most: int) -> pd.DataFrame:
         """About `most` people of the whole table, or all, with small groups kept whole.
 
         `values` is SQL about a row, such as its score, by any name. The sample also has `value_N`,
         `given` and `truth` as the counts do, each row's `weight`, and its `chance` of being drawn.
-        Those five names begin with `falcc_`. It is sorted, so that a table that is taken whole
-        gives the same frame on any engine.
+        Those five names begin with `falcc_`.
         """
         whole, dialect = self.population.whole, self.population.dialect
-        roles = {
+        groups = {f"falcc_{name}": sql for name, sql in whole.group_columns.items()}
+        texts = {
             "falcc_given": whole.decision or dialect.as_text("NULL"),
             "falcc_truth": whole.outcome or dialect.as_text("NULL"),
-            "falcc_weight": whole.weight or dialect.double(1),
         }
-        named = {**values, **roles}
-        items = {f"falcc__{n}": sql for n, sql in enumerate(named.values())}
-        groups = {f"falcc_{name}": sql for name, sql in whole.group_columns.items()}
-        rows = nest([items | whole.group_keys, groups], whole.rows, dialect)
-        ((size,),) = self.source.engine.rows(f"SELECT COUNT(*) FROM {whole.rows} AS {ROW}")
-        drawn, _ = draw(self.source.engine, rows, list(groups), most / max(size, 1), most, seed)
-        frame = drawn[[*items, *groups]].set_axis([*named, *groups], axis="columns")
-        frame = frame.astype(dict.fromkeys(["falcc_given", "falcc_truth", *groups], "string"))
-        frame["falcc_chance"] = 1 / drawn.falcc_weight.astype(float)
-        return frame.sort_values(list(frame), ignore_index=True, key=without_marks)
+        named = {**values, **texts, "falcc_weight": whole.weight or dialect.double(1), **groups}
+        keyed = nest([whole.group_keys], whole.rows, dialect, kept="*")
+        frame = replace(self.source, narrowed=f"({keyed})").sample(named, most, [*groups.values()])
+        return frame.astype(dict.fromkeys([*texts, *groups], "string"))
 
 
 def _lacking_inputs(source: Source, population: Population) -> list[str]:
@@ -141,17 +133,22 @@ def _lacking_inputs(source: Source, population: Population) -> list[str]:
 
 
 def _find_person(source: Source, attributes: Sequence[Column], question: Question) -> str | None:
-    """Look for a column that is named like an identifier, and shows that rows repeat people."""
+    """Ask the profile, as training does. It is sure only of addresses or a name like `user_id`."""
     taken = {source.column(name).name for name in question.columns} | {c.name for c in attributes}
     candidates = [
         Column(found.name, "text")
         for found in source.columns
-        if found.kind in ("text", "number")
-        and found.name not in taken
-        and (names_identifier(found.name) or "mail" in found.name.lower())
+        if found.name not in taken
+        and (found.kind == "text" or (found.kind == "number" and names_identifier(found.name)))
     ]
     if not candidates or not attributes:
         return None
-    frame = source.sample([*candidates, *attributes])
+    frame = source.sample(source.values(*candidates, *attributes))
+    frame = frame[
+        [
+            *(c.name for c in attributes),
+            *(c.name for c in candidates if is_plain_identifier(frame[c.name])),
+        ]
+    ]
     roles = Roles([column.name for column in attributes])
     return people_of(frame, roles, TableFacts(kinds={c.name: c.kind for c in attributes}))[0]

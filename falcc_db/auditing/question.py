@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from falcc_db.auditing.counting import Source
 from falcc_db.database.registry import Registry, Stored
 from falcc_db.errors import OptionError
 from falcc_db.options.audit import AuditOptions
@@ -13,6 +12,7 @@ from falcc_db.profile.missing import MISSING
 from falcc_db.schema.columns import ascii_lower, fold
 from falcc_db.schema.label import Label
 from falcc_db.schema.probabilities import columns_of, require_well_formed
+from falcc_db.sources.table import Source
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

@@ -8,10 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from falcc_db.auditing.counting import Source
 from falcc_db.compiler.counts import Measures, counts_sql
 from falcc_db.compiler.population import Population
 from falcc_db.schema.columns import LARGEST, Column
+from falcc_db.sources.table import Source
 from falcc_sql import fill
 
 SORTED_AT_ONCE, MOST_RANGES = 1_000_000, 50
@@ -38,7 +38,7 @@ class Ranking:
     def _split(self, count: int) -> list[str]:
         """The conditions for rising ranges of the score. No figure depends on where they meet."""
         finite = self._source.where(self._within(*FINITE))
-        sample = finite.sample([], {"score": self._score}).score if count > 1 else []
+        sample = finite.sample({"score": self._score}).score if count > 1 else []
         edges = np.quantile(sample, np.arange(1, count) / count) if len(sample) else []
         return [self._within(*ends) for ends in pairwise(np.unique([*FINITE, *edges]))]
 

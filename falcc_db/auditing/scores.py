@@ -47,7 +47,7 @@ class Scores:
         self._source, self._dialect = source, source.engine.dialect
         self.name, double = source.column(name).name, self._dialect.double
         column = people.source.number_column(name, "score")
-        codes = codes_in(people.source.sample([column])[column.name].to_numpy(float))
+        codes = codes_in(people.source.sample(source.values(column))[column.name].to_numpy(float))
         self.column = column = replace(column, marks=codes)
         listed_codes = ", ".join(map(column.written, codes))
         self.notes = [CODES.format(name=self.name, codes=listed_codes)] if codes else []

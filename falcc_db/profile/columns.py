@@ -136,7 +136,7 @@ def _bare_column(series: pd.Series, facts: TableFacts) -> Column:
     if not name or ascii_lower(name).startswith(RESERVED_PREFIX):
         raise Unusable(f"its name is empty or starts with {RESERVED_PREFIX}")
     if series.isna().all():
-        raise Unusable(EMPTY)
+        raise Unusable(facts.unread.get(name, EMPTY))
     if kind is None:
         if series.dropna().map(lambda value: isinstance(value, str)).any():
             raise DataError(

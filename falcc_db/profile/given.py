@@ -39,12 +39,13 @@ class Roles:
 class TableFacts:
     """A database knows these facts of a whole table, of which a profile may see only a sample."""
 
-    rows: int = 0
     long_digits: Collection[str] = ()
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     """This is the kind of each column. Booleans and dates then arrive as numbers already."""
     quantities: Collection[str] = ()
     """These are the sensitive columns that hold too many different numbers to be categories."""
+    unread: Mapping[str, str] = field(default_factory=dict)
+    """This says why a column's type cannot be read. Such a column arrives empty."""
     is_sorted: bool = False
     """Whether the rows were sorted by their values, so that their order says nothing."""
 

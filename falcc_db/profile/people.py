@@ -49,10 +49,10 @@ def are_addresses(series: pd.Series) -> bool:
 def is_sure(series: pd.Series, person_of: Indices, groups: Indices) -> bool:
     """One person is in one group. The id of a branch or a district may only mostly tell it."""
     is_mixed = pd.Series(groups).groupby(person_of).nunique() > 1
-    return _is_plain_identifier(series) and bool(is_mixed.mean() <= MOST_MIXED)
+    return is_plain_identifier(series) and bool(is_mixed.mean() <= MOST_MIXED)
 
 
-def _is_plain_identifier(series: pd.Series) -> bool:
+def is_plain_identifier(series: pd.Series) -> bool:
     return names_identifier(str(series.name)) or are_addresses(series)
 
 
@@ -83,7 +83,7 @@ def _people_by(series: pd.Series, groups: Indices, outcomes: Indices) -> Indices
     codes, values = pd.factorize(series)
     rows = np.flatnonzero(codes >= 0)
     sizes = np.bincount(codes[rows])
-    is_plain = _is_plain_identifier(series)
+    is_plain = is_plain_identifier(series)
     # A few strangers may well share an amount or a job, and then a group too.
     is_unique = kind == "text" and len(values) > AGREEMENT * len(rows)
     fewest = 1 if is_plain or is_unique else limits.MIN_PEOPLE

@@ -149,6 +149,8 @@ class _Profiler:
         reason, kind = None, self.facts.kinds.get(name)
         if name in roles.included:
             pass
+        elif name == roles.person and name not in roles.required:
+            return Entry(name, "person")
         elif name == roles.person:
             role, reason = "person", IDENTIFIER
         elif names_protected(name):

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 
 from falcc_db.errors import OptionError
 from falcc_db.model.factors import MISSING, SIDES, Factor
-from falcc_db.schema.columns import ascii_lower
 from falcc_db.schema.reading import find_name
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.data.table import Table
@@ -17,8 +16,7 @@ _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
 def read_factors(options: Options, table: Table, sample: Sample) -> tuple[Factor, ...]:
-    names = [*map(str, table.frame.columns), *table.aside, *map(str, options.exclude)]
-    names = list({ascii_lower(name): name for name in reversed(names)}.values())[::-1]
+    names = list(table.frame.columns)
     factors = [_factor(code, each, names, sample) for code, each in (options.reasons or {}).items()]
     grouped = Counter(name for factor in factors for name in factor.columns)
     for name in (name for name, count in grouped.items() if count > 1):

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 import falcc_db
-from falcc_db.auditing.counting import Source
 from falcc_db.auditing.people import People
 from falcc_db.auditing.question import Question
 from falcc_db.engines.lookup import engine_for
+from falcc_db.sources.table import Source
 from tests.audit.building import BY_AGE, DEBT_ALONE, SEX, audited, built, people, serve_all, store
 from tests.support import as_list
 

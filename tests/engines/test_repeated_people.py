@@ -9,6 +9,12 @@ from tests.audit.building import audited, serve
 from tests.support import sweep
 
 
+def test_addresses_tell_people_apart_under_any_name():
+    people = make_loans(120).assign(login=lambda rows: rows.pop("id").astype(str) + "@example.org")
+    rows = people.loc[people.index.repeat(3)]
+    assert falcc_db.audit(rows, decision="approved", sensitive="sex").people == 120
+
+
 def test_one_persons_rows_are_no_group_and_no_evidence(database):
     people = make_loans(120).assign(email=lambda rows: rows.id.astype(str) + "@example.org")
     people.loc[0, "sex"] = "Xyzzy"

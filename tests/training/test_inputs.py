@@ -136,6 +136,15 @@ def test_a_column_of_weights_works_as_sample_weight():
     assert model.predict(X).mean() < plain_model().predict(X).mean() - 0.1
 
 
+def test_a_table_has_the_roles_of_its_frame_even_if_label_and_weight_are_excluded():
+    table = X.assign(who=X.index // 2, approved=Y, w=2)
+    options = {"label": "approved", "sensitive": list(X).index("sex"), "person": "who"}
+    found = falcc_db.dry_run(table, weight="w", exclude=["w", "approved", "job"], **options)
+    roles = {name: entry.role for name, entry in found.entries.items()}
+    assert (roles["sex"], roles["who"], roles["income"]) == ("sensitive", "person", "feature")
+    assert not roles.keys() & {"w", "approved", "job"}
+
+
 @pytest.mark.parametrize("route", ["table", "sample"])
 @pytest.mark.parametrize("wrong", [-1, np.nan, np.inf])
 def test_a_wrong_weight_anywhere_in_the_table_is_refused(route, wrong):

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pandas as pd
 
 from falcc_db import limits
 from falcc_db.errors import DataError, OptionError
@@ -12,8 +11,7 @@ from falcc_db.profile import Entry, Profile, profile_of
 from falcc_db.profile.given import NO_BASIS, NO_OUTCOME
 from falcc_db.profile.people import count_people
 from falcc_db.profile.protected import trait_of
-from falcc_db.schema.columns import Column, ascii_lower
-from falcc_db.schema.probabilities import columns_of
+from falcc_db.schema.columns import Column
 from falcc_db.schema.reading import Fault, Rows, find_name
 from falcc_db.training.data.estimated import NOTE, with_drawn_groups
 from falcc_db.training.data.groups import find_groups
@@ -53,21 +51,14 @@ def profile_table(table: Table, options: Options, required: Collection[str]) -> 
 
     `required` names the columns that a fitted model of the user's reads.
     """
-    names, kept = list(table.frame.columns), table.names(options.exclude)
-    estimated = options.group_probabilities or {}
-    unlearned = set(map(ascii_lower, [*estimated, *columns_of(estimated)]))
-    kept = [find_name(name, kept) for name in kept if ascii_lower(name) not in unlearned]
-    roles = roles_of(options, [*names, *table.aside])
-    excluded = [name for name in (*names, *table.aside) if name not in kept]
-    roles = replace(roles, excluded=excluded, required=resolve_names(required, names))
-    for name in {*roles.sensitive, *roles.included, *roles.required}.difference(kept):
-        raise OptionError(f"The column {name!r} is needed, so it cannot be excluded.")
+    names = list(table.frame.columns)
+    roles = roles_of(options, names, required)
+    kept = [find_name(name, names) for name in names if name not in roles.excluded]
     limits.require_at_most(len(kept), limits.MAX_COLUMNS, "columns", "Exclude some.")
     _require_enough(table, table.counted, np.arange(len(table.frame)))
-    frame = pd.concat([table.frame, *table.aside.values()], axis=1) if table.aside else table.frame
     outcomes = np.where(table.outcomes < 0, NO_OUTCOME, table.outcomes)
     profile = profile_of(
-        frame.loc[:, ~frame.columns.duplicated()],
+        table.frame.loc[:, ~table.frame.columns.duplicated()],
         roles,
         table.facts,
         outcomes=np.where(table.counted, outcomes, NO_BASIS),

@@ -49,9 +49,8 @@ def read_later(table: Table, training: Sample, options: Options, remarks: Remark
     remarks.notes += table.notes
     if left_out.any():
         remarks.add(loss, of_share=left_out.sum() / table.counted.sum())
-    frame = table.frame.assign(**table.aside)
-    roles = roles_of(options, list(frame))
-    person_of = people_of(frame, roles, table.facts, table.outcomes)[1]
+    roles = roles_of(options, list(table.frame))
+    person_of = people_of(table.frame, roles, table.facts, table.outcomes)[1]
     drawn, rows = with_drawn_groups(table, rows, estimated, person_of, options.random_state)
     if not set(drawn) <= set(training.groups.columns):
         raise DataError(f"The probabilities of {table.name} do not add up as those of training do.")

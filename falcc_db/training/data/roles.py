@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from falcc_db.errors import OptionError
 from falcc_db.profile import Roles
+from falcc_db.schema.columns import ascii_lower
+from falcc_db.schema.probabilities import columns_of
 from falcc_db.schema.reading import find_name
 from falcc_db.training.options import Options
 
@@ -20,7 +22,8 @@ def resolve_names(wanted: Iterable[str | int], names: list[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def roles_of(options: Options, names: list[str]) -> Roles:
+def roles_of(options: Options, names: list[str], required: Iterable[str] = ()) -> Roles:
+    """`required` names the columns that a fitted model of the user's reads."""
     sensitive = resolve_names(options.sensitive, names)
     person = None if options.person is None else resolve_names([options.person], names)[0]
     if person in sensitive:
@@ -30,13 +33,13 @@ def roles_of(options: Options, names: list[str]) -> Roles:
         raise OptionError(f"bands names {name!r}, which is not sensitive. Add it to sensitive.")
     codes = {find_name(n, names): each for n, each in (options.special_codes or {}).items()}
     bounds = {find_name(name, names): ends for name, ends in (options.bounds or {}).items()}
-    included = resolve_names(options.include, names)
+    included, required = resolve_names(options.include, names), resolve_names(required, names)
+    estimated = options.group_probabilities or {}
+    unlearned = set(map(ascii_lower, [*estimated, *columns_of(estimated)]))
+    excluded = resolve_names(options.exclude, names)
+    excluded += [name for name in names if ascii_lower(name) in unlearned]
+    for name in {*sensitive, *included, *required}.intersection(excluded):
+        raise OptionError(f"The column {name!r} is needed, so it cannot be excluded.")
     return Roles(
-        sensitive,
-        included,
-        person=person,
-        bands=bands,
-        codes=codes,
-        blind=options.blind,
-        bounds=bounds,
+        sensitive, included, excluded, required, person, bands, codes, options.blind, bounds
     )

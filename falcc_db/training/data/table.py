@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
 
 from falcc_db.profile import TableFacts
 from falcc_db.schema.label import Label
-from falcc_db.training.data.roles import resolve_names
 from falcc_exporters.arrays import Floats, Indices, Mask
 
 
@@ -29,14 +27,6 @@ class Table:
     """The model is measured on these rows, if there are any, and not on a random part."""
     name: str = ""
     """This is what the user calls the table, if it has a name."""
-    aside: Mapping[str, pd.Series] = field(default_factory=dict)
-    """These excluded columns of a database may tell who is who, or what another column copies."""
-
-    def names(self, excluded: Sequence[str | int]) -> list[str]:
-        """Give the columns to learn from. A database has left the excluded ones out already."""
-        names = list(self.frame.columns)
-        dropped = [] if self.facts.rows else resolve_names(excluded, names)
-        return [name for name in names if name not in dropped]
 
     @property
     def counted(self) -> Mask:

@@ -59,7 +59,8 @@ def fitted_scorer(estimator: Any, name: str, table: Table, options: Options) -> 
 
 def _input_names(estimator: Any, table: Table, options: Options) -> list[str]:
     """A model that was fitted on an array reads all columns in order, or all the ordinary ones."""
-    names = table.names(options.exclude)
+    excluded = resolve_names(options.exclude, list(table.frame))
+    names = [name for name in table.frame if name not in excluded]
     sensitive = resolve_names(options.sensitive, list(table.frame))
     ordinary = [name for name in names if name not in sensitive]
     lacks_sensitive = steps_of(estimator)[0].n_features_in_ == len(ordinary)
