@@ -101,8 +101,6 @@ def fit(table: Table, options: Options) -> Record:
     notes += cautions.about_distilling(summary, is_fitted=bool(own.fitted))
     if own.fitted:
         notes += cautions.about_fitted_models(summary)
-    if options.blind:
-        notes += cautions.about_stand_ins(model, sample)
     unseen = validation.decisions(each.model for each in settled.fits)
     summary = replace(
         summary,

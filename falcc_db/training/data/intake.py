@@ -88,7 +88,7 @@ def take_in(table: Table, options: Options, required: Collection[str]) -> tuple[
     person_of = profile.person_of
     _require_enough(table, table.counted, person_of)
     profile.require_usable()
-    remarks = Remarks(list(profile.warnings), [*profile.notes, *_about_choices(profile)])
+    remarks = Remarks(list(profile.warnings), [*profile.notes, *_about_choices(profile, options)])
     for entry in _barred(profile):
         if options.distill:
             note = f"The distilled model leaves out {entry.name}, which is {entry.reason}."
@@ -98,14 +98,11 @@ def take_in(table: Table, options: Options, required: Collection[str]) -> tuple[
                 f"The fitted model in the pool reads {entry.name}, which is {entry.reason} and "
                 "would otherwise be left out. Fit it without that column, or name it in include."
             )
-    features, by_name = (
-        profile.columns("feature"),
-        {c.name: c for c in profile.columns("sensitive")},
-    )
-    if not features:
+    if not (features := profile.columns("feature")):
         complaint = "No column is left to learn from. Add one that is not sensitive."
         raise DataError(" ".join([complaint, *remarks.notes]))
-    sensitive = tuple(by_name[n] for n in resolve_names(options.sensitive, list(table.frame)))
+    named = resolve_names(options.sensitive, list(table.frame))
+    sensitive = tuple(filter(None, (profile.entries[name].column for name in named)))
     names = [column.name for column in features + sensitive]
     rows = Rows(profile.rows.values[names], {name: profile.rows.faults[name] for name in names})
     usable = _usable_rows(table, rows, options, remarks)
@@ -136,11 +133,17 @@ def _barred(profile: Profile) -> list[Entry]:
     return [entry for entry in profile.entries.values() if entry.role == "feature" and entry.reason]
 
 
-def _about_choices(profile: Profile) -> Iterator[str]:
+def _about_choices(profile: Profile, options: Options) -> Iterator[str]:
     if left_out := [f"{name} ({reason})" for name, reason in profile.left_out.items()]:
         yield f"Left out: {', '.join(left_out)}."
     roles = {entry.role for entry in profile.entries.values()}
     yield from (advice for role, advice in ADVICE.items() if role in roles)
+    for entry in profile.entries.values():
+        if options.blind and entry.role == "feature" and entry.copies and not entry.reason:
+            yield (
+                f"This model is blind in name only if it reads {entry.name}, which all but gives "
+                f"away {entry.copies}. Exclude it."
+            )
     if coded := [column for column in profile.columns("feature") if column.codes]:
         listed = (f"{c.name} ({', '.join(map(c.written, c.codes))})" for c in coded)
         yield (

@@ -18,12 +18,10 @@ from falcc_db.training.evaluation.validation import Validation
 from falcc_db.training.learners.learner import Learner
 from falcc_db.training.operating_point import NEAR_ENOUGH, USUAL_RATE_SHIFT, is_large_enough
 from falcc_db.training.options import Options
-from falcc_db.training.regions import space
 from falcc_exporters.arrays import Floats, Mask
 
 SUSPICIOUS_LEAD = 0.05
 """A fitted model seldom beats the unconstrained one by this much accuracy or AUC on new rows."""
-STAND_IN_CORRELATION = 0.9
 
 
 def about_skill(validation: Validation, settled: Settlement) -> Iterator[str]:
@@ -148,17 +146,3 @@ def about_fitted_models(summary: Summary) -> Iterator[str]:
             "The fitted model in the pool does so well that it may have been trained on these "
             "rows. If so, these figures flatter it: give other rows, or the model unfitted."
         )
-
-
-def about_stand_ins(model: Model, sample: Sample) -> Iterator[str]:
-    """A blind model that reads a near copy of a sensitive column is blind in name only."""
-    read = {column.name for column in model.features}
-    pairs = {
-        (axis.column, column.name)
-        for axis in space.all_axes(sample)
-        if axis.column in read
-        for column, r in zip(sample.groups.columns, space.correlations(axis, sample), strict=True)
-        if r >= STAND_IN_CORRELATION
-    }
-    for name, sensitive in sorted(pairs):
-        yield f"This blind model reads {name}, which all but gives away {sensitive}. Exclude it."
