@@ -8,6 +8,7 @@ from typing import Any
 from falcc_db.compiler.outputs import FORMS, PREDICTION
 from falcc_db.compiler.tables import COLUMNS, DEFAULT_NAME
 from falcc_db.database.registry import registry_of
+from falcc_db.engines.deployer import Deployer
 from falcc_db.engines.engine import Engine
 from falcc_db.engines.layout import FILLED_BY_TRAINING, Layout, layouts
 from falcc_db.engines.probes import POSITION, TOO_LARGE, Call, Probe, probe_rows
@@ -26,14 +27,14 @@ class DifferenceError(DatabaseError):
 def check(conn: Any, *, name: str = DEFAULT_NAME, schema: str | None = None) -> None:
     """Raise an error unless every deployed function answers as the serving version does."""
     with registry_of(conn, "read", name, schema) as registry:
-        engine, release, names = registry.engine, registry.release(), registry.names
-        found = {part for part, ours in engine.found(names).items() if ours} - {*FILLED_BY_TRAINING}
+        deployer, release, names = registry.deployer, registry.release(), registry.names
+        found = {part for part, ours in deployer.found().items() if ours} - {*FILLED_BY_TRAINING}
         # A model that an earlier release deployed is held only to what that release installed.
-        layout = next(each for each in layouts(engine.public_functions) if found <= set(each))
+        layout = next(each for each in layouts(deployer.public_functions) if found <= set(each))
         try:
             if missing := [names.of(part) for part in layout if part not in found]:
                 raise DatabaseError(f"{', '.join(missing)} is missing")
-            try_forms(engine, release, layout, staged=False)
+            try_forms(deployer, release, layout, staged=False)
         except DatabaseError as error:
             raise DatabaseError(
                 f"Version {release.version} of {names.model!r} is damaged "
@@ -41,12 +42,14 @@ def check(conn: Any, *, name: str = DEFAULT_NAME, schema: str | None = None) -> 
             ) from error
 
 
-def try_forms(engine: Engine, release: Release, layout: Layout, *, staged: bool) -> float | None:
+def try_forms(
+    deployer: Deployer[Engine], release: Release, layout: Layout, *, staged: bool
+) -> float | None:
     """Raise a DifferenceError if a form does not answer as Python does on made-up rows.
 
     For a staged version, return the rows that it scores in a second, if the engine can be timed.
     """
-    model, version = release.model, release.version
+    engine, model, version = deployer.engine, release.model, release.version
     rows, good = probe_rows(model), model.counted
     favorable = model.label.values[good]
     answers = model.decide(rows).assign(falcc_version=version)
@@ -62,7 +65,7 @@ def try_forms(engine: Engine, release: Release, layout: Layout, *, staged: bool)
         if part not in COLUMNS and set(outputs.get(part, ())) <= set(expected)
     ]
     counts = len(decisions) - decisions.count(None), decisions.count(good)
-    with engine.probing(Probe(release, rows, functions, favorable, *counts, staged)) as trial:
+    with deployer.probing(Probe(release, rows, functions, favorable, *counts, staged)) as trial:
         for call in trial.calls:
             _compare(engine, model, call, {name: expected[name] for name in outputs[call.form]})
         for title, claim in trial.claims.items():

@@ -3,10 +3,9 @@
 Rows are scored once, into a staged table. The entries come from it, and so does what is delivered.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from falcc_db.compiler.inputs import ROW
@@ -16,12 +15,11 @@ from falcc_db.database.queries import PlainQuery
 from falcc_db.database.registry import Registry, now, registry_of
 from falcc_db.database.units import require_same_units
 from falcc_db.engines.engine import Engine
-from falcc_db.engines.export import is_of_earlier_scoring
 from falcc_db.engines.logbook import FIRST, KEY, POSITION, SPELLED, Logbook, output_types
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError
 from falcc_db.model.model import Model
-from falcc_db.model.reasons import REASON_COLUMNS, require_favorable
+from falcc_db.model.reasons import require_favorable
 from falcc_db.schema.columns import ascii_lower
 from falcc_db.schema.reading import find_name
 
@@ -57,7 +55,7 @@ def log_decisions(
     """
     with registry_of(conn, "write", name, schema) as registry:
         log = Log(registry, key, inputs, only_new, favorable, allow_drift)
-        with log.of_table(registry.engine.source(table), whole=False) as logged:
+        with log.of_table(registry.engine.source(table)) as logged:
             return logged.entries
 
 
@@ -78,20 +76,20 @@ class Log:
     favorable: object = None
     allow_drift: bool = False
 
-    @cached_property
+    @property
     def _book(self) -> Logbook:
-        return self.registry.engine.logbook(self.registry.names)
+        return self.registry.deployer.log
 
     @contextmanager
-    def of_table(self, source: str, *, whole: bool) -> Iterator[Logged]:
+    def of_table(self, source: str, others: Sequence[str] = ()) -> Iterator[Logged]:
         """Log a table of the log's own database. The entries count once the block has ended.
 
-        With `whole`, the scored rows also have the columns that the log does not need.
+        The scored rows keep the columns in `others`, beside those that the log needs.
         """
         engine = self.registry.engine
         with (
             self._book.writing(),
-            self._scored(source, whole) as (scored, values, model),
+            self._scored(source, others) as (scored, values, model),
             self._fresh(entries_sql(engine, scored, values), values) as (fresh, append),
         ):
             yield self._logged(engine, scored, model, fresh, append)
@@ -140,7 +138,7 @@ class Log:
         return Logged(append(), new if self.only_new else scored)
 
     @contextmanager
-    def _scored(self, source: str, whole: bool) -> Iterator[tuple[str, Values, Model]]:
+    def _scored(self, source: str, others: Sequence[str]) -> Iterator[tuple[str, Values, Model]]:
         """Stage the scored rows. If a deploy came between, the columns are chosen again."""
         engine = self.registry.engine
         for _ in range(SCORING_ATTEMPTS):
@@ -149,15 +147,10 @@ class Log:
             favorable = model.label.values[require_favorable(model, self.favorable)]
             values = self._values(engine, model, source, self.key)
             needed = [self.key, *given_values(engine, model, source)]
-            kept = [find_name(name, names) for name in needed]
-            if whole:
-                stale = (*REASON_COLUMNS, POSITION)
-                others = (n for n in names if not is_of_earlier_scoring(n) and n not in stale)
-                kept = [*others, *kept]
-            with (
-                engine.scoring(release, source, list(dict.fromkeys(kept)), favorable) as query,
-                self._book.staged("falcc__decided", _numbered(engine, query)) as scored,
-            ):
+            kept = list(dict.fromkeys([*others, *(find_name(name, names) for name in needed)]))
+            query = self.registry.deployer.scoring(release, source, kept, favorable)
+            numbered = f"SELECT *, {engine.row_number} AS {POSITION} FROM ({query}) AS scored"
+            with self._book.staged("falcc__decided", numbered) as scored:
                 found = engine.rows(f"SELECT falcc_version FROM {scored} LIMIT 1")
                 if found in ([], [(release.version,)]):
                     yield scored, values, model
@@ -169,7 +162,7 @@ class Log:
 
     def _serving(self) -> Release:
         release = self.registry.release()
-        if not self.registry.engine.is_ours(release.names, "deployments"):
+        if not self.registry.deployer.is_ours("deployments"):
             raise DatabaseError(
                 "An earlier release deployed this model, and its functions do not give all that "
                 f"the log holds. Deploy version {release.version} again, which changes no decision."
@@ -179,7 +172,8 @@ class Log:
     def _values(self, engine: Engine, model: Model, source: str, key: str) -> Values:
         found = {column.name: column.type for column in engine.readable(source)}
         key = find_name(key, found)
-        keys = engine.logbook(self.registry.names).keys(engine.dialect.field(ROW, key), found[key])
+        book = Registry(engine, self.registry.names).deployer.log
+        keys = book.keys(engine.dialect.field(ROW, key), found[key])
         return {
             **{name: ("VARCHAR", sql) for name, sql in keys.items()},
             **{name: (kind, f"{ROW}.{name}") for name, kind in output_types(model).items()},
@@ -222,7 +216,3 @@ class Log:
             spelled[name] = column.name if column else name
         book.provide(FIRST | {spelled[name]: sql_type for name, sql_type in types.items()})
         return spelled
-
-
-def _numbered(engine: Engine, query: str) -> str:
-    return f"SELECT *, {engine.row_number} AS {POSITION} FROM ({query}) AS scored"

@@ -18,7 +18,7 @@ from falcc_db.database.succession import objections
 from falcc_db.display import printable
 from falcc_db.engines.layout import layouts
 from falcc_db.engines.logbook import FIRST
-from falcc_db.engines.lookup import ENGINES
+from falcc_db.engines.lookup import DEPLOYERS
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError, ModelFileError, OptionError
 from falcc_db.model.record import Record
@@ -140,12 +140,12 @@ def script(
 
     A script for PostgreSQL or Spark installs it in `target_schema`, or in `public` or `default`.
     """
-    if dialect not in ENGINES:
-        raise OptionError(f"There is no dialect {dialect!r}. Choose from {', '.join(ENGINES)}.")
+    if dialect not in DEPLOYERS:
+        raise OptionError(f"There is no dialect {dialect!r}. Choose from {', '.join(DEPLOYERS)}.")
     with registry_of(conn, "read", name, schema) as registry:
         _, version, record = registry.stored(version)
     require_compilable(record.model)
-    return ENGINES[dialect].script(record.model, registry.names, version, target_schema)
+    return DEPLOYERS[dialect].script(record.model, registry.names, version, target_schema)
 
 
 def _guard(registry: Registry, chosen: int | Record) -> None:
@@ -178,8 +178,8 @@ def _serve(
     force: bool = False,
 ) -> Deployment:
     """Stage, probe and activate a version, which is chosen once no other deploy is under way."""
-    engine, names = registry.engine, registry.names
-    with engine.deploying(names):
+    engine, deployer, names = registry.engine, registry.deployer, registry.names
+    with deployer.deploying():
         chosen = choose(registry)
         if not force:
             _guard(registry, chosen)
@@ -190,23 +190,22 @@ def _serve(
         release = Release(record.model, names, version, engine.schema)
         require_compilable(record.model)
         progress.info(f"Deploying version {version}")
-        statements = engine.statements(record.model, names, version)
+        statements = deployer.statements(release)
         size = sum(len(statement.encode()) for statement in statements)
         limits.require_at_most(size, limits.MAX_SQL_BYTES, "bytes of SQL", "Use a smaller pool.")
         for statement in statements:
             engine.execute(statement)
         progress.info("Checking the SQL against Python")
-        today = layouts(engine.public_functions)[-1]
+        today = layouts(deployer.public_functions)[-1]
         try:
-            speed = try_forms(engine, release, today, staged=True)
+            speed = try_forms(deployer, release, today, staged=True)
         except DifferenceError as error:
             raise DatabaseError(
                 f"{error}, so nothing was deployed. Check for macros or settings that change "
                 "built-in functions, and otherwise report this with the engine's version."
             ) from error
-        log = engine.logbook(names)
-        if FIRST.keys() <= set(engine.columns_of(log.name) or ()):
-            log.upgrade()
+        if FIRST.keys() <= set(engine.columns_of(deployer.log.name) or ()):
+            deployer.log.upgrade()
         registry.activate(release, action)
     committed = not engine.awaits_commit()
     remarks = record.summary.warnings, _advice(record), _whose_probability(release)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from falcc_db.engines.engine import Standing
+from falcc_db.engines.deployer import Standing
 
 Action = Literal["deploy", "rollback", "uninstall"]
 

@@ -20,11 +20,11 @@ def prune(
     query that began before the latest deploy, and is still running, may fail.
     """
     with registry_of(conn, "write", name, schema) as registry:
-        engine, unwanted = registry.engine, _deletable(registry, delete)
+        unwanted = _deletable(registry, delete)
         if (current := registry.current()).serving:
             # After this, the public functions no longer fall back on the version that it replaced.
             deploy(registry, version=current.version)
-        with engine.deploying(registry.names):
+        with registry.deployer.deploying():
             # Another deploy may have come between.
             if _deletable(registry, unwanted):
                 registry.delete(unwanted)
@@ -69,12 +69,12 @@ def uninstall(
     The stored versions and the history of deployments stay, unless `versions` is true.
     """
     with registry_of(conn, "write", name, schema) as registry:
-        engine, names = registry.engine, registry.names
-        with engine.deploying(names):
-            if not engine.found(names):
-                raise DatabaseError(f"This database holds no model named {names.model!r}.")
+        deployer = registry.deployer
+        with deployer.deploying():
+            if not deployer.found():
+                raise DatabaseError(f"This database holds no model named {registry.names.model!r}.")
             # Spark offers the scoring query as a view.
-            public = [*engine.public_functions, *MODEL_TABLES, "query"]
+            public = [*deployer.public_functions, *MODEL_TABLES, "query"]
             if versions or not registry.entries():
                 public += [*FILLED_BY_TRAINING, "deployments"]
             else:
@@ -84,7 +84,7 @@ def uninstall(
 
 def _drop(registry: Registry, public: Collection[str]) -> int:
     """Drop these public objects, and each inner one that no remaining object leads to."""
-    installed = registry.engine.installed(registry.names)
+    installed = registry.deployer.installed()
     kept = [each for each in installed if not each.is_inner and each.part not in public]
     for user in kept:
         kept += [e for e in installed if e.is_inner and e.part in user.definition and e not in kept]

@@ -43,15 +43,15 @@ def predicted(
             # The reasons of an earlier scoring have given way to those that were logged.
             kept = [name for name in kept if name not in (*REASON_COLUMNS, POSITION)]
             listed = ", ".join(map(engine.dialect.identifier, [*kept, *ADDED]))
-            with log.of_table(source, whole=True) as logged:
+            with log.of_table(source, kept) as logged:
                 query = f"SELECT {listed} FROM {logged.rows} AS logged ORDER BY {POSITION} ASC"
                 holder, header = engine.export(query, local, folder)
             entries = logged.entries
         else:
             if not allow_drift:
                 require_same_units(engine, source, release.model)
-            with engine.scoring(release, source, kept, None) as query:
-                holder, header = engine.export(query, local, folder)
+            query = registry.deployer.scoring(release, source, kept, None)
+            holder, header = engine.export(query, local, folder)
         # The database scores all of a table's rows at once, so they are one batch that is ready.
         ((count, version),) = holder.rows(
             f"SELECT count(*), max(falcc_version) FROM {SCORED_TABLE}"

@@ -13,8 +13,10 @@ import pandas as pd
 from falcc_db.compiler.tables import COLUMNS, Names
 from falcc_db.database import history
 from falcc_db.engines.connecting import Mode, connection
-from falcc_db.engines.engine import Engine, Standing, TableRows
+from falcc_db.engines.deployer import Standing, TableRows
+from falcc_db.engines.engine import Engine
 from falcc_db.engines.layout import FILLED_BY_TRAINING
+from falcc_db.engines.lookup import DEPLOYERS
 from falcc_db.engines.migrations import UNRECORDED_FORMAT, unrecorded_deploys
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError, ModelFileError
@@ -42,7 +44,8 @@ class Registry:
 
     def __init__(self, engine: Engine, names: Names) -> None:
         self.engine, self.names = engine, names
-        self._table = engine.own(names.of("versions"))
+        self.deployer = DEPLOYERS[engine.dialect.name](engine, names)
+        self._table = self.deployer.own("versions")
 
     def entries(self) -> list[Entry]:
         """The stored versions, oldest first."""
@@ -86,7 +89,7 @@ class Registry:
     def _rows(self, part: str, columns: Sequence[str]) -> list[tuple[Any, ...]]:
         """Read one of the model's tables in order, even if it lacks a column or is not there."""
         engine, table, quote = self.engine, self.names.of(part), self.engine.dialect.identifier
-        if not engine.is_ours(self.names, part):
+        if not self.deployer.is_ours(part):
             return []
         found = engine.columns_of(table) or ()
         values = ", ".join(quote(name) if name in found else "NULL" for name in columns)
@@ -141,7 +144,7 @@ class Registry:
         """Add a version in a transaction of its own, even if another takes its number first."""
         for attempts_left in reversed(range(STORING_ATTEMPTS)):
             try:
-                with self.engine.transaction(self.names):
+                with self.deployer.transaction():
                     self.add(record)
                 return
             except DatabaseError:
@@ -150,7 +153,7 @@ class Registry:
 
     def add(self, record: Record) -> int:
         """Store the record as a version, and return its number."""
-        engine, summary, text = self.engine, record.summary, record.to_json()
+        summary, text = record.summary, record.to_json()
         version = 1 + self._last_number()
         row: dict[str, Constant] = {
             "version": version,
@@ -167,18 +170,18 @@ class Registry:
             "model": text,
             "trained_in_format": record.trained_in_format,
         }
-        engine.append(self.names, "versions", [row])
+        self.deployer.append("versions", [row])
         figures: TableRows = [
             {**asdict(f), "version": version, "alternative": f.name, "chosen": f is summary.model}
             for f in summary.tried
         ]
-        engine.append(self.names, "alternatives", figures)
+        self.deployer.append("alternatives", figures)
         return version
 
     def delete(self, versions: Sequence[int]) -> None:
         for part in FILLED_BY_TRAINING:
-            if self.engine.is_ours(self.names, part):
-                self.engine.delete(self.names, part, versions)
+            if self.deployer.is_ours(part):
+                self.deployer.delete(part, versions)
 
     def _last_number(self) -> int:
         """The history and the log outlive versions, and their numbers must keep their meaning."""
@@ -210,13 +213,13 @@ class Registry:
 
     def activate(self, release: Release, action: history.Action) -> None:
         """Make the staged version serve, and record who did so and when."""
-        self.engine.activate(release, *self._after(history.Event(action, release.version)))
+        self.deployer.activate(release, *self._after(history.Event(action, release.version)))
 
     def deactivate(self) -> None:
         """Record that no version serves any more, if one did."""
         if (current := self.current()).serving:
             event = history.Event("uninstall", current.version)
-            self.engine.record(self.names, *self._after(event))
+            self.deployer.activate(None, *self._after(event))
 
     def _after(self, event: history.Event) -> tuple[list[Standing], TableRows]:
         """The standings after the event, and the rows that it adds to the history."""

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from falcc_db.compiler.tables import DEFAULT_NAME, Names
-from falcc_db.database.registry import Registry, registry_of
-from falcc_db.engines.lookup import engine_of_frame
+from falcc_db.compiler.tables import DEFAULT_NAME
+from falcc_db.database.registry import registry_of
+from falcc_db.errors import DatabaseError, OptionError
 from falcc_db.model.model import Model
 from falcc_db.model.reasons import favorable_index, require_favorable
 
@@ -21,9 +21,15 @@ def score(
 
     The result keeps the version that serves now. Its plan has no shuffle and runs no Python.
     """
-    registry = Registry(engine_of_frame(rows, schema), Names(name))
-    release = registry.release()
-    return registry.engine.score_frame(rows, release, _explained(release.model, reasons, favorable))
+    if not hasattr(type(rows), "sparkSession"):
+        raise OptionError(
+            f"Give score a Spark DataFrame, not {type(rows).__name__}. "
+            "For a pandas one, call the classifier's decide."
+        )
+    with registry_of(rows.sparkSession, "read", name, schema) as registry:
+        release = registry.release()
+        named = _explained(release.model, reasons, favorable)
+        return registry.deployer.score_frame(release, rows, named)
 
 
 def create_view(
@@ -42,7 +48,13 @@ def create_view(
     """
     with registry_of(conn, "write", name, None) as registry:
         named = _explained(registry.release().model, reasons, favorable)
-        registry.engine.create_view(registry.names, table, view, named)
+        engine, query = registry.engine, registry.deployer.view_query(table, named)
+        with registry.deployer.transaction():
+            if engine.columns_of(view) is not None:
+                raise DatabaseError(
+                    f"{view!r} exists, and was left alone. Drop it, or name another."
+                )
+            engine.execute(f"CREATE VIEW {engine.own(view)} AS {query}")
 
 
 def _explained(model: Model, reasons: bool, favorable: object) -> str | None:

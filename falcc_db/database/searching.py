@@ -52,7 +52,7 @@ def alternatives(
     The result is returned, and added to `falcc_alternatives`.
     """
     with registry_of(conn, "write", name, schema) as registry:
-        registry.engine.require_storable(registry.names)
+        registry.deployer.require_storable()
         _, version, record = registry.stored(version)
         options = search_options(record, incumbent, favorable)
         if weight is None and record.summary.is_weighted:
@@ -69,12 +69,12 @@ def alternatives(
         with training_table(table, registry.engine, reading, named) as (engine, held, _):
             pulled = pull_table(engine, held, label, options, max_rows, weight)
         found = search(pulled, options, record.model, incumbent)
-        with registry.engine.transaction(registry.names):
+        with registry.deployer.transaction():
             number = 1 + len(searches(registry, version))
             shared = {"version": version, "search": number, "searched_at": now(), "chosen": False}
             found = found.assign(**shared, position=found.index)[list(COLUMNS["alternatives"])]
             rows = found.astype(object).where(found.notna(), None).to_dict("records")
-            registry.engine.append(registry.names, "alternatives", rows)
+            registry.deployer.append("alternatives", rows)
         return found
 
 

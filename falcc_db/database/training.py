@@ -143,7 +143,7 @@ def train(
     is_there = like is not None or (isinstance(table, str) and not paths_named(table))
     mode: Mode = "write" if is_there else "create"
     with registry_of(conn, mode, name, schema) as registry:
-        registry.engine.require_storable(registry.names)
+        registry.deployer.require_storable()
         classifier, rows, options = _read_like(registry, table, like, options)
         record = classifier.fit_table(rows).record
         classifier.record_ = replace(record, options=record.options | _of_rows(options))

@@ -3,18 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import TYPE_CHECKING, ClassVar, TypeAlias
+from typing import ClassVar, TypeAlias
 
 from falcc_db.compiler.outputs import FORMS, PREDICTION
 from falcc_db.compiler.tables import Names
+from falcc_db.engines.engine import Engine, SourceColumn
 from falcc_db.errors import DatabaseError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import SPACES
 from falcc_exporters.dialect import Dialect
 from falcc_sql import fill
-
-if TYPE_CHECKING:
-    from falcc_db.engines.engine import Engine, SourceColumn
 
 KEY, BATCH, TIME = "falcc_key", "falcc_batch", "falcc_decided_at"
 FIRST = {KEY: "VARCHAR", BATCH: "INTEGER", TIME: "TIMESTAMP"}
@@ -105,7 +103,7 @@ class Logbook(LogSql):
     as_one_piece: ClassVar[str] = ""
     """What follows SELECT in an INSERT that must add all of its rows or none."""
 
-    def __init__(self, engine: "Engine", names: Names) -> None:
+    def __init__(self, engine: Engine, names: Names) -> None:
         super().__init__(engine.schema, names)
         self.engine, self.names = engine, names
 
@@ -129,7 +127,7 @@ class Logbook(LogSql):
         """Add rows, whose values are all written as text, to a staged table."""
         raise DatabaseError("This engine cannot take the rows of a file. Load them into a table.")
 
-    def columns(self) -> list["SourceColumn"]:
+    def columns(self) -> list[SourceColumn]:
         """The columns of the table that has the log's name, if there is one."""
         exists = self.engine.columns_of(self.name) is not None
         return self.engine.describe(self.table) if exists else []

@@ -1,7 +1,7 @@
 """The engines, each of which has a folder here.
 
-A folder's module `engine` sets `ENGINE` if models can be deployed there, and its module `query`
-sets `WRITER` for the plain query. Both load without the engine's driver, to write SQL text.
+A folder's module `query` sets `WRITER` for the plain query. If models can be deployed there, its
+modules `engine` and `deployer` set `ENGINE` and `DEPLOYER`. All load without the engine's driver.
 """
 
 import importlib
@@ -10,9 +10,10 @@ import pkgutil
 from pathlib import Path
 from typing import Any
 
+from falcc_db.engines.deployer import Deployer
 from falcc_db.engines.engine import Engine, class_name
 from falcc_db.engines.query import QueryWriter
-from falcc_db.errors import DatabaseError, OptionError
+from falcc_db.errors import DatabaseError
 
 
 def _by_dialect(module: str, attribute: str) -> dict[str, Any]:
@@ -28,6 +29,7 @@ def _by_dialect(module: str, attribute: str) -> dict[str, Any]:
 
 
 ENGINES: dict[str, type[Engine]] = _by_dialect("engine", "ENGINE")
+DEPLOYERS: dict[str, type[Deployer[Engine]]] = _by_dialect("deployer", "DEPLOYER")
 WRITERS: dict[str, QueryWriter] = _by_dialect("query", "WRITER")
 
 
@@ -45,14 +47,4 @@ def engine_for(conn: Any, schema: str | None = None) -> Engine:
         "duckdb or psycopg 3, a SparkSession, a SQLAlchemy engine or connection, or a URL such as "
         "duckdb:///loans.duckdb or postgresql://USER@HOST/DATABASE. To score in another engine, "
         "use falcc_db.query."
-    )
-
-
-def engine_of_frame(rows: Any, schema: str | None) -> Engine:
-    for engine in ENGINES.values():
-        if engine.frame_connection in dir(type(rows)):
-            return engine(getattr(rows, engine.frame_connection), schema)
-    raise OptionError(
-        f"Give score a Spark DataFrame, not {type(rows).__name__}. "
-        "For a pandas one, call the classifier's decide."
     )

@@ -3,9 +3,9 @@
 `model.migrations` does the same for the stored models themselves.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from falcc_db.engines.engine import Standing
+from falcc_db.engines.deployer import Standing
 
 UNRECORDED_FORMAT = 1
 """A version whose row does not say in which format it was trained was trained in this one."""
@@ -25,9 +25,3 @@ def unrecorded_deploys(standings: Sequence[Standing], last_recorded: int | None)
         found.insert(0, version)
         version = replaced[version]
     return found
-
-
-def held_by_serving_view(view: str, columns: Collection[str]) -> str | None:
-    """A query for what Spark's view of the serving release held as columns, if it did."""
-    held = f"SELECT to_json(struct(held.*, standings)) AS held FROM {view}"
-    return held if "standings" in columns else None

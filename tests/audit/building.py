@@ -43,11 +43,10 @@ def serve(conn, model):
 def serve_all(conn, model):
     """Deploy without the check against Python, which takes most of the time and is tested apart."""
     registry, version = Registry(engine_for(conn), Names()), store(conn, model)
-    for statement in registry.engine.statements(model.model_, registry.names, version):
+    release = Release(model.model_, registry.names, version, registry.engine.schema)
+    for statement in registry.deployer.statements(release):
         conn.execute(statement)
-    registry.activate(
-        Release(model.model_, registry.names, version, registry.engine.schema), "deploy"
-    )
+    registry.activate(release, "deploy")
 
 
 def store(conn, model):

@@ -15,6 +15,7 @@ import pytest
 
 import falcc_db
 from falcc_db import DatabaseError, ModelFileError
+from falcc_db.engines.duckdb.deployer import DuckDBDeployer
 from falcc_db.engines.duckdb.engine import DuckDBEngine, open_file
 from falcc_db.model.model import Member
 from falcc_db.model.reasons import REASON_COLUMNS
@@ -273,9 +274,9 @@ def test_a_form_that_answers_garbage_is_noticed_and_is_never_deployed(conn, macr
     prepare(conn, reasons=True)
     garbage, statements = (
         f"CREATE OR REPLACE MACRO {macro}{GARBAGE[macro]}",
-        DuckDBEngine.statements,
+        DuckDBDeployer.statements,
     )
-    monkeypatch.setattr(DuckDBEngine, "statements", lambda *given: [*statements(*given), garbage])
+    monkeypatch.setattr(DuckDBDeployer, "statements", lambda *given: [*statements(*given), garbage])
     with pytest.raises(DatabaseError, match=macro):
         falcc_db.deploy(conn)
     conn.execute(garbage)

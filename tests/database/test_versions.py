@@ -11,7 +11,7 @@ from falcc_db import DatabaseError, DataError, OptionError
 from falcc_db.database.history import Event, succession
 from falcc_db.database.sampling import pull_table
 from falcc_db.datasets import make_loans
-from falcc_db.engines.engine import Standing
+from falcc_db.engines.deployer import Standing
 from falcc_db.engines.lookup import engine_for
 from falcc_db.engines.migrations import unrecorded_deploys
 from falcc_db.model.migrations import FORMAT

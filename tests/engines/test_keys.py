@@ -6,6 +6,7 @@ import pytest
 
 import falcc_db
 from falcc_db.compiler.tables import Names
+from falcc_db.database.registry import Registry
 from falcc_db.engines.lookup import engine_for
 from tests.audit.building import people
 from tests.engines.cases import PEOPLE_TYPES, by_debt
@@ -49,7 +50,7 @@ def erase(database, key):
 
 def test_each_value_has_one_spelling_in_any_session(database):
     engine = engine_for(database.conn)
-    book, typed = engine.logbook(Names()), engine.dialect.typed
+    book, typed = Registry(engine, Names()).deployer.log, engine.dialect.typed
     book.provide({"falcc_key": "VARCHAR", "falcc_batch": "INTEGER"})
     run(database, "SET TIME ZONE 'Asia/Kolkata'")
     if database.dialect == "postgres":

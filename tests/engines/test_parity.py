@@ -157,7 +157,7 @@ def test_repeated_rollbacks_undo_each_deploy_once(request, engine):
 def test_an_audit_of_a_stored_version_gives_the_same_figures(database):
     def audited(where):
         registry = Registry(engine_for(where.conn), Names())
-        with registry.engine.transaction(registry.names):
+        with registry.deployer.transaction():
             registry.add(loan_model().record)
         load_loans(where, 600)
         return falcc_db.audit(where.conn, "applicants", outcome="approved", by="area")

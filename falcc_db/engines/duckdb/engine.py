@@ -2,33 +2,25 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from glob import iglob
+from pathlib import Path
 from typing import Any
 
 import duckdb
 import pandas as pd
+import sqlglot
 
-from falcc_db.compiler.tables import Names
-from falcc_db.engines.duckdb import script as duckdb_script
 from falcc_db.engines.duckdb.dialect import DIALECT, TYPES
-from falcc_db.engines.duckdb.export import export, files_behind_views, scoring
-from falcc_db.engines.duckdb.logbook import DuckDBLogbook
 from falcc_db.engines.duckdb.monitoring import seeded_fraction
-from falcc_db.engines.duckdb.probing import probing
-from falcc_db.engines.duckdb.views import create_view, lasting_name, rebind_views
 from falcc_db.engines.engine import (
     Engine,
     SourceColumn,
-    Standing,
-    TableRows,
     class_name,
     no_such_table,
 )
-from falcc_db.engines.layout import Installed
-from falcc_db.engines.probes import TOO_LARGE, Probe, Trial
-from falcc_db.engines.release import Release
+from falcc_db.engines.export import SCORED_TABLE
 from falcc_db.errors import DatabaseError, OptionError
-from falcc_db.model.model import Model
 from falcc_db.schema.columns import Kind, ascii_lower
 
 OLDEST_STORAGE = "v1.4.0"
@@ -38,19 +30,16 @@ OLDEST_STORAGE = "v1.4.0"
 class DuckDBEngine(Engine):
     dialect = DIALECT
     connection_class = class_name(duckdb.DuckDBPyConnection)
-    script = staticmethod(duckdb_script.script)
-    public_functions = duckdb_script.MACROS
     seeded_fraction = staticmethod(seeded_fraction)
-    scoring = scoring
-    export = export
-    files_read = files_behind_views
 
     def __init__(self, conn: duckdb.DuckDBPyConnection, schema: str | None = None) -> None:
         if schema is not None:
             raise OptionError("DuckDB keeps a model in the current schema. Choose that with USE.")
         self.conn = conn
-        ((self._database, self._schema),) = self.rows("SELECT current_database(), current_schema()")
-        self.schema = self._path([self._database, self._schema])
+        ((self._database, self.schema_name),) = self.rows(
+            "SELECT current_database(), current_schema()"
+        )
+        self.schema = self._path([self._database, self.schema_name])
 
     def execute(self, sql: str) -> None:
         with translated_errors():
@@ -71,18 +60,18 @@ class DuckDBEngine(Engine):
                 "The connection is inside a transaction, which was left as it is. "
                 "Commit it or roll it back, then try again."
             )
-        if self._about_database("readonly"):
+        if self.about_database("readonly"):
             raise DatabaseError("The database is open read-only. Open it for writing.")
 
     def user(self) -> None:
         return None
 
-    def _about_database(self, column: str) -> Any:
+    def about_database(self, column: str) -> Any:
         in_use = f"database_name = {DIALECT.text(self._database)}"
         return self.rows(f"SELECT {column} FROM duckdb_databases() WHERE {in_use}")[0][0]
 
     @contextmanager
-    def transaction(self, names: Names) -> Iterator[None]:
+    def transaction(self) -> Iterator[None]:
         self.require_writable()
         try:
             self.execute("BEGIN")
@@ -95,11 +84,11 @@ class DuckDBEngine(Engine):
             raise
 
     def _find_source(self, table: str) -> str:
-        (spelled, in_full), *others = self._namesakes(table)
+        (spelled, in_full), *others = self.namesakes(table)
         # Among several, DuckDB must choose as it would in the user's own query.
         return self._path(spelled if others else in_full)
 
-    def _namesakes(self, table: str) -> list[tuple[Sequence[str], Sequence[str]]]:
+    def namesakes(self, table: str) -> list[tuple[Sequence[str], Sequence[str]]]:
         """Each table that the name may mean, by the parts of that name and of its full name."""
         listed = self.rows(
             "SELECT table_catalog, table_schema, table_name, "
@@ -128,8 +117,15 @@ class DuckDBEngine(Engine):
             for name, kind in zip(relation.columns, relation.types, strict=True)
         ]
 
-    def logbook(self, names: Names) -> DuckDBLogbook:
-        return DuckDBLogbook(self, names)
+    def export(self, query: str, local: Engine, folder: Path) -> tuple[Engine, list[str]]:
+        self.execute(f"CREATE OR REPLACE TEMP TABLE {SCORED_TABLE} AS {query}")
+        return self, [column.name for column in self.describe(SCORED_TABLE)]
+
+    def files_read(self) -> Iterator[Path]:
+        for (sql,) in self.rows("SELECT sql FROM duckdb_views() WHERE NOT internal"):
+            for token in sqlglot.tokenize(sql, "duckdb"):
+                if "." in token.text.strip("."):
+                    yield from map(Path, iglob(token.text, recursive=True))  # noqa: PTH207
 
     def hold(self, rows: pd.DataFrame, types: Mapping[str, str]) -> str:
         """Copy the rows into a table that ends with the connection, and return SQL for its name."""
@@ -141,17 +137,13 @@ class DuckDBEngine(Engine):
         with translated_errors():
             self.conn.from_df(rows).insert_into(table)
 
-    def create_view(self, names: Names, table: str, view: str, favorable: str | None) -> None:
-        found = [in_full for _, in_full in self._namesakes(table)]
-        create_view(self, names, lasting_name(self, table, found), view, favorable)
-
     def _path(self, parts: Sequence[str]) -> str:
         return ".".join(map(DIALECT.identifier, parts))
 
     def _here(self, column: str, names: Sequence[str]) -> str:
         text = DIALECT.text
         return (
-            f"database_name = {text(self._database)} AND schema_name = {text(self._schema)} "
+            f"database_name = {text(self._database)} AND schema_name = {text(self.schema_name)} "
             f"AND lower({column}) IN ({', '.join(f'lower({text(name)})' for name in names)})"
         )
 
@@ -162,38 +154,13 @@ class DuckDBEngine(Engine):
         )
         return [column for (column,) in found] or None
 
-    def first_parameters(self, functions: Sequence[str]) -> list[tuple[str, str | None]]:
-        return self._macros(functions, "parameters[1]")
-
-    def installed(self, names: Names) -> list[Installed]:
-        kinds = dict(self._macros(list(map(names.of, self.public_functions)), "function_type"))
-        words = {None: "TABLE", "macro": "MACRO", "table_macro": "MACRO TABLE"}
-        return [
-            Installed(part, f"{words[kinds.get(names.of(part))]} {self.own(names.of(part))}")
-            for part in self.found(names)
-        ]
-
-    def _macros(self, functions: Sequence[str], fact: str) -> list[tuple[str, Any]]:
+    def macros(self, functions: Sequence[str], fact: str) -> list[tuple[str, Any]]:
+        """The name of each macro that has one of these names, and a fact from the catalog."""
         here = self._here("function_name", functions)
         found = self.rows(f"SELECT function_name, {fact} FROM duckdb_functions() WHERE {here}")
         return [
             (ascii_lower(name), value) for name, value in found if ascii_lower(name) in functions
         ]
-
-    def statements(self, model: Model, names: Names, version: int) -> list[str]:
-        storage = self._about_database("tags").get("storage_version", "")
-        is_old = re.match(r"v0\.|v1\.[0-3]\.", storage) is not None
-        return duckdb_script.statements(model, names, version, self._schema, old_storage=is_old)
-
-    def probing(self, probe: Probe) -> AbstractContextManager[Trial]:
-        refuses = f"contains(macro_definition, {DIALECT.text(TOO_LARGE)})"
-        macros = self._macros(list(map(probe.release.names.of, probe.functions)), refuses)
-        return probing(self, probe, [name for name, refusing in macros if refusing])
-
-    def activate(self, release: Release, standings: Sequence[Standing], rows: TableRows) -> None:
-        super().activate(release, standings, rows)
-        if duckdb.__version__.startswith("1."):
-            rebind_views(self, release.names)
 
 
 ENGINE = DuckDBEngine

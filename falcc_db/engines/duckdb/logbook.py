@@ -3,28 +3,25 @@
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from falcc_db.engines.duckdb.dialect import DIALECT
+from falcc_db.engines.duckdb.engine import DuckDBEngine
 from falcc_db.engines.logbook import BATCH, KEY, Logbook, Texts
-
-if TYPE_CHECKING:
-    from falcc_db.engines.duckdb.engine import DuckDBEngine
 
 _TURN = threading.Lock()
 """Only one process can write to a database, and its transactions do not wait for each other."""
 
 
 class DuckDBLogbook(Logbook):
-    engine: "DuckDBEngine"
+    engine: DuckDBEngine
     dialect = DIALECT
     matches = "regexp_matches"
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        with _TURN, self.engine.transaction(self.names):
+        with _TURN, self.engine.transaction():
             yield
 
     def load(self, table: str, texts: Texts) -> None:

@@ -1,29 +1,29 @@
 """The queries that try a deployment's macros on the probe rows."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from falcc_db.engines.deployer import Deployer
 from falcc_db.engines.duckdb.dialect import DIALECT
-from falcc_db.engines.probes import POSITION, PROBE_TYPES, Call, Probe, Trial
+from falcc_db.engines.duckdb.engine import DuckDBEngine
+from falcc_db.engines.probes import POSITION, PROBE_TYPES, TOO_LARGE, Call, Probe, Trial
 from falcc_db.errors import DatabaseError
 from falcc_db.statistics.rates import EVERYONE
 
-if TYPE_CHECKING:
-    from falcc_db.engines.duckdb.engine import DuckDBEngine
-
 
 @contextmanager
-def probing(engine: "DuckDBEngine", probe: Probe, refusing: Collection[str]) -> Iterator[Trial]:
-    """The macros in `refusing` are left out: their error would abort the deploy's transaction."""
-    names, model = probe.release.names, probe.release.model
+def probing(deployer: Deployer[DuckDBEngine], probe: Probe) -> Iterator[Trial]:
+    """A macro that only refuses is left out: its error would abort the deploy's transaction."""
+    engine, names, model = deployer.engine, deployer.names, probe.release.model
+    too_large = f"contains(macro_definition, {DIALECT.text(TOO_LARGE)})"
+    refuses = dict(engine.macros(list(map(names.of, probe.functions)), too_large))
     # An audit reads the sensitive columns, even those of a blind model.
     types = probe.types | {c.name: PROBE_TYPES[c.kind] for c in model.groups.columns}
     texts = pd.DataFrame(dict(zip(types, probe.texts, strict=False)), columns=types, dtype=object)
     table = engine.hold(texts.where(texts.notna(), None), types)
-    macros = {p: engine.own(names.of(p)) for p in probe.functions if names.of(p) not in refusing}
+    macros = {p: deployer.own(p) for p in probe.functions if not refuses.get(names.of(p))}
     favorable = f", favorable := {DIALECT.text(probe.favorable)}"
     calls = []
     for form in probe.forms:

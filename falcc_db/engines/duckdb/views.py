@@ -19,17 +19,14 @@ _WIDENED = {
 }
 
 
-def create_view(engine: Engine, names: Names, table: str, view: str, favorable: str | None) -> None:
+def view_query(engine: Engine, names: Names, table: str, favorable: str | None) -> str:
     dialect = engine.dialect
     call = f"{dialect.identifier(names.of('score'))}({dialect.text(table)})"
     if favorable is not None:
         arguments = f"{dialect.text(table)}, favorable := {dialect.text(favorable)}"
         call = f"{dialect.identifier(names.of('explain'))}({arguments})"
-    with engine.transaction(names):
-        if engine.columns_of(view) is not None:
-            raise DatabaseError(f"{view!r} exists, and was left alone. Drop it, or name another.")
-        columns = ", ".join(_plain(c, dialect.identifier(c.name)) for c in engine.describe(call))
-        engine.execute(f"CREATE VIEW {engine.own(view)} AS SELECT {columns} FROM {call}")
+    columns = ", ".join(_plain(c, dialect.identifier(c.name)) for c in engine.describe(call))
+    return f"SELECT {columns} FROM {call}"
 
 
 def lasting_name(engine: Engine, table: str, found: Sequence[Sequence[str]]) -> str:

@@ -5,25 +5,17 @@ from __future__ import annotations
 import itertools
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from falcc_db.compiler.tables import Names
-from falcc_db.engines.engine import Engine, SourceColumn, TableRows, no_such_table
-from falcc_db.engines.layout import Installed
-from falcc_db.engines.postgres import script as postgres_script
+from falcc_db.engines.engine import Engine, SourceColumn, no_such_table
+from falcc_db.engines.export import SCORED_TABLE, is_of_earlier_scoring
 from falcc_db.engines.postgres.dialect import DIALECT, TYPES
-from falcc_db.engines.postgres.export import export, scoring
-from falcc_db.engines.postgres.logbook import PostgresLogbook
-from falcc_db.engines.postgres.objects import PUBLIC_FUNCTIONS, taking_turns
-from falcc_db.engines.postgres.ownership import as_owner, owners
-from falcc_db.engines.postgres.probing import probing
-from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError
-from falcc_db.model.model import Model
 from falcc_db.schema.columns import Kind, ascii_lower
 from falcc_sql import fill
 
@@ -51,6 +43,11 @@ _TYPE_NAMES = {
     "timestamptz": "TIMESTAMP WITH TIME ZONE",
     **dict.fromkeys(["text", "varchar", "bpchar", "name", "citext"], "VARCHAR"),
 }
+_SHARED_TYPE = re.compile(
+    r"bool|int[248]|float[48]|date|timestamp(tz)?|numeric\(([12]?\d|3[0-8]),\d+\)"
+)
+"""DuckDB knows these by the same names. Any other type comes out as text."""
+LONGEST_LINE = 2**26
 
 
 class PostgresEngine(Engine):
@@ -58,11 +55,6 @@ class PostgresEngine(Engine):
 
     dialect = DIALECT
     connection_class = "psycopg.Connection"
-    script = staticmethod(postgres_script.script)
-    public_functions = PUBLIC_FUNCTIONS
-    scoring = scoring
-    export = export
-    probing = probing
 
     def __init__(self, conn: psycopg.Connection[Any], schema: str | None = None) -> None:
         self.conn = conn
@@ -122,13 +114,6 @@ class PostgresEngine(Engine):
             )
 
     @contextmanager
-    def transaction(self, names: Names) -> Iterator[None]:
-        self.require_writable()
-        with self.changing({"search_path": postgres_script.SAFE_PATH}):
-            self.execute(f"SELECT {taking_turns(self.schema, names.of('versions'))}")
-            yield
-
-    @contextmanager
     def changing(self, settings: Mapping[str, str]) -> Iterator[None]:
         """A transaction with these settings. Inside the caller's it is a savepoint, and committing
         is left to them."""
@@ -151,11 +136,6 @@ class PostgresEngine(Engine):
             logging.getLogger("falcc_db").warning(
                 "The connection is inside a transaction, so this change lasts only if you commit."
             )
-
-    @contextmanager
-    def deploying(self, names: Names) -> Iterator[None]:
-        with super().deploying(names), as_owner(self, names):
-            yield
 
     def awaits_commit(self) -> bool:
         from psycopg.pq import TransactionStatus
@@ -190,12 +170,29 @@ class PostgresEngine(Engine):
         # If all are barred, the query's own error says so best.
         return [column for column in columns if (column.name,) not in barred] or columns
 
-    def logbook(self, names: Names) -> PostgresLogbook:
-        return PostgresLogbook(self, names)
-
-    def append(self, names: Names, part: str, rows: TableRows) -> None:
-        super().append(names, part, rows)
-        self.execute(postgres_script.guarding([self.own(names.of(part))]))
+    def export(self, query: str, local: Engine, folder: Path) -> tuple[Engine, list[str]]:
+        path = folder / "scored.csv"
+        with self.reading() as cursor, path.open("wb") as file:
+            # Parallel workers would change the order of the rows.
+            self.execute("SET LOCAL max_parallel_workers_per_gather = 0")
+            described = cursor.execute(f"{query} LIMIT 0", prepare=False).description or []
+            with cursor.copy(f"COPY ({query}) TO STDOUT (FORMAT csv)") as copy:
+                file.writelines(copy)
+        # The table's own names may differ only in case, which DuckDB's cannot.
+        aliases = [
+            c.name if is_of_earlier_scoring(c.name) else f"c{n}" for n, c in enumerate(described)
+        ]
+        values = [
+            f"{_typed(alias, column.type_display)} AS {alias}"
+            for alias, column in zip(aliases, described, strict=True)
+        ]
+        local.execute(
+            f"CREATE TEMP TABLE {SCORED_TABLE} AS SELECT {', '.join(values)} FROM read_csv("
+            f"{local.dialect.text(str(path))}, columns = {dict.fromkeys(aliases, 'VARCHAR')}, "
+            "auto_detect = false, header = false, quote = '\"', escape = '\"', "
+            f"allow_quoted_nulls = false, max_line_size = {LONGEST_LINE})"
+        )
+        return local, [column.name for column in described]
 
     def seeded_fraction(self, row_number: str, seed: int) -> str:
         return f"hashint8extended({row_number}, {seed}) / {DIALECT.double(2.0**64)} + 0.5"
@@ -204,19 +201,6 @@ class PostgresEngine(Engine):
         table = self.own(name)
         ((exists,),) = self.rows(f"SELECT to_regclass({DIALECT.text(table)}) IS NOT NULL")
         return [column.name for column in self.describe(table)] if exists else None
-
-    def first_parameters(self, functions: Sequence[str]) -> list[tuple[str, str | None]]:
-        return self.rows(
-            "SELECT proname, proargnames[1] FROM pg_catalog.pg_proc "
-            f"WHERE pronamespace = to_regnamespace({DIALECT.text(self.schema)}) "
-            f"AND {DIALECT.among('proname', functions)}"
-        )
-
-    def installed(self, names: Names) -> list[Installed]:
-        return list(owners(self, names))
-
-    def statements(self, model: Model, names: Names, version: int) -> list[str]:
-        return postgres_script.statements(Release(model, names, version, self.schema))
 
 
 ENGINE = PostgresEngine
@@ -235,6 +219,13 @@ def _require_an_encoding(conn: psycopg.Connection[Any]) -> None:
             "This connection has the encoding SQL_ASCII, which gives bytes in place of text. "
             "Connect with client_encoding='UTF8'."
         )
+
+
+def _typed(text: str, sql_type: str) -> str:
+    if not _SHARED_TYPE.fullmatch(sql_type):
+        return text
+    value = f"NULLIF({text}, 'NaN')" if sql_type.startswith("numeric") else text
+    return f"CAST({value} AS {sql_type})"
 
 
 def _kind_of(base: str) -> Kind | None:

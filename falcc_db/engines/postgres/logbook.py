@@ -2,21 +2,18 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager, suppress
-from typing import TYPE_CHECKING
 
 from falcc_db.engines.engine import SourceColumn
 from falcc_db.engines.logbook import BATCH, FIRST, POSITION, TIME, Logbook, Texts
 from falcc_db.engines.postgres.dialect import DIALECT
+from falcc_db.engines.postgres.engine import PostgresEngine
 from falcc_db.engines.postgres.log_sql import NOW, PostgresLogSql
 from falcc_db.engines.postgres.plpgsql import quoted
 from falcc_db.errors import DatabaseError
 
-if TYPE_CHECKING:
-    from falcc_db.engines.postgres.engine import PostgresEngine
-
 
 class PostgresLogbook(Logbook, PostgresLogSql):
-    engine: "PostgresEngine"
+    engine: PostgresEngine
     temporary = "pg_temp"
 
     def writing(self) -> AbstractContextManager[None]:

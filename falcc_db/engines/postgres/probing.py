@@ -2,22 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
 
 from falcc_db.compiler.outputs import Form
-from falcc_db.compiler.tables import Names
+from falcc_db.engines.deployer import Deployer
 from falcc_db.engines.postgres.dialect import DIALECT
+from falcc_db.engines.postgres.engine import PostgresEngine
 from falcc_db.engines.probes import POSITION, Call, Probe, Trial
 from falcc_db.errors import DatabaseError
 
-if TYPE_CHECKING:
-    from falcc_db.engines.postgres.engine import PostgresEngine
-
 
 @contextmanager
-def probing(engine: "PostgresEngine", probe: Probe) -> Iterator[Trial]:
+def probing(deployer: Deployer[PostgresEngine], probe: Probe) -> Iterator[Trial]:
     """The rows come from arrays, so that a role which may only read can check a deployment."""
-    names, header = probe.release.names, ", ".join(map(DIALECT.identifier, probe.types))
+    engine, names = deployer.engine, deployer.names
+    header = ", ".join(map(DIALECT.identifier, probe.types))
     arrays = (
         f"{DIALECT.array(texts)}::{DIALECT.type(sql_type)}[]"
         for texts, sql_type in zip(probe.texts, probe.types.values(), strict=True)
@@ -26,7 +24,7 @@ def probing(engine: "PostgresEngine", probe: Probe) -> Iterator[Trial]:
 
     def call(form: Form, source: str, where: str = "") -> Call:
         favorable = f", {DIALECT.as_text(DIALECT.text(probe.favorable))}" * form.takes_favorable
-        called = f"{engine.own(names.of(form.name))}(falcc__row{favorable})"
+        called = f"{deployer.own(form.name)}(falcc__row{favorable})"
         sql = (
             f"SELECT {POSITION}, {called} AS {form.outputs[0]} FROM {source}"
             if form.is_scalar
@@ -34,13 +32,13 @@ def probing(engine: "PostgresEngine", probe: Probe) -> Iterator[Trial]:
         )
         return Call(names.of(form.name) + where, form.name, sql)
 
-    with _forgetting_row_types(engine), _as_table(engine, probes, names) as table:
+    with _forgetting_row_types(engine), _as_table(engine, probes, deployer.own("_probes")) as table:
         calls = [call(form, probes) for form in probe.forms]
         calls += [call(form, table, " on a table") for form in probe.forms if form.is_scalar]
         yield Trial(
             calls,
             timed=lambda positions, copies: (
-                f"SELECT count({engine.own(names.of('predict'))}(falcc__row)) "
+                f"SELECT count({deployer.own('predict')}(falcc__row)) "
                 f"FROM {table}, generate_series(1, {copies}) "
                 f"WHERE {POSITION} = ANY ({DIALECT.array(positions)})"
             ),
@@ -48,9 +46,9 @@ def probing(engine: "PostgresEngine", probe: Probe) -> Iterator[Trial]:
 
 
 @contextmanager
-def _as_table(engine: "PostgresEngine", probes: str, names: Names) -> Iterator[str]:
+def _as_table(engine: PostgresEngine, probes: str, table: str) -> Iterator[str]:
     """A table's rows take a route of their own. The table is gone when the block ends."""
-    table, source = engine.own(names.of("_probes")), probes
+    source = probes
     with engine.reading():
         # A reader may not create a table, and no table can have a column named xmin.
         with suppress(DatabaseError), engine.conn.transaction():
@@ -60,7 +58,7 @@ def _as_table(engine: "PostgresEngine", probes: str, names: Names) -> Iterator[s
 
 
 @contextmanager
-def _forgetting_row_types(engine: "PostgresEngine") -> Iterator[None]:
+def _forgetting_row_types(engine: PostgresEngine) -> Iterator[None]:
     """PL/pgSQL expects all rows of no named type to have the types of the first it saw."""
     with engine.reading() as cursor:
         cursor.execute("DISCARD PLANS")

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 
 from falcc_db.engines.logbook import ZONED, Logbook
 from falcc_db.engines.spark.dialect import DIALECT
-from falcc_db.engines.spark.state import refresh
+from falcc_db.engines.spark.engine import SparkEngine
 
 
 class SparkLogbook(Logbook):
+    engine: SparkEngine
     dialect = DIALECT
     matches = "regexp_like"
     # Spark has no transactions, and would move several files into a table one by one.
@@ -25,7 +26,7 @@ class SparkLogbook(Logbook):
 
     def provide(self, types: Mapping[str, str]) -> None:
         self.engine.provide_table(self.name, types)
-        refresh(self.engine, self.table)
+        self.engine.refresh(self.table)
         self.engine.execute(
             f"CREATE FUNCTION IF NOT EXISTS {self.key_function}(falcc_text STRING) "
             f"RETURNS STRING RETURN {self.rule('falcc_text')}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from falcc_db.engines.deployer import Deployer
 from falcc_db.engines.engine import Engine
 from falcc_db.engines.probes import POSITION, Call, Probe, Trial
 from falcc_db.engines.spark.dialect import DIALECT
@@ -11,10 +12,10 @@ from falcc_db.engines.spark.state import serving_query
 
 
 @contextmanager
-def probing(engine: Engine, probe: Probe) -> Iterator[Trial]:
+def probing(deployer: Deployer[Engine], probe: Probe) -> Iterator[Trial]:
     """A staged version is called through temporary twins of the public functions."""
-    names, probes = probe.release.names, _probes_sql(probe)
-    functions = {form.name: engine.own(names.of(form.name)) for form in probe.forms}
+    engine, names, probes = deployer.engine, deployer.names, _probes_sql(probe)
+    functions = {form.name: deployer.own(form.name) for form in probe.forms}
     with ExitStack() as temporary:
         if probe.staged:
             writer, serving = Writer(probe.release), "falcc__trial"
@@ -28,7 +29,7 @@ def probing(engine: Engine, probe: Probe) -> Iterator[Trial]:
                 temporary.callback(engine.execute, f"DROP {twin}")
             query = writer.query()
         else:
-            ((query,),) = engine.rows(f"SELECT query FROM {engine.own(names.of('query'))}")
+            ((query,),) = engine.rows(f"SELECT query FROM {deployer.own('query')}")
         calls = [Call(names.of("query"), "score", probes.join(str(query).rsplit(SOURCE, 1)))]
         for form in probe.forms:
             favorable = f", {DIALECT.text(probe.favorable)}" * form.takes_favorable

@@ -22,6 +22,7 @@ from falcc_db.engines.spark.rendering import (
 )
 from falcc_db.engines.spark.state import SERVING, Views, serving_query, struct_type
 from falcc_db.model.model import Model
+from falcc_db.model.reasons import REASON_COLUMNS
 from falcc_sql import fill
 
 SOURCE = "IDENTIFIER(:source)"
@@ -89,12 +90,15 @@ class Writer:
             + serving_query(release.tag, self.prediction_type),
         ]
 
-    def query(self) -> str:
-        """A query for the source's columns, and those of `falcc_score`."""
-        model = self.release.model
-        program = compile_form(FORMS["score"], model, DIALECT, version=self.release.version)
+    def query(self, source: str = SOURCE, favorable: str | None = None) -> str:
+        """A query for the source's columns and scores, and with `favorable` its reasons."""
+        model, version, form = self.release.model, self.release.version, FORMS["score"]
+        if favorable is not None:
+            form = Form("query", form.outputs + REASON_COLUMNS, takes_favorable=True)
+        named = DIALECT.literal(favorable)
+        program = compile_form(form, model, DIALECT, version=version, favorable=named)
         made = projections(program, model.columns)
-        checked = f"(SELECT *, {made.condition} AS {ACCEPTED} FROM {SOURCE} AS {ROW})"
+        checked = f"(SELECT *, {made.condition} AS {ACCEPTED} FROM {source} AS {ROW})"
         return fill(
             "spark/query.sql",
             steps=", ".join(made.names),

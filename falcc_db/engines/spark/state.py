@@ -9,13 +9,10 @@ their columns from it by name, so a text from before a column was added gives NU
 
 import hashlib
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 
 from falcc_db.compiler.tables import COLUMNS, MODEL_TABLES, Names
-from falcc_db.engines.engine import Engine
 from falcc_db.engines.spark.dialect import DIALECT
-from falcc_db.errors import DatabaseError
 from falcc_sql import fill
 
 SERVING, HELD, STORED = "_serving", "_held", "_stored"
@@ -32,15 +29,6 @@ _FROM_STANDING = {
 def stored_columns() -> dict[str, str]:
     """The columns of `falcc_versions` that never change, and so can be kept in a table."""
     return {name: t for name, t in COLUMNS["versions"].items() if name not in _FROM_STANDING}
-
-
-def refresh(engine: Engine, table: str) -> None:
-    """A session remembers a table's files, and would miss the rows that another one added.
-
-    A service that keeps no such memory, such as Databricks serverless, rejects the statement.
-    """
-    with suppress(DatabaseError):
-        engine.execute(f"REFRESH TABLE {table}")
 
 
 def struct_type(types: Mapping[str, str]) -> str:
