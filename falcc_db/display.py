@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeAlias
 
 from rich.console import Console
 from rich.table import Column, Table
@@ -12,6 +13,20 @@ from rich.text import Text
 
 _FIGURE = re.compile(r"[-+−]?[0-9][0-9.,]*%?")
 _NEVER_WRAPS = 1_000_000
+
+
+class Grid(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]
+
+
+Passage: TypeAlias = Grid | Sequence[str]
+"""A report is a list of these, each of which is a table or some sentences."""
+
+
+def as_text(passages: Iterable[Passage]) -> str:
+    texts = (table(*p) if isinstance(p, Grid) else "\n".join(map(printable, p)) for p in passages)
+    return "\n\n".join(filter(None, texts))
 
 
 def printable(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Two versions on one table: whose decisions would flip."""
+"""Two versions on one table: how they differ, and whose decisions would flip."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -9,10 +9,16 @@ from falcc_db.auditing.attributes import attributes_of, by_group
 from falcc_db.auditing.disclosure import Disclosure
 from falcc_db.auditing.opening import read_for_models
 from falcc_db.auditing.people import People
+from falcc_db.auditing.privacy import WITHHELD
 from falcc_db.auditing.question import Question
+from falcc_db.auditing.reporting import flips
+from falcc_db.auditing.reporting.page import render
+from falcc_db.auditing.swaps import performance_of, swaps_of
 from falcc_db.compiler.counts import Measures
 from falcc_db.compiler.tables import DEFAULT_NAME
-from falcc_db.database.registry import Registry, Stored, registry_of
+from falcc_db.database.registry import Stored, registry_of
+from falcc_db.database.succession import differences, objections
+from falcc_db.display import Passage, as_text, in_notebook
 from falcc_db.errors import OptionError
 from falcc_db.files.notation import Notation
 from falcc_db.limits import MIN_PEOPLE
@@ -20,7 +26,7 @@ from falcc_db.model.model import Model
 from falcc_db.model.reasons import require_favorable
 from falcc_db.options.audit import Sensitive
 from falcc_db.options.declaring import Option, Section, takes
-from falcc_db.options.kinds import Favorable, listed
+from falcc_db.options.kinds import Favorable
 from falcc_db.schema.columns import Column
 from falcc_db.sources.source import open_source
 from falcc_db.sources.table import Source
@@ -29,12 +35,27 @@ from falcc_db.statistics.rates import EVERYONE, OVERALL, listed_regions
 _ROW = ["region", "description", "attribute", "group_name"]
 
 
-def compared_versions(registry: Registry, old: int | None, new: int | None) -> list[Stored]:
-    old = registry.serving().version if old is None else old
-    new = registry.require_entries()[-1].version if new is None else new
-    if old == new:
-        raise OptionError(f"Both versions are {old}. Train another, or name the old and the new.")
-    return [registry.stored(old), registry.stored(new)]
+class Comparison(pd.DataFrame):
+    """A data frame of the flips in each region and group, with every figure exact.
+
+    Printed, it is the command's report, which tells nothing of fewer than ten people.
+    """
+
+    _metadata = ("title", "passages", "changes", "performance", "swaps")
+    title: str
+    passages: list[Passage]
+    changes: pd.DataFrame
+    """Each option and column that differs, with its `old` and its `new` value."""
+    performance: pd.DataFrame | None = None
+    """With `outcome`, each version's `auc` and `cost`."""
+    swaps: pd.DataFrame | None = None
+    """With `outcome`, the outcomes of those who `kept`, `gained`, `lost` and were `refused`."""
+
+    def __repr__(self) -> str:
+        return as_text([[self.title], *self.passages])
+
+    def _repr_html_(self) -> str:
+        return in_notebook(render("passages.html", title=self.title, passages=self.passages))
 
 
 def _version(which: str, otherwise: str) -> Option:
@@ -48,62 +69,90 @@ def compare(
     *,
     old: Annotated[int | None, _version("old", "the serving one")] = None,
     new: Annotated[int | None, _version("new", "the newest")] = None,
+    outcome: Annotated[
+        str | None,
+        Option("A column of true outcomes, in the label's values, which adds AUC and cost.", "COL"),
+    ] = None,
     sensitive: Sensitive = None,
     favorable: Favorable = None,
-    public: bool = False,
     name: str = DEFAULT_NAME,
     schema: str | None = None,
     **notation: Any,
-) -> pd.DataFrame:
-    """How many people gain and lose the favourable decision, by group and by the old regions.
+) -> Comparison:
+    """Say how two versions differ, and how many people gain and lose the favourable decision.
 
     `table` is the name of a table or view, a data frame or a file. Neither version needs to be
-    deployed, and nothing is written. With `public`, the result is what the command prints, which
-    tells nothing of a group of under ten people.
+    deployed, and nothing is written.
     """
+    question = Question(sensitive=sensitive or None, outcome=outcome)
     with registry_of(conn, "read", name, schema) as registry:
-        versions = compared_versions(registry, old, new)
+        old = registry.serving().version if old is None else old
+        new = registry.require_entries()[-1].version if new is None else new
+        if old == new:
+            raise OptionError(
+                f"Both versions are {old}. Train another, or name the old and the new."
+            )
+        versions = [registry.stored(old), registry.stored(new)]
         models = [each.record.model for each in reversed(versions)]
-        wanted = [column.name for column in models[0].columns]
+        wanted = [*(column.name for column in models[0].columns), *question.columns]
         with open_source(table, registry.engine, Notation.of(notation), wanted) as rows:
             source = Source(rows.engine, rows.name)
             if rows.file:
-                source = read_for_models(rows.file, models, Question(sensitive=sensitive or None))
+                source = read_for_models(rows.file, models, question)
             rows.tell_notes()
-            return count_flips(versions, source, sensitive, favorable, public)
+            return _compared(versions, source, question, favorable)
 
 
-def count_flips(
-    versions: Sequence[Stored], source: Source, sensitive: object, favorable: object, public: bool
-) -> pd.DataFrame:
-    """With `public`, it gives only the figures that tell nothing of fewer than ten people."""
-    old, new = (each.version for each in versions)
-    models = [each.record.model for each in versions]
-    attributes = attributes_of(source, listed(sensitive) or None, models[1].groups.columns, {})
-    goods = _favorable_indices(models, favorable)
+def _compared(
+    versions: Sequence[Stored], source: Source, question: Question, favorable: object
+) -> Comparison:
+    (old, new), models = versions, [each.record.model for each in versions]
+    attributes = attributes_of(source, question.sensitive, models[1].groups.columns, {})
+    goods, label = _favorable_indices(models, favorable), models[0].label
     # Both versions decide the same people, whom either may know how to tell apart.
-    knowing = versions[1] if models[1].person or not models[0].person else versions[0]
-    counts = People.of(source, attributes, Question(), knowing).count(models, Measures())
-    compared = _summed(counts, models[0], attributes, goods)
-    if public:
-        compared = _shown(compared, counts, Disclosure(attributes))
-    for side in ("old", "new"):
-        good, decided = compared.pop(f"{side}_good"), compared.pop(f"{side}_decided")
-        compared[f"{side}_rate"] = good / decided.where(decided >= (MIN_PEOPLE if public else 1))
-    return compared.assign(
-        favorable_value=models[1].label.values[goods[1]], old_version=old, new_version=new
+    knowing = new if models[1].person or not models[0].person else old
+    people = People.of(source, attributes, question, knowing)
+    counts = people.count(models, Measures(), label if question.outcome else None)
+    exact, good = _summed(counts, models[0], attributes, goods), models[1].label.values[goods[1]]
+    shared = {"favorable_value": good, "old_version": old.version, "new_version": new.version}
+    found = Comparison(_with_rates(exact, 1).assign(**shared))
+    found.title = (
+        f"From version {old.version} to {new.version}: who gains and loses the decision {good}"
     )
+    records = old.record, new.record
+    found.changes = pd.DataFrame(differences(*records), columns=["what", "old", "new"])
+    found.passages = [*flips.about_changes(found.changes, list(objections(*records)))]
+    shown = _with_rates(_shown(exact, counts, Disclosure(attributes)), MIN_PEOPLE)
+    if question.outcome:
+        found.swaps = swaps_of(counts, goods)
+        found.performance = performance_of(versions, people, found.swaps)
+        bad = f"{question.outcome} {label.values[1 - goods[0]]}"
+        # Where everyone's figures are withheld, they would tell on a small group.
+        if pd.notna(shown.gained.iloc[0]):
+            found.passages += flips.about_outcomes(found.performance, found.swaps, bad)
+        else:
+            found.passages.append([f"The results on outcomes are {WITHHELD}, as everyone's are."])
+    found.passages += flips.about_flips(shown)
+    return found
+
+
+def _with_rates(summed: pd.DataFrame, fewest: int) -> pd.DataFrame:
+    summed = summed.copy()
+    for side in ("old", "new"):
+        good, decided = summed.pop(f"{side}_good"), summed.pop(f"{side}_decided")
+        summed[f"{side}_rate"] = good / decided.where(decided >= fewest)
+    return summed
 
 
 def _summed(
     counts: pd.DataFrame, old: Model, attributes: Sequence[Column], goods: Sequence[int]
 ) -> pd.DataFrame:
-    flips, rows = _flips(counts, goods), []
+    kinds, rows = _flips(counts, goods), []
     for region, description in [(None, OVERALL), *listed_regions(old)]:
         here = counts if region is None else counts[counts.region.isin([region])]
         for attribute, group, people in by_group(here, attributes):
-            rows.append((region, description, attribute, group, *flips.loc[people].sum()))
-    return pd.DataFrame(rows, columns=[*_ROW, *flips]).astype({"region": "Int32"})
+            rows.append((region, description, attribute, group, *kinds.loc[people].sum()))
+    return pd.DataFrame(rows, columns=[*_ROW, *kinds]).astype({"region": "Int32"})
 
 
 def _shown(exact: pd.DataFrame, counts: pd.DataFrame, rule: Disclosure) -> pd.DataFrame:

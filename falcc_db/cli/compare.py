@@ -5,13 +5,11 @@ from typing import Any
 import click
 
 import falcc_db
-from falcc_db.auditing.reporting import text_tables
 from falcc_db.cli.connection import connected, model_options
 from falcc_db.cli.flags import flags_of
 from falcc_db.cli.sources import settle_sources
-from falcc_db.cli.terminal import echo_titled, showing_progress
+from falcc_db.cli.terminal import showing_progress
 from falcc_db.display import printable
-from falcc_db.limits import MIN_PEOPLE
 
 
 @click.command()
@@ -22,17 +20,8 @@ def compare(source: str, db: str, **options: Any) -> None:
     """Show whose decisions in SOURCE a new version would change, before it is deployed."""
     with connected(db, "read") as registry, showing_progress():
         settle_sources(registry.engine, options, source)
-        flips = falcc_db.compare(registry, source, public=True, **options)
-    old, new, good = flips[["old_version", "new_version", "favorable_value"]].iloc[0]
-    click.echo(printable(f"From version {old} to {new}: who gains and loses the decision {good}"))
-    echo_titled(
-        f"By group. A figure is withheld if it would tell on fewer than {MIN_PEOPLE} people",
-        text_tables.flips_table(flips[flips.region.isna()]).drop(columns="region"),
-    )
-    by_region = flips[flips.region.notna()]
-    echo_titled(
-        "By region", text_tables.flips_table(by_region).drop(columns=["attribute", "group"])
-    )
+        compared = falcc_db.compare(registry, source, **options)
+    click.echo(compared)
 
 
 @click.command()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from falcc_db.display import printable, rounded_down, table
+from falcc_db.display import Grid, Passage, as_text, rounded_down
 from falcc_db.metrics import NEED_NO_OUTCOME
 
 
@@ -95,25 +95,23 @@ class Summary:
     """In a blind model without proxies, each column kept this share of its plain points."""
 
     def __str__(self) -> str:
+        return as_text(self._passages())
+
+    def _passages(self) -> list[Passage]:
         regions = "1 region" if self.regions == 1 else f"{self.regions} regions"
-        blocks = [
+        return [
             *([f"Warning: {warning}"] for warning in self.warnings),
             [
                 f"Trained on {self.rows:,} rows, with {regions}. On {self.held_out:,} held-out "
                 f"rows, with bias as {self.metric.replace('_', ' ')}"
                 + (", and every figure weighted:" if self.is_weighted else ":")
             ],
-            *(table(header, rows).splitlines() for header, rows in self.figure_tables()),
+            *self.figure_tables(),
             self.about_outcomes,
-            self._groups_table(self.is_weighted),
-            *(
-                table(*each).splitlines()
-                for each in (self.outcomes_table(), self.kept_table())
-                if each[1]
-            ),
+            self._groups_table(),
+            *(each for each in (self.outcomes_table(), self.kept_table()) if each.rows),
             self.notes,
         ]
-        return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
 
     @property
     def is_weighted(self) -> bool:
@@ -136,17 +134,18 @@ class Summary:
         """Give every way of deciding that training measured, starting with the chosen one."""
         return self.model, *self.alternatives, *self.originals, self.unconstrained, self.constant
 
-    def figure_tables(self, of: Sequence[Figures] = ()) -> list[tuple[list[str], list[list[str]]]]:
-        """Give the header and the rows of each table that compares this model with the others."""
+    def figure_tables(self, of: Sequence[Figures] = ()) -> list[Grid]:
+        """Give each table that compares this model with the others."""
         of, tables = of or (self.model, *self.originals, self.unconstrained, self.constant), []
         for columns in (_OF_DECISIONS, _OF_BUSINESS):
             # A figure that was not measured for this model has no column.
             if shown := [each for each in columns if getattr(self.model, each.field) is not None]:
                 rows = [[each.name, *(column.show(each) for column in shown)] for each in of]
-                tables.append((["", *(each.title.format(self.recalled) for each in shown)], rows))
+                header = ["", *(each.title.format(self.recalled) for each in shown)]
+                tables.append(Grid(header, rows))
         return tables
 
-    def outcomes_table(self) -> tuple[list[str], list[list[str]]]:
+    def outcomes_table(self) -> Grid:
         """Give the predicted and the actual share of one label value, for each large group."""
         value = 1 if self.favorable is None else self.favorable
         rows = [
@@ -155,15 +154,15 @@ class Summary:
             if each.predicted is not None and each.actual is not None
         ]
         name = self.label_values[value]
-        return ["group", f"predicted to be {name}", f"actually {name}"], rows
+        return Grid(["group", f"predicted to be {name}", f"actually {name}"], rows)
 
-    def kept_table(self) -> tuple[list[str], list[list[str]]]:
+    def kept_table(self) -> Grid:
         """Give what fairness left of each column, starting with the one that it changed most."""
         rows = [[name, f"{share:.0%}"] for name, share in sorted(self.kept, key=lambda x: x[1])]
-        return ["column", "share of its points that fairness kept"], rows
+        return Grid(["column", "share of its points that fairness kept"], rows)
 
-    def _groups_table(self, is_weighted: bool) -> list[str]:
-        value = 1 if self.favorable is None else self.favorable
+    def _groups_table(self) -> Grid:
+        value, is_weighted = 1 if self.favorable is None else self.favorable, self.is_weighted
         given = f"given {self.label_values[value]}"
         columns = {f"{given}, unweighted" if is_weighted else given: "rates"}
         if self.compared_with:
@@ -178,7 +177,7 @@ class Summary:
             [each.group, f"{each.people:,}", *(cell(getattr(each, f)) for f in columns.values())]
             for each in self.groups
         ]
-        return table(["group", "people", *columns], rows).splitlines()
+        return Grid(["group", "people", *columns], rows)
 
 
 class _Column(NamedTuple):

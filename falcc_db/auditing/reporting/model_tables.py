@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.auditing.reporting.text_tables import BLANK, percent, ratio
+from falcc_db.display import Grid
 from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.model import Member, Model
 from falcc_db.model.reasons import factors_of
@@ -77,12 +78,8 @@ def cutoff_tables(model: Model) -> list[pd.DataFrame]:
     return _by_region(model, {"training rows": people}, cutoffs)
 
 
-def figure_tables(summary: Summary) -> list[pd.DataFrame]:
-    return [framed(*each) for each in summary.figure_tables()]
-
-
-def framed(header: list[str], rows: list[list[str]]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=header)
+def framed(grid: Grid) -> pd.DataFrame:
+    return pd.DataFrame(grid.rows, columns=grid.header)
 
 
 def groups_table(summary: Summary, model: Model) -> pd.DataFrame:

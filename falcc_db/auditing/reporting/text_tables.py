@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.auditing.measurements import Measurements
-from falcc_db.auditing.privacy import SMALL, WITHHELD
+from falcc_db.auditing.privacy import SMALL
 from falcc_db.display import rounded_down
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.summary import Summary
@@ -232,18 +232,3 @@ def alternatives_table(summary: Summary) -> pd.DataFrame:
     header, rows = summary.figure_tables(summary.tried)[0]
     numbered = [[f"{number}. {name}", *cells] for number, (name, *cells) in enumerate(rows, 1)]
     return pd.DataFrame(numbered, columns=["alternative", *header[1:]])
-
-
-def flips_table(flips: pd.DataFrame) -> pd.DataFrame:
-    counted = flips[["people", "gained", "lost", "newly_decided", "newly_undecided"]]
-    texts = counted.map(lambda count: WITHHELD if pd.isna(count) else f"{count:,.0f}")
-    return pd.DataFrame(
-        {
-            "region": flips.region.astype(str) + ": " + flips.description,
-            "attribute": flips.attribute.replace(EVERYONE, ""),
-            "group": flips.group_name,
-            **{name.replace("_", " "): texts[name] for name in texts},
-            "old rate": flips.old_rate.map(percent),
-            "new rate": flips.new_rate.map(percent),
-        }
-    )
