@@ -11,12 +11,12 @@ import pytest
 
 from falcc_db import FalccClassifier
 from falcc_db.compiler.tables import Names
-from falcc_db.database.sampling import pull_table
 from falcc_db.datasets import make_loans
 from falcc_db.engines.duckdb.script import script
 from falcc_db.engines.lookup import engine_for
 from falcc_db.model.record import Record
 from falcc_db.model.summary import Figures, Summary
+from falcc_db.sources.sampling import pull_table
 from falcc_db.training.data.frames import as_table
 from falcc_db.training.data.table import Table
 from falcc_db.training.fitting import learn

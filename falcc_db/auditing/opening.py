@@ -11,7 +11,7 @@ from falcc_db.files.file import File
 from falcc_db.files.notation import Notation
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column, Kind, ascii_lower
-from falcc_db.sources.source import OpenedRows, open_source
+from falcc_db.sources.source import open_source
 from falcc_db.sources.table import Source
 
 LABEL_KINDS: dict[str, Kind] = {"b": "boolean", "i": "number", "u": "number", "f": "number"}
@@ -20,14 +20,14 @@ LABEL_KINDS: dict[str, Kind] = {"b": "boolean", "i": "number", "u": "number", "f
 @contextmanager
 def audit_source(
     registry: Registry | None, given: Any, question: Question, notation: Notation
-) -> Iterator[tuple[OpenedRows, tuple[Source, Stored | None, Question]]]:
+) -> Iterator[tuple[Source, tuple[Source, Stored | None, Question]]]:
     """Yield the opened rows, and what `Examination` takes."""
     stored, question = stored_model(registry, question) if registry else (None, question)
     named = [*question.columns, *(question.similar or ()), *filter(None, [question.key])]
     expected = stored.record.model.columns if stored and question.needs_model else ()
     wanted = [*named, *(column.name for column in expected)]
     with open_source(given, registry.engine if registry else None, notation, wanted) as rows:
-        source, file = Source(rows.engine, rows.name), rows.file
+        source, file = rows, rows.file
         if file and not question.needs_model:
             # A key is looked up again by a reviewer, so it stays as it was written.
             unread = [question.key] if question.key and named.count(question.key) == 1 else []

@@ -18,14 +18,14 @@ from falcc_db.files.opening import private_engine
 from falcc_db.files.scoring import ADDED, Result, scored_file
 from falcc_db.model.model import Model
 from falcc_db.model.reasons import REASON_COLUMNS
-from falcc_db.sources.source import OpenedRows
+from falcc_db.sources.table import Source
 
 
 @contextmanager
 def predicted(
     registry: Registry,
     release: Release,
-    rows: OpenedRows,
+    rows: Source,
     log: Log | None,
     *,
     keep_types: bool,

@@ -7,7 +7,6 @@ import pandas as pd
 
 from falcc_db.compiler.tables import COLUMNS, DEFAULT_NAME
 from falcc_db.database.registry import Registry, now, registry_of
-from falcc_db.database.sampling import pull_table
 from falcc_db.database.training import MaxRows
 from falcc_db.errors import OptionError
 from falcc_db.files.notation import Notation
@@ -17,7 +16,7 @@ from falcc_db.options.declaring import Option, Section, takes
 from falcc_db.options.kinds import Favorable, Version, Weight
 from falcc_db.schema.columns import ascii_lower
 from falcc_db.sources.source import is_file
-from falcc_db.sources.training import training_table
+from falcc_db.sources.training import read_table
 from falcc_db.training.estimator import FalccClassifier
 from falcc_db.training.evaluation.alternatives import search
 from falcc_db.training.evaluation.incumbent import names_column
@@ -59,15 +58,14 @@ def alternatives(
             raise OptionError(
                 "This version was trained with weights. Name their column with weight."
             )
-        label = record.model.label.name
-        named = {"label": label, "weight": weight} | options.naming_columns()
-        named["include"] = [*options.include, *([incumbent] if names_column(incumbent) else [])]
+        label, needed = record.model.label.name, [incumbent] if names_column(incumbent) else []
         reading = Notation.of(notation)
         if is_file(table, registry.engine):
             texts = [each.name for each in record.model.features if each.kind == "text"]
             reading = replace(reading, text=[*reading.text, *texts])
-        with training_table(table, registry.engine, reading, named) as (engine, held, _):
-            pulled = pull_table(engine, held, label, options, max_rows, weight)
+        pulled, _ = read_table(
+            table, registry.engine, reading, options, label, max_rows, weight, needed
+        )
         found = search(pulled, options, record.model, incumbent)
         with registry.deployer.transaction():
             number = 1 + len(searches(registry, version))

@@ -1,7 +1,7 @@
 """Train on a table, and store the result as the next version."""
 
 import logging
-from contextlib import ExitStack, nullcontext
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +12,6 @@ from pydantic_core import to_jsonable_python
 from falcc_db import limits
 from falcc_db.compiler.tables import DEFAULT_NAME
 from falcc_db.database.registry import Registry, registry_of
-from falcc_db.database.sampling import pull_table
 from falcc_db.database.succession import OF_FILES, OF_ROWS, inherited, require_pool
 from falcc_db.engines.connecting import Mode
 from falcc_db.engines.engine import Engine
@@ -22,7 +21,7 @@ from falcc_db.options.declaring import Option, Section, checked, declared, takes
 from falcc_db.options.kinds import Weight
 from falcc_db.profile import Profile
 from falcc_db.sources.source import is_file, paths_named
-from falcc_db.sources.training import training_table
+from falcc_db.sources.training import read_table
 from falcc_db.training import fitting
 from falcc_db.training.data.table import Table
 from falcc_db.training.estimator import FalccClassifier
@@ -68,23 +67,18 @@ def _read(
     if label is None:
         raise OptionError("Give label, the column to predict, or like, a version to train like.")
     classifier = FalccClassifier(**{k: v for k, v in options.items() if k in declared(Options)})
-    named = {"label": label, "weight": weight} | classifier.checked_options().naming_columns()
+    settled, tables = classifier.checked_options(), []
     given = [table] if validation is None else [table, validation]
     files = [is_file(each, engine) for each in given]
     if len({_identity(each, engine) for each in given}) < len(given):
         raise OptionError("validation names the training table itself. Name a later table.")
     progress.info("Reading the rows")
-    with ExitStack() as stack:
-        tables = []
-        for each, is_a_file in zip(given, files, strict=True):
-            # The options for files may be meant for only one of the two.
-            notation = Notation.of(options if is_a_file or not any(files) else {})
-            tables.append(stack.enter_context(training_table(each, engine, notation, named)))
-        spelled = tables[0][2]
-        label, weight = spelled.pop("label", label), spelled.pop("weight", weight)
-        settled = classifier.set_params(**spelled).checked_options()
-        pulled, *later = (pull_table(*t[:2], label, settled, max_rows, weight) for t in tables)
-    return classifier, replace(pulled, later=later[0]) if later else pulled
+    for each, is_a_file in zip(given, files, strict=True):
+        # The options for files may be meant for only one of the two.
+        notation = Notation.of(options if is_a_file or not any(files) else {})
+        tables.append(read_table(each, engine, notation, settled, label, max_rows, weight))
+    (rows, spelled), *later = tables
+    return classifier.set_params(**spelled), replace(rows, later=later[0][0]) if later else rows
 
 
 def _identity(given: Any, engine: Engine | None) -> object:

@@ -1,10 +1,8 @@
 """Open whatever a public function was given as its rows."""
 
-import logging
 import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,41 +10,25 @@ from falcc_db.engines.connecting import connection
 from falcc_db.engines.engine import Engine
 from falcc_db.engines.urls import names_a_server
 from falcc_db.errors import DataError, OptionError
-from falcc_db.files.file import File
 from falcc_db.files.notation import Notation
 from falcc_db.files.opening import FORMATS, PACKINGS, files_of, no_files, opened
 from falcc_db.sources.frames import held_as
+from falcc_db.sources.table import Source
 
 FRAME = "the data frame"
-progress = logging.getLogger("falcc_db")
-
-
-@dataclass(frozen=True)
-class OpenedRows:
-    """Rows in an engine. A file or a frame stays on this machine, wherever the model is."""
-
-    engine: Engine
-    name: str
-    """What the user calls the rows."""
-    file: File | None = None
-
-    def tell_notes(self) -> None:
-        """Say what was assumed in reading a file."""
-        for note in self.file.notes if self.file else ():
-            progress.warning(note)
 
 
 @contextmanager
 def open_source(
     given: Any, engine: Engine | None, notation: Notation, wanted: Collection[str]
-) -> Iterator[OpenedRows]:
+) -> Iterator[Source]:
     """Open a path, a data frame, the name of a table in `engine`, or a connection and a name.
 
     `wanted` names columns that a file should have, by which its header is found.
     """
     if is_file(given, engine):
         with opened(os.fspath(given), notation, wanted) as file:
-            yield OpenedRows(file.engine, file.source, file)
+            yield Source(file.engine, file.table, file)
         return
     if notation != Notation():
         raise OptionError(
@@ -56,10 +38,10 @@ def open_source(
     if isinstance(given, str | tuple):
         conn, name = given if isinstance(given, tuple) else (engine, given)
         with connection(conn, "read") as holder:
-            yield OpenedRows(holder, name)
+            yield Source(holder, name)
     else:
         with held_as(FRAME, given) as holder:
-            yield OpenedRows(holder, FRAME)
+            yield Source(holder, FRAME)
 
 
 def is_file(given: Any, engine: Engine | None) -> bool:

@@ -1,5 +1,6 @@
 """Ask about a table where it is. Only counts, distinct values and a sample come out."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +13,7 @@ from falcc_db.compiler.inputs import ROW, Inputs, mistyped, source_inputs
 from falcc_db.compiler.population import Segments, month_sql
 from falcc_db.engines.engine import Engine, SourceColumn
 from falcc_db.errors import DataError
+from falcc_db.files.file import File
 from falcc_db.profile.dates import holds_dates
 from falcc_db.profile.missing import without_marks
 from falcc_db.schema.columns import Column, ascii_lower
@@ -29,8 +31,20 @@ class Source:
 
     engine: Engine
     table: str
+    file: File | None = None
+    """The file that was read into the table, in a private database on this machine."""
     narrowed: str | None = None
     """A subquery to read in place of the table, if only some of its rows are to be counted."""
+
+    @property
+    def name(self) -> str:
+        """What the user calls the rows."""
+        return self.file.source if self.file else self.table
+
+    def tell_notes(self) -> None:
+        """Say what was assumed in reading a file."""
+        for note in self.file.notes if self.file else ():
+            logging.getLogger("falcc_db").warning(note)
 
     @cached_property
     def sql(self) -> str:

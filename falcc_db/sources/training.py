@@ -1,57 +1,65 @@
 """Make a table to train on from any source."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from falcc_db.engines.engine import Engine
-from falcc_db.files.columns import as_table, for_training
+from falcc_db.files.columns import Readings, as_table, for_training
+from falcc_db.files.file import File
 from falcc_db.files.notation import Notation
 from falcc_db.options.kinds import listed
 from falcc_db.profile.names import names_protected
 from falcc_db.schema.columns import Kind
+from falcc_db.sources.sampling import pull_table
 from falcc_db.sources.source import open_source
+from falcc_db.training.data.table import Table
+from falcc_db.training.options import Options
 
 
-@contextmanager
-def training_table(
-    given: Any, engine: Engine | None, notation: Notation, named: Mapping[str, Any]
-) -> Iterator[tuple[Engine, str, dict[str, Any]]]:
-    """Yield an engine, a table in it, and those options that the table spells in its own way.
+def read_table(
+    given: Any,
+    engine: Engine | None,
+    notation: Notation,
+    options: Options,
+    label: str,
+    max_rows: int | None,
+    weight: str | None,
+    needed: Sequence[str] = (),
+) -> tuple[Table, dict[str, Any]]:
+    """Give the rows, and those options that a file spells in its own way.
 
-    `named` has the options that name columns, among them the label. Each is a name, a list of
-    names or a mapping from names. A file then trains as a table of the same rows would.
+    A file trains as a table of the same rows would. It must have the `needed` columns too.
     """
-    names = {
-        option: [each for each in listed(value) or () if isinstance(each, str)]
-        for option, value in named.items()
-    }
-    with open_source(given, engine, notation, [*names["label"], *names["sensitive"]]) as rows:
-        if (file := rows.file) is None:
-            yield rows.engine, rows.name, {}
-            return
-        needed = [name for option in names if option != "exclude" for name in names[option]]
-        readings = for_training(file, named["label"], names["exclude"], needed, _is_left_out)
-        rows.tell_notes()
-
-        def respelled(value: Any) -> Any:
-            pairs = [
-                (own, name)
-                for name in listed(value) or ()
-                for own in (spellings_of(name) if isinstance(name, str) else [name])
-            ]
-            if isinstance(value, dict):
-                return {own: value[name] for own, name in pairs}
-            return pairs[0][0] if isinstance(value, str) else [own for own, _ in pairs]
-
-        def spellings_of(name: str) -> list[str]:
-            return [own for own, (position, _) in readings.items() if position in file.named(name)]
-
-        table = file.engine.dialect.identifier(rows.name)
-        file.engine.execute(f"CREATE VIEW {table} AS FROM {as_table(file, readings)}")
-        yield file.engine, table, {each: respelled(named[each]) for each in names if names[each]}
+    named = {"label": label, "weight": weight} | options.naming_columns()
+    names = {key: [n for n in listed(named[key]) or () if isinstance(n, str)] for key in named}
+    with open_source(given, engine, notation, [label, *names["sensitive"]]) as source:
+        table, spelled = source.table, {}
+        if file := source.file:
+            needed = [*needed, *(name for key in names if key != "exclude" for name in names[key])]
+            readings = for_training(file, label, names["exclude"], needed, _is_left_out)
+            source.tell_notes()
+            table = as_table(file, readings)
+            spelled = {key: _respelled(named[key], file, readings) for key in names if names[key]}
+            label, weight = spelled.pop("label"), spelled.pop("weight", None)
+        options = options.model_copy(update=spelled)
+        rows = pull_table(source.engine, table, label, options, max_rows, weight)
+        return replace(rows, name=source.name), spelled
 
 
 def _is_left_out(name: str, kind: Kind) -> bool:
     """Tell whether training leaves out such a column anyway, unless an option names it."""
     return kind == "date" or names_protected(name)
+
+
+def _respelled(value: Any, file: File, readings: Readings) -> Any:
+    """An option is a name, a list of names or a mapping from names. Two columns may share one."""
+
+    def own(name: str) -> list[str]:
+        return [each for each, (position, _) in readings.items() if position in file.named(name)]
+
+    if isinstance(value, dict):
+        return {each: value[name] for name in value for each in own(name)}
+    if isinstance(value, str):
+        return own(value)[0]
+    return [each for name in value for each in (own(name) if isinstance(name, str) else [name])]

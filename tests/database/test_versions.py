@@ -9,12 +9,12 @@ import pytest
 import falcc_db
 from falcc_db import DatabaseError, DataError, OptionError
 from falcc_db.database.history import Event, succession
-from falcc_db.database.sampling import pull_table
 from falcc_db.datasets import make_loans
 from falcc_db.engines.deployer import Standing
 from falcc_db.engines.lookup import engine_for
 from falcc_db.engines.migrations import unrecorded_deploys
 from falcc_db.model.migrations import FORMAT
+from falcc_db.sources.sampling import pull_table
 from tests.audit.building import serve_all, store
 from tests.engines.cases import always
 from tests.support import ROOT, decisions, loan_model, serving, snapshot

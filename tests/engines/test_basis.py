@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import falcc_db
-from falcc_db.database.sampling import pull_table
 from falcc_db.engines.lookup import engine_for
+from falcc_db.sources.sampling import pull_table
 from falcc_db.training.data.intake import take_in
 from tests.engines.cases import LOAN_TYPES
 from tests.engines.databases import POSITION

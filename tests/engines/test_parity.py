@@ -16,10 +16,10 @@ import falcc_db
 from falcc_db.cli import main
 from falcc_db.compiler.tables import Names
 from falcc_db.database.registry import Registry
-from falcc_db.database.sampling import pull_table
 from falcc_db.engines.lookup import engine_for
 from falcc_db.model.regions import Axis, Regions
 from falcc_db.schema.columns import Column
+from falcc_db.sources.sampling import pull_table
 from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, Term
 from tests.engines.cases import always, every_type, load_loans, random_case
 from tests.engines.databases import ENGINES, POSITION, DuckDB, Spark, assert_answers, spark_sql

@@ -15,7 +15,7 @@ from falcc_db.database.predicting import predicted
 from falcc_db.database.registry import registry_of
 from falcc_db.files import read_file, scoring, writing
 from falcc_db.files.scoring import ADDED
-from falcc_db.sources.source import OpenedRows
+from falcc_db.sources.table import Source
 from tests.support import as_list
 
 FORMATS = ["csv", "tsv", "jsonl", "xlsx", "parquet"]
@@ -212,7 +212,7 @@ def test_a_terminal_gets_no_control_characters(own_db):
 
     db, terminal = own_db("ALTER TABLE history ADD note TEXT DEFAULT '\x1b[2J\r'"), Terminal()
     with registry_of(Path(db), "read", "falcc", None) as registry:
-        rows = OpenedRows(registry.engine, "history")
+        rows = Source(registry.engine, "history")
         with predicted(registry, registry.release(), rows, None, keep_types=False) as result:
             writing.write_stream(result, terminal)
     assert terminal.getvalue().count(rb"\x1b[2J\r") == 400

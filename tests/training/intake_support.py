@@ -5,8 +5,8 @@ import pytest
 
 import falcc_db
 from falcc_db import FalccClassifier
-from falcc_db.database.sampling import pull_table
 from falcc_db.engines.lookup import engine_for
+from falcc_db.sources.sampling import pull_table
 from falcc_db.training.data.frames import as_table
 from falcc_db.training.data.intake import take_in
 from tests.support import sweep
