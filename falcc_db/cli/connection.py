@@ -51,10 +51,15 @@ def db_arguments(db: str) -> list[str]:
     return ["--db", without_password(db), *schema, *name]
 
 
+def model_arguments() -> dict[str, Any]:
+    """Return the keywords that lead a function to the model, if it opens the database itself."""
+    return {"name": _given("name"), "schema": _given("schema")}
+
+
 def db_files(db: str) -> list[Path]:
     """Return the database's file, if it is one, so that an output can avoid replacing it."""
     return [place] if isinstance(place := located(db), Path) else []
 
 
 def connected(db: str, mode: Mode) -> AbstractContextManager[Registry]:
-    return registry_of(located(db), mode, _given("name"), _given("schema"))
+    return registry_of(located(db), mode, **model_arguments())

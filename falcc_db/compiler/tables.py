@@ -100,6 +100,11 @@ COLUMNS: dict[str, dict[str, str]] = {
         "blind": "BOOLEAN",
         "options": "VARCHAR",
     },
+    "version_notes": {
+        **dict.fromkeys(["note", "version"], "INTEGER"),
+        "noted_at": "TIMESTAMP",
+        **dict.fromkeys(["purpose", "owner", "data"], "VARCHAR"),
+    },
     "deployments": {
         "deployment": "INTEGER",
         "action": "VARCHAR",

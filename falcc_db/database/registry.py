@@ -3,7 +3,7 @@
 import datetime
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, fields
 from typing import Any, NamedTuple
@@ -24,6 +24,7 @@ from falcc_db.model.record import Record, parse_record, retraining_adds
 from falcc_exporters.dialect import Constant
 
 STORING_ATTEMPTS = 3
+NOTED = ("purpose", "owner", "data")
 LISTED = ("version", "serving", "stored_at", "accuracy", "global_bias", "local_bias", "rolled_back")
 
 
@@ -177,6 +178,20 @@ class Registry:
         ]
         self.deployer.append("alternatives", figures)
         return version
+
+    def notes(self, version: int) -> dict[str, str | None]:
+        """The purpose, owner and data that were last given for a version."""
+        rows = self._rows("version_notes", ["version", *NOTED])
+        own = [texts for number, *texts in rows if number == version] or [[None] * len(NOTED)]
+        return dict(zip(NOTED, own[-1], strict=True))
+
+    def note(self, version: int, given: Mapping[str, str]) -> None:
+        """Add a row of notes, since Spark cannot change one. The earlier ones stay as a record."""
+        with self.deployer.transaction():
+            self.deployer.require_free()
+            number = 1 + max((n for (n,) in self._rows("version_notes", ["note"])), default=0)
+            row: dict[str, Constant] = {"note": number, "version": version, "noted_at": now()}
+            self.deployer.append("version_notes", [{**row, **self.notes(version), **given}])
 
     def delete(self, versions: Sequence[int]) -> None:
         for part in FILLED_BY_TRAINING:

@@ -12,7 +12,7 @@ from typing import TypeAlias
 from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.tables import COLUMNS
 
-FILLED_BY_TRAINING = ("versions", "alternatives")
+FILLED_BY_TRAINING = ("versions", "alternatives", "version_notes")
 """A deploy does not make these tables, so they do not tell which format deployed the model."""
 OF_RELEASE = r"_[a-z]+_(\d+_[0-9a-f]{8}|[0-9a-f]{12})"
 """The pattern of the part that names an inner object of one release or one deploy."""

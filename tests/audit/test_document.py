@@ -2,6 +2,7 @@
 
 import html
 import re
+import shutil
 from dataclasses import replace
 
 import duckdb
@@ -35,6 +36,7 @@ def rows_of(page, section):
 
 
 def test_the_page_holds_what_is_stored(deployed_file, tmp_path):
+    deployed_file = shutil.copy(deployed_file, tmp_path / "copy.duckdb")
     path, model = tmp_path / "model.html", loan_model().model_
     arguments = ["document", "--db", str(deployed_file), "--purpose", f"Loans\n{SCRIPT}"]
     assert CliRunner().invoke(main, [*arguments, "--html", str(path)]).exit_code == 0

@@ -126,7 +126,7 @@ class SparkDeployer(Deployer[SparkEngine]):
         found = []
         for part in (*COLUMNS, "query", HELD, SERVING):
             if self.engine.has_table(view := self.own(part)):
-                kind = "TABLE" if part == "alternatives" else "VIEW"
+                kind = "TABLE" if part in ("alternatives", "version_notes") else "VIEW"
                 definition = str(self.engine.rows(f"SHOW CREATE TABLE {view}"))
                 found.append(Installed(part, f"{kind} {view}", definition))
         for part in (*FORMS, *of_releases):
