@@ -1,6 +1,9 @@
 """Regions in the data's own terms, such as "high debt, area is city"."""
 
+import math
 from collections import Counter
+
+import numpy as np
 
 from falcc_db.model.model import Model
 from falcc_db.model.regions import REACH, STEPS_PER_DEVIATION, Axis
@@ -23,6 +26,21 @@ def describe_regions(model: Model) -> list[str]:
             if step != -1 and abs(_deviations(axis, step)) >= NOTABLE:
                 traits.setdefault(axis.column, _trait(columns[axis.column], axis, step))
         texts.append(", ".join([*traits.values()][:MOST_TRAITS]) or "near the average")
+    axes, centroids = model.regions.axes, model.regions.centroids
+
+    def tell_apart(regions: list[int], untried: list[int]) -> None:
+        """Regions that sound alike also get their centre on the axis where they differ most."""
+        for text in {texts[region] for region in regions}:
+            alike = [region for region in regions if texts[region] == text]
+            spreads = {n: np.ptp([centroids[region][n] for region in alike]) for n in untried}
+            if any(spreads.values()):
+                n = max(spreads, key=spreads.__getitem__)
+                column = columns[axes[n].column]
+                for region in alike:
+                    texts[region] += f", {_centre(column, axes[n], centroids[region][n])}"
+                tell_apart(alike, [other for other in untried if other != n])
+
+    tell_apart(list(range(len(texts))), list(range(len(axes))))
     uses = Counter(texts)
     return [text if uses[text] == 1 else f"{text} ({n})" for n, text in enumerate(texts)]
 
@@ -41,6 +59,18 @@ def _furthest_first(model: Model, centroid: tuple[int, ...]) -> list[tuple[Axis,
 def _deviations(axis: Axis, step: int) -> float:
     # An axis that counts for less has its scale and its reach shrunk alike.
     return step / (max(axis.reach, 1) * STEPS_PER_DEVIATION / REACH)
+
+
+def _centre(column: Column, axis: Axis, step: int) -> str:
+    value = axis.origin + (step + 0.5) / axis.scale
+    if axis.category is not None or column.kind == "boolean":
+        named = "true" if axis.category is None else axis.category
+        return f"{column.name} is {named} for {np.clip(value, 0, 1):.0%}"
+    if column.kind == "date":
+        return f"{column.name} around {column.written(round(value))}"
+    # The last digit that is shown stands for a tenth of a standard deviation or less.
+    places = 1 - math.floor(math.log10(1 / (axis.scale * _deviations(axis, 1))))
+    return f"{column.name} around {round(value, places):z,.{max(places, 0)}f}"
 
 
 def _trait(column: Column, axis: Axis, step: int) -> str:

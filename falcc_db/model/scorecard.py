@@ -10,7 +10,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
+import numpy as np
+import pandas as pd
+
 from falcc_db.schema.columns import LARGEST, Column
+from falcc_exporters.arrays import Mask
 from falcc_exporters.scorer import AtMost, Scorer, Split, Term, Tree
 
 MOST_CRITERIA, MOST_COMBINED_LINES = 3, 100
@@ -30,6 +34,15 @@ class Criterion:
     at_most: float = math.inf
     equals: float | None = None
     categories: tuple[str, ...] | None = None
+
+    def is_met(self, values: pd.Series) -> Mask:
+        if self.categories is not None:
+            met = values.isin(self.categories)
+        elif self.equals is not None:
+            met = values == self.equals
+        else:
+            met = values.between(self.above, self.at_most, "right") if self.if_known else False
+        return np.where(values.isna(), self.if_missing, met & self.if_known)
 
     def wording(self, column: Column) -> str:
         if not self.if_known:
@@ -58,6 +71,13 @@ class Line:
     criteria: tuple[Criterion, ...]
     points: float
     term: Term | None = None
+
+    def wording(self, columns: Mapping[str, Column]) -> str:
+        return ", and ".join(each.wording(columns[each.column]) for each in self.criteria)
+
+    def applies(self, values: pd.DataFrame) -> Mask:
+        met = (each.is_met(values[each.column]) for each in self.criteria)
+        return np.all([np.ones(len(values), bool), *met], axis=0)
 
 
 class _TooInvolvedError(Exception):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from falcc_db.display import Grid, Passage, as_text, rounded_down
 from falcc_db.metrics import NEED_NO_OUTCOME
+from falcc_db.model.evidence import Evidence
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,8 @@ class Summary:
     which is its pool made fair."""
     kept: tuple[tuple[str, float], ...] = ()
     """In a blind model without proxies, each column kept this share of its plain points."""
+    evidence: Evidence | None = None
+    """Formats 1 and 2 did not record this."""
 
     def __str__(self) -> str:
         return as_text(self._passages())

@@ -18,6 +18,7 @@ from falcc_db.training.data.table import Table
 from falcc_db.training.evaluation import cautions
 from falcc_db.training.evaluation.baseline import measure_baseline
 from falcc_db.training.evaluation.breakdown import break_down
+from falcc_db.training.evaluation.evidence import gather_evidence
 from falcc_db.training.evaluation.extrapolation import remark_on_extrapolation
 from falcc_db.training.evaluation.floor import Settlement, settle_floor
 from falcc_db.training.evaluation.risks import with_risks
@@ -110,6 +111,7 @@ def fit(table: Table, options: Options) -> Record:
         notes=tuple(notes),
         warnings=tuple(warnings),
         blocks=break_down(unseen, validation.holdout.sample, model.regions),
+        evidence=gather_evidence(model, sample, validation.holdout.sample, chances, options),
         kept=tuple(found.kept.items()),
     )
     libraries = {name: version(name) for name in LIBRARIES}

@@ -262,8 +262,8 @@ def test_regions_are_described_in_the_datas_terms():
         "very high debt, late hired",
         "area is country, owner is true, low debt",
         "area is more often city",
-        "near the average (3)",
-        "near the average (4)",
+        "near the average, debt around 5.1",
+        "near the average, debt around 5.0",
     ]
 
 

@@ -3,6 +3,7 @@
 import html
 import re
 import shutil
+from base64 import b64decode
 from dataclasses import replace
 
 import duckdb
@@ -11,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 import falcc_db
+from falcc_db.auditing.reporting.points import card_of
 from falcc_db.cli import main
 from falcc_db.compiler.tables import Names
 from falcc_db.database.registry import Registry
@@ -20,9 +22,12 @@ from falcc_db.training.data.frames import as_table
 from falcc_db.training.evaluation.breakdown import break_down
 from falcc_db.training.evaluation.holdout import Holdout
 from falcc_db.training.fitting import prepare
-from tests.support import ROOT, loan_model, loans
+from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split
+from tests.formats.pinned import MODELS, path_of
+from tests.support import ROOT, loan_model, loans, sweep
 
 SCRIPT = "<script>alert(1)</script>"
+HIDDEN = ["withheld", "–"]
 
 
 def store(conn, record):
@@ -51,10 +56,22 @@ def test_the_page_holds_what_is_stored(deployed_file, tmp_path):
             "FROM falcc_scorecard WHERE column_name IS NOT NULL GROUP BY line ORDER BY line"
         ).fetchall()
     shown = rows_of(page, "points")
-    assert [rule for rule, _ in shown] == [rule for rule, _ in listed]
-    numbers = [float(points.split()[0].replace(",", "")) for _, points in shown]
+    assert [rule for rule, *_ in shown] == [rule for rule, _ in listed]
+    numbers = [float(points.split()[0].replace(",", "")) for _, points, *_ in shown]
     assert numbers == pytest.approx([points for _, points in listed], rel=1e-5)
     assert page.count('alt="The points for each value') == page.count('<div class="points">') > 2
+    evidence = loan_model().summary_.evidence
+    for rule, _, people, rate in shown:
+        tally = evidence.lines[rule]
+        assert [people, rate] == (
+            [f"{tally.people:,}", f"{1 - tally.rate:.1%}"] if tally else HIDDEN
+        )
+    assert evidence.fingerprint in page
+    assert "from\n    {:.3f} to {:.3f}".format(*evidence.auc_interval) in page
+    assert rows_of(page, "importance")[0][0] == evidence.importances[0].column
+    riskiest, *_, safest = rows_of(page, "gains")
+    assert riskiest[3] == f"{1 - evidence.bands[0].rate:.1%}"
+    assert safest[-2:] == ["100.0%", "100.0%"]
     first = [float(row[2].replace(",", "")) for row in rows_of(page, "cutoffs")]
     assert first[: len(model.regions)] == pytest.approx(model.cutoffs[:, 0], rel=1e-5)
     results = {row[0]: row[1:3] for row in rows_of(page, "results")}
@@ -80,10 +97,28 @@ def test_an_undeployed_version_from_format_1_with_awkward_text(conn):
         falcc_db.document(conn, version=2)
 
 
+@pytest.mark.parametrize(("number", "name"), sweep(MODELS, quick=[2]))
+def test_a_version_of_an_earlier_format_says_what_it_did_not_record(conn, number, name):
+    store(conn, falcc_db.load(path_of(number, f"{name}.json")).record)
+    page = falcc_db.document(conn)
+    assert page.count("did not record") == 4
+    assert "Not recorded by the release" in page
+
+
+def test_a_column_with_points_only_beside_another_has_a_chart():
+    record = loan_model().record
+    low_income = Split(AtMost("income", 30_000), Split(OneOf("job", ("clerk",)), -2.0, 0.0), 0.0)
+    card = card_of(record, Scorer.of([low_income]))
+    charts = {name: b64decode(image.partition(",")[2]).decode() for name, image, _ in card.columns}
+    assert "if job is clerk" in charts["income"]
+    assert "if income is up to 30000" in charts["job"]
+    assert card.combined.people.tolist() == ["not recorded"]
+
+
 def test_a_few_held_out_people_have_no_results(conn):
     store(conn, falcc_db.FalccClassifier("sex").fit(*loans(40)).record)
     page = falcc_db.document(conn)
-    assert rows_of(page, "results") == rows_of(page, "alternatives") == []
+    assert rows_of(page, "results") == rows_of(page, "alternatives") == rows_of(page, "gains") == []
 
 
 @pytest.mark.parametrize("strangers", [0, 1, 9, 12])

@@ -208,6 +208,26 @@ def tradeoff_chart(summary: Summary) -> Chart:
     return chart(2.8, draw)
 
 
+def calibration_chart(bands: pd.DataFrame) -> Chart:
+    """Draw each band's actual rate, with Wilson's 95% interval, against its predicted one."""
+    spread = 1.96**2 / bands.people
+    middle = (bands.rate + spread / 2) / (1 + spread)
+    margin = np.sqrt(spread * bands.rate * (1 - bands.rate) + spread**2 / 4) / (1 + spread)
+    end = rate_limit(max(bands.predicted.max(), (middle + margin).max()))
+
+    def draw(axes: Axes, is_narrow: bool) -> None:
+        axes.plot([0, end], [0, end], ":", c=INK, linewidth=1.2)
+        axes.vlines(bands.predicted, middle - margin, middle + margin, BLUE, linewidth=1.5)
+        axes.scatter(bands.predicted, bands.rate, c=BLUE, zorder=3, clip_on=False)
+        axes.set(xlabel="predicted", ylabel="actual", xlim=(0, end), ylim=(0, end))
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.locator_params(axis="x", nbins=4 if is_narrow else 8)
+        axes.grid()
+
+    return chart(3.0, draw)
+
+
 def drift_chart(drift: pd.DataFrame) -> Chart:
     drift = drift.nlargest(MOST_BARS, "stability_index").sort_index()
 

@@ -1,6 +1,6 @@
 """What a version is and how it did, as tables of text for its document."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from falcc_db.auditing.reporting.text_tables import BLANK, percent, ratio
 from falcc_db.display import Grid
 from falcc_db.model.descriptions import describe_regions
+from falcc_db.model.evidence import Evidence
 from falcc_db.model.model import Member, Model
 from falcc_db.model.reasons import factors_of
 from falcc_db.model.summary import Block, Summary
@@ -23,6 +24,51 @@ _IF_MISSING = {Fault.NONE: "learned", Fault.RARE: "a rare value", Fault.MISSING:
 def number(value: float, sign: str = "") -> str:
     """Six significant digits, with no exponent for the amounts that people deal in."""
     return f"{value:{sign},.0f}" if 1e5 <= abs(value) < 1e15 else f"{value + 0.0:{sign},.6g}"
+
+
+def watched(model: Model) -> tuple[str, Callable[[float], float]]:
+    """Name the outcome whose rates are shown, which is the unfavourable one if that is known.
+
+    The function turns a rate of the label's second value into a rate of that outcome.
+    """
+    value = 0 if model.favorable == 1 else 1
+    name = f"{model.label.name} is {model.label.values[value]}"
+    return name, lambda rate: rate if value else 1 - rate
+
+
+def importance_table(evidence: Evidence) -> pd.DataFrame:
+    total = sum(each.shift for each in evidence.importances) or np.nan
+    return pd.DataFrame(
+        {
+            "column": each.column,
+            "importance": percent(each.shift / total),
+            "probability moves by": f"{100 * each.shift:.1f} points",
+            "decisions that change": percent(each.flipped),
+        }
+        for each in evidence.importances
+    )
+
+
+def bands_of(model: Model, evidence: Evidence) -> pd.DataFrame:
+    """The bands as numbers, starting with the one in which the watched outcome is likeliest."""
+    bands, rate_of = pd.DataFrame(evidence.bands), watched(model)[1]
+    bands[["rate", "predicted"]] = bands[["rate", "predicted"]].map(rate_of)
+    return bands.sort_values("predicted", ascending=False, ignore_index=True)
+
+
+def gains_table(bands: pd.DataFrame) -> pd.DataFrame:
+    had, others = bands.share * bands.rate, bands.share * (1 - bands.rate)
+    return pd.DataFrame(
+        {
+            "band": bands.index + 1,
+            "people": bands.people.map("{:,}".format),
+            "predicted": bands.predicted.map(percent),
+            "actual": bands.rate.map(percent),
+            "lift": (bands.rate / had.sum()).map(lambda x: BLANK if pd.isna(x) else f"{x:.2f}"),
+            "share of these outcomes so far": (had.cumsum() / had.sum()).map(percent),
+            "share of the others so far": (others.cumsum() / others.sum()).map(percent),
+        }
+    )
 
 
 def columns_table(model: Model) -> pd.DataFrame:
