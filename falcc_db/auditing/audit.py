@@ -46,6 +46,6 @@ def audit(
         nullcontext() if conn is None else registry_of(conn, "read", name, schema) as registry,
         audit_source(registry, table, question, Notation.of(given)) as (rows, asked),
     ):
-        found = Examination(*asked).result()
+        found = Examination(*asked, registry).result()
     # A report is passed on, so it names no folder.
     return replace(found, table=Path(rows.name).name) if rows.file else found

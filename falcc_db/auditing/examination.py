@@ -1,7 +1,10 @@
 """The steps of one audit: place and count the people, then work out the figures."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
+import numpy as np
 import pandas as pd
 
 from falcc_db.auditing import privacy
@@ -14,21 +17,27 @@ from falcc_db.auditing.disclosure import Disclosure
 from falcc_db.auditing.estimates import ASSUMPTION, Estimate
 from falcc_db.auditing.measurements import impact_verdict
 from falcc_db.auditing.people import People
+from falcc_db.auditing.performance import (
+    PERFORMANCE,
+    Performance,
+    count_probabilities,
+    holds_probabilities,
+)
 from falcc_db.auditing.question import Question
 from falcc_db.auditing.result import Audit
 from falcc_db.auditing.scores import BANDS, CALIBRATION, HIGH_IS_GOOD, NOBODY_BEYOND, SCORES, Scores
-from falcc_db.auditing.whole import whole_table_model
 from falcc_db.compiler.counts import Measures
-from falcc_db.database.registry import Stored
+from falcc_db.database.registry import Registry, Stored
 from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.errors import OptionError
 from falcc_db.impact import in_memory
+from falcc_db.limits import MIN_ROWS
 from falcc_db.model.model import Model
 from falcc_db.model.reasons import favorable_index
 from falcc_db.options.kinds import listed
-from falcc_db.schema.columns import Column
+from falcc_db.schema.columns import Column, ascii_lower
 from falcc_db.schema.label import Label
-from falcc_db.statistics.drift import DRIFT, SHARES, column_histograms, drift_sql
+from falcc_db.statistics.drift import DRIFT, SHARES, Histograms
 from falcc_db.statistics.rates import (
     attribute_splits,
     listed_regions,
@@ -36,6 +45,7 @@ from falcc_db.statistics.rates import (
     tallies_sql,
     texts_sql,
 )
+from falcc_db.training.evaluation.baseline import distribution
 
 DECISIONS = ["attribute", "group_name", "decision", "people", "share"]
 
@@ -43,8 +53,12 @@ DECISIONS = ["attribute", "group_name", "decision", "people", "share"]
 class Examination:
     """Making one counts the table, and draws a sample of it."""
 
-    def __init__(self, source: Source, stored: Stored | None, question: Question) -> None:
+    def __init__(
+        self, source: Source, stored: Stored | None, question: Question, registry: Registry | None
+    ) -> None:
         self.source, self.question, self.stored = source, question, stored
+        self.model = stored.record.model if stored else None
+        self.logged = _logged_models(registry, source, question)
         self.coding: Coding | None = None
         self.attributes = self._attributes()
         self.people = People.of(source, self.attributes, question, stored)
@@ -53,27 +67,27 @@ class Examination:
             Estimate(self.source, number, *each)
             for number, each in enumerate(question.group_probabilities.items())
         ]
-        if not self.attributes and not self.estimates:
+        if not (self.attributes or self.estimates or (self.model and question.outcome)):
             raise OptionError("Name the columns to group people by, with the option sensitive.")
         self.scores = Scores(self.people, question.score) if question.score else None
         self.notes += self.scores.notes if self.scores else []
-        self.model = stored.record.model if stored else None
         self.label = self._take_model(self.model) if self.model else self._code_decisions()
         self.counts = self._count()
         score = self.scores.sql if self.scores else None
         self.controls = Controls(self.people, question, self.model, self._favoured, score)
         if self.scores and not (stored or question.decision or self.counts.decided_as.any()):
             self.notes.append(NOBODY_BEYOND)
-        self._count_bins()
         if self.scores and question.outcome:
             self.scores.rank(self.attributes, question.outcome, self.counts, self.outcomes.values)
         self.notes += [ASSUMPTION.format(attribute=each.attribute) for each in self.estimates]
 
     def _attributes(self) -> tuple[Column, ...]:
         source, question = self.source, self.question
-        trained = self.stored.record.model.groups.columns if self.stored else ()
+        trained = self.model.groups.columns if self.model else ()
+        # Outcomes can be judged without the groups, which a blind model's table need not hold.
+        are_optional = question.group_probabilities or question.outcome
         names = question.sensitive or [
-            c.name for c in trained if source.has(c.name) or not question.group_probabilities
+            c.name for c in trained if source.has(c.name) or not are_optional
         ]
         return attributes_of(source, question.observed(names), trained, question.bands)
 
@@ -105,9 +119,8 @@ class Examination:
 
     def _favoured(self, texts: pd.Series) -> pd.Series:
         """Give 1 for a text that is the favourable decision, and 0 for another decision."""
-        decided = self.counts.dropna(subset=["given", "decided_as"]).drop_duplicates("given")
         good = 1 if self.good is None else self.good
-        return texts.map(dict(zip(decided.given, 1.0 * (decided.decided_as == good), strict=True)))
+        return (self._coded(texts, "decided_as") == good).astype(float)
 
     def _count(self) -> pd.DataFrame:
         question, models = self.question, [self.model] if self.model else []
@@ -122,26 +135,56 @@ class Examination:
         if question.outcome is None:
             return counts.assign(turned_out=pd.Series(dtype="Int32"))
         favorable, good = question.favorable_outcome, self.coding.good
+        model = self.logged and self.logged(None)
+        if (
+            favorable is None
+            and model
+            and ascii_lower(model.label.name) == ascii_lower(question.outcome)
+        ):
+            favorable = None if model.favorable is None else model.label.values[model.favorable]
         outcomes = code_outcomes(self.source, question.outcome, favorable, good, counts)
         self.outcomes = outcomes.label
         return counts.assign(turned_out=outcomes.classes(counts.truth))
 
-    def _count_bins(self) -> None:
+    def _drift(self) -> pd.DataFrame:
         """With no training, there is drift only between the segments."""
-        source, model, self._drift_sql = self.source, self.model, None
-        if model is None and (by := self.question.by):
-            by = source.column(by).name
-            model = whole_table_model(self.controls, self.attributes, self.label, by)
-        if model is None or model.baseline is None:
-            return
-        at_hand = {*model.columns, *self.attributes}
-        histograms = column_histograms(model, model.baseline, at_hand, source.inputs)
-        self._binned = self.people.histograms([each.sql for each in histograms])
-        queries = ("FROM counts", "FROM binned")
-        is_trained = self.stored is not None
-        self._drift_sql = drift_sql(
-            DIALECT, model, model.baseline, histograms, *queries, is_trained
-        )
+        model, source, controls, by = self.model, self.source, self.controls, self.question.by
+        if model and model.baseline:
+            at_hand = {*model.columns, *self.attributes}
+            histograms = Histograms.trained(model, model.baseline, at_hand, source.inputs)
+        elif model is None and by and len(controls.frame) >= MIN_ROWS:
+            columns = [c for c in controls.columns if c.name != source.column(by).name]
+            columns += self.attributes
+            rows, size = controls.read(columns).values, len(controls.frame)
+            spreads = {c: distribution(c, rows, np.arange(size), np.ones(size)) for c in columns}
+            histograms = Histograms.sampled(self.label, spreads, size, source.inputs)
+        else:
+            bins = pd.DataFrame(columns=list({*DRIFT, *SHARES}), dtype=object)
+            return bins.assign(stability_index=0.0, is_main=False)
+        sql = histograms.drift_sql(DIALECT, "FROM counts", "FROM binned")
+        return in_memory(sql, counts=self.counts, binned=self.people.histograms(histograms.numbers))
+
+    def _performance(self, rates: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Give the frame `performance`, and the counts behind it."""
+        model = self.model and replace(self.model, favorable=self.good)
+        model = model or (self.logged and self.logged(None))
+        if not (model and self.question.outcome) or (self.coding and model.favorable is None):
+            return pd.DataFrame(columns=PERFORMANCE), self.counts[:0]
+        segments = list(rates.segment.dropna().unique())
+        counts = count_probabilities(self.people, model, bool(self.logged), len(segments))
+        decided = self._coded(counts.given, "decided_as")
+        counts["decided_as"] = decided if self.question.decision else counts.decision_0
+        counts["turned_out"] = self._coded(counts.truth, "turned_out")
+        if self.coding and model.favorable == 0:
+            counts["turned_out"] = 1 - counts.turned_out
+        counts = counts[counts.decided_as.notna()]
+        found = Performance(counts, self.attributes, model, self.logged or (lambda _: model))
+        return found.frame(segments, self.question.confidence), counts
+
+    def _coded(self, texts: pd.Series, name: str) -> pd.Series:
+        """Read decisions or outcomes as the column of the counts with that name has them."""
+        coded = self.counts.groupby("given" if name == "decided_as" else "truth")[name].first()
+        return texts.map(coded).astype("Int32")
 
     def result(self) -> Audit:
         question, stored = self.question, self.stored
@@ -154,12 +197,13 @@ class Examination:
             self.people, self.controls, question, self.model, overall, exact["scores"]
         )
         exact |= answers.frames
+        exact["performance"], by_band = self._performance(rates)
         impact = impact_verdict(rates, question)
         asked = replace(question, favorable=None if self.good is None else values[self.good])
         return Audit(
             **vars(asked) | (stored._asdict() if stored else dict.fromkeys(Stored._fields)),
             **exact | {"drift": exact["drift"][DRIFT]},
-            public=privacy.shown_frames(exact, self.counts, rule, good),
+            public=privacy.shown_frames(exact, self.counts, by_band, rule, good),
             impact=impact,
             treatment=answers.verdict(impact, attributes),
             basis=answers.basis,
@@ -172,10 +216,7 @@ class Examination:
         )
 
     def _frames(self) -> dict[str, pd.DataFrame]:
-        bins = pd.DataFrame(columns=list({*DRIFT, *SHARES}), dtype=object)
-        bins = bins.assign(stability_index=0.0, is_main=False)
-        if self._drift_sql:
-            bins = in_memory(self._drift_sql, counts=self.counts, binned=self._binned)
+        bins = self._drift()
         rates, counts = self._rates(), self.counts[self.counts.in_whole]
         scores = {
             "scores": pd.DataFrame(columns=SCORES),
@@ -230,3 +271,24 @@ class Examination:
                 sums["weight_sum"] /= sums.weight_sum.sum() or float("nan")
                 rows += [(attribute, name, *row) for row in sums.itertuples()]
         return pd.DataFrame(rows, columns=DECISIONS)
+
+
+def _logged_models(
+    registry: Registry | None, source: Source, question: Question
+) -> Callable[[float | None], Model | None] | None:
+    """If the rows hold the probabilities that are to be judged, give each version's model.
+
+    None stands for the version that is audited. To name one with no decisions asks for its own.
+    """
+    is_wanted = question.decision or (question.version is None and question.score is None)
+    if not (registry and question.outcome and is_wanted and holds_probabilities(source)):
+        return None
+    stored = {entry.version for entry in registry.entries()}
+
+    @cache
+    def model_of(version: float | None) -> Model | None:
+        if version is None:
+            return registry.stored(question.version).record.model
+        return registry.load(int(version)).model if version in stored else None
+
+    return model_of if stored else None

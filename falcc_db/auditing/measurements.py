@@ -28,7 +28,7 @@ def impact_verdict(rates: pd.DataFrame, question: Question) -> Verdict:
     if (rates.verdict == "fail").any():
         return "fail"
     whole = rates[rates.region.isna() & rates.segment.isna() & (rates.attribute != EVERYONE)]
-    if whole.impact_ratio.isna().groupby(whole.attribute).all().any():
+    if whole.empty or whole.impact_ratio.isna().groupby(whole.attribute).all().any():
         return "too little data"
     groups = whole[whole.verdict.notna()]
     is_small = groups.people < SMALL_SHARE * rates.people.iloc[0]
@@ -103,6 +103,9 @@ class Measurements(Question):
     """The conditions under which like people are treated differently, starting with the surest."""
     review: pd.DataFrame
     """With `key`, declined people beside matched approved ones. Only this holds anyone's row."""
+    performance: pd.DataFrame
+    """With a model and `outcome`, what happened beside what training expects of the same people:
+    in the whole table, in each segment, and then in each group."""
     impact: Verdict
     """Whether the groups fare differently, whatever the cause."""
     treatment: Verdict
@@ -122,6 +125,19 @@ class Measurements(Question):
     @property
     def verdict(self) -> Verdict:
         return "fail" if self.treatment == "fail" else self.impact
+
+    @property
+    def is_degraded(self) -> bool:
+        """Whether the model has decayed, in the whole table or in some segment or group."""
+        return bool((self.performance.verdict == "degraded").any())
+
+    @property
+    def headline(self) -> str:
+        """The verdict is about fairness, and must not stand alone above a model that is dead."""
+        if self.is_degraded:
+            return f"performance degraded (fairness: {self.verdict})"
+        is_unsure = (self.performance.verdict[:1] != "holds").any()
+        return self.verdict + " (performance: too little data)" * bool(is_unsure)
 
     @property
     def overall(self) -> pd.DataFrame:
@@ -155,7 +171,7 @@ class Measurements(Question):
         best_case = rows.ratio_high.fillna(1) * decided / most
         is_shut_out = rows.verdict.notna() & (rows.no_decision >= MIN_PEOPLE)
         is_shut_out &= best_case < self.threshold
-        is_in_doubt = is_shut_out.any() or self.basis.may_hide_bias
+        is_in_doubt = rows.empty or is_shut_out.any() or self.basis.may_hide_bias
         return is_compared and not is_in_doubt and not worse_off_unknown(rows, self)
 
     @property

@@ -18,14 +18,22 @@ _ALWAYS = [
     *GROUP,
     *("region", "description", "segment", "people", "no_decision", "with_outcome", "verdict"),
     *("rate_of", "favorable_value", "version", "predicted_outcome", "treatment"),
+    *("note", "error_rates_note"),
 ]
 """Any other column is shown only as `_only` is told, or else with the group and its reference."""
 
 
 def shown_frames(
-    frames: Mapping[str, pd.DataFrame], counts: pd.DataFrame, rule: Disclosure, good: int
+    frames: Mapping[str, pd.DataFrame],
+    counts: pd.DataFrame,
+    by_band: pd.DataFrame,
+    rule: Disclosure,
+    good: int,
 ) -> dict[str, pd.DataFrame]:
-    """`frames` are the exact ones, and `good` is the good value of the counts' `turned_out`."""
+    """`frames` are the exact ones, and `good` is the good value of the counts' `turned_out`.
+
+    `by_band` holds the counts behind the performance.
+    """
     exact, decisions = frames["rates"], frames["decisions"]
     rates = _rates(exact, counts[counts.decided_as.notna()], rule, good)
     is_whole = rates.region.isna() & rates.segment.isna()
@@ -47,6 +55,9 @@ def shown_frames(
         "drift": drift.loc[~drift.segment.isin(small_segments), DRIFT],
         "scores": _scores(frames["scores"], counts, rule, exact[is_whole], rates[is_whole]),
         "decisions": decisions.assign(decision=decisions.decision.mask(given < MIN_PEOPLE, RARE)),
+        "performance": _performance(frames["performance"], by_band, rule, rates[is_whole]).loc[
+            lambda rows: ~rows.segment.isin(small_segments)
+        ],
         # These are never printed, since they cut the groups into parts of any size.
         **{name: frames[name][:0] for name in ("shares", "calibration", "cells", "review")},
     }
@@ -76,7 +87,8 @@ def _rates(rates: pd.DataFrame, counts: pd.DataFrame, rule: Disclosure, good: in
     is_wanted = is_large & (rates.segment.isna() | rates.region.isna() | is_finding)
     wanted = rule.in_order(rates[is_wanted], (2 * is_finding + is_reference)[is_wanted])
     has_rate = rule.shown(counts, wanted).reindex(rates.index, fill_value=False)
-    has_good, has_bad = _by_outcome(wanted[has_rate[wanted.index]], counts, rule, rates.index, good)
+    undivided = wanted[has_rate[wanted.index] & wanted.segment.isna()]
+    has_good, has_bad = _by_outcome(undivided, counts, rule, rates.index, good)
     has_reference = (has_rate & is_reference).groupby(comparison).transform("any")
     has_ratio, is_compared = has_rate & has_reference, is_large & rates.verdict.notna()
 
@@ -93,7 +105,7 @@ def _rates(rates: pd.DataFrame, counts: pd.DataFrame, rule: Disclosure, good: in
             "ratio_low ratio_high": has_ratio & of_all(has_rate),
             "true_positive_rate false_negative_rate": has_good,
             "false_positive_rate": has_bad,
-            "accuracy error_rates_note with_good_outcome": has_good & has_bad,
+            "accuracy with_good_outcome": has_good & has_bad,
             "demographic_parity consistency": of_all(has_rate, averaged),
             "equal_opportunity": of_all(has_good, averaged),
             "equalized_odds treatment_equality": of_all(has_good & has_bad, averaged),
@@ -109,7 +121,6 @@ def _by_outcome(
 ) -> tuple[pd.Series, pd.Series]:
     """Of the figures that are shown, which can also be for the `first` outcome, and the other."""
     shown = shown[shown.with_outcome.fillna(0) > 0].reindex(columns=[*GROUP, "segment", "region"])
-    shown = shown[shown.segment.isna()]
     outcomes = {"all": shown, "first": shown.assign(turned_out=first)}
     outcomes["other"] = shown.assign(turned_out=1 - first)
     found = rule.shown(counts, pd.concat(outcomes)).unstack(0).reindex(columns=list(outcomes))
@@ -142,6 +153,22 @@ def _scores(
         },
         otherwise=has_mean & is_reference.groupby(scores.attribute).transform("any"),
     )
+
+
+def _performance(
+    rows: pd.DataFrame, counts: pd.DataFrame, rule: Disclosure, overall: pd.DataFrame
+) -> pd.DataFrame:
+    """It tells the outcomes of a group only if the table of errors may, which counts the same."""
+    if rows.empty:
+        return rows
+    told = rows[GROUP].merge(overall.drop_duplicates(GROUP), "left").with_good_outcome.notna()
+    wanted = rule.in_order(rows[told | rows.segment.notna()])
+    has_one, has_other = _by_outcome(
+        wanted, counts.dropna(subset="turned_out"), rule, rows.index, 1
+    )
+    is_named = (rows.people >= MIN_PEOPLE) | (rows.attribute == EVERYONE)
+    is_named &= pd.MultiIndex.from_frame(rows[GROUP]).isin(pd.MultiIndex.from_frame(overall[GROUP]))
+    return _only(rows, {}, otherwise=has_one & has_other)[is_named]
 
 
 def _drift(drift: pd.DataFrame, rates: pd.DataFrame) -> pd.DataFrame:

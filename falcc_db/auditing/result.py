@@ -50,7 +50,7 @@ class Audit(Measurements):
 
     def save_xlsx(self, path: str | os.PathLike[str]) -> None:
         """Write the report's sentences and tables as a workbook, with one table to a sheet."""
-        verdict = {"Verdict": [f"{self.subject}: {self.verdict}"]}
+        verdict = {"Verdict": [f"{self.subject}: {self.headline}"]}
         write_workbook(Path(path), verdict | self._sentences, tables(self.shown))
 
     def save_review(self, path: str | os.PathLike[str]) -> None:
@@ -89,7 +89,7 @@ class Audit(Measurements):
         return in_notebook(self.html())
 
     def __repr__(self) -> str:
-        lines = [f"{self.subject}: {self.verdict.upper()}"]
+        lines = [f"{self.subject}: {self.headline.upper()}"]
         for title, sentences in self._sentences.items():
             lines += ["", title, *(f"- {each}" for each in sentences)] if sentences else []
         return "\n".join(map(printable, lines))

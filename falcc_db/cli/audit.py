@@ -26,7 +26,7 @@ from falcc_db.files.writing import require_writable
 from falcc_db.options.declaring import Section
 from falcc_db.sources.source import paths_named
 
-FAILED, NOT_CHECKED = 3, 4
+FAILED, NOT_CHECKED, DEGRADED = 3, 4, 5
 """These are exit statuses. Click gives 1 for an error, and 2 for a wrong command line."""
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -69,8 +69,9 @@ def audit(
 
     SOURCE is a file, or a table or view in --db. With --decision or --score, no model is needed.
 
-    With --threshold, the exit status is 3 if impact or treatment fails. It is 4 if an attribute has
-    no comparison, if the people of unknown group fare far worse than the others, if a group
+    With --threshold, the exit status is 3 if impact or treatment fails. Otherwise it is 5 if, by
+    --outcome, the model has degraded. It is 4 if an attribute has no comparison,
+    if the people of unknown group fare far worse than the others, if a group
     would fail once its rows with no decision counted as declined, or if a control may only restate
     the decision. Otherwise it is 0.
     """
@@ -119,6 +120,8 @@ def audit(
         click.echo(f"\nThe page has every figure, even of the smallest groups. {NOTICE}")
     if "threshold" in options and found.verdict == "fail":
         raise click.exceptions.Exit(FAILED)
+    if "threshold" in options and found.is_degraded:
+        raise click.exceptions.Exit(DEGRADED)
     if "threshold" in options and not found.is_checked:
         click.echo(f"\n{printable(why_unchecked(found))} So the exit status is 4.", err=True)
         raise click.exceptions.Exit(NOT_CHECKED)

@@ -1,7 +1,7 @@
 """All that an audit asks of the engine that holds the rows: GROUP BY queries, in any dialect."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from falcc_db.compiler.decision import Decision
 from falcc_db.compiler.inputs import Inputs, first_known, label_index_sql
@@ -19,7 +19,6 @@ COLUMNS_PER_SCAN = 20
 """Each column of a scan is compared with each other's number, so a wide table takes several."""
 WEIGHT = "falcc__row_weight"
 """This is the name by which sums read a row's weight."""
-"""These folded texts stand for a missing decision or outcome."""
 BAD_WEIGHTS = "Every weight must be a finite number, and at least 0. Correct or remove those rows."
 
 
@@ -33,13 +32,15 @@ class Measures:
     """SQL about the source's row, by the name under which the sums read it."""
     sums: Step = field(default_factory=dict)
     """SQL for what is added up, by the name of the column that it gives."""
+    bands: int = 0
+    """To count by the `band` of a probability in place of the region, how many bands make a unit of
+    log-odds. The probabilities are then added up in `predicted`."""
+    probability: str | None = None
+    """SQL about the source's row for that probability, unless it is the first model's."""
 
     def __or__(self, other: "Measures") -> "Measures":
-        return Measures(
-            {**self.keys, **other.keys},
-            {**self.values, **other.values},
-            {**self.sums, **other.sums},
-        )
+        parts = ("keys", "values", "sums")
+        return replace(self, **{p: {**getattr(self, p), **getattr(other, p)} for p in parts})
 
 
 def counts_sql(
@@ -62,7 +63,16 @@ def counts_sql(
     program, no_number = Program(dialect), dialect.cast("NULL", "INTEGER")
     decisions = [Decision(model, program, f"{n}_") for n, model in enumerate(models)]
     decided = {f"decision_{n}": each.decision for n, each in enumerate(decisions)}
-    for first in decisions[:1]:
+    added = dict(measures.sums)
+    if measures.bands:
+        sql = measures.probability or decisions[0].if_decided(decisions[0].probability)
+        chance = program.let("chance", "DOUBLE", dialect.as_double(sql))
+        inner = dialect.clip(chance, 1e-6, 1 - 1e-6)
+        band = f"FLOOR({measures.bands} * LN({inner} / (1 - {inner})))"
+        decided["band"] = program.let("band", "DOUBLE", f"CASE WHEN {chance} >= 0 THEN {band} END")
+        added["predicted"] = f"{WEIGHT} * {chance}"
+    elif decisions:
+        first = decisions[0]
         has_inputs = program.let("is_logged", "BOOLEAN", population.flag(HAS_INPUTS))
         place = f"CASE WHEN {first.is_placed} AND {has_inputs} THEN {first.region} END"
         decided["region"] = program.let("place", "INTEGER", place)
@@ -77,7 +87,7 @@ def counts_sql(
         "people": "COUNT(*)",
         "weight_sum": f"SUM({usable})" if weight else dialect.as_double("COUNT(*)"),
         "weight_squares": f"SUM({usable} * {WEIGHT})" if weight else dialect.as_double("COUNT(*)"),
-        **{name: f"SUM({sql})" for name, sql in measures.sums.items()},
+        **{name: f"SUM({sql})" for name, sql in added.items()},
     }
     results = {"region": no_number, **dict.fromkeys(texts, dialect.as_text("NULL")), **decided}
     results |= {name: f"falcc__{name}" for name in keys} | {name: name for name in sums}

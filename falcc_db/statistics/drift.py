@@ -1,7 +1,8 @@
 """From counts of people in bins to drift, in DuckDB's SQL. Python runs this text in memory."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from falcc_db.compiler.counts import bin_sql
 from falcc_db.compiler.inputs import Inputs
@@ -11,6 +12,7 @@ from falcc_db.model.baseline import Baseline, Distribution, just_below
 from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column
+from falcc_db.schema.label import Label
 from falcc_db.statistics.rates import SEGMENT_ORDER
 from falcc_exporters.dialect import Dialect
 from falcc_sql import fill
@@ -47,34 +49,83 @@ class Histogram:
     """As in a Distribution."""
 
 
-def column_histograms(
-    model: Model, baseline: Baseline, at_hand: Collection[Column], inputs: Inputs
-) -> list[Histogram]:
-    """The histograms of the groups and of each column, as far as the table has their columns."""
-    groups = model.groups
-    histograms = [
-        _of_column(column, distribution, inputs)
-        for column, distribution in zip(
-            model.features + groups.columns, baseline.columns, strict=True
+@dataclass(frozen=True)
+class Histograms:
+    """All that may drift. The shares are those of `rows` people."""
+
+    counted: Sequence[Histogram]
+    """The audit's own counts hold the bins of these: the decisions, and then any regions."""
+    of_columns: Sequence[Histogram]
+    rows: int
+    is_trained: bool
+    """Without training, each segment is compared with the whole table."""
+
+    @classmethod
+    def trained(
+        cls, model: Model, baseline: Baseline, at_hand: Collection[Column], inputs: Inputs
+    ) -> Self:
+        """The groups and the columns count as far as the table has them `at_hand`."""
+        groups = model.groups
+        pairs = zip(model.features + groups.columns, baseline.columns, strict=True)
+        found = [_of_column(column, each, inputs) for column, each in pairs if column in at_hand]
+        if groups.columns and all(column in at_hand for column in groups.columns):
+            number = by_group(groups, range(groups.neutral + 1), inputs, strict=False)
+            found.insert(0, Histogram("groups", "groups", groups.names, baseline.groups, number))
+        counted = [
+            Histogram("decisions", "decisions", model.label.values, baseline.decisions),
+            Histogram("regions", "regions", describe_regions(model), baseline.regions),
+        ]
+        return cls(counted, found, sum(model.regions.people), is_trained=True)
+
+    @classmethod
+    def sampled(
+        cls, label: Label, spreads: Mapping[Column, Distribution], rows: int, inputs: Inputs
+    ) -> Self:
+        """The `spreads` are those of a sample of the table itself, and only give the bins."""
+        found = [_of_column(column, each, inputs) for column, each in spreads.items()]
+        decisions = Histogram("decisions", "decisions", label.values, [0.5, 0.5])
+        return cls([decisions], found, rows, is_trained=False)
+
+    @property
+    def numbers(self) -> list[str]:
+        return [each.sql for each in self.of_columns]
+
+    def drift_sql(self, dialect: Dialect, counts: str, histograms: str) -> str:
+        """`counts` is what `tallies_sql` takes, and `histograms` is the `numbers` as counted."""
+        abstentions = Histogram("abstentions", "abstentions", ["no decision", "decided"], [0, 1])
+        items = [*enumerate([abstentions, *self.counted]), *enumerate(self.of_columns, 3)]
+        bins = (
+            (item, each.kind, each.subject, number, name, float(share), sign * each.slack)
+            for item, each in items
+            for number, (name, share) in enumerate(zip(each.bins, each.shares, strict=True))
+            for sign in [{0: 1, 1: -1}.get(number, 0)]
         )
-        if column in at_hand
-    ]
-    if groups.columns and all(column in at_hand for column in groups.columns):
-        number = by_group(groups, range(groups.neutral + 1), inputs, strict=False)
-        histograms.insert(0, Histogram("groups", "groups", groups.names, baseline.groups, number))
-    return histograms
+        return fill(
+            "drift.sql",
+            counts=counts,
+            is_trained=dialect.literal(self.is_trained),
+            segment_order=SEGMENT_ORDER,
+            histograms=histograms,
+            bins=", ".join(f"({dialect.literals(row)})" for row in bins),
+            smallest_share=dialect.double(SMALLEST_SHARE),
+            hidden_share=dialect.double(MIN_PEOPLE / 2 / self.rows),
+            training_rows=str(self.rows),
+            people_per_bin=str(PEOPLE_PER_BIN),
+            moved=dialect.double(MOVED),
+            moved_far=dialect.double(MOVED_FAR),
+        )
 
 
-def _of_column(column: Column, distribution: Distribution, inputs: Inputs) -> Histogram:
-    bins, sql = _bin_names(column, distribution), bin_sql(column, distribution, inputs)
-    return Histogram("column", column.name, bins, distribution.shares, sql, distribution.slack)
+def _of_column(column: Column, spread: Distribution, inputs: Inputs) -> Histogram:
+    bins, sql = _bin_names(column, spread), bin_sql(column, spread, inputs)
+    return Histogram("column", column.name, bins, spread.shares, sql, spread.slack)
 
 
-def _bin_names(column: Column, distribution: Distribution) -> list[str]:
+def _bin_names(column: Column, spread: Distribution) -> list[str]:
     if column.kind == "text" or column.sensitive:
-        listed = column.categories[: len(distribution.shares) - 2]
+        listed = column.categories[: len(spread.shares) - 2]
         return [*map(column.show, listed), "(other)", "(missing)"]
-    names, edges = [], distribution.edges
+    names, edges = [], spread.edges
     start: list[str] = []
     for number, edge in enumerate(edges):
         shown = [column.show(float(f"{each:.6g}")) for each in edges[number : number + 2]]
@@ -86,45 +137,3 @@ def _bin_names(column: Column, distribution: Distribution) -> list[str]:
             names.append(", ".join([*start, f"up to {shown[0]}"]))
         start = [f"over {shown[0]}"]
     return [*names, *(start or ["(any value)"]), "(missing)"]
-
-
-def drift_sql(
-    dialect: Dialect,
-    model: Model,
-    baseline: Baseline,
-    of_columns: Sequence[Histogram],
-    counts: str,
-    histograms: str,
-    is_trained: bool,
-) -> str:
-    """`counts` is the query that `tallies_sql` takes, and `histograms` is a `histograms_sql`.
-
-    Unless the model `is_trained`, each segment is compared with the whole table.
-    """
-    every = [
-        Histogram("abstentions", "abstentions", ["no decision", "decided"], [0.0, 1.0]),
-        Histogram("decisions", "decisions", model.label.values, baseline.decisions),
-        Histogram("regions", "regions", describe_regions(model), baseline.regions),
-        *of_columns,
-    ]
-    bins = (
-        (item, each.kind, each.subject, number, name, float(share), sign * each.slack)
-        for item, each in enumerate(every)
-        for number, (name, share) in enumerate(zip(each.bins, each.shares, strict=True))
-        for sign in [{0: 1, 1: -1}.get(number, 0)]
-    )
-    training_rows = sum(model.regions.people)
-    return fill(
-        "drift.sql",
-        counts=counts,
-        is_trained=dialect.literal(is_trained),
-        segment_order=SEGMENT_ORDER,
-        histograms=histograms,
-        bins=", ".join(f"({dialect.literals(row)})" for row in bins),
-        smallest_share=dialect.double(SMALLEST_SHARE),
-        hidden_share=dialect.double(MIN_PEOPLE / 2 / training_rows),
-        training_rows=str(training_rows),
-        people_per_bin=str(PEOPLE_PER_BIN),
-        moved=dialect.double(MOVED),
-        moved_far=dialect.double(MOVED_FAR),
-    )

@@ -18,6 +18,7 @@ from falcc_exporters.dialect import Dialect
 from falcc_sql import fill
 
 OVERALL, EVERYONE = "overall", "(everyone)"
+ONE_SIDED = "outcomes for one decision only"
 OUT_OF_RANGE = "The threshold and the confidence must lie between 0 and 1, such as 0.8 and 0.95."
 SEGMENT_ORDER = (
     f"i.segment <> '' ASC, i.segment = '{UNKNOWN}' ASC,"
@@ -88,6 +89,7 @@ def statistics_sql(
         regions=", ".join(f"({dialect.literals(row)})" for row in regions),
         everyone=dialect.text(EVERYONE),
         unknown=dialect.text(UNKNOWN),
+        one_sided=dialect.text(ONE_SIDED),
         fewest=str(MIN_PEOPLE),
         small_share=dialect.double(SMALL_SHARE),
         impacts=impact_sql("falcc__overall", dialect.as_double(threshold)),

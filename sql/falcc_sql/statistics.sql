@@ -21,7 +21,13 @@ falcc__named AS (
             WHEN slicing = 0 THEN $everyone
             WHEN group_key = [] THEN $unknown
             ELSE array_to_string(group_key, ', ')
-        END AS group_name
+        END AS group_name,
+        -- Errors cannot be counted if one decision leads to an outcome under a tenth as often as the
+        -- other does, or never.
+        10 * LEAST((fn + tn) * rate, (tp + fp) * (1 - rate))
+            < GREATEST((fn + tn) * rate, (tp + fp) * (1 - rate))
+            OR (tp + fp + fn + tn > 0 AND LEAST(MAX(fn + tn) OVER (), MAX(tp + fp) OVER ()) = 0)
+            AS is_one_sided
     FROM falcc__tallies
     CROSS JOIN (SELECT list_transform($references, lambda falcc__given: lower(falcc__given)) AS wanted)
 ),
@@ -52,9 +58,9 @@ falcc__rates AS (
         CASE WHEN COUNT(*) FILTER (WHERE is_named) OVER (PARTITION BY comparison) > 1
             THEN 'Name only one reference for ' || attribute || '.'
         END AS complaint,
-        tp / NULLIF(tp + fn, 0) AS tpr,
-        fp / NULLIF(fp + tn, 0) AS fpr,
-        fp / NULLIF(fp + fn, 0) AS fp_share
+        CASE WHEN NOT is_one_sided THEN tp / NULLIF(tp + fn, 0) END AS tpr,
+        CASE WHEN NOT is_one_sided THEN fp / NULLIF(fp + tn, 0) END AS fpr,
+        CASE WHEN NOT is_one_sided THEN fp / NULLIF(fp + fn, 0) END AS fp_share
     FROM falcc__named
 ),
 
@@ -68,9 +74,10 @@ falcc__pooled AS (
             AS reference_name,
         MAX(1e0 * decided / people) AS most_decided,
         SUM(size * rate ORDER BY group_key ASC) / SUM(size) AS all_rate,
-        SUM(tp) / NULLIF(SUM(tp + fn), 0) AS all_tpr,
-        SUM(fp) / NULLIF(SUM(fp + tn), 0) AS all_fpr,
-        SUM(fp) / NULLIF(SUM(fp + fn), 0) AS all_fp_share
+        SUM(tp) FILTER (WHERE tpr >= 0) / SUM(tp + fn) FILTER (WHERE tpr >= 0) AS all_tpr,
+        SUM(fp) FILTER (WHERE fpr >= 0) / SUM(fp + tn) FILTER (WHERE fpr >= 0) AS all_fpr,
+        SUM(fp) FILTER (WHERE fp_share >= 0) / SUM(fp + fn) FILTER (WHERE fp_share >= 0)
+            AS all_fp_share
     FROM falcc__rates
     WHERE is_compared
     GROUP BY comparison
@@ -208,12 +215,14 @@ SELECT
     $good_value AS rate_of,
     CASE WHEN stated IS NOT NULL THEN $good_value END AS favorable_value,
     CASE WHEN $has_outcomes THEN CAST(with_outcome AS BIGINT) END AS with_outcome,
-    (tp + tn) / NULLIF(tp + fp + fn + tn, 0) AS accuracy,
+    CASE WHEN NOT is_one_sided THEN (tp + tn) / NULLIF(tp + fp + fn + tn, 0) END AS accuracy,
     tpr AS true_positive_rate,
     fpr AS false_positive_rate,
-    fn / NULLIF(tp + fn, 0) AS false_negative_rate,
-    CASE WHEN $has_outcomes AND (tpr IS NULL OR fpr IS NULL) THEN 'too little data' END
-        AS error_rates_note,
+    CASE WHEN tpr IS NOT NULL THEN fn / (tp + fn) END AS false_negative_rate,
+    CASE
+        WHEN is_one_sided THEN $one_sided
+        WHEN $has_outcomes AND (tpr IS NULL OR fpr IS NULL) THEN 'too little data'
+    END AS error_rates_note,
     rate_gap AS demographic_parity,
     (tpr_gap + fpr_gap) / 2 AS equalized_odds,
     CASE WHEN stated IS NOT NULL THEN tpr_gap END AS equal_opportunity,

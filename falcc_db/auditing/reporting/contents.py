@@ -7,6 +7,7 @@ import pandas as pd
 
 from falcc_db.auditing.measurements import Measurements
 from falcc_db.auditing.reporting import gap_tables, text_tables
+from falcc_db.auditing.reporting.performance_findings import performance_table
 from falcc_db.statistics.drift import MOVED, MOVED_FAR
 
 
@@ -82,7 +83,16 @@ def _of_answers(shown: Measurements) -> Iterator[Table]:
 
 
 def _of_the_rest(shown: Measurements) -> Iterator[Table]:
-    if shown.outcome:
+    for outcome in shown.performance.predicted_outcome[:1]:
+        yield Table(
+            "performance",
+            f"Performance: the share with {shown.outcome} = {outcome}",
+            performance_table(shown),
+            "Predicted is the model's mean probability. A fair probability is too high for some "
+            "people and too low for others, so outcomes are judged by what is expected: the share "
+            "and the AUC that training measured, for the same groups and probabilities.",
+        )
+    if shown.overall.accuracy.notna().any():
         yield Table(
             "errors",
             f"Errors, where the good outcome is {shown.outcome} = {shown.good_outcome}",

@@ -1,4 +1,4 @@
-"""An audit's four answers in sentences, which the terminal and the report both show."""
+"""An audit's answers in sentences, which the terminal and the report both show."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,9 +8,11 @@ import pandas as pd
 from falcc_db.auditing.measurements import Measurements
 from falcc_db.auditing.reporting.cause_findings import about_drivers, about_parts, about_pockets
 from falcc_db.auditing.reporting.impact_findings import about_doubts, about_gaps
+from falcc_db.auditing.reporting.performance_findings import about_performance
 from falcc_db.auditing.reporting.phrases import listed
 from falcc_db.auditing.reporting.treatment_findings import about_controls, about_treatment
 from falcc_db.compiler.population import UNKNOWN
+from falcc_db.statistics.rates import ONE_SIDED
 
 
 class Answer(NamedTuple):
@@ -25,6 +27,15 @@ class Answer(NamedTuple):
 
 
 def answers(found: Measurements) -> list[Answer]:
+    fairness = _on_fairness(found)
+    if found.performance.empty:
+        return fairness
+    verdict = "degraded" if found.is_degraded else found.performance.verdict.iloc[0]
+    works = Answer("Does the model still work?", about_performance(found), "Performance", verdict)
+    return [works, *fairness] if found.is_degraded else [*fairness, works]
+
+
+def _on_fairness(found: Measurements) -> list[Answer]:
     gap = Answer("Is there a gap?", about_gaps(found), "Impact", found.impact)
     if found.favorable is None:
         return [gap]
@@ -45,6 +56,7 @@ def remarks(found: Measurements) -> list[str]:
     return [
         *about_doubts(found),
         *_left_out(found.overall),
+        *_errors_unknown(found),
         *_moves(found),
         *found.notes,
         *about_controls(found),
@@ -64,6 +76,14 @@ def _left_out(overall: pd.DataFrame) -> list[str]:
     return [f"{what}: {count:,}." for what, count in counts.items() if count]
 
 
+def _errors_unknown(found: Measurements) -> list[str]:
+    sentence = (
+        "Error rates and their biases are left out where hardly anyone with one of the decisions "
+        "has an outcome, as when only a loan that was made can go bad."
+    )
+    return [sentence] * bool((found.overall.error_rates_note == ONE_SIDED).any())
+
+
 def _moves(found: Measurements) -> list[str]:
     moved = found.drift[found.drift.verdict.isin(["moved", "moved far"])]
     moved = moved.sort_values("stability_index", ascending=False).drop_duplicates("subject")
@@ -73,5 +93,7 @@ def _moves(found: Measurements) -> list[str]:
     ]
     opening = "Changed since training" if found.record else "Unlike in the whole table"
     is_stable = found.record and set(found.drift.verdict) == {"stable"}
-    unmoved = ["Nothing has drifted since training."] * bool(is_stable)
-    return [f"{opening}: {listed(names)}."] if names else unmoved
+    unmoved = "Nothing has drifted since training."
+    if found.is_degraded:
+        unmoved = "The people are like those of training, so it is their outcomes that changed."
+    return [f"{opening}: {listed(names)}."] if names else [unmoved] * bool(is_stable)

@@ -129,7 +129,7 @@ def why_unchecked(found: Measurements) -> str:
     """The cause for which `is_checked` is false. It holds no figure."""
     if found.favorable is None:
         return "No decision was named as the favourable one."
-    if set(found.attributes) - set(found.overall.dropna(subset="impact_ratio").attribute):
+    if set(found.attributes or [""]) - set(found.overall.dropna(subset="impact_ratio").attribute):
         return _why_uncompared(found)
     if found.basis.may_hide_bias:
         return f"{found.basis.doubtful[0]} may only restate the decision, and so hide all bias."
@@ -138,6 +138,8 @@ def why_unchecked(found: Measurements) -> str:
 
 
 def _why_uncompared(found: Measurements) -> str:
+    if not found.attributes:
+        return "These rows have no sensitive column, so no groups were compared."
     groups = found.overall[found.overall.verdict.notna()]
     compared = groups.attribute[groups.verdict != "too little data"]
     attribute = next(a for a in [*found.attributes, *groups.attribute] if a not in set(compared))

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from falcc_db.auditing.measurements import Measurements
+from falcc_db.auditing.performance import OPEN
 from falcc_db.auditing.reporting.charts import INK, RED, Chart, chart, label, rate_limit
 from falcc_db.statistics.drift import MOVED, MOVED_FAR
 from falcc_db.statistics.rates import EVERYONE, UNKNOWN
@@ -18,8 +19,8 @@ MARKERS = "osD^vPX"
 MOST_TICKS = 24
 
 
-def trend_charts(audit: Measurements) -> dict[str, Chart]:
-    """Each chart that has something to show, by its caption."""
+def trend_charts(audit: Measurements, section: str) -> dict[str, Chart]:
+    """Each chart of the report's section that has something to show, by its caption."""
     segments, drift = audit.segments, audit.drift[audit.drift.segment.notna()]
     order = list(segments.segment.unique())
     everyone = segments[segments.attribute == EVERYONE].assign(line="everyone")
@@ -35,7 +36,7 @@ def trend_charts(audit: Measurements) -> dict[str, Chart]:
     rates = pd.concat([groups, everyone])
 
     def finish_rates(axes: Axes) -> None:
-        axes.set_ylim(0, rate_limit(rates.rate.max()))
+        axes.set_ylim(0, rate_limit(axes.dataLim.ymax))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
 
     def finish_ratios(axes: Axes) -> None:
@@ -44,6 +45,11 @@ def trend_charts(audit: Measurements) -> dict[str, Chart]:
         axes.scatter(positions, failed.impact_ratio, s=130, facecolors="none", edgecolors=RED)
         _mark(axes, [audit.threshold])
 
+    settled = audit.performance[
+        audit.performance.segment.notna() & (audit.performance.note != OPEN)
+    ]
+    names = {"expected_rate": "expected", "outcome_rate": "happened"}
+    outcomes = settled.rename(columns=names).melt("segment", list(names.values()), "line", "rate")
     against = "the training rows" if audit.record else "the whole table"
     charts = {
         f"The rate, by {audit.by}.": (rates, "rate", finish_rates),
@@ -59,6 +65,9 @@ def trend_charts(audit: Measurements) -> dict[str, Chart]:
             lambda axes: _mark(axes, [MOVED, MOVED_FAR]),
         ),
     }
+    if section == "performance":
+        caption = f"By {audit.by}, without those whose outcomes are still open."
+        charts = {caption: (outcomes, "rate", finish_rates)}
     return {
         caption: _lines(rows, column, order, finish)
         for caption, (rows, column, finish) in charts.items()

@@ -22,7 +22,7 @@ from falcc_db.model.model import Model
 from falcc_db.model.reasons import other_favorable
 from falcc_db.options.audit import AuditOptions
 from falcc_db.options.declaring import declared
-from falcc_db.statistics.drift import DRIFT, column_histograms, drift_sql
+from falcc_db.statistics.drift import DRIFT, Histograms
 from falcc_db.statistics.rates import statistics_sql, tallies_sql
 from falcc_sql import fill
 
@@ -88,14 +88,14 @@ def drift_macro(model: Model, names: Names, version: int) -> str:
     name, population = DIALECT.identifier(names.of("drift")), _population(model, version)
     if model.baseline is None:
         return refusing_macro(names.of("drift"), NO_BASELINE)
-    histograms = column_histograms(model, model.baseline, model.columns, source_inputs(DIALECT))
-    binned = histograms_sql(population, [each.sql for each in histograms])
+    histograms = Histograms.trained(model, model.baseline, model.columns, source_inputs(DIALECT))
+    binned = histograms_sql(population, histograms.numbers)
     counts = _counts(population, model)
     return fill(
         "duckdb/drift.sql",
         drift=name,
         columns=", ".join(DRIFT),
-        bins=drift_sql(DIALECT, model, model.baseline, histograms, counts, binned, is_trained=True),
+        bins=histograms.drift_sql(DIALECT, counts, binned),
     )
 
 

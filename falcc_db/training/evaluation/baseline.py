@@ -7,6 +7,7 @@ from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.baseline import Baseline, Compared, Distribution, just_below
 from falcc_db.model.model import Judgments, Model
 from falcc_db.profile.numbers import mean_around
+from falcc_db.profile.people import count_people, first_rows
 from falcc_db.schema.columns import Column
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.evaluation.reason_baseline import measure_reason_baseline
@@ -21,25 +22,28 @@ def measure_baseline(
 ) -> Baseline:
     """`judgments` are the model's own, on the sample."""
     wanted = (0, 1) if model.favorable is None else (model.favorable,)
+    rows, every = (sample.person_of, sample.headcounts), model.features + model.groups.columns
     return Baseline(
-        regions=_shares(judgments.regions, len(model.regions), sample),
-        groups=_shares(sample.group_of, sample.group_count, sample),
-        decisions=_shares(judgments.decisions, 2, sample),
-        columns=tuple(_distribution(c, sample) for c in model.features + model.groups.columns),
+        regions=_shares(judgments.regions, len(model.regions), *rows),
+        groups=_shares(sample.group_of, sample.group_count, *rows),
+        decisions=_shares(judgments.decisions, 2, *rows),
+        columns=tuple(distribution(c, sample.values, *rows) for c in every),
         for_reasons=tuple(
             measure_reason_baseline(model, sample, judgments, d, compared) for d in wanted
         ),
     )
 
 
-def _shares(bins: Indices, count: int, sample: Sample) -> tuple[float, ...]:
-    is_enough = sample.people_in(bins, count) >= MIN_PEOPLE
-    weights = np.bincount(bins, sample.headcounts, count) * is_enough
+def _shares(bins: Indices, count: int, person_of: Indices, headcounts: Floats) -> tuple[float, ...]:
+    is_enough = count_people(person_of, bins, count) >= MIN_PEOPLE
+    weights = np.bincount(bins, headcounts, count) * is_enough
     return tuple((weights / (weights.sum() or 1)).round(9).tolist())
 
 
-def _distribution(column: Column, sample: Sample) -> Distribution:
-    values = column.banded(sample.values[column.name])
+def distribution(
+    column: Column, rows: pd.DataFrame, person_of: Indices, headcounts: Floats
+) -> Distribution:
+    values = column.banded(rows[column.name])
     edges: list[float] = []
     if column.kind == "text" or column.sensitive:
         listed = column.categories[: None if column.sensitive else CATEGORY_BINS]
@@ -47,13 +51,14 @@ def _distribution(column: Column, sample: Sample) -> Distribution:
         bins = pd.Index(listed, dtype=object).get_indexer(values)
         bins[bins < 0] = last
     else:
-        known = sample.one_row_each(np.flatnonzero(values.notna() & ~values.isin(column.codes)))
+        known = np.flatnonzero(values.notna() & ~values.isin(column.codes))
+        known = known[first_rows(person_of[known])]
         around_codes = (*column.codes, *map(just_below, column.codes))
         edges = sorted({*_edges(np.sort(values.to_numpy()[known])), *around_codes})
         last = len(edges)
         bins = np.searchsorted(edges, values.to_numpy())
     bins[values.isna().to_numpy()] = last + 1
-    return Distribution(column.name, tuple(edges), _shares(bins, last + 2, sample))
+    return Distribution(column.name, tuple(edges), _shares(bins, last + 2, person_of, headcounts))
 
 
 def _edges(ordered: Floats) -> list[float]:

@@ -1,0 +1,133 @@
+"""How often the audit finds decay, and how often it cries wolf: python -m benchmarks.decay
+
+Only the approved have outcomes, in training and afterwards. Women are at higher risk for reasons
+that no column holds, so a fair probability is wrong within each sex. Each model is trained once
+and judged on many drawn years. Their rows go straight to the audit's test, without the database.
+"""
+
+import argparse
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from falcc_db import FalccClassifier
+from falcc_db.auditing.performance import FINE, Performance
+from falcc_db.model.groups import NEUTRAL
+from falcc_db.options.audit import CONFIDENCE
+
+MONTHS = [f"2025-{month:02}" for month in range(1, 13)]
+LOANS, HISTORY, APPROVED = 2_000, 10_000, 0.7
+LEVELS = {"9% bad": -2.3, "4% bad": -3.3}
+
+
+def applicants(random, size, level, shift=0.0):
+    """With a full `shift`, 80% are women, not 50%, 80% live in cities, and incomes fall 15%."""
+    is_woman, in_city = random.random((2, size)) < 0.5 + 0.3 * shift
+    pay = random.normal(size=size) - 0.4 * is_woman + 0.3 * in_city - 0.5 * shift
+    debt, years = random.beta(2, 5, size), random.poisson(6, size)
+    risk = level - 0.7 * pay + 4 * (debt - 0.3) - 0.1 * (years - 6)
+    return pd.DataFrame(
+        {
+            "sex": np.where(is_woman, "F", "M"),
+            "area": np.where(in_city, "city", "country"),
+            "income": np.exp(10.7 + 0.4 * pay).round(),
+            "debt_ratio": debt.round(3),
+            "years_employed": years,
+            "chance": expit(risk + 0.5 * is_woman + 0.3 * in_city),
+        }
+    )
+
+
+def trained(random, level, *, blind, size=HISTORY):
+    """The past decisions followed the columns loosely, and approved about two in three."""
+    rows = applicants(random, size, level)
+    chance = rows.pop("chance")
+    doubt = 4 * rows.debt_ratio - 2 * np.log(rows.income) + random.logistic(size=size)
+    bad = (random.random(size) < chance).astype(float).where(doubt < doubt.quantile(2 / 3))
+    options = {"favorable": 0, "approval_rate": APPROVED, "blind": blind}
+    return FalccClassifier("sex", **options).fit(rows, bad)
+
+
+def booked(random, model, level, shift):
+    """A year in which each month's applicants are taken until it has 2,000 loans."""
+    month = np.repeat(range(12), 3 * LOANS)
+    rows = applicants(random, len(month), level, shift * month / 11)
+    rows = rows.assign(month=np.take(MONTHS, month)).join(model.decide(rows))
+    rows = rows[rows.falcc_prediction.notna()]
+    rows = rows.assign(is_loan=(rows.falcc_prediction == 0).astype(bool))
+    return rows[rows.groupby("month").is_loan.cumsum() <= LOANS].reset_index(drop=True)
+
+
+def outcomes(random, rows, doubled=None, *, late=False):
+    """If they are `late`, a fifth to four fifths of the last four months' good ones are awaited."""
+    is_bad = random.random(len(rows)) < rows.chance * np.where(rows.month == doubled, 2, 1)
+    awaited = rows.month.map(dict(zip(MONTHS[-4:], [0.2, 0.4, 0.6, 0.8], strict=True))) * late
+    is_awaited = ~is_bad & (random.random(len(rows)) < awaited)
+    return is_bad.astype(float).where(rows.is_loan & ~is_awaited)
+
+
+def judged(model, rows, bad, *, knows_sex=True):
+    """What `falcc_db.audit(…, outcome="bad", by="month").performance` gives for these rows."""
+    chances = rows.falcc_probability.astype(float)
+    keys = {
+        "segment": rows.month,
+        "value_0": rows.sex,
+        "decided_as": 1 - rows.is_loan,
+        "turned_out": bad,
+        "log_odds": (np.floor(FINE * logit(chances.clip(1e-6, 1 - 1e-6))) + 0.5) / FINE,
+    }
+    counts = chances.groupby([each.rename(name) for name, each in keys.items()], dropna=False)
+    counts = counts.agg(people="size", predicted="sum").reset_index()
+    counts = counts.assign(
+        weight_sum=counts.people,
+        weight_squares=counts.people,
+        in_whole=True,
+        version=None,
+        trained_group="sex=" + counts.value_0 if knows_sex else NEUTRAL,
+    )
+    attributes = model.model_.groups.columns if knows_sex else ()
+    return Performance(counts, attributes, model.model_, lambda _: None).frame(MONTHS, CONFIDENCE)
+
+
+def simulate(seed, models, years):
+    """Give a row for each kind of model, bad rate and mix, with its numbers of years."""
+    found = defaultdict(list)
+    for number in range(models):
+        for name, level in LEVELS.items():
+            for blind in (False, True):
+                random = np.random.default_rng([seed, number, blind, int(-level)])
+                model = trained(random, level, blind=blind)
+                kinds = (
+                    {"blind": True, "blind, sex unknown": False} if blind else {"reads sex": True}
+                )
+                for shift in (0, 1):
+                    rows = booked(random, model, level, shift)
+                    for year in range(years):
+                        month = random.choice(MONTHS)
+                        sound = outcomes(random, rows, late=year % 2)
+                        decayed = outcomes(random, rows, month)
+                        for kind, knows_sex in kinds.items():
+                            first, second = (
+                                judged(model, rows, bad, knows_sex=knows_sex)
+                                for bad in (sound, decayed)
+                            )
+                            found[name, kind, "shifts" if shift else "steady"].append(
+                                {
+                                    "years": 1,
+                                    "false alarms": (first.verdict == "degraded").any(),
+                                    "found": month
+                                    in set(second.segment[second.verdict == "degraded"]),
+                                    "bad rate": rows.chance[rows.is_loan].mean() / models / years,
+                                }
+                            )
+    return pd.DataFrame({key: pd.DataFrame(runs).sum() for key, runs in found.items()}).T
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=100)
+    parser.add_argument("--models", type=int, default=10, help="of each of the four kinds")
+    parser.add_argument("--years", type=int, default=10, help="for each model and mix")
+    print(simulate(**vars(parser.parse_args())).to_string(float_format="{:.3g}".format))
