@@ -6,20 +6,30 @@ and judged on many drawn years. Their rows go straight to the audit's test, with
 """
 
 import argparse
-from collections import defaultdict
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
 from falcc_db import FalccClassifier
-from falcc_db.auditing.performance import FINE, Performance
+from falcc_db.auditing.expectations import FINE
+from falcc_db.auditing.performance import Performance
 from falcc_db.model.groups import NEUTRAL
 from falcc_db.options.audit import CONFIDENCE
+from falcc_db.training.evaluation.baseline import bins_of
 
 MONTHS = [f"2025-{month:02}" for month in range(1, 13)]
 LOANS, HISTORY, APPROVED = 2_000, 10_000, 0.7
-LEVELS = {"9% bad": -2.3, "4% bad": -3.3}
+LEVELS = {"10% bad": -2.3, "4% bad": -3.3}
+TABLES = {
+    False: {"reads sex": {}, "reads sex, log without inputs": {"knows_inputs": False}},
+    True: {
+        "blind": {},
+        "blind, table without sex": {"knows_sex": False},
+        "blind, log without inputs": {"knows_sex": False, "knows_inputs": False},
+    },
+}
 
 
 def applicants(random, size, level, shift=0.0):
@@ -68,7 +78,7 @@ def outcomes(random, rows, doubled=None, *, late=False):
     return is_bad.astype(float).where(rows.is_loan & ~is_awaited)
 
 
-def judged(model, rows, bad, *, knows_sex=True):
+def judged(model, rows, bad, *, knows_sex=True, knows_inputs=True):
     """What `falcc_db.audit(…, outcome="bad", by="month").performance` gives for these rows."""
     chances = rows.falcc_probability.astype(float)
     keys = {
@@ -78,12 +88,17 @@ def judged(model, rows, bad, *, knows_sex=True):
         "turned_out": bad,
         "log_odds": (np.floor(FINE * logit(chances.clip(1e-6, 1 - 1e-6))) + 0.5) / FINE,
     }
-    counts = chances.groupby([each.rename(name) for name, each in keys.items()], dropna=False)
-    counts = counts.agg(people="size", predicted="sum").reset_index()
+    baseline, tilt = model.model_.baseline, np.zeros(len(rows))
+    for column, spread in zip(model.model_.features, baseline.columns, strict=False):
+        tilts = baseline.risks.tilts.get(column.name, [0] * len(spread.shares))
+        tilt += np.take(tilts, bins_of(column, rows, spread.edges, len(tilts)))
+    each = pd.DataFrame(keys).assign(people=1, predicted=chances, factors=np.exp(tilt))
+    counts = each.groupby(list(keys), dropna=False).sum().reset_index()
     counts = counts.assign(
         weight_sum=counts.people,
         weight_squares=counts.people,
         in_whole=True,
+        tilt=np.log(counts.factors / counts.people) if knows_inputs else np.nan,
         version=None,
         trained_group="sex=" + counts.value_0 if knows_sex else NEUTRAL,
     )
@@ -91,38 +106,34 @@ def judged(model, rows, bad, *, knows_sex=True):
     return Performance(counts, attributes, model.model_, lambda _: None).frame(MONTHS, CONFIDENCE)
 
 
+def years_of(random, level, blind, years):
+    """Train a model, and yield what the audit says of sound years and of decayed ones."""
+    model = trained(random, level, blind=blind)
+    for shift, mix in enumerate(["steady", "shifts"]):
+        rows = booked(random, model, level, shift)
+        for year in range(years):
+            month = random.choice(MONTHS)
+            drawn = outcomes(random, rows, late=year % 2), outcomes(random, rows, month)
+            for table, known in TABLES[blind].items():
+                sound, decayed = (judged(model, rows, bad, **known) for bad in drawn)
+                yield {
+                    "model": table,
+                    "mix": mix,
+                    "years": 1,
+                    "false alarms": (sound.verdict == "degraded").any(),
+                    "found": (decayed.verdict[decayed.segment == month] == "degraded").any(),
+                }
+
+
 def simulate(seed, models, years):
-    """Give a row for each kind of model, bad rate and mix, with its numbers of years."""
-    found = defaultdict(list)
-    for number in range(models):
-        for name, level in LEVELS.items():
-            for blind in (False, True):
-                random = np.random.default_rng([seed, number, blind, int(-level)])
-                model = trained(random, level, blind=blind)
-                kinds = (
-                    {"blind": True, "blind, sex unknown": False} if blind else {"reads sex": True}
-                )
-                for shift in (0, 1):
-                    rows = booked(random, model, level, shift)
-                    for year in range(years):
-                        month = random.choice(MONTHS)
-                        sound = outcomes(random, rows, late=year % 2)
-                        decayed = outcomes(random, rows, month)
-                        for kind, knows_sex in kinds.items():
-                            first, second = (
-                                judged(model, rows, bad, knows_sex=knows_sex)
-                                for bad in (sound, decayed)
-                            )
-                            found[name, kind, "shifts" if shift else "steady"].append(
-                                {
-                                    "years": 1,
-                                    "false alarms": (first.verdict == "degraded").any(),
-                                    "found": month
-                                    in set(second.segment[second.verdict == "degraded"]),
-                                    "bad rate": rows.chance[rows.is_loan].mean() / models / years,
-                                }
-                            )
-    return pd.DataFrame({key: pd.DataFrame(runs).sum() for key, runs in found.items()}).T
+    """In every other sound year the last months are open, and their bad outcomes came first."""
+    runs = [
+        run | {"loans": name}
+        for (place, name), blind, number in product(enumerate(LEVELS), [0, 1], range(models))
+        for random in [np.random.default_rng([seed, place, blind, number])]
+        for run in years_of(random, LEVELS[name], bool(blind), years)
+    ]
+    return pd.DataFrame(runs).groupby(["loans", "model", "mix"], sort=False).sum()
 
 
 if __name__ == "__main__":
@@ -130,4 +141,4 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=100)
     parser.add_argument("--models", type=int, default=10, help="of each of the four kinds")
     parser.add_argument("--years", type=int, default=10, help="for each model and mix")
-    print(simulate(**vars(parser.parse_args())).to_string(float_format="{:.3g}".format))
+    print(simulate(**vars(parser.parse_args())).to_string())

@@ -97,7 +97,9 @@ class Disclosure:
         # With uneven weights, the sum of a large cell can be that of a few people in it.
         people = (cells.weight_sum**2 / cells.weight_squares).fillna(0).round(6)
         # People's further rows, in other segments, may all be those of the same few.
-        further = people.mask(cells.in_whole, 0).groupby([cells[k] for k in keys], dropna=False)
+        further = people.mask(cells.in_whole, 0).groupby(
+            [cells[k] for k in keys] or cells.in_whole, dropna=False
+        )
         is_counted = cells.in_whole | (further.transform("max") >= MIN_PEOPLE)
         cells = cells.assign(people=people * is_counted + TINY)
         if "segment" in parts:

@@ -1,8 +1,6 @@
 """The steps of one audit: place and count the people, then work out the figures."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -15,14 +13,10 @@ from falcc_db.auditing.controls import Controls
 from falcc_db.auditing.counting import Source
 from falcc_db.auditing.disclosure import Disclosure
 from falcc_db.auditing.estimates import ASSUMPTION, Estimate
+from falcc_db.auditing.expectations import count_probabilities, logged_models
 from falcc_db.auditing.measurements import impact_verdict
 from falcc_db.auditing.people import People
-from falcc_db.auditing.performance import (
-    PERFORMANCE,
-    Performance,
-    count_probabilities,
-    holds_probabilities,
-)
+from falcc_db.auditing.performance import PERFORMANCE, Performance
 from falcc_db.auditing.question import Question
 from falcc_db.auditing.result import Audit
 from falcc_db.auditing.scores import BANDS, CALIBRATION, HIGH_IS_GOOD, NOBODY_BEYOND, SCORES, Scores
@@ -58,7 +52,7 @@ class Examination:
     ) -> None:
         self.source, self.question, self.stored = source, question, stored
         self.model = stored.record.model if stored else None
-        self.logged = _logged_models(registry, source, question)
+        self.logged = logged_models(registry, source, question)
         self.coding: Coding | None = None
         self.attributes = self._attributes()
         self.people = People.of(source, self.attributes, question, stored)
@@ -171,7 +165,7 @@ class Examination:
         if not (model and self.question.outcome) or (self.coding and model.favorable is None):
             return pd.DataFrame(columns=PERFORMANCE), self.counts[:0]
         segments = list(rates.segment.dropna().unique())
-        counts = count_probabilities(self.people, model, bool(self.logged), len(segments))
+        counts = count_probabilities(self.people, model, self.logged, len(segments))
         decided = self._coded(counts.given, "decided_as")
         counts["decided_as"] = decided if self.question.decision else counts.decision_0
         counts["turned_out"] = self._coded(counts.truth, "turned_out")
@@ -271,24 +265,3 @@ class Examination:
                 sums["weight_sum"] /= sums.weight_sum.sum() or float("nan")
                 rows += [(attribute, name, *row) for row in sums.itertuples()]
         return pd.DataFrame(rows, columns=DECISIONS)
-
-
-def _logged_models(
-    registry: Registry | None, source: Source, question: Question
-) -> Callable[[float | None], Model | None] | None:
-    """If the rows hold the probabilities that are to be judged, give each version's model.
-
-    None stands for the version that is audited. To name one with no decisions asks for its own.
-    """
-    is_wanted = question.decision or (question.version is None and question.score is None)
-    if not (registry and question.outcome and is_wanted and holds_probabilities(source)):
-        return None
-    stored = {entry.version for entry in registry.entries()}
-
-    @cache
-    def model_of(version: float | None) -> Model | None:
-        if version is None:
-            return registry.stored(question.version).record.model
-        return registry.load(int(version)).model if version in stored else None
-
-    return model_of if stored else None

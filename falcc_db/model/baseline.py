@@ -60,11 +60,11 @@ class ReasonBaseline:
 class RiskCurve:
     """How the outcomes in training departed from the model's probabilities, in log-odds.
 
-    A fair probability is too high for some groups and too low for others, so only this says what
-    to expect of a sound model. The departure is straight between the `knots`, which are log-odds
-    of the probability, and each of the `groups` adds its own.
+    The departure is straight between the `knots`, which are log-odds of the probability. Each of
+    the `groups` adds its own, and if the curve `is_tilted`, so do the columns.
     """
 
+    is_tilted: bool
     knots: tuple[float, ...]
     groups: tuple[str, ...]
     shifts: tuple[float, ...]
@@ -72,15 +72,24 @@ class RiskCurve:
     errors: tuple[tuple[float, ...], ...]
     """Independent ways in which the `shifts` may be off, each by one standard error."""
 
-    def __post_init__(self) -> None:
-        sizes = {len(each) for each in (self.shifts, *self.errors)}
-        if not self.knots or sizes != {len(self.knots) + len(self.groups)}:
-            raise ValueError("a fault in its baseline")
-
     def terms(self, log_odds: Floats, group_of: Indices) -> Floats:
         """How much of each shift applies to each person. `group_of` is a place in `groups`."""
         nearness = [np.interp(log_odds, self.knots, each) for each in np.eye(len(self.knots))]
         return np.column_stack([*nearness, group_of[:, None] == np.arange(len(self.groups))])
+
+
+@dataclass(frozen=True)
+class Risks:
+    """What outcomes to expect of a sound model.
+
+    A fair probability is too high for some groups and too low for others, and a blind one gets
+    there by giving some columns less than their due. So it cannot be taken at its word.
+    """
+
+    tilts: dict[str, tuple[float, ...]]
+    """What some columns add to the log-odds, in each bin of their `Distribution`."""
+    curves: tuple[RiskCurve, ...]
+    """The last one that applies to a person counts, since it uses the most that is known."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +102,6 @@ class Baseline:
     columns: tuple[Distribution, ...]
     for_reasons: tuple[ReasonBaseline, ...]
     """For the favourable decision, or for both if training was not told which that is."""
-    risks: tuple[RiskCurve, ...] = field(default=(), compare=False)
-    """For people of unknown group, and then by group. Formats 1 and 2 have none. They rest on the
-    held-out rows, and a model is the same one whether or not it was measured on those."""
+    risks: Risks | None = field(default=None, compare=False)
+    """Formats 1 and 2 have none. They rest on the held-out rows, and a model is the same one
+    whether or not it was measured on those."""

@@ -17,7 +17,7 @@ from falcc_db.cli import main
 from falcc_db.datasets import make_loans
 from tests.audit.building import audited, serve, store
 
-LEVEL = decay.LEVELS["9% bad"]
+LEVEL = decay.LEVELS["10% bad"]
 FORMATS = Path(__file__).parents[1] / "formats"
 
 

@@ -1,5 +1,7 @@
 """Measure a finished model's baseline on its training rows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -43,22 +45,29 @@ def _shares(bins: Indices, count: int, person_of: Indices, headcounts: Floats) -
 def distribution(
     column: Column, rows: pd.DataFrame, person_of: Indices, headcounts: Floats
 ) -> Distribution:
-    values = column.banded(rows[column.name])
     edges: list[float] = []
     if column.kind == "text" or column.sensitive:
-        listed = column.categories[: None if column.sensitive else CATEGORY_BINS]
-        last = len(listed)
-        bins = pd.Index(listed, dtype=object).get_indexer(values)
-        bins[bins < 0] = last
+        count = len(column.categories[: None if column.sensitive else CATEGORY_BINS]) + 2
     else:
+        values = rows[column.name]
         known = np.flatnonzero(values.notna() & ~values.isin(column.codes))
         known = known[first_rows(person_of[known])]
         around_codes = (*column.codes, *map(just_below, column.codes))
         edges = sorted({*_edges(np.sort(values.to_numpy()[known])), *around_codes})
-        last = len(edges)
+        count = len(edges) + 2
+    shares = _shares(bins_of(column, rows, edges, count), count, person_of, headcounts)
+    return Distribution(column.name, tuple(edges), shares)
+
+
+def bins_of(column: Column, rows: pd.DataFrame, edges: Sequence[float], count: int) -> Indices:
+    """Each row's bin in a distribution that has `count` of them. This is the twin of `bin_sql`."""
+    values = column.banded(rows[column.name])
+    if column.kind == "text" or column.sensitive:
+        bins = pd.Index(column.categories[: count - 2], dtype=object).get_indexer(values)
+        bins[bins < 0] = count - 2
+    else:
         bins = np.searchsorted(edges, values.to_numpy())
-    bins[values.isna().to_numpy()] = last + 1
-    return Distribution(column.name, tuple(edges), _shares(bins, last + 2, person_of, headcounts))
+    return np.where(values.isna(), count - 1, bins)
 
 
 def _edges(ordered: Floats) -> list[float]:

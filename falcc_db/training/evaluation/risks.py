@@ -1,22 +1,26 @@
 """Measure how a model's probabilities stood to the outcomes, to judge later outcomes by."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtri
 
 from falcc_db.limits import MIN_PEOPLE
-from falcc_db.model.baseline import RiskCurve
+from falcc_db.model.baseline import Baseline, RiskCurve, Risks
 from falcc_db.model.model import Model
 from falcc_db.training.data.sample import Sample
-from falcc_exporters.arrays import Floats
+from falcc_db.training.evaluation.baseline import bins_of
+from falcc_exporters.arrays import Floats, Indices
 
 KNOTS = np.array([-1.5, -0.5, 0.5, 1.5])
-"""The curve bends this many standard deviations from the mean log-odds, at nobody's own value."""
-MOST_GROUPS = 24
-HIDDEN_SHIFT = 0.25
-"""Where groups are unknown, a change in their mix goes unseen. The standard error that allows for
-it is this share of the spread between their risks."""
+"""A curve bends this many standard deviations from the mean log-odds, at nobody's own value."""
+MOST_GROUPS, MOST_TILTS = 24, 12
+TILT = 0.3
+"""Before the outcomes are seen, this is a likely tilt for one standard deviation of a column."""
+UNSEEN_SHIFT = 0.3
+"""Where the groups or the columns are unknown, a change in their mix goes unseen. The standard
+error that allows for it is this share of the spread of risk that they account for."""
 
 
 def with_risks(
@@ -33,54 +37,112 @@ def with_risks(
         times = len(sample) / len(unseen)
         own, seen = (model.probabilities(model.judge(each.rows)) for each in (sample, unseen))
         parts = [(unseen, chances, times), (unseen, seen, -times), (sample, own, 1.0)]
-    columns = [
-        np.array([odds, rows.outcomes, times * rows.weights, rows.group_of, rows.person_of])
-        for rows, each, times in parts
-        for odds in [logit(np.clip(each, 1e-6, 1 - 1e-6))]
-    ]
-    columns = [each[:, np.isfinite(each).all(axis=0)] for each in columns]
     known = parts[-1][0].labelled
-    if not model.baseline or not columns[0].size or len(set(known.person_of)) < 2 * MIN_PEOPLE:
+    people = known.people_in(known.group_of, known.group_count)
+    if not (model.baseline and model.levels) or people.sum() < 2 * MIN_PEOPLE:
         return model
-    knots = columns[0][0].mean() + max(columns[0][0].std(), 0.01) * KNOTS
-    people = known.people_in(known.group_of, known.group_count)[:-1]
-    large = [n for n in np.argsort(-people, kind="stable")[:MOST_GROUPS] if people[n] >= MIN_PEOPLE]
-    pooled, by_group = (
-        _fit(np.hstack(columns), knots, {n: sample.groups.names[n] for n in groups})
-        for groups in ([], large)
-    )
-    if large:
-        spread = np.sqrt(np.cov(by_group.shifts[len(knots) :], aweights=people[large], ddof=0))
-        hidden = (round(HIDDEN_SHIFT * float(spread), 4),) * len(knots)
-        pooled = replace(pooled, errors=(*pooled.errors, hidden))
-    return replace(model, baseline=replace(model.baseline, risks=(pooled, by_group)))
+    largest = np.argsort(-people[:-1], kind="stable")[:MOST_GROUPS]
+    groups = {n: sample.groups.names[n] for n in largest if people[n] >= MIN_PEOPLE}
+    risks = _Regression(parts).risks(model, model.baseline, groups)
+    return replace(model, baseline=replace(model.baseline, risks=risks))
 
 
-def _fit(columns: Floats, knots: Floats, groups: dict[int, str]) -> RiskCurve:
-    """This is a logistic regression, with a standard normal prior on each shift.
+class _Regression:
+    """Each part is some rows, their probabilities, and a factor on their weights."""
 
-    Some weights are negative, which no library takes. Steps that count only the positive ones in
-    the curvature fall a little short, and so still arrive.
+    def __init__(self, parts: list[tuple[Sample, Floats, float]]) -> None:
+        self._parts = [rows for rows, *_ in parts]
+        self._is_known = np.concatenate([rows.has_outcome for rows in self._parts])
+        columns = [
+            (
+                logit(each.clip(1e-6, 1 - 1e-6)),
+                r.outcomes,
+                times * r.weights,
+                r.group_of,
+                r.person_of,
+            )
+            for r, each, times in parts
+        ]
+        self._odds, self._outcomes, self._weights, self._group_of, persons = (
+            np.concatenate(each)[self._is_known] for each in zip(*columns, strict=True)
+        )
+        self._person_of = np.unique(persons, return_inverse=True)[1]
+        self._knots = _rounded(columns[0][0].mean() + max(columns[0][0].std(), 0.01) * KNOTS)
+
+    def risks(self, model: Model, baseline: Baseline, groups: dict[int, str]) -> Risks:
+        curve = RiskCurve(False, self._knots, tuple(groups.values()), (), ())
+        places = np.full(model.groups.neutral + 1, -1)
+        places[list(groups)] = range(len(groups))
+        terms = curve.terms(self._odds, places[self._group_of])
+        tilts, tilted = self._tilts(model, baseline, terms)
+        fits = []
+        for is_tilted, is_grouped in product([False, True], repeat=2):
+            used, start = terms[:, : None if is_grouped else len(KNOTS)], tilted * is_tilted
+            shifts, errors = self._fit(used, self._odds + start)
+            own = replace(curve, is_tilted=is_tilted, groups=curve.groups * is_grouped)
+            fits.append((replace(own, shifts=_rounded(shifts)), errors, start + used @ shifts))
+        curves = []
+        for own, errors, departures in fits:
+            unseen = UNSEEN_SHIFT * np.std(fits[-1][2] - departures)
+            errors = np.vstack([unseen * (np.arange(len(errors)) < len(KNOTS)), errors])
+            curves.append(replace(own, errors=tuple(map(_rounded, errors))))
+        return Risks(tilts, tuple(curves))
+
+    def _tilts(
+        self, model: Model, baseline: Baseline, terms: Floats
+    ) -> tuple[dict[str, tuple[float, ...]], Floats]:
+        """Give the tilts of the columns that the misses follow most, and their sum for each row."""
+        fitted = expit(self._odds + terms @ self._fit(terms, self._odds)[0])
+        misses = self._weights * (self._outcomes - fitted)
+        bins: dict[str, Indices] = {}
+        shapes = []
+        for column, spread in zip(model.features, baseline.columns, strict=False):
+            shares = np.array(spread.shares)
+            each = [bins_of(column, r.values, spread.edges, len(shares)) for r in self._parts]
+            bins[column.name] = np.concatenate(each)[self._is_known].astype(np.uint16)
+            missed = np.bincount(bins[column.name], misses, len(shares))
+            found = _shapes(shares, is_ordered=column.kind != "text")
+            shapes += [(abs(shape @ missed), column.name, TILT * shape) for shape in found]
+        shapes = sorted(shapes, key=lambda each: -round(each[0], 6))[:MOST_TILTS]
+        added = np.column_stack([terms, *(shape[bins[name]] for _, name, shape in shapes)])
+        sizes = self._fit(added, self._odds)[0][terms.shape[1] :]
+        tilts: dict[str, Floats] = {}
+        for size, (_, name, shape) in zip(sizes, shapes, strict=True):
+            tilts[name] = tilts.get(name, 0) + size * shape
+        return {n: _rounded(each) for n, each in tilts.items()}, added[:, terms.shape[1] :] @ sizes
+
+    def _fit(self, terms: Floats, start: Floats) -> tuple[Floats, Floats]:
+        """Give the shifts of a logistic regression with standard normal priors, and their errors.
+
+        Some weights are negative, which no library takes. Steps that count only the positive ones
+        in the curvature fall a little short, and so still arrive.
+        """
+        prior, shifts, weights = np.eye(terms.shape[1]), np.zeros(terms.shape[1]), self._weights
+        for _ in range(50):
+            fitted = expit(start + terms @ shifts)
+            misses, bends = weights * (self._outcomes - fitted), weights * fitted * (1 - fitted)
+            curvature = (terms.T * bends.clip(0)) @ terms + prior
+            step = np.linalg.solve(curvature, misses @ terms - shifts)
+            shifts += step / max(1, np.abs(step).max())
+            if np.abs(step).max() < 1e-3:
+                break
+        # The sandwich estimate allows for the weights, and for several rows of one person.
+        pulls = np.array([np.bincount(self._person_of, misses * each) for each in terms.T])
+        bread = (terms.T * bends) @ terms + prior
+        return shifts, np.linalg.solve(bread, np.linalg.cholesky(pulls @ pulls.T + prior)).T
+
+
+def _shapes(shares: Floats, is_ordered: bool) -> list[Floats]:
+    """The ways in which a column may tilt the risk, as a standardised value for each bin.
+
+    Each category may stand out. A number's bins rise together, and only its missing values may.
     """
-    odds, outcomes, weights, group_of, person_of = columns
-    prior, shifts = np.eye(len(knots) + len(groups)), np.zeros(len(knots) + len(groups))
-    curve = RiskCurve(_rounded(knots), tuple(groups.values()), _rounded(shifts), ())
-    places = np.full(int(max([*groups, group_of.max()])) + 1, -1)
-    places[list(groups)] = range(len(groups))
-    terms = curve.terms(odds, places[group_of.astype(np.intp)])
-    for _ in range(50):
-        fitted = expit(odds + terms @ shifts)
-        misses, bends = weights * (outcomes - fitted), weights * fitted * (1 - fitted)
-        step = np.linalg.solve((terms.T * bends.clip(0)) @ terms + prior, misses @ terms - shifts)
-        shifts += step / max(1, np.abs(step).max())
-        if np.abs(step).max() < 1e-3:
-            break
-    # The sandwich estimate of the errors allows for weights, and for several rows of one person.
-    persons = np.unique(person_of, return_inverse=True)[1]
-    pulls = np.array([np.bincount(persons, misses * each) for each in terms.T])
-    bread = (terms.T * bends) @ terms + prior
-    errors = np.linalg.solve(bread, np.linalg.cholesky(pulls @ pulls.T + prior)).T
-    return replace(curve, shifts=_rounded(shifts), errors=tuple(map(_rounded, errors)))
+    shapes = list(np.eye(len(shares))[-1 if is_ordered else 0 :])
+    if is_ordered:
+        middles = (shares.cumsum() - shares / 2)[:-1] / (shares[:-1].sum() or 1)
+        shapes.append(np.append(ndtri(middles.clip(0.01, 0.99)), 0))
+    centred = [shape - shape @ shares for shape in shapes]
+    return [each / np.sqrt(each**2 @ shares) for each in centred if each**2 @ shares > 0.02]
 
 
 def _rounded(values: Floats) -> tuple[float, ...]:
