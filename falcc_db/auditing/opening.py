@@ -8,7 +8,7 @@ from falcc_db.auditing.question import Question, fitting_model, stored_model
 from falcc_db.database.registry import Registry, Stored
 from falcc_db.files.columns import Readings, as_view, for_scoring, for_training, with_others
 from falcc_db.files.file import File
-from falcc_db.files.notation import Notation
+from falcc_db.files.notation import Notation, name_key
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column, Kind, ascii_lower
 from falcc_db.sources.source import open_source
@@ -56,6 +56,8 @@ def read_for_models(file: File, models: Sequence[Model], question: Question) -> 
     kind = LABEL_KINDS.get(label.classes.dtype.kind, "text")
     values = label.values if kind == "text" else ()
     groups = (c for c in models[0].groups.columns if not wanted or ascii_lower(c.name) in wanted)
+    if question.outcome and not wanted:  # Outcomes can be judged without the groups.
+        groups = (c for c in groups if name_key(c.name) in map(name_key, file.names.values()))
     known = [column for model in models for column in model.columns]
     known += [column for column in groups if question.observed([column.name])]
     for name in filter(None, [question.decision, question.outcome]):

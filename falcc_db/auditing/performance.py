@@ -1,6 +1,7 @@
 """Whether a model still works: what happened, beside what training expects of the same people."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -51,15 +52,10 @@ class Performance:
         state = arrivals(sums.due, sums.known).loc[segments]
         self._is_open = state.is_open.to_numpy(bool)
         expected, self._is_measured, self._has_group = expectations(counts, model, model_of)
-        self._outcomes = Outcomes(
-            *(
-                each.to_numpy(float, na_value=np.nan)
-                for each in (counts.log_odds, counts.weight_sum, counts.weight_squares)
-            ),
-            counts.turned_out.to_numpy(float, na_value=np.nan),
-            state.arrived.to_numpy(float),
-            expected,
-        )
+        numbers = counts[["log_odds", "weight_sum", "weight_squares", "turned_out"]]
+        bands, weights, squares, turned_out = numbers.to_numpy(float, na_value=np.nan).T
+        arrived = state.arrived.to_numpy(float)
+        self._outcomes = Outcomes(bands, weights, squares, turned_out, arrived, expected)
 
     def frame(self, segments: list[str], confidence: float) -> pd.DataFrame:
         """The risk of a false alarm is that of a year of monthly checks.
@@ -69,7 +65,7 @@ class Performance:
         counts, risk = self.counts, (1 - confidence) / 3 / 2
         everyone, *groups = by_group(counts[counts.in_whole], self._attributes)
         in_segment = counts.groupby("segment").groups
-        parts = [(*everyone, None, CHECKS_A_YEAR)]
+        parts: list[tuple[str, str, Any, str | None, int]] = [(*everyone, None, CHECKS_A_YEAR)]
         tests = max(CHECKS_A_YEAR, len(segments))
         parts += [(EVERYONE, EVERYONE, in_segment.get(s, []), s, tests) for s in segments]
         parts += [(*each, None, CHECKS_A_YEAR * len(groups)) for each in groups]

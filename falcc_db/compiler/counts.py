@@ -39,8 +39,12 @@ class Measures:
     """SQL about the source's row for that probability, unless it is the first model's."""
 
     def __or__(self, other: "Measures") -> "Measures":
-        parts = ("keys", "values", "sums")
-        return replace(self, **{p: {**getattr(self, p), **getattr(other, p)} for p in parts})
+        return replace(
+            self,
+            keys={**self.keys, **other.keys},
+            values={**self.values, **other.values},
+            sums={**self.sums, **other.sums},
+        )
 
 
 def counts_sql(

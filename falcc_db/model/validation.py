@@ -88,6 +88,10 @@ def _baseline_fits(baseline: Baseline, model: Model) -> bool:
             and all(map(_averages_fit, each.scorers, model.scorers))
             for each in baseline.for_reasons
         )
+        and all(
+            {len(each) for each in (c.shifts, *c.errors)} == {len(c.knots) + len(c.groups)}
+            for c in (baseline.risks.curves if baseline.risks else ())
+        )
     )
 
 

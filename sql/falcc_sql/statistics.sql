@@ -215,7 +215,9 @@ SELECT
     $good_value AS rate_of,
     CASE WHEN stated IS NOT NULL THEN $good_value END AS favorable_value,
     CASE WHEN $has_outcomes THEN CAST(with_outcome AS BIGINT) END AS with_outcome,
-    CASE WHEN NOT is_one_sided THEN (tp + tn) / NULLIF(tp + fp + fn + tn, 0) END AS accuracy,
+    CASE WHEN NOT is_one_sided OR with_outcome = decided
+        THEN (tp + tn) / NULLIF(tp + fp + fn + tn, 0)
+    END AS accuracy,
     tpr AS true_positive_rate,
     fpr AS false_positive_rate,
     CASE WHEN tpr IS NOT NULL THEN fn / (tp + fn) END AS false_negative_rate,

@@ -1,7 +1,6 @@
 """Whether a model still works, judged by outcomes that only the approved have."""
 
 from functools import cache
-from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -14,11 +13,10 @@ from sklearn.metrics import roc_auc_score
 import falcc_db
 from benchmarks import decay
 from falcc_db.cli import main
-from falcc_db.datasets import make_loans
 from tests.audit.building import audited, serve, store
+from tests.formats.pinned import FORMATS, unpacked
 
 LEVEL = decay.LEVELS["10% bad"]
-FORMATS = Path(__file__).parents[1] / "formats"
 
 
 @cache
@@ -102,8 +100,9 @@ def test_errors_are_absent_when_no_declined_person_has_an_outcome(conn):
     for table in (rows, rows[rows.is_loan]):
         conn.register("t", table)
         found = audited(conn, outcome="bad")
-        errors = found.rates.filter(regex="accuracy|tive_rate|odds|opportunity|equality")
-        assert errors.shape[1] == 7
+        errors = found.rates.filter(regex="tive_rate|odds|opportunity|equality")
+        assert errors.shape[1] == 6
+        assert found.rates.accuracy.isna().all() == (table is rows)
         assert errors.isna().all(axis=None)
         assert "Error rates and their biases are left out" in str(found)
         assert found.performance.verdict[0] == "holds"
@@ -169,15 +168,15 @@ def test_few_people_get_no_figures_and_a_group_that_training_never_saw_no_verdic
     assert months.outcome_rate.isna()["2025-01"]
 
 
-@pytest.mark.parametrize("release", ["1", "2"])
-def test_an_earlier_format_says_what_it_cannot_judge(conn, release):
-    old = falcc_db.load(FORMATS / release / "default.json")
-    store(conn, old)
-    rows = make_loans(1_000, seed=3)
-    conn.register("t", rows)
-    found = falcc_db.audit(conn, "t", outcome="approved", favorable=True)
+@pytest.mark.parametrize("number", FORMATS)
+def test_an_earlier_format_says_what_it_cannot_judge(tmp_path, number):
+    (tmp_path / "a.duckdb").write_bytes(unpacked(number, "loans.duckdb.gz"))
+    with duckdb.connect(tmp_path / "a.duckdb") as conn:
+        conn.execute("CREATE VIEW t AS SELECT *, id % 3 > 0 AS repaid FROM applicants")
+        found = falcc_db.audit(conn, "t", outcome="repaid", favorable=True)
     whole = found.performance.iloc[0]
     assert (whole.verdict, whole.note) == ("too little data", "not measured in training")
-    assert whole.outcome_rate == pytest.approx(rows.approved.mean(), abs=0.01)
-    assert (whole.auc > 0.7) == (release == "2")
+    assert whole.outcome_rate == pytest.approx(2 / 3, abs=0.1)
+    assert pd.notna(whole.auc) == (number == 2)
+    assert "(PERFORMANCE: TOO LITTLE DATA)" in str(found).splitlines()[0]
     assert "train again" in str(found)

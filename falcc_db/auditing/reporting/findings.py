@@ -37,7 +37,7 @@ def answers(found: Measurements) -> list[Answer]:
 
 def _on_fairness(found: Measurements) -> list[Answer]:
     gap = Answer("Is there a gap?", about_gaps(found), "Impact", found.impact)
-    if found.favorable is None:
+    if found.favorable is None or not found.attributes:
         return [gap]
     # A model's use of the group is counted, not tested, so it has no verdict to show.
     treatment = "" if found.basis.turning else found.treatment

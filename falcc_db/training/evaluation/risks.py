@@ -102,7 +102,7 @@ class _Regression:
             bins[column.name] = np.concatenate(each)[self._is_known].astype(np.uint16)
             missed = np.bincount(bins[column.name], misses, len(shares))
             found = _shapes(shares, is_ordered=column.kind != "text")
-            shapes += [(abs(shape @ missed), column.name, TILT * shape) for shape in found]
+            shapes += [(abs(float(shape @ missed)), column.name, TILT * shape) for shape in found]
         shapes = sorted(shapes, key=lambda each: -round(each[0], 6))[:MOST_TILTS]
         added = np.column_stack([terms, *(shape[bins[name]] for _, name, shape in shapes)])
         sizes = self._fit(added, self._odds)[0][terms.shape[1] :]
