@@ -23,10 +23,10 @@ falcc__named AS (
             ELSE array_to_string(group_key, ', ')
         END AS group_name,
         -- Errors cannot be counted if one decision leads to an outcome under a tenth as often as the
-        -- other does, or never.
+        -- other does. Nor can their rates, if the table has outcomes for only one.
         10 * LEAST((fn + tn) * rate, (tp + fp) * (1 - rate))
-            < GREATEST((fn + tn) * rate, (tp + fp) * (1 - rate))
-            OR (tp + fp + fn + tn > 0 AND LEAST(MAX(fn + tn) OVER (), MAX(tp + fp) OVER ()) = 0)
+            < GREATEST((fn + tn) * rate, (tp + fp) * (1 - rate)) AS is_skewed,
+        is_skewed OR (tp + fp + fn + tn > 0 AND LEAST(MAX(fn + tn) OVER (), MAX(tp + fp) OVER ()) = 0)
             AS is_one_sided
     FROM falcc__tallies
     CROSS JOIN (SELECT list_transform($references, lambda falcc__given: lower(falcc__given)) AS wanted)
@@ -215,9 +215,7 @@ SELECT
     $good_value AS rate_of,
     CASE WHEN stated IS NOT NULL THEN $good_value END AS favorable_value,
     CASE WHEN $has_outcomes THEN CAST(with_outcome AS BIGINT) END AS with_outcome,
-    CASE WHEN NOT is_one_sided OR with_outcome = decided
-        THEN (tp + tn) / NULLIF(tp + fp + fn + tn, 0)
-    END AS accuracy,
+    CASE WHEN NOT is_skewed THEN (tp + tn) / NULLIF(tp + fp + fn + tn, 0) END AS accuracy,
     tpr AS true_positive_rate,
     fpr AS false_positive_rate,
     CASE WHEN tpr IS NOT NULL THEN fn / (tp + fn) END AS false_negative_rate,

@@ -102,7 +102,7 @@ def test_errors_are_absent_when_no_declined_person_has_an_outcome(conn):
         found = audited(conn, outcome="bad")
         errors = found.rates.filter(regex="tive_rate|odds|opportunity|equality")
         assert errors.shape[1] == 6
-        assert found.rates.accuracy.isna().all() == (table is rows)
+        assert found.overall.accuracy.isna().all() == (table is rows)
         assert errors.isna().all(axis=None)
         assert "Error rates and their biases are left out" in str(found)
         assert found.performance.verdict[0] == "holds"
