@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 INSTALLED_DEV := .venv/installed-dev
+INSTALLED_DOCS := .venv/installed-docs
 
-.PHONY: demo test lint format
+.PHONY: demo test lint format docs
 
 demo: $(INSTALLED)
 	$(BIN)/falcc-db demo
@@ -25,6 +26,13 @@ format: $(INSTALLED_DEV)
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
+# Every warning is an error, so a broken link or anchor fails. The reference comes from the code,
+# which Sphinx does not watch, so each build starts afresh.
+docs: $(INSTALLED_DOCS)
+	rm -rf site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . site
+	@echo "Open site/index.html"
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
@@ -34,4 +42,8 @@ $(INSTALLED): pyproject.toml | $(BIN)/pip
 
 $(INSTALLED_DEV): pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ $(INSTALLED)
+
+$(INSTALLED_DOCS): pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[docs]'
 	touch $@ $(INSTALLED)

@@ -1,10 +1,12 @@
 """falcc-db demo"""
 
+import os
 import shlex
 import sys
 from pathlib import Path
 
 import click
+import pandas as pd
 
 import falcc_db
 from falcc_db.atomic import replacing
@@ -14,6 +16,7 @@ from falcc_db.engines.duckdb.engine import open_file
 from falcc_db.engines.urls import local_file
 
 HISTORY, APPLICANTS = 20_000, 5_000
+FIRST_AUDIT = "--decision approved --favorable true --sensitive sex --html report.html"
 HEADLINE = (
     "SELECT id, sex, income, debt_ratio, falcc_predict(*) AS approved FROM applicants LIMIT 5"
 )
@@ -37,17 +40,30 @@ ORDER BY 1 ASC
     help="The database to create.  [default: demo.duckdb, or the next free name]",
 )
 def demo(db: Path | None) -> None:
-    """Train on generated loans, deploy, and score in SQL."""
+    """Train on generated loans, deploy, and score in SQL.
+
+    It leaves a database with the tables history, applicants and outcomes, and the model. Beside it,
+    a CSV file of the same name holds the past decisions, for a first audit.
+    """
     number = 1
     while db is None:
         free = Path("demo.duckdb" if number == 1 else f"demo-{number}.duckdb")
-        db, number = None if free.exists() else free, number + 1
-    if local_file(db).exists():
-        raise click.ClickException(f"{db} exists, and the demo replaces no file. Name another.")
+        is_taken = free.exists() or free.with_suffix(".csv").exists()
+        db, number = None if is_taken else free, number + 1
+    csv = local_file(db).with_suffix(".csv")
+    for path in filter(Path.exists, [local_file(db), csv]):
+        raise click.ClickException(f"{path} exists, and the demo replaces no file. Name another.")
+    loans = make_loans(HISTORY + APPLICANTS)
+    history, later = loans[:HISTORY], loans[HISTORY:]
+    days = pd.Timestamp("2025-01-01") + pd.to_timedelta(later.id % 90, "D")
+    tables = {
+        "history": history,
+        "applicants": later.drop(columns="approved").assign(applied_on=days.dt.date),
+        "outcomes": later[["id"]].assign(repaid=later.approved),
+    }
     with replacing(db) as scratch, open_file(str(scratch), read_only=False) as conn:
-        loans = make_loans(HISTORY + APPLICANTS)
-        conn.from_df(loans[:HISTORY]).create("history")
-        conn.from_df(loans[HISTORY:].drop(columns="approved")).create("applicants")
+        for name, rows in tables.items():
+            conn.from_df(rows).create(name)
         with showing_progress():
             model = falcc_db.train(
                 conn,
@@ -62,7 +78,8 @@ def demo(db: Path | None) -> None:
         echo_table(conn.sql(HEADLINE).df())
         click.echo("\nApproval rates. The past decisions look fair overall, and are not:\n")
         echo_table(conn.sql(RATES).df())
+    history.to_csv(csv, index=False, mode="x")
     click.echo(
-        f"\nOpen {db} in any DuckDB client, or try:\n"
-        f"  {shlex.join([sys.argv[0], 'audit', 'applicants', '--db', str(db)])}"
+        f"\nOpen {db} in any DuckDB client, or audit the past decisions:\n"
+        f"  {shlex.join([sys.argv[0], 'audit', os.path.relpath(csv)])} {FIRST_AUDIT}"
     )
