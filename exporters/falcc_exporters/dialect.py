@@ -8,6 +8,7 @@ from typing import ClassVar, TypeAlias
 import sqlglot
 from sqlglot import exp
 
+from falcc_exporters.arrays import Floats
 from falcc_exporters.scorer import pairwise
 
 Constant: TypeAlias = bool | int | float | str | None
@@ -24,8 +25,8 @@ class Dialect(ABC):
     """What ends a subquery whose columns must not be computed again wherever they are read."""
     barrier: ClassVar[str] = ""
     """What follows a query's last step, so that a caller's aggregate cannot merge the steps."""
-    casts_cheaply: ClassVar[bool] = False
-    """Whether casting a number several times costs less than a step that names the result."""
+    never_overflows: ClassVar[bool] = False
+    """Whether arithmetic and `least_form` take any double without an error, even NaN."""
     casts_any_text: ClassVar[bool] = False
     """Whether a cast makes up a value for a text that spells none, and gives no error or NULL."""
 
@@ -153,6 +154,14 @@ class Dialect(ABC):
     def among(self, value: str, values: Sequence[Constant]) -> str:
         return f"{value} IN ({self.literals(values)})" if values else "FALSE"
 
+    def all_between(self, bounds: Mapping[str, tuple[float, float]]) -> str:
+        """Whether each double is within its bounds, and so is not NaN. This may be NULL for no."""
+        tests = [
+            f"{number} BETWEEN {self.beside_double(low)} AND {self.beside_double(high)}"
+            for number, (low, high) in bounds.items()
+        ]
+        return pairwise(tests, "({} AND {})".format)
+
     def match(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
         """The result for the key that equals `value`, or NULL."""
         branches = (
@@ -170,7 +179,6 @@ class Dialect(ABC):
         return self.match_once(index, range(len(results)), results)
 
     def choose(self, index: str, expressions: Sequence[str]) -> str:
-        """The expression at `index`, from 0. The index is computed once if the engine can do so."""
         return self.case(index, expressions)
 
     def case(self, index: str, expressions: Sequence[str]) -> str:
@@ -179,7 +187,7 @@ class Dialect(ABC):
         return f"CASE {index} {' '.join(branches)} END"
 
     def let(self, values: Sequence[str], body: Callable[[Sequence[str]], str]) -> str:
-        """`body` of the values, which are computed once each if the engine has a way to."""
+        """`body` of the values. It only matters where values are written out in place."""
         return body(values)
 
     def apart(self, value: str) -> str:
@@ -196,6 +204,25 @@ class Dialect(ABC):
             return add_up([*products, self.double(offset)])
 
         return self.cast(self.least(list(map(form, slopes, offsets))), "BIGINT")
+
+    def interpolate(
+        self, score: str, member: str, knots: Floats, slopes: Floats, levels: Sequence[float]
+    ) -> str:
+        """The score on the member's map, which joins the `levels` at its `knots` by `slopes`."""
+
+        def search(given: Sequence[str], first: int = 0, last: int = len(levels) - 2) -> str:
+            score, member = given
+            if first < last:
+                middle = (first + last) // 2
+                end = self.pick(member, knots[:, middle + 1].tolist())
+                below, above = search(given, first, middle), search(given, middle + 1, last)
+                return f"CASE WHEN {score} <= {end} THEN {below} ELSE {above} END"
+            start, slope = (self.pick(member, each[:, first].tolist()) for each in (knots, slopes))
+            low, high = float(levels[first]), float(levels[first + 1])
+            rise = self.product(f"({score} - {start})", slope)
+            return self.clip(f"{self.double(low)} + {rise}", low, high)
+
+        return self.let([score, member], search)
 
     @abstractmethod
     def union_over(self, count: int, body: Callable[[str], str]) -> str:

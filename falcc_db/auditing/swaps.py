@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ from falcc_db.auditing.people import People
 from falcc_db.auditing.ranking import Ranking
 from falcc_db.compiler.decision import Decision
 from falcc_db.compiler.inputs import ROW, label_index_sql
-from falcc_db.compiler.program import Program, nest
+from falcc_db.compiler.program import nest, written
+from falcc_db.compiler.values import Read, Value, in_steps
 from falcc_db.database.registry import Stored
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column
@@ -53,16 +55,20 @@ def performance_of(versions: Sequence[Stored], people: People, swaps: pd.DataFra
 def _aucs(models: Sequence[Model], people: People) -> list[float]:
     """Rank the people whom both decide, in their database. Format 1 has no probability to rank."""
     whole = people.population.whole
-    program, aucs = Program(whole.dialect), []
-    decisions = [Decision(model, program, f"{n}_") for n, model in enumerate(models)]
-    both = " AND ".join(f"{each.decision} IS NOT NULL" for each in decisions)
+    decisions = [Decision.of(model, whole.dialect, f"{n}_") for n, model in enumerate(models)]
+
+    def ranked(decision: Decision, read: Read) -> str:
+        both = " AND ".join(f"{read(each.decision)} IS NOT NULL" for each in decisions)
+        return f"CASE WHEN {both} THEN {read(decision.probability)} END"
+
+    aucs = []
     for model, decision in zip(models, decisions, strict=True):
-        score = program.let("ranked", "DOUBLE", f"CASE WHEN {both} THEN {decision.probability} END")
-        rows = f"({nest(program.steps([score]), whole.table, whole.dialect, kept=f'{ROW}.*')})"
+        score = Value.of("ranked", "DOUBLE", partial(ranked, decision))
+        rows = f"({nest(written(in_steps([score])), whole.table, whole.dialect, kept=f'{ROW}.*')})"
         found = {}
         if model.levels:
             source, scored = replace(people.source, narrowed=rows), replace(whole, table=rows)
             outcome = label_index_sql(model.label, str(whole.outcome), whole.dialect)
-            found = Ranking(source, scored, Column(score, "number")).aucs((), outcome)
+            found = Ranking(source, scored, Column(score.name, "number")).aucs((), outcome)
         aucs.append(found.get((), np.nan))
     return aucs

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from falcc_db.compiler.decision import Decision
 from falcc_db.compiler.inputs import Inputs, first_known, label_index_sql
 from falcc_db.compiler.population import HAS_INPUTS, Population
-from falcc_db.compiler.program import Program, Step, listed, nest
+from falcc_db.compiler.program import Step, listed, nest, written
+from falcc_db.compiler.values import Read, Value, in_steps
 from falcc_db.model.baseline import Distribution
 from falcc_db.model.model import Model
 from falcc_db.profile.missing import MISSING
@@ -64,27 +65,25 @@ def counts_sql(
     weights and their squares, and a `complaint` if its rows cannot be audited.
     """
     dialect, weight = population.dialect, population.weight
-    program, no_number = Program(dialect), dialect.cast("NULL", "INTEGER")
-    decisions = [Decision(model, program, f"{n}_") for n, model in enumerate(models)]
-    decided = {f"decision_{n}": each.decision for n, each in enumerate(decisions)}
-    added = dict(measures.sums)
+    no_number, added = dialect.cast("NULL", "INTEGER"), dict(measures.sums)
+    decisions = [Decision.of(model, dialect, f"{n}_") for n, model in enumerate(models)]
+    values = {f"decision_{n}": each.decision for n, each in enumerate(decisions)}
     if measures.bands:
-        sql = measures.probability or decisions[0].if_decided(decisions[0].probability)
-        chance = program.let("chance", "DOUBLE", dialect.as_double(sql))
-        inner = dialect.clip(chance, 1e-6, 1 - 1e-6)
-        band = f"FLOOR({measures.bands} * LN({inner} / (1 - {inner})))"
-        decided["band"] = program.let("band", "DOUBLE", f"CASE WHEN {chance} >= 0 THEN {band} END")
-        added["predicted"] = f"{WEIGHT} * {chance}"
+        chance = Value.of(
+            "chance",
+            "DOUBLE",
+            lambda read: dialect.as_double(measures.probability or read(decisions[0].probability)),
+        )
+        values["band"] = _band(chance, measures.bands, dialect)
+        added["predicted"] = f"{WEIGHT} * {chance.name}"
     elif decisions:
-        first = decisions[0]
-        has_inputs = program.let("is_logged", "BOOLEAN", population.flag(HAS_INPUTS))
-        place = f"CASE WHEN {first.is_placed} AND {has_inputs} THEN {first.region} END"
-        decided["region"] = program.let("place", "INTEGER", place)
+        values["region"] = _region(decisions[0], population)
+    decided = {key: value.name for key, value in values.items()}
     texts = {"given": population.decision, "truth": population.outcome}
     keys = {name: sql for name, sql in texts.items() if sql} | dict(measures.keys)
     read = {f"falcc__{name}": sql for name, sql in keys.items()}
     read |= population.segment_keys | population.group_keys
-    first_step, *later = program.steps(decided.values()) or [{}]
+    first_step, *later = written(in_steps(values.values())) or [{}]
     first_step = {**first_step, **read, **measures.values, WEIGHT: weight or dialect.double(1)}
     usable = f"CASE WHEN {WEIGHT} BETWEEN 0 AND {dialect.double(LARGEST)} THEN {WEIGHT} END"
     sums = {
@@ -111,6 +110,26 @@ def counts_sql(
         sums=listed(sums | {"weighed": f"COUNT({usable if weight else '*'})"}),
         rows=nest([first_step, *later], population.rows, dialect, where=where),
     )
+
+
+def _band(chance: Value, bands: int, dialect: Dialect) -> Value:
+    def write(read: Read) -> str:
+        inner = dialect.clip(read(chance), 1e-6, 1 - 1e-6)
+        band = f"FLOOR({bands} * LN({inner} / (1 - {inner})))"
+        return f"CASE WHEN {read(chance)} >= 0 THEN {band} END"
+
+    return Value.of("band", "DOUBLE", write)
+
+
+def _region(decision: Decision, population: Population) -> Value:
+    """The region, or NULL for a row whose inputs give no basis for one or were not logged."""
+    is_logged = Value.of("is_logged", "BOOLEAN", lambda _: population.flag(HAS_INPUTS))
+
+    def write(read: Read) -> str:
+        is_known = f"{decision.reading.is_placed(read)} AND {read(is_logged)}"
+        return f"CASE WHEN {is_known} THEN {read(decision.region)} END"
+
+    return Value.of("place", "INTEGER", write)
 
 
 def class_sql(label: Label, text: str, what: str, dialect: Dialect) -> tuple[str, str]:

@@ -3,22 +3,24 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from falcc_db.compiler.decision import Decision
 from falcc_db.compiler.inputs import first_known
+from falcc_db.compiler.reading import Reading
+from falcc_db.compiler.values import Read
 from falcc_db.model.factors import MISSING, SIDES, Factor
+from falcc_db.schema.columns import Column
 from falcc_db.schema.reading import Fault
 from falcc_exporters.dialect import Dialect
 
 
 def direction_sql(
-    decision: Decision, number: int, named: Mapping[Any, str], low: str, high: str
+    reading: Reading, column: Column, named: Mapping[Any, str], low: str, high: str, read: Read
 ) -> str:
-    """For the model's column of that number. `low` and `high` bound its ordinary values."""
-    dialect, column, inputs = decision.dialect, decision.model.features[number], decision.inputs
+    """`low` and `high` bound the column's ordinary values."""
+    dialect, inputs = reading.dialect, reading.inputs(read)
     if column.kind == "text":
         missing = None if Fault.of_missing(column) == Fault.RARE else MISSING
         return inputs.lookup(column, list(named.values()), other=None, missing=missing)
-    value, fault = inputs.raw(column), decision.faults[number]
+    value = inputs.trusted(column).sql
     found = [dialect.match(value, list(named), list(named.values()))] if named else []
     if column.kind in SIDES:
         below, above = map(dialect.text, SIDES[column.kind])
@@ -26,7 +28,8 @@ def direction_sql(
             f"CASE WHEN {value} < {low} THEN {below} WHEN {value} > {high} THEN {above} END"
         )
     checks = [f"WHEN {value} IS NULL THEN {dialect.text(MISSING)}"] * column.has_missing
-    if decision.model.on_unknown == "decide":
+    if reading.model.on_unknown == "decide":
+        fault = reading.given(read).by_fault(column, range(len(Fault)))
         checks.append(f"WHEN {fault} = {int(Fault.MISSING)} THEN {dialect.text(MISSING)}")
         checks.append(f"WHEN {fault} > 0 THEN NULL")
     return (

@@ -64,16 +64,10 @@ class Inputs:
             return self.as_it_is(column)
         return Operand(self.dialect.nan_as_null(self.raw(column)), has_missing=True)
 
-    def cleaned(self, column: Column) -> Operand:
-        """The value of any row, with spellings resolved and the neutral rule applied."""
-        if column.kind == "text":
-            missing = None if column.has_missing else column.other
-            sql = self.lookup(column, column.categories, other=column.other, missing=missing)
-        else:
-            typical = self.dialect.double(column.typical)
-            trusted = self.trusted(column).sql
-            sql = f"CASE WHEN {self.is_plain(column)} THEN {trusted} ELSE {typical} END"
-        return Operand(sql, column.has_missing)
+    def cleaned(self, column: Column) -> str:
+        """The number of any row, with the neutral rule applied."""
+        trusted, typical = self.trusted(column).sql, self.dialect.double(column.typical)
+        return f"CASE WHEN {self.is_plain(column)} THEN {trusted} ELSE {typical} END"
 
     def is_plain(self, column: Column) -> str:
         """Whether the value can be used just as it is. This may be NULL for no."""
@@ -102,12 +96,6 @@ class Inputs:
         if column.kind == "text" and column.marks:
             return f"({self._is_null(column)} OR {self._is_mark(column)})"
         return self._is_null(column)
-
-    def is_stated(self, column: Column) -> str:
-        """Whether a text is neither NULL nor a mark. A known one is not folded to find that out."""
-        if not column.marks:
-            return self.is_given(column)
-        return f"{self.lookup(column, [1] * len(column.categories), 1, 0)} = 1"
 
     def is_given(self, column: Column) -> str:
         """Whether the value is not NULL."""
@@ -142,27 +130,26 @@ class Inputs:
         exact = [dialect.match(value, column.categories, results)] if results else []
         return first_known(exact + fallbacks)
 
-    def fault(self, column: Column) -> str:
-        """The value's Fault, as its number."""
-        missing = int(Fault.of_missing(column))
-        if not column.is_categorical:
-            return (
-                f"CASE WHEN {self.is_plain(column)} THEN 0"
-                f" WHEN {self.is_missing(column)} THEN {missing}"
-                f" WHEN {self.is_between(column, -LARGEST, LARGEST)} THEN {int(Fault.OUT_OF_RANGE)}"
-                f" ELSE {int(Fault.INFINITE)} END"
-            )
-        other = int(Fault.UNSEEN if column.sensitive else Fault.RARE)
-        return self.lookup(column, [0] * len(column.categories), other, missing)
+    def by_fault(self, column: Column, results: Sequence[Constant]) -> str:
+        """The result at the number of the value's Fault."""
+        missing = results[Fault.of_missing(column)]
+        if column.is_categorical:
+            other = results[Fault.UNSEEN if column.sensitive else Fault.RARE]
+            return self.lookup(column, [results[0]] * len(column.categories), other, missing)
+        literal = self.dialect.literal
+        return (
+            f"CASE WHEN {self.is_plain(column)} THEN {literal(results[0])}"
+            f" WHEN {self.is_missing(column)} THEN {literal(missing)}"
+            f" WHEN {self.is_between(column, -LARGEST, LARGEST)}"
+            f" THEN {literal(results[Fault.OUT_OF_RANGE])}"
+            f" ELSE {literal(results[Fault.INFINITE])} END"
+        )
 
-    def has_basis(self, columns: Sequence[Column]) -> str:
-        """Whether no ordinary column of these makes the model abstain. NULL stands for no."""
-        checks = [
-            self.is_stated(column) if column.kind == "text" else self.is_plain(column)
-            for column in columns
-            if column.kind != "text" or Fault.of_missing(column) == Fault.MISSING
-        ]
-        return all_of(checks)
+    def are_plain(self, columns: Sequence[Column]) -> str:
+        """Whether `is_plain` holds for all these ordinary numbers. This may be NULL for no."""
+        required = {self.as_it_is(c).sql: c.bounds for c in columns if not c.has_missing}
+        checks = [self.dialect.all_between(required)] if required else []
+        return all_of(checks + [self.is_plain(column) for column in columns if column.has_missing])
 
     def type_refusals(self, columns: Sequence[Column]) -> dict[str, str]:
         """SQL for an error message, by the condition that a column has the wrong type."""
@@ -191,16 +178,20 @@ class CodedInputs(Inputs):
         """A number stays as it is. A text becomes its position among the categories, which are
         followed by one position for any other text and one for a missing text."""
         if column.kind != "text":
-            return inputs.trusted(column).sql if column.has_missing else inputs.raw(column)
+            return inputs.raw(column) if _is_opaque(column) else inputs.trusted(column).sql
         known = len(column.categories)
         return inputs.lookup(column, range(known), other=known, missing=known + 1)
 
     def raw(self, column: Column) -> str:
+        is_safe = column.has_missing or _is_opaque(column)
+        return self._converted(column) if is_safe else super().raw(column)
+
+    def _converted(self, column: Column) -> str:
         return self.reference(column.name)
 
     def trusted(self, column: Column) -> Operand:
         if column.kind != "text":
-            return Operand(self.raw(column), column.has_missing)
+            return self.as_it_is(column)
         missing = None if column.has_missing else column.other
         return Operand(self.raw(column), False, (*column.categories, column.other, missing))
 
@@ -221,7 +212,10 @@ class CodedInputs(Inputs):
     def is_given(self, column: Column) -> str:
         return f"{self.raw(column)} <= {len(column.categories)}"
 
-    is_stated = is_given
+
+def _is_opaque(column: Column) -> bool:
+    """Every row tests a sensitive number, so its code keeps NaN from the planner once for all."""
+    return column.sensitive and not column.has_missing
 
 
 def source_inputs(dialect: Dialect) -> Inputs:

@@ -10,6 +10,8 @@ from falcc_exporters import simplify
 from falcc_exporters.scorer import Scorer, splits
 
 Pass = Callable[[Model], Model]
+SMALL_SCORER = 150
+"""In splits. Beside a larger scorer the region costs little, and is not worth a second copy."""
 
 
 def require_compilable(model: Model) -> None:

@@ -1,38 +1,41 @@
 """A row's region and group, in SQL."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from falcc_db.compiler.inputs import Inputs, first_known
 from falcc_db.model.groups import Groups
-from falcc_db.model.model import Model
 from falcc_db.model.regions import REACH, Axis, Regions
 from falcc_db.schema.columns import Column, Value
 from falcc_db.schema.reading import Fault
 from falcc_exporters.dialect import Constant, Dialect, add_up
-from falcc_exporters.expression import Operand
+from falcc_exporters.limits import last_passing
 
 DENSE_COMBINATIONS = 512
 
 
-def point_sql(model: Model, inputs: Inputs, numbers: Mapping[str, Operand]) -> list[str]:
-    """The row's coordinates. `numbers` holds the operands of the columns that are not text."""
-    columns = {column.name: column for column in model.columns}
-    return [
-        _number_coordinate(axis, numbers[axis.column], inputs.dialect)
-        if axis.category is None
-        else _text_coordinate(axis, columns[axis.column], inputs)
-        for axis in model.regions.axes
-    ]
-
-
-def _number_coordinate(axis: Axis, operand: Operand, dialect: Dialect) -> str:
+def coordinate_sql(axis: Axis, column: Column, inputs: Inputs) -> str:
+    """The twin of `Axis.place`, for a value that has a basis or follows the neutral rule."""
+    if axis.category is not None:
+        return _text_coordinate(axis, column, inputs)
+    dialect, operand = inputs.dialect, inputs.trusted(column)
     origin = dialect.double(axis.origin)
     value = f"COALESCE({operand.sql}, {origin})" if operand.has_missing else operand.sql
-    steps = dialect.scaled(value, axis.origin, axis.scale)
-    return dialect.floor(dialect.clip(steps, -axis.reach, axis.reach))
+    steps = dialect.floor(dialect.scaled(value, axis.origin, axis.scale))
+    if not axis.scale:
+        return steps
+    # Comparing the value itself is cheaper than clipping its steps, and often needless.
+    scale, reach = abs(axis.scale), math.copysign(axis.reach, axis.scale)
+    low = last_passing(lambda x: (x - axis.origin) * scale < -axis.reach, axis.origin)
+    high = last_passing(lambda x: (x - axis.origin) * scale <= axis.reach, axis.origin)
+    possible, ends = (*column.bounds, column.typical), []
+    if low is not None and low >= min(possible):
+        ends.append(f"WHEN {value} <= {dialect.beside_double(low)} THEN {dialect.double(-reach)}")
+    if high is not None and high < max(possible):
+        ends.append(f"WHEN {value} > {dialect.beside_double(high)} THEN {dialect.double(reach)}")
+    return f"CASE {' '.join(ends)} ELSE {steps} END" if ends else steps
 
 
 def _text_coordinate(axis: Axis, column: Column, inputs: Inputs) -> str:
@@ -44,19 +47,16 @@ def _text_coordinate(axis: Axis, column: Column, inputs: Inputs) -> str:
 def region_sql(regions: Regions, point: Sequence[str], dialect: Dialect) -> str:
     """The nearest centroid, with each distance computed once.
 
-    Once the part that they all share is taken off, the squared distances are linear forms in whole
-    numbers. Each is multiplied by the number of regions and has its own number added, so that the
-    remainder of the least one names its region.
+    Once the first centroid's is taken off, the squared distances are linear forms in whole numbers.
+    Each is multiplied by the number of regions and has its own number added, so that the remainder
+    of the least one names its region.
     """
-    count = len(regions)
+    count, centroids = len(regions), np.array(regions.centroids, np.int64)
     if count == 1:
         return "0"
-    never_negative = len(regions.axes) * REACH**2
-    slopes = [[-2 * step * count for step in centroid] for centroid in regions.centroids]
-    offsets = [
-        (sum(step**2 for step in centroid) + never_negative) * count + number
-        for number, centroid in enumerate(regions.centroids)
-    ]
+    never_negative, squares = len(regions.axes) * (2 * REACH) ** 2, (centroids**2).sum(axis=1)
+    slopes = (2 * count * (centroids[0] - centroids)).tolist()
+    offsets = ((squares - squares[0] + never_negative) * count + np.arange(count)).tolist()
     return dialect.remainder(dialect.least_form(point, slopes, offsets), count)
 
 

@@ -1,28 +1,19 @@
-"""The one form into which a model is compiled: named, typed values that read one another.
+"""The one form into which a model is compiled: the values of its outputs.
 
 Engines only render a program: as one expression, as nested SELECTs, as assignments or as lambdas.
-Each rendering computes just the values that its results need.
+Each rendering computes just the values that the outputs need.
 """
 
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from falcc_db.compiler.inputs import ROW
+from falcc_db.compiler.values import Read, Value, by_name, in_steps
 from falcc_exporters.dialect import Dialect
 
 Step: TypeAlias = Mapping[str, str]
 """The SQL of some values by their names. They read only the row and the values of earlier steps."""
-
-_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\bfalcc__\w+""")
-"""This finds a value's name. It passes over quoted text whole, since that may be a user's."""
-
-
-@dataclass(frozen=True)
-class Value:
-    type: str
-    sql: str
 
 
 @dataclass(frozen=True)
@@ -36,59 +27,49 @@ class Exit:
 @dataclass
 class Program:
     dialect: Dialect
-    values: dict[str, Value] = field(default_factory=dict)
-    results: dict[str, str] = field(default_factory=dict)
-    """The SQL of each output column."""
+    outputs: Sequence[Value] = ()
     refusals: dict[str, str] = field(default_factory=dict)
     """SQL for an error message, by the condition that raises it before anything is computed."""
-    guard: str | None = None
-    """In a program with one result, the condition without which that result is NULL."""
-    shortcut: str | None = None
-    """In a program with one result, a cheaper value that is that result wherever it is not NULL."""
+    guard: Value | None = None
+    """In a program with one output, the condition without which that output is NULL."""
+    shortcut: Value | None = None
+    """In a program with one output, a cheaper value that is that output wherever it is not NULL."""
 
-    def let(self, stem: str, sql_type: str, sql: str) -> str:
-        """Add a value, and return the name by which later values and the results read it."""
-        self.values[name := f"falcc__{stem}"] = Value(sql_type, sql)
-        return name
+    @property
+    def results(self) -> dict[str, str]:
+        """The SQL of each output column, which reads the `steps`."""
+        return {output.name: output.sql for output in self.outputs}
 
-    def read_by(self, sql: str) -> list[str]:
-        """The names of the values that the SQL reads directly."""
-        return [token for token in dict.fromkeys(_TOKEN.findall(sql)) if token in self.values]
+    @property
+    def needed(self) -> list[Value]:
+        """The values that the outputs read directly."""
+        return list(dict.fromkeys(value for output in self.outputs for value in output.reads))
 
-    def steps(self, wanted: Iterable[str], known: Collection[str] = ()) -> list[Step]:
-        """The fewest steps that compute all that the `wanted` SQL reads, beyond the `known`."""
-        depths = dict.fromkeys(known, 0)
+    @property
+    def values(self) -> dict[str, Value]:
+        """Every value but the outputs, by its name."""
+        wanted = filter(None, [self.guard, self.shortcut, *self.needed])
+        return {value.name: value for step in in_steps(wanted) for value in step}
 
-        def depth_of(sql: str) -> int:
-            names = self.read_by(sql)
-            for name in names:
-                if name not in depths:
-                    depths[name] = 1 + depth_of(self.values[name].sql)
-            return max((depths[name] for name in names), default=0)
+    @property
+    def steps(self) -> list[Step]:
+        """All that the outputs need, for a program with no guard."""
+        return written(in_steps(self.needed))
 
-        return [
-            {name: value.sql for name, value in self.values.items() if depths.get(name) == depth}
-            for depth in range(1, 1 + depth_of(" ".join(wanted)))
-        ]
-
-    def procedure(self) -> list[Step | Exit]:
-        """The steps for the results, with each exit placed as early as it can be taken."""
-        exits = [Exit(f"({self.guard}) IS NOT TRUE", "NULL")] if self.guard else []
-        exits += [Exit(f"{self.shortcut} IS NOT NULL", self.shortcut)] if self.shortcut else []
+    def procedure(self, read: Read = by_name) -> list[Step | Exit]:
+        """The steps for the outputs, with each exit placed as early as it can be taken."""
+        exits = {}
+        if self.guard:
+            exits[self.guard] = Exit(f"{read(self.guard)} IS NOT TRUE", "NULL")
+        if self.shortcut:
+            exits[self.shortcut] = Exit(f"{read(self.shortcut)} IS NOT NULL", read(self.shortcut))
         procedure: list[Step | Exit] = []
-        known: list[str] = []
-        for each in exits:
-            steps = self.steps([each.condition], known)
-            known += [name for step in steps for name in step]
-            procedure += [*steps, each]
-        return [*procedure, *self.steps(self.results.values(), known)]
-
-    def expanded(self, sql: str, known: Collection[str] = ()) -> str:
-        """The SQL with each value written out wherever it is read, except the `known` ones."""
-        written: dict[str, str] = {}
-        for step in self.steps([sql], known):
-            written |= {name: f"({renamed(each, written)})" for name, each in step.items()}
-        return renamed(sql, written)
+        known: list[Value] = []
+        for value, way_out in exits.items():
+            steps = in_steps([value], known)
+            known += [each for step in steps for each in step]
+            procedure += [*written(steps, read), way_out]
+        return [*procedure, *written(in_steps(self.needed, known), read)]
 
     def accepting(self, refusals: Mapping[str, str], value: str = "TRUE") -> str:
         """SQL that raises the program's own refusals and these, and otherwise gives `value`."""
@@ -99,9 +80,8 @@ class Program:
         return "\n    ".join(["CASE", *branches, f"ELSE {value} END"]) if branches else value
 
 
-def renamed(sql: str, replacements: Mapping[str, str]) -> str:
-    """The SQL with other SQL in place of some values' names."""
-    return _TOKEN.sub(lambda token: replacements.get(token[0], token[0]), sql)
+def written(steps: Iterable[Iterable[Value]], read: Read = by_name) -> list[Step]:
+    return [{v.name: v.sql if read is by_name else v.write(read) for v in step} for step in steps]
 
 
 def listed(columns: Mapping[str, str]) -> str:

@@ -1,21 +1,26 @@
-"""The reasons for an unfavourable decision as values of a program: the twin of `model.reasons`."""
+"""The reasons for an unfavourable decision as values: the twin of `model.reasons`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from falcc_db.compiler.decision import Decision
 from falcc_db.compiler.directions import direction_sql, wording_sql
-from falcc_db.compiler.inputs import CodedInputs, label_index_sql
-from falcc_db.compiler.scores import score_sql
+from falcc_db.compiler.inputs import label_index_sql
+from falcc_db.compiler.reading import Maker, Reading, value
 from falcc_db.compiler.shortfalls import ScorerParts
+from falcc_db.compiler.turning import turning_sql
+from falcc_db.compiler.values import Read, Value, Write
 from falcc_db.model import reasons
 from falcc_db.model.directions import named_values, ordinary_range
+from falcc_db.model.model import Model
 from falcc_db.model.shortfalls import MOST_POINTS
-from falcc_exporters.dialect import add_up
+from falcc_exporters.dialect import Dialect, add_up
 
 
-def favorable_sql(decision: Decision, given: str, how_to_name_it: str) -> str:
-    """The favourable decision as 0 or 1. The program refuses a `given` text that does not fit."""
-    model, dialect = decision.model, decision.dialect
+def favorable_sql(
+    model: Model, dialect: Dialect, given: str, how_to_name_it: str
+) -> tuple[str, dict[str, str]]:
+    """The favourable decision as 0 or 1, and the refusals of a `given` text that does not fit."""
     stated = label_index_sql(model.label, given, dialect)
     first, second = model.label.values
     unknown = f"The favourable value of {model.label.name!r} must be {first!r} or {second!r}."
@@ -24,184 +29,165 @@ def favorable_sql(decision: Decision, given: str, how_to_name_it: str) -> str:
         messages[f"{given} IS NULL"] = reasons.ask_favorable(model, how_to_name_it)
     else:
         messages[f"{stated} <> {model.favorable}"] = reasons.other_favorable(model)
-    decision.program.refusals |= {when: dialect.text(text) for when, text in messages.items()}
-    return stated if model.favorable is None else str(model.favorable)
+    refusals = {when: dialect.text(text) for when, text in messages.items()}
+    return stated if model.favorable is None else str(model.favorable), refusals
 
 
-class ReasonCodes:
-    def __init__(self, decision: Decision, favorable: str) -> None:
-        """Nothing may have read the decision's score yet, since it will share the trees' leaves."""
-        self._decision, self._model, self._dialect = decision, decision.model, decision.dialect
-        let = self._let = decision.let
-        self._parts = [ScorerParts(decision, n) for n in range(len(self._model.scorers))]
-        decision.scores = [
-            let(f"score_{n}", "DOUBLE", p.score()) for n, p in enumerate(self._parts)
+class ReasonCodes(Maker):
+    def __init__(self, reading: Reading, favorable: str) -> None:
+        self._reading, self._dialect, model = reading, reading.dialect, reading.model
+        self._model, self._members = model, reasons.members_of(model)
+        self._parts = [ScorerParts(reading, number) for number in range(len(model.scorers))]
+        self.decision = Decision(reading, [part.score for part in self._parts])
+        self._favorable = self.let("favorable", "INTEGER", lambda _: favorable)
+        goods = (0, 1) if model.favorable is None else (model.favorable,)
+        self._baselines = [reasons.baseline_of(model, good) for good in goods]
+        self._shortfalls = [
+            [*map(ScorerParts.points, self._parts, reasons.shortfalls_of(model, baseline))]
+            for baseline in self._baselines
         ]
-        self._favorable = let("favorable", "INTEGER", favorable)
-        self._declined = let("declined", "BOOLEAN", f"{decision.decision} <> {self._favorable}")
-        goods = (0, 1) if self._model.favorable is None else (self._model.favorable,)
-        self._baselines = [reasons.baseline_of(self._model, good) for good in goods]
-        self._members = reasons.members_of(self._model)
+        self._ratios = [reasons.minor_ratios(model, baseline) for baseline in self._baselines]
+        self._named = named_values(model)
 
-    def ranked(self) -> tuple[str, ...]:
-        """The SQL of each of the REASON_COLUMNS."""
-        dialect, factors = self._dialect, reasons.factors_of(self._model)
-        if not factors:
-            return ("NULL",) * len(reasons.REASON_COLUMNS)
-        by_column = self._points()
-        of_factors = self._directions(by_column)
-        codes, directions, wordings = [], [], []
-        for rank, factor in enumerate(self._ranking(by_column)):
-            direction = self._let(f"direction_{rank}", "VARCHAR", dialect.case(factor, of_factors))
-            codes.append(dialect.pick(factor, [each.code for each in factors]))
-            directions.append(direction)
-            wordings.append(wording_sql(factors, factor, direction, dialect))
-        return *codes, *directions, *wordings
-
-    def _ranking(self, by_column: Sequence[str]) -> list[str]:
-        """The number of the factor at each rank, or NULL."""
-        dialect, count = self._dialect, len(self._members)
-        points = [self._total(number, by_column) for number in range(count)]
-        keys = self._keys(points)
-        ranks = [self._let("rank_0", "BIGINT", dialect.greatest(keys))]
-        for number in range(1, reasons.RANKS):
-            lower = [f"CASE WHEN {key} < {ranks[-1]} THEN {key} END" for key in keys]
-            ranks.append(self._let(f"rank_{number}", "BIGINT", dialect.greatest(lower)))
-
-        def unpacked(key: str) -> str:
-            return f"{count - 1} - {dialect.remainder(key, count)}"
-
-        if defining := reasons.defining_factors(self._model):
-            last_resort = dialect.pick(self._decision.region, defining)
-        else:
-            helped = [
-                self._packed(f"CASE WHEN {lost} < 0 THEN {lost} + {reasons.DECISIVE} ELSE 0 END", n)
-                for n, lost in enumerate(points[: reasons.ordinary_factors(self._model)])
-            ]
-            last_resort = unpacked(dialect.greatest(helped))
-        numbers = list(map(unpacked, ranks))
-        numbers[0] = f"CASE WHEN {self._declined} THEN COALESCE({numbers[0]}, {last_resort}) END"
-        return [
-            self._let(f"factor_{rank}", "INTEGER", dialect.cast(sql, "INTEGER"))
-            for rank, sql in enumerate(numbers)
-        ]
-
-    def _total(self, number: int, by_column: Sequence[str]) -> str:
-        addends = [by_column[n] for n in self._members[number]]
-        if len(addends) == 1:
-            return addends[0]
-        total = self._dialect.clip(add_up(addends), -MOST_POINTS, MOST_POINTS)
-        # Some engines would clip the NULL of a row that was not declined to a number.
-        return self._let(
-            f"total_{number}", "BIGINT", f"CASE WHEN {self._declined} THEN {total} END"
+        factors, ordinary = len(self._members), reasons.ordinary_factors(model)
+        self._points = self._each(len(model.columns), "points", "BIGINT", self._column_points)
+        totals = zip(
+            self._each(factors, "total", "BIGINT", self._total), self._members, strict=True
         )
+        self._totals = [total if of[1:] else self._points[of[0]] for total, of in totals]
+        self._keys = self._each(factors, "key", "BIGINT", self._key)
+        self._ranks = self._each(reasons.RANKS, "rank", "BIGINT", self._rank)
+        self._factors = self._each(reasons.RANKS, "factor", "INTEGER", self._factor)
+        self._most = self._each(ordinary, "most", "BIGINT", self._most_points)
+        self._sides = self._each(ordinary, "side", "VARCHAR", self._side)
+        self._directions = self._each(reasons.RANKS, "direction", "VARCHAR", self._direction)
 
-    def _packed(self, points: str, position: int) -> str:
+    def _each(
+        self, count: int, stem: str, sql_type: str, write: Callable[[int, Read], str]
+    ) -> list[Value]:
+        return [self.let(f"{stem}_{n}", sql_type, partial(write, n)) for n in range(count)]
+
+    def ranked(self) -> list[Write]:
+        """How to write each of the REASON_COLUMNS."""
+        dialect, factors = self._dialect, reasons.factors_of(self._model)
+
+        def write(part: int, rank: int, read: Read) -> str:
+            if not factors:
+                return "NULL"
+            if part == 0:
+                return dialect.pick(read(self._factors[rank]), [each.code for each in factors])
+            direction = read(self._directions[rank])
+            if part == 1:
+                return direction
+            return wording_sql(factors, read(self._factors[rank]), direction, dialect)
+
+        return [partial(write, part, rank) for part in range(3) for rank in range(reasons.RANKS)]
+
+    @value("BOOLEAN")
+    def _declined(self, read: Read) -> str:
+        return f"{read(self.decision.decision)} <> {read(self._favorable)}"
+
+    def _if_declined(self, sql: str, read: Read) -> str:
+        return f"CASE WHEN {read(self._declined)} THEN {sql} END"
+
+    def _by_baseline(self, expressions: Sequence[str], read: Read) -> str:
+        """The expression that goes with the favourable decision."""
+        if len(set(expressions)) == 1:
+            return expressions[0]
+        return self._dialect.case(read(self._favorable), expressions)
+
+    def _column_points(self, number: int, read: Read) -> str:
+        """What the column cost a row that was declined."""
+        name, decision = self._model.columns[number].name, self.decision
+        by_baseline = [
+            decision.by_scorer([of(name, read) for of in scorers], lambda: read(decision.scorer))
+            for scorers in self._shortfalls
+        ]
+        return self._if_declined(self._by_baseline(by_baseline, read), read)
+
+    def _total(self, factor: int, read: Read) -> str:
+        total = add_up([read(self._points[number]) for number in self._members[factor]])
+        # Some engines would clip the NULL of a row that was not declined to a number.
+        return self._if_declined(self._dialect.clip(total, -MOST_POINTS, MOST_POINTS), read)
+
+    @value("BIGINT")
+    def _costliest(self, read: Read) -> str:
+        return self._dialect.greatest(["1", *map(read, self._totals)])
+
+    @value("BIGINT")
+    def _turning(self, read: Read) -> str:
+        return self._if_declined(turning_sql(self.decision, read(self._favorable), read), read)
+
+    def _packed(self, points: str, factor: int) -> str:
         """A factor's points and position are packed into one key, so that no keys tie."""
-        return f"{points} * {len(self._members)} + {len(self._members) - 1 - position}"
+        return f"{points} * {len(self._members)} + {len(self._members) - 1 - factor}"
 
-    def _keys(self, points: Sequence[str]) -> list[str]:
-        """The key of each factor, which is NULL unless it is a main reason."""
-        costliest = self._let("costliest", "BIGINT", self._dialect.greatest(["1", *points]))
-        decisive, features, keys = self._decisive(), len(self._model.features), []
-        ratios = [reasons.minor_ratios(self._model, each) for each in self._baselines]
-        for position, (lost, columns) in enumerate(zip(points, self._members, strict=True)):
-            ratio = self._by_baseline([each[position] for each in ratios])
-            branches = f"WHEN {lost} * {ratio} >= {costliest} THEN {lost}"
-            if turned := [decisive[n - features] for n in columns if n >= features]:
-                branches = f"WHEN {' OR '.join(turned)} THEN {reasons.DECISIVE} {branches}"
-            key = self._packed(f"CASE {branches} END", position)
-            keys.append(self._let(f"key_{position}", "BIGINT", key))
-        return keys
+    def _key(self, factor: int, read: Read) -> str:
+        """The key is NULL unless the factor is a main reason."""
+        model, lost = self._model, read(self._totals[factor])
+        ratio = self._by_baseline([str(ratios[factor]) for ratios in self._ratios], read)
+        branches = f"WHEN {lost} * {ratio} >= {read(self._costliest)} THEN {lost}"
+        first = len(model.features)
+        if bits := [1 << (n - first) for n in self._members[factor] if n >= first]:
+            turning, several = read(self._turning), 1 << len(model.groups.columns)
+            turned = [f"{self._dialect.remainder(turning, 2 * bit)} >= {bit}" for bit in bits]
+            turned.append(f"{turning} = {several}")
+            branches = f"WHEN {' OR '.join(turned)} THEN {reasons.DECISIVE} {branches}"
+        return self._packed(f"CASE {branches} END", factor)
 
-    def _by_baseline(self, values: Sequence[float]) -> str:
-        """The constant that goes with the favourable decision."""
-        literals = list(map(self._dialect.literal, values))
-        return self._dialect.case(self._favorable, literals) if len({*values}) > 1 else literals[0]
+    def _rank(self, rank: int, read: Read) -> str:
+        """The key at that rank, or NULL."""
+        keys = list(map(read, self._keys))
+        if rank:
+            keys = [f"CASE WHEN {k} < {read(self._ranks[rank - 1])} THEN {k} END" for k in keys]
+        return self._dialect.greatest(keys)
 
-    def _directions(self, by_column: Sequence[str]) -> list[str]:
-        """For each factor, the direction of the value in its costliest column."""
-        model, dialect, named = self._model, self._dialect, named_values(self._model)
+    def _factor(self, rank: int, read: Read) -> str:
+        """The number of the factor at that rank, or NULL."""
+        sql = self._unpacked(read(self._ranks[rank]))
+        if not rank:
+            sql = self._if_declined(f"COALESCE({sql}, {self._last_resort(read)})", read)
+        return self._dialect.cast(sql, "INTEGER")
+
+    def _unpacked(self, key: str) -> str:
+        return f"{len(self._members) - 1} - {self._dialect.remainder(key, len(self._members))}"
+
+    def _last_resort(self, read: Read) -> str:
+        """With no main reason, the factor that sets the region apart, or else that helped least."""
+        if defining := reasons.defining_factors(self._model):
+            return self._dialect.pick(read(self.decision.region), defining)
+        helped = [
+            self._packed(f"CASE WHEN {lost} < 0 THEN {lost} + {reasons.DECISIVE} ELSE 0 END", n)
+            for n, lost in enumerate(map(read, self._totals[: len(self._sides)]))
+        ]
+        return self._unpacked(self._dialect.greatest(helped))
+
+    def _raised(self, factor: int, read: Read) -> dict[int, str]:
+        """The points of each of the factor's columns, as numbers that are not negative."""
+        return {n: f"{read(self._points[n])} + {reasons.DECISIVE}" for n in self._members[factor]}
+
+    def _most_points(self, factor: int, read: Read) -> str:
+        return self._dialect.greatest([*self._raised(factor, read).values()])
+
+    def _side(self, factor: int, read: Read) -> str:
+        """The direction of the value in the factor's costliest column."""
 
         def of_column(number: int) -> str:
-            column = model.features[number]
-            ranges = [ordinary_range(each, column) for each in self._baselines]
-            low, high = map(self._by_baseline, zip(*ranges, strict=True))
-            return direction_sql(self._decision, number, named[column.name], low, high)
-
-        found = [dialect.cast("NULL", "VARCHAR")] * len(self._members)
-        for position, columns in enumerate(self._members[: reasons.ordinary_factors(model)]):
-            sql = of_column(columns[0])
-            if len(columns) > 1:
-                raised = {n: f"{by_column[n]} + {reasons.DECISIVE}" for n in columns}
-                most = self._let(f"most_{position}", "BIGINT", dialect.greatest([*raised.values()]))
-                branches = (f"WHEN {raised[n]} = {most} THEN {of_column(n)}" for n in columns)
-                sql = f"CASE {' '.join(branches)} END"
-            found[position] = self._let(f"side_{position}", "VARCHAR", sql)
-        return found
-
-    def _points(self) -> list[str]:
-        """What each column cost a row that was declined."""
-        model, nothing = self._model, self._dialect.cast("0", "BIGINT")
-        by_good = {
-            each.decision: [
-                *map(ScorerParts.points, self._parts, reasons.shortfalls_of(model, each))
-            ]
-            for each in self._baselines
-        }
-
-        def points(name: str) -> str:
-            branches = (
-                f"WHEN {self._declined} AND {self._favorable} = {good} "
-                f"THEN {self._decision.by_scorer([each.get(name, nothing) for each in scorers])}"
-                for good, scorers in by_good.items()
+            column = self._model.features[number]
+            ranges = [ordinary_range(baseline, column) for baseline in self._baselines]
+            low, high = (
+                self._by_baseline([*map(self._dialect.beside_double, ends)], read)
+                for ends in zip(*ranges, strict=True)
             )
-            return f"CASE {' '.join(branches)} END"
+            return direction_sql(self._reading, column, self._named[column.name], low, high, read)
 
-        columns = enumerate(model.columns)
-        return [self._let(f"points_{n}", "BIGINT", points(column.name)) for n, column in columns]
+        first, *others = self._members[factor]
+        if not others:
+            return of_column(first)
+        most, raised = read(self._most[factor]), self._raised(factor, read).items()
+        branches = (f"WHEN {points} = {most} THEN {of_column(n)}" for n, points in raised)
+        return f"CASE {' '.join(branches)} END"
 
-    def _decisive(self) -> list[str]:
-        """For each sensitive column, whether another value in it would have turned the decision."""
-        groups, dialect = self._model.scoring_groups, self._dialect
-        if not groups.columns:
-            return []
-        *singles, several = (1 << bit for bit in range(len(groups.columns) + 1))
-        union = dialect.union_over(len(groups.keys), lambda g: self._turning(g, singles, several))
-        turning = self._let("turning", "BIGINT", f"CASE WHEN {self._declined} THEN {union} END")
-        return [
-            f"{dialect.remainder(turning, 2 * bit)} >= {bit} OR {turning} = {several}"
-            for bit in singles
-        ]
-
-    def _turning(self, group: str, singles: Sequence[int], several: int) -> str:
-        """This is 0 unless the person would be decided favourably in that group. Then it is the bit
-        of the only column in which the group differs from theirs, or else the bit `several`."""
-        decision, model, dialect = self._decision, self._model, self._dialect
-        own, columns = decision.inputs, model.groups.columns
-        theirs = {
-            column.name: dialect.pick(group, [CodedInputs.code_of(column, v) for v in values])
-            for column, values in zip(columns, zip(*model.groups.keys, strict=True), strict=True)
-        }
-        moved = CodedInputs(dialect, lambda name: theirs.get(name) or own.reference(name))
-        operands = {column.name: moved.trusted(column) for column in model.columns}
-        scores = [
-            score_sql(scorer, model.columns, moved, operands)
-            if scorer.columns & {*theirs}
-            else same
-            for scorer, same in zip(model.scorers, decision.scores, strict=True)
-        ]
-        score = decision.by_scorer(
-            scores, decision.by_member([m.scorer for m in model.pool], group)
-        )
-        cutoff = decision.by_member([member.cutoff for member in model.pool], group)
-        differing = [
-            f"CASE WHEN {dialect.differs(own.category(column), theirs[column.name])}"
-            f" THEN {dialect.cast(str(bit), 'BIGINT')} ELSE 0 END"
-            for column, bit in zip(columns, singles, strict=True)
-        ]
-        alone = dialect.match_once(add_up(differing), singles, singles)
-        return (
-            f"CASE WHEN {dialect.cast(f'{score} > {cutoff}', 'INTEGER')} = {self._favorable}"
-            f" THEN COALESCE({alone}, {several}) ELSE 0 END"
-        )
+    def _direction(self, rank: int, read: Read) -> str:
+        sides = list(map(read, self._sides)) or [self._dialect.cast("NULL", "VARCHAR")]
+        return self._dialect.case(read(self._factors[rank]), sides)

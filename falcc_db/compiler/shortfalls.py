@@ -5,9 +5,11 @@ points are then looked up, so that the SQL grows with the splits and not with sp
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from falcc_db.compiler.decision import Decision
+from falcc_db.compiler.reading import Reading
+from falcc_db.compiler.values import Read
 from falcc_db.model.shortfalls import MOST_POINTS, Shortfalls, number_leaves
 from falcc_exporters import simplify
 from falcc_exporters.dialect import add_up
@@ -18,52 +20,58 @@ LEAVES_PER_BRANCH = 12
 
 
 class ScorerParts:
-    def __init__(self, decision: Decision, number: int) -> None:
-        self._decision, self._scorer = decision, decision.model.scorers[number]
+    def __init__(self, reading: Reading, number: int) -> None:
+        self._reading, self._scorer = reading, reading.model.scorers[number]
         self._numbered = [number_leaves(tree) for tree in self._scorer.trees]
-        self._leaf_names = {
-            n: decision.let(f"leaf_{number}_{n}", "INTEGER", decision.score_of(Scorer((tree,))))
+        self._leaves = {
+            n: reading.let(f"leaf_{number}_{n}", "INTEGER", partial(reading.score, Scorer((tree,))))
             for n, (tree, _) in enumerate(self._numbered)
             if len(Scorer((tree,)).columns) > 1
         }
+        self._score = reading.let(f"score_{number}", "DOUBLE", self._sum)
 
-    def score(self) -> str:
+    def score(self, read: Read) -> str:
+        return read(self._score)
+
+    def _sum(self, read: Read) -> str:
         """This equals `Scorer.score` in every bit, since the sum over the trees is exact."""
         trees, terms = self._scorer.trees, self._scorer.terms
-        simple = [tree for position, tree in enumerate(trees) if position not in self._leaf_names]
-        addends = [self._merged(simple)]
-        addends += [self._by_leaf(n, self._numbered[n][1]) for n in self._leaf_names]
-        linear = [self._decision.score_of(Scorer((), terms))] if terms else []
+        simple = [tree for position, tree in enumerate(trees) if position not in self._leaves]
+        addends = [self._merged(simple, read)]
+        addends += [self._by_leaf(n, self._numbered[n][1], read) for n in self._leaves]
+        linear = [self._reading.score(Scorer((), terms), read)] if terms else []
         return add_up([add_up(addends), *linear])
 
-    def points(self, shortfalls: Shortfalls) -> dict[str, str]:
-        """The points that each column costs, as a BIGINT."""
-        dialect = self._decision.dialect
-        addends: dict[str, list[str]] = defaultdict(list)
-        simple: dict[str, list[Tree]] = defaultdict(list)
+    def points(self, shortfalls: Shortfalls) -> Callable[[str, Read], str]:
+        """How to write the points that a column costs, as a BIGINT."""
+        dialect, terms = self._reading.dialect, shortfalls.terms()
+        by_tree: dict[str, dict[int, list[int]]] = defaultdict(dict)
         for position in range(len(self._numbered)):
             for column, points in shortfalls.by_leaf(position).items():
-                if position in self._leaf_names:
-                    addends[column].append(self._by_leaf(position, points))
-                else:
-                    simple[column].append(self._with_leaves(position, points))
-        for column, trees in simple.items():
-            addends[column].append(dialect.cast(self._merged(trees), "BIGINT"))
-        for column, terms in shortfalls.terms().items():
-            unbounded = self._decision.score_of(Scorer((), terms))
-            bounded = dialect.clip(unbounded, -MOST_POINTS, MOST_POINTS)
-            addends[column].append(dialect.cast(f"FLOOR({bounded})", "BIGINT"))
-        return {column: add_up(parts) for column, parts in addends.items()}
+                by_tree[column][position] = points
+
+        def write(column: str, read: Read) -> str:
+            trees = by_tree[column].items()
+            addends = [self._by_leaf(n, points, read) for n, points in trees if n in self._leaves]
+            if simple := [self._with_leaves(n, pts) for n, pts in trees if n not in self._leaves]:
+                addends.append(dialect.cast(self._merged(simple, read), "BIGINT"))
+            if column in terms:
+                unbounded = self._reading.score(Scorer((), terms[column]), read)
+                bounded = dialect.clip(unbounded, -MOST_POINTS, MOST_POINTS)
+                addends.append(dialect.cast(f"FLOOR({bounded})", "BIGINT"))
+            return add_up(addends or [dialect.cast("0", "BIGINT")])
+
+        return write
 
     def _with_leaves(self, position: int, points: Sequence[int]) -> Tree:
         return map_leaves(self._numbered[position][0], lambda leaf: float(points[int(leaf)]))
 
-    def _merged(self, trees: Sequence[Tree]) -> str:
+    def _merged(self, trees: Sequence[Tree], read: Read) -> str:
         merged = simplify.merge_by_column(simplify.merge_alike_trees(Scorer(tuple(trees))))
-        return self._decision.score_of(simplify.drop_dead_branches(merged))
+        return self._reading.score(simplify.drop_dead_branches(merged), read)
 
-    def _by_leaf(self, position: int, results: Sequence[int] | Sequence[float]) -> str:
-        dialect, leaf = self._decision.dialect, self._leaf_names[position]
+    def _by_leaf(self, position: int, results: Sequence[int] | Sequence[float], read: Read) -> str:
+        dialect, leaf = self._reading.dialect, read(self._leaves[position])
         # A column that a large tree seldom reads has the same points in long runs of leaves.
         ends = [n for n in range(len(results) - 1) if results[n] != results[n + 1]]
         if ends and len(results) > LEAVES_PER_BRANCH * len(ends):

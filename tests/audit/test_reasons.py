@@ -245,7 +245,7 @@ def test_sql_grows_with_the_splits_and_not_with_the_columns():
     history = pd.DataFrame(random.normal(size=(1500, 150))).add_prefix("c")
     forest = RandomForestClassifier(2, random_state=0).fit(history, random.random(1500) < 0.5)
     model = built(export(forest), history=history.assign(sex="F"))
-    predict = scalar_macro(FORMS["predict"], model.model_, Names(), old_storage=False)
+    predict = scalar_macro(FORMS["predict"], model.model_, Names(), (1, 4))
     assert len(explain_macro(model.model_, Names())) < 2 * len(predict)
 
 

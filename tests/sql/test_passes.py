@@ -1,16 +1,18 @@
 """Each compiler pass does its job, and changes no decision."""
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.ensemble import AdaBoostClassifier
 
-from falcc_db.compiler.forms import compile_form
+from falcc_db.compiler.inputs import source_inputs
 from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.passes import DECISION_PASSES, SCORE_PASSES, drop_idle_regions
+from falcc_db.compiler.values import Value, in_place, in_steps
 from falcc_db.engines.duckdb import scalar
 from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.engines.probes import probe_rows
@@ -83,18 +85,26 @@ def test_idle_regions_go():
     assert len(drop_idle_regions(models()[1]).regions) == 1
 
 
-@pytest.mark.parametrize(("small_scorer", "often"), [(1000, 1000), (0, 1)])
-def test_neither_the_short_cut_nor_shared_numbers_change_a_decision(
-    conn, monkeypatch, small_scorer, often
+@pytest.mark.parametrize("form", ["predict", "probability"])
+@pytest.mark.parametrize(
+    ("render", "small_scorer"), [("invoking", 0), ("portable", 0), ("portable", 1000)]
+)
+def test_each_way_to_write_one_expression_gives_the_same(
+    conn, monkeypatch, form, render, small_scorer
 ):
+    if render == "invoking" and duckdb.__version__ < "2":
+        pytest.skip("DuckDB 1 has no invoke")
     monkeypatch.setattr(scalar, "SMALL_SCORER", small_scorer)
-    monkeypatch.setattr(scalar, "OFTEN", often)
     model = loan_model().model_
     rows = probe_rows(model, 5000)
     conn.register("falcc_row", rows)
-    decide = partial(scalar.ScalarDecision, refusals={})
-    program = compile_form(FORMS["predict"], model, DIALECT, decide=decide)
-    sql = program.expanded(*program.results.values())
-    assert ("sign(" in sql, '+ [0, falcc_row."income"' in sql) == (small_scorer > 0, often == 1)
+    sql = getattr(scalar, render)(FORMS[form], model, source_inputs(DIALECT))
     answers = [answer for (answer,) in conn.sql(f"SELECT {sql} FROM falcc_row").fetchall()]
-    assert answers == as_list(model.decide(rows).falcc_prediction)
+    assert answers == as_list(model.decide(rows)[FORMS[form].outputs[0]])
+
+
+def test_a_value_knows_what_it_reads_whatever_its_text_holds():
+    first, unread = Value.of("first", "DOUBLE", lambda _: "1"), Value.of("other", "DOUBLE", str)
+    second = Value.of("second", "VARCHAR", lambda read: f"{read(first)} || $${unread.name}$$")
+    assert in_steps([second]) == [[first], [second]]
+    assert in_place({})(second) == "((1) || $$falcc__other$$)"

@@ -106,7 +106,7 @@ class BigQueryWriter(QueryWriter):
     most_bytes = 1_000_000
 
     def select(self, program: Program, model: Model, source: str) -> str:
-        steps = program.steps(program.results.values())
+        steps = program.steps
         accepted = self.accepted(program, model)
         rows = nest(steps, unscored(source), self.dialect, kept="*", where=accepted)
         hidden = ", ".join(name for step in steps for name in step)

@@ -7,6 +7,7 @@ from typing import ClassVar
 from falcc_db.compiler.inputs import all_of, source_inputs
 from falcc_db.compiler.outputs import OUTPUTS
 from falcc_db.compiler.program import Program, listed, nest
+from falcc_db.compiler.values import Value, in_steps
 from falcc_db.engines.query import ConstantRows, QueryWriter, as_json
 from falcc_db.model.model import Model
 from falcc_exporters.dialect import Constant, Dialect
@@ -130,11 +131,10 @@ class ClickHouseWriter(QueryWriter):
         # A CASE would compute every throwIf where short circuits are turned off.
         refusals = source_inputs(self.dialect).type_refusals(model.columns).items()
         accepted = all_of([f"NOT {self.dialect.refuse(text, when)}" for when, text in refusals])
-        steps = program.steps(program.results.values())
+        steps = program.steps
         rows = nest(steps, source, self.dialect, kept="*", where=accepted)
         # A filter on a plain result would be pushed through every step, in minutes of planning.
-        results = enumerate(program.results.values())
-        joined = {f"falcc__result_{n}": f"[{_eagerly(sql, program)}]" for n, sql in results}
+        joined = {f"falcc__result_{n}": f"[{_eagerly(v)}]" for n, v in enumerate(program.outputs)}
         outputs = listed(dict(zip(program.results, joined, strict=True)))
         kept = f"* EXCEPT '^(falcc__.*|{'|'.join(OUTPUTS)})$'"
         return f"SELECT {kept}, {outputs}\nFROM ({rows})\nARRAY JOIN {listed(joined)}"
@@ -149,11 +149,11 @@ class ClickHouseWriter(QueryWriter):
         return f"(SELECT {listed(cells)} FROM (SELECT {each} AS falcc__cells))"
 
 
-def _eagerly(result: str, program: Program) -> str:
+def _eagerly(output: Value) -> str:
     """ClickHouse computes a value that only branches read once for each branch, which takes some
     forty times as long. It computes the arguments of `ignore` once, and drops them."""
-    values = [name for step in program.steps([result]) for name in step]
-    return f"if(ignore({', '.join(values)}), NULL, {result})"
+    values = [value.name for step in in_steps(output.reads) for value in step]
+    return f"if(ignore({', '.join(values)}), NULL, {output.sql})"
 
 
 WRITER = ClickHouseWriter()

@@ -29,10 +29,10 @@ class DuckDBDeployer(Deployer[DuckDBEngine]):
 
     def statements(self, release: Release) -> list[str]:
         storage = self.engine.about_database("tags").get("storage_version", "")
-        is_old = re.match(r"v0\.|v1\.[0-3]\.", storage) is not None
-        return duckdb_script.statements(
-            release.model, self.names, release.version, self.engine.schema_name, old_storage=is_old
-        )
+        # A database in memory has no format. Any other may yet be opened by an older DuckDB.
+        found = re.findall(r"\d+", storage or self.engine.rows("SELECT version()")[0][0])
+        oldest, schema = (int(found[0]), int(found[1])), self.engine.schema_name
+        return duckdb_script.statements(release.model, self.names, release.version, schema, oldest)
 
     def activate(
         self, release: Release | None, standings: Sequence[Standing], rows: TableRows

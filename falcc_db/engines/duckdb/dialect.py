@@ -2,10 +2,10 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from urllib.parse import quote
 
-from falcc_exporters.dialect import Constant, Dialect
+from falcc_exporters.dialect import Constant, Dialect, add_up
 
 SHORT_CASE = 3
 SHORT_LIST = 8
@@ -25,7 +25,9 @@ class DuckDBDialect(Dialect):
     # Under an aggregate, DuckDB 2.0 writes out each step wherever the next one reads it, down to
     # the first join. For the reasons, that takes minutes to plan.
     barrier = " CROSS JOIN (SELECT 1 AS falcc__one)"
-    casts_cheaply = True
+    never_overflows = True
+    most_products = 400
+    """Written out, products are several times faster than in a loop, but slower to plan."""
 
     def typed(self, text: str | None, sql_type: str, levels: Sequence[str] = ()) -> str:
         return super().typed(
@@ -89,6 +91,10 @@ class DuckDBDialect(Dialect):
             return f"(({sum(bits)} >> {value}) & 1) = 1"
         return super().among(value, values)
 
+    def all_between(self, bounds: Mapping[str, tuple[float, float]]) -> str:
+        # Making each number opaque would halve the speed, so their sum is tested for NaN.
+        return f"({super().all_between(bounds)} AND NOT isnan({self.opaque(add_up([*bounds]))}))"
+
     def match(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
         if len(keys) <= SHORT_CASE:
             return super().match(value, keys, results)
@@ -96,33 +102,25 @@ class DuckDBDialect(Dialect):
 
     def match_once(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
         # CASE computes its value again for each branch.
-        return f"{self.list(results)}[{self.position(value, keys)}]" if keys else "NULL"
-
-    def position(self, value: str, keys: Sequence[Constant]) -> str:
-        """Where the value is among the keys, from 1, or NULL."""
-        return f"list_position({self.list(keys)}, {value})::BIGINT"
+        position = f"list_position({self.list(keys)}, {value})"
+        if all(type(result) is int and result == n for n, result in enumerate(results)):
+            return f"({position} - 1)" if keys else "NULL"
+        return f"{self.list(results)}[{position}::BIGINT]"
 
     def pick(self, index: str, results: Sequence[Constant]) -> str:
         return f"{self.list(results)}[{index} + 1]"
 
-    def choose(self, index: str, expressions: Sequence[str]) -> str:
-        # CASE computes its index again for each branch.
-        return f"[{', '.join(expressions)}][{index} + 1]"
-
-    def let(self, values: Sequence[str], body: Callable[[Sequence[str]], str]) -> str:
-        fields = ", ".join(f"'v{number}': {value}" for number, value in enumerate(values))
-        names = [f"falcc_let['v{number}']" for number in range(len(values))]
-        return f"list_transform([{{{fields}}}], lambda falcc_let: {body(names)})[1]"
-
     def least_form(
         self, point: Sequence[str], slopes: Sequence[Sequence[int]], offsets: Sequence[int]
     ) -> str:
+        if len(point) * len(slopes) <= self.most_products:
+            return f"TRY_{super().least_form(point, slopes, offsets)}"
         # DuckDB sets a lambda up again for every 2,048 rows, so all the forms are one constant.
         forms = f"'{[[*row, offset] for row, offset in zip(slopes, offsets, strict=True)]}'"
         each = "lambda falcc_form: list_inner_product(falcc_form, falcc_point)"
         values = f"lambda falcc_point: list_transform({forms}::DOUBLE[][], {each})"
-        points = f"[[{', '.join([*point, '1'])}]::DOUBLE[]]"
-        return f"list_min(list_transform({points}, {values})[1])::BIGINT"
+        points = f"[[{', '.join([*(f'COALESCE({x}, 0)' for x in point), '1'])}]::DOUBLE[]]"
+        return f"TRY_CAST(list_min(list_transform({points}, {values})[1]) AS BIGINT)"
 
     def union_over(self, count: int, body: Callable[[str], str]) -> str:
         each = f"lambda falcc__each: {body('falcc__each')}"

@@ -3,38 +3,43 @@
 No macro calls another one, because after ATTACH that name could belong to another model.
 """
 
+import itertools
 from collections.abc import Iterable, Sequence
-from functools import partial
+from typing import TypeAlias
 
 from falcc_db.compiler.decision import Decision
-from falcc_db.compiler.forms import compile_form, results
-from falcc_db.compiler.inputs import ROW, Inputs
+from falcc_db.compiler.forms import compile_form, outputs
+from falcc_db.compiler.inputs import Inputs, source_inputs
 from falcc_db.compiler.outputs import FORMS, Form
-from falcc_db.compiler.program import Program, listed, nest
+from falcc_db.compiler.program import Program, listed, nest, written
 from falcc_db.compiler.tables import MODEL_TABLES, Names, tables_checksum
+from falcc_db.compiler.values import in_place, in_steps
 from falcc_db.engines.duckdb.dialect import DIALECT
-from falcc_db.engines.duckdb.scalar import ScalarDecision, ScalarInputs
+from falcc_db.engines.duckdb.scalar import invoking, portable
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column
+from falcc_exporters.dialect import add_up
 from falcc_sql import fill
 
-_OF_ROW = ScalarInputs(DIALECT, partial(DIALECT.field, ROW))
-_OF_QUERY = ScalarInputs(DIALECT, DIALECT.identifier)
+Version: TypeAlias = tuple[int, int]
+_OF_ROW, _OF_QUERY = source_inputs(DIALECT), Inputs(DIALECT, DIALECT.identifier)
 _SOURCE = "query_table(falcc_source)"
-_JOINED = ("region", "group_name", "member", "scorer", "cutoff", "score", "decision")
-"""The values of the program that score.sql finds in its own way, from the model's tables."""
+_NONE = Program(DIALECT)
 
 
-def scalar_macro(form: Form, model: Model, names: Names, old_storage: bool) -> str:
-    def body(inputs: Inputs, refusals: dict[str, str]) -> str:
-        decide = partial(ScalarDecision, row=inputs, refusals=refusals)
-        program = compile_form(form, model, DIALECT, decide=decide)
-        result = program.expanded(*program.results.values())
-        return program.accepting(inputs.type_refusals(model.columns), result)
+def scalar_macro(form: Form, model: Model, names: Names, oldest: Version) -> str:
+    def body(row: Inputs, refusals: dict[str, str]) -> str:
+        sql, accepting = (
+            (invoking if oldest >= (2, 0) else portable)(form, model, row),
+            _NONE.accepting,
+        )
+        # Planning cannot settle these refusals, and a CASE around the decision would end sharing.
+        sql = f"[{sql}][{accepting(refusals, '1')}]" if refusals else sql
+        return accepting(row.type_refusals(model.columns), sql)
 
     name = names.of(form.name)
     return fill(
-        "duckdb/scalar_untyped.sql" if old_storage else "duckdb/scalar.sql",
+        "duckdb/scalar_untyped.sql" if oldest < (1, 4) else "duckdb/scalar.sql",
         name=DIALECT.identifier(name),
         misuse=DIALECT.text(f"Call {name}(*), or pass one whole row: {name}(a) FROM applicants a"),
         of_row=body(_OF_ROW, {}),
@@ -43,17 +48,14 @@ def scalar_macro(form: Form, model: Model, names: Names, old_storage: bool) -> s
 
 
 def score_macro(model: Model, names: Names, version: int, schema: str) -> str:
-    form, program = FORMS["score"], Program(DIALECT)
-    decision = Decision(model, program)
-    coordinates = ", ".join(program.values[name].sql for name in decision.point)
-    point = program.let("point", "DOUBLE[]", f"[{coordinates}]::DOUBLE[]")
-    score = program.values[decision.score].sql
-    joined = [f"falcc__{stem}" for stem in _JOINED]
-    reading = program.steps(
-        [point, score, decision.group, decision.decides, decision.status], joined
-    )
-    known = [*joined, *(name for step in reading for name in step)]
-    outputs = results(form, decision, version)
+    form, decision = FORMS["score"], Decision.of(model, DIALECT)
+    joined = [decision.region, decision.group_name, decision.member, decision.scorer]
+    joined += [decision.cutoff, decision.score]
+    made, reading = outputs(form, decision, version), decision.reading
+    wanted = [*decision.point, *decision.score.reads, reading.group, reading.status]
+    steps = in_steps([*wanted, *[reading.decides] * (model.on_unknown == "abstain")], joined)
+    read = in_place({value: value.name for step in [joined, *steps] for value in step})
+    point = [value.name for value in decision.point]
     prefix = "" if schema == "main" else f"{DIALECT.identifier(schema)}."
     return fill(
         "duckdb/score.sql",
@@ -65,12 +67,32 @@ def score_macro(model: Model, names: Names, version: int, schema: str) -> str:
             "database. Deploy again, or USE the database that holds this macro."
         ),
         reading=nest(
-            reading, _SOURCE, DIALECT, kept=_kept(form.outputs), where=well_typed(model.columns)
+            written(steps),
+            _SOURCE,
+            DIALECT,
+            kept=_kept(form.outputs),
+            where=well_typed(model.columns),
         ),
-        score=score,
+        score=decision.score.sql,
+        least=_least_line(point, len(model.regions)),
+        count=str(len(model.regions)),
         barrier=DIALECT.barrier,
-        outputs=listed({name: program.expanded(sql, known) for name, sql in outputs.items()}),
+        outputs=listed({output.name: output.write(read) for output in made}),
     )
+
+
+def _least_line(point: Sequence[str], count: int) -> str:
+    """The least value of the `count` linear forms in `falcc__lines`, which end in their offsets."""
+    if len(point) * count > DIALECT.most_products:
+        product = (
+            f"list_inner_product(falcc__line, [{', '.join(f'COALESCE({x}, 0)' for x in point)}, 1])"
+        )
+        return f"list_min(list_transform(falcc__lines, lambda falcc__line: {product}))"
+    factors = (f"falcc__factors[{n}]" for n in itertools.count(1))
+    lines = (
+        add_up([*(f"{x} * {next(factors)}" for x in point), next(factors)]) for _ in range(count)
+    )
+    return "least(" + ",\n        ".join(lines) + ")"
 
 
 def explain_macro(model: Model, names: Names) -> str:
@@ -88,9 +110,8 @@ def explain_macro(model: Model, names: Names) -> str:
 
 def select(program: Program, model: Model, source: str, replaced: Iterable[str]) -> str:
     """A query for the source's columns, except the `replaced` ones, and the program's results."""
-    steps, kept = program.steps(program.results.values()), _kept(replaced)
     accepted = program.accepting(_OF_ROW.type_refusals(model.columns))
-    rows = nest(steps, source, DIALECT, kept=kept, where=accepted)
+    rows = nest(program.steps, source, DIALECT, kept=_kept(replaced), where=accepted)
     return (
         "SELECT\n    COLUMNS(lambda falcc__name: NOT starts_with(falcc__name, 'falcc__')),\n    "
         f"{listed(program.results)}\nFROM ({rows}) AS falcc__step{DIALECT.barrier}"
@@ -99,7 +120,7 @@ def select(program: Program, model: Model, source: str, replaced: Iterable[str])
 
 def well_typed(columns: Sequence[Column]) -> str:
     """A condition that raises an error if one of the row's columns has the wrong type."""
-    return Program(DIALECT).accepting(_OF_ROW.type_refusals(columns))
+    return _NONE.accepting(_OF_ROW.type_refusals(columns))
 
 
 def _stand_ins(columns: Sequence[Column], macro: str) -> dict[str, str]:

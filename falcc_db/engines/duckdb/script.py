@@ -7,7 +7,7 @@ from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.scorecard import Cell
 from falcc_db.compiler.tables import COLUMNS, Names, model_rows
 from falcc_db.engines.duckdb.dialect import DIALECT
-from falcc_db.engines.duckdb.macros import explain_macro, scalar_macro, score_macro
+from falcc_db.engines.duckdb.macros import Version, explain_macro, scalar_macro, score_macro
 from falcc_db.engines.duckdb.monitoring import audit_macro, drift_macro, refusing_macro
 from falcc_db.errors import OptionError
 from falcc_db.model.model import Model
@@ -16,17 +16,17 @@ MACROS = (*FORMS, "audit", "drift")
 
 
 def statements(
-    model: Model, names: Names, version: int, schema: str = "main", *, old_storage: bool = False
+    model: Model, names: Names, version: int, schema: str = "main", oldest: Version = (1, 4)
 ) -> list[str]:
     """`schema` is where they will run, which the macros need in order to find the tables.
 
-    `old_storage` is for a file in a format from before DuckDB 1.4, which DuckDB 1 still creates.
+    `oldest` is the first DuckDB that can open the database's format, and must run the macros.
     """
     tables = [
         _table(names.of(part), COLUMNS[part], rows)
         for part, rows in model_rows(model, version).items()
     ]
-    scalars = [scalar_macro(f, model, names, old_storage) for f in FORMS.values() if f.is_scalar]
+    scalars = [scalar_macro(f, model, names, oldest) for f in FORMS.values() if f.is_scalar]
     made = [*tables, *scalars, score_macro(model, names, version, schema)]
     # These repeat the trees, which must not keep a model that can score from being deployed.
     for part, macro in {

@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from falcc_db.compiler.inputs import ROW
 from falcc_db.compiler.program import Program, listed
+from falcc_db.compiler.values import in_steps
 from falcc_db.engines.query import ConstantRows, QueryDialect, QueryWriter, unscored
 from falcc_db.model.model import Model
 
@@ -95,14 +96,11 @@ class MariaDBWriter(QueryWriter):
         oracle = {"CONCAT('a', NULL) IS NOT NULL": "'Take ORACLE out of sql_mode'"}
         accepted = self.accepted(replace(program, refusals=oracle), model)
         tables = [f"{unscored(source)} AS {ROW}"]
-        for number, step in enumerate(program.steps(program.results.values())):
-            types = {name: program.values[name].type for name in step}
-            values = [
-                f"({sql}) + 0" if types[name] == "BOOLEAN" else sql for name, sql in step.items()
-            ]
+        for number, step in enumerate(in_steps(program.needed)):
+            values = [f"({v.sql}) + 0" if v.type == "BOOLEAN" else v.sql for v in step]
             columns = ", ".join(
-                f"{name} {_STEP_TYPES.get(sql_type, sql_type)} PATH '$[{position}]'"
-                for position, (name, sql_type) in enumerate(types.items())
+                f"{value.name} {_STEP_TYPES.get(value.type, value.type)} PATH '$[{position}]'"
+                for position, value in enumerate(step)
             )
             array = "JSON_ARRAY(\n    " + ",\n    ".join(values) + ")"
             tables.append(f"JSON_TABLE({array}, '$' COLUMNS ({columns})) AS falcc__step_{number}")

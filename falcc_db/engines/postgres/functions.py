@@ -6,6 +6,7 @@ from falcc_db.compiler.forms import compile_form
 from falcc_db.compiler.inputs import source_inputs
 from falcc_db.compiler.outputs import FORMS, PREDICTION, Form
 from falcc_db.compiler.program import Exit, Program
+from falcc_db.compiler.values import Value
 from falcc_db.engines.postgres.dialect import DIALECT, TYPES, PostgresDialect, null_like
 from falcc_db.engines.postgres.objects import (
     IN_PLANNING,
@@ -102,7 +103,7 @@ def _with_shortcut(objects: Objects, shortcut: str, whole: Function) -> dict[str
     return {
         "whole": whole,
         "predict": _scalar(
-            objects, FORMS["predict"], Program(dialect, results={PREDICTION: decision})
+            objects, FORMS["predict"], Program(dialect, [Value(PREDICTION, "", lambda _: decision)])
         ),
         "inline": Function(
             "The planner puts this decision into the query, which saves a call for each row.",

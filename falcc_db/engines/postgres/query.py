@@ -28,7 +28,7 @@ class PostgresWriter(QueryWriter):
 
     def select(self, program: Program, model: Model, source: str) -> str:
         require_readable(model)
-        steps = program.steps(program.results.values())
+        steps = program.steps
         self.require_at_most(sum(map(len, steps)), MOST_COLUMNS, "values in one query")
         accepted = self.accepted(program, model)
         return fill(

@@ -8,15 +8,13 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from falcc_db.compiler.inline import SMALL_SCORER, InlineDecision
 from falcc_db.compiler.inputs import all_of, source_inputs
-from falcc_db.compiler.passes import DECISION_PASSES, count_splits
-from falcc_db.compiler.program import Program
-from falcc_db.compiler.scores import score_sql
+from falcc_db.compiler.passes import DECISION_PASSES, SMALL_SCORER, count_splits, run_passes
 from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.engines.postgres.grids import Grid, Side, tabulate
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column, Value
+from falcc_exporters.dialect import add_up
 from falcc_exporters.expression import ScorerWriter
 from falcc_exporters.scorer import Scorer
 
@@ -30,36 +28,32 @@ _ROW = source_inputs(DIALECT)
 
 def shortcut_sql(model: Model) -> str | None:
     """This is None if the model has several scorers, or if the expression would not be small."""
-    decision = _ByGrids(model, Program(DIALECT), passes=DECISION_PASSES)
-    if len(model.scorers) > 1 or count_splits(decision.model) > SMALL_SCORER:
+    model = run_passes(model, DECISION_PASSES)
+    if len(model.scorers) > 1 or count_splits(model) > SMALL_SCORER:
         return None
-    sql = decision.program.expanded(decision.shortcut)
+    sql = _outside(model)
     branches = sum(sql.count(word) for word in (" WHEN ", " AND "))
     return sql if branches <= MOST_BRANCHES and len(sql) <= MOST_BYTES else None
 
 
-class _ByGrids(InlineDecision):
-    def outside(self, lows: list[float], highs: list[float], below: str, above: str) -> str:
-        model, (scorer,), groups = self.model, self.model.scorers, self.model.scoring_groups
-        grids, trees = tabulate(scorer.trees, model.columns)
-        score = score_sql(
-            Scorer(tuple(trees), scorer.terms),
-            model.columns,
-            _ROW,
-            {
-                column.name: _ROW.as_it_is(column)
-                for column in model.columns
-                if column.kind != "text"
-            },
-            only_exact=True,
-            summed=[_cell(grid, ScorerWriter(scorer, DIALECT)) for grid in grids],
-        )
-        bands = map(_lower_bounds, zip(lows, highs, strict=True))
-        keys = groups.keys if groups.columns else [()]
-        band = _by_key(groups.columns, dict(zip(keys, bands, strict=False)))
-        side = f"width_bucket({DIALECT.as_double(f'({score})')}, {band})"
-        answer = f"CASE {side} WHEN 0 THEN {below} WHEN 2 THEN {above} END"
-        return f"CASE WHEN {_is_ordinary(model, grids)}\nTHEN {answer} END"
+def _outside(model: Model) -> str:
+    (scorer,), groups, label = model.scorers, model.scoring_groups, model.label
+    (grids, trees), writer = tabulate(scorer.trees, model.columns), ScorerWriter(scorer, DIALECT)
+    operands = {column.name: _ROW.as_it_is(column) for column in model.columns}
+    addends = [_cell(grid, writer) for grid in grids]
+    addends += [writer.trees(trees, operands)] if trees else []
+    parts = [add_up(addends)] if addends else []
+    parts += [writer.terms(scorer.terms, operands)] if scorer.terms else []
+    ends = zip(model.cutoffs.min(axis=0).tolist(), model.cutoffs.max(axis=0).tolist(), strict=True)
+    keys = groups.keys if groups.columns else [()]
+    band = _by_key(groups.columns, dict(zip(keys, map(_lower_bounds, ends), strict=False)))
+    score = add_up(parts or ["0"])
+    side = f"width_bucket({DIALECT.as_double(f'({score})')}, {band})"
+    below, above = (DIALECT.typed(value, label.type, label.levels) for value in label.values)
+    answer = f"CASE {side} WHEN 0 THEN {below} WHEN 2 THEN {above} END"
+    tested = Scorer(tuple(trees)).columns
+    checks = [_ROW.is_plain(c) for c in model.columns if c.kind == "text" and c.name in tested]
+    return f"CASE WHEN {all_of([_is_ordinary(model, grids), *checks])}\nTHEN {answer} END"
 
 
 def _is_ordinary(model: Model, grids: Sequence[Grid]) -> str:

@@ -83,7 +83,7 @@ class SnowflakeWriter(QueryWriter):
     most_bytes = 1_000_000
 
     def select(self, program: Program, model: Model, source: str) -> str:
-        steps = program.steps(program.results.values())
+        steps = program.steps
         accepted = self.accepted(program, model, "'true'")
         source = unscored(source)
         rows = nest(steps, source, self.dialect, kept="*", where=f"TO_BOOLEAN({accepted})")

@@ -1,10 +1,11 @@
 """The plain query for Spark, from version 3.5 on."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from falcc_db.compiler.inputs import ROW
-from falcc_db.compiler.program import Program, Step, listed
+from falcc_db.compiler.program import Program, listed
+from falcc_db.compiler.values import Value, in_steps
 from falcc_db.engines.query import IS_UNSCORED, RESERVED, ConstantRows, QueryWriter, as_json
 from falcc_db.engines.spark.dialect import DIALECT
 from falcc_db.engines.spark.rendering import ACCEPTED, RESULTS, struct
@@ -59,33 +60,31 @@ def _compilable(program: Program) -> Iterator[list[str]]:
     8,000 bytes uncompiled. A value that a step has twice gets a method of its own. One that is too
     large even for that is set apart, and so is a step at which the fused method would be full.
     """
-    room, costly = METHOD_TERMS, set[str]()
-    for step in program.steps(program.results.values()):
+    room, costly = METHOD_TERMS, set[Value]()
+    for step in in_steps(program.needed):
         items = []
-        for name, sql in step.items():
-            size, reads_costly = _count_terms(sql), not costly.isdisjoint(program.read_by(sql))
+        for value in step:
+            sql, size = value.sql, _count_terms(value.sql)
             # Spark copies a value that is read once into its reader, and in a branch it gets no
             # method. A reader that is there twice prevents the copy.
-            is_called = size > FEW_TERMS or (reads_costly and sql.startswith("CASE"))
-            costly |= {name} if is_called or reads_costly else set()
+            is_called = size > FEW_TERMS or not costly.isdisjoint(value.reads)
+            costly |= {value} if is_called else set()
             room -= CALL_TERMS if is_called else size
             called = DIALECT.apart(sql) if size > METHOD_TERMS else f"least({sql}, {sql})"
-            items.append(f"{called if is_called else sql} AS {name}")
+            items.append(f"{called if is_called else sql} AS {value.name}")
         if room < 0:
             room, items = METHOD_TERMS, _set_apart(step, program)
         yield items
 
 
-def _set_apart(step: Step, program: Program) -> list[str]:
-    """Spark drops the values that no selected result needs, so one that each needs is marked."""
-    marked: set[str] = set()
-    for result in program.results.values():
-        needed = [name for each in program.steps([result]) for name in each if name in step]
+def _set_apart(step: Sequence[Value], program: Program) -> list[str]:
+    """Spark drops the values that no selected output needs, so one that each needs is marked."""
+    marked: set[Value] = set()
+    for output in program.outputs:
+        needed = [value for each in in_steps(output.reads) for value in each if value in step]
         if marked.isdisjoint(needed):
             marked.update(needed[:1])
-    return [
-        f"{DIALECT.apart(sql) if name in marked else sql} AS {name}" for name, sql in step.items()
-    ]
+    return [f"{DIALECT.apart(v.sql) if v in marked else v.sql} AS {v.name}" for v in step]
 
 
 WRITER = SparkWriter()

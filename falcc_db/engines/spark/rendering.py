@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from falcc_db.compiler.inputs import ROW, mistyped, source_inputs
-from falcc_db.compiler.program import Exit, Program, Step, renamed
+from falcc_db.compiler.program import Exit, Program, Step
+from falcc_db.compiler.values import Value
 from falcc_db.engines.spark.dialect import DIALECT, TYPES, SparkDialect
 from falcc_db.schema.columns import Column
 
@@ -41,7 +42,7 @@ def projections(program: Program, columns: Sequence[Column]) -> Projections:
     """The program must have no guard and no shortcut, since a projection cannot skip a row."""
     results = program.results
     held = {name: f"falcc__result_{number}" for number, name in enumerate(results)}
-    steps = [*program.steps(results.values()), {held[name]: sql for name, sql in results.items()}]
+    steps = [*program.steps, {held[name]: sql for name, sql in results.items()}]
     # Spark would copy a plain projection into a filter on it, each step as often as it is read.
     gathering = f"explode(array({struct(held)})) AS {RESULTS}"
     condition = program.accepting(source_inputs(DIALECT).type_refusals(columns))
@@ -51,15 +52,23 @@ def projections(program: Program, columns: Sequence[Column]) -> Projections:
 def function_body(program: Program, columns: Sequence[Column]) -> str:
     """The program must be in the dialect IN_FUNCTION. The row is the parameter `falcc_variant`."""
     fields = {f"falcc__field_{n}": _field(column.name) for n, column in enumerate(columns)}
-    row = {c.name: _typed(c, field) for c, field in zip(columns, fields, strict=True)}
+    row = {c.name: _typed(c, _held(fields, name)) for c, name in zip(columns, fields, strict=True)}
     reading: list[Step] = [
         {"falcc__fields": f"CAST({VARIANT} AS MAP<STRING, VARIANT>)"},
         fields,
         {ROW: struct(row)},
     ]
-    steps = [*(reading if columns else []), *program.procedure()]
-    first, *others = program.results.values()
-    return program.accepting({}, _nested(steps, struct(program.results) if others else first))
+    homes = {
+        name: step for step in program.procedure() if not isinstance(step, Exit) for name in step
+    }
+
+    def read(value: Value) -> str:
+        return _held(homes[value.name], value.name)
+
+    results = {output.name: output.write(read) for output in program.outputs}
+    result = struct(results) if len(results) > 1 else results[program.outputs[0].name]
+    steps = [*(reading if columns else []), *program.procedure(read)]
+    return program.accepting({}, _nested(steps, result))
 
 
 def struct(fields: Mapping[str, str]) -> str:
@@ -67,23 +76,21 @@ def struct(fields: Mapping[str, str]) -> str:
 
 
 def _nested(steps: Sequence[Step | Exit], result: str) -> str:
-    """Each step is the one element of an array, which a lambda then has under a name."""
-    held: dict[str, str] = {}
-
-    openings, closings = [], []
-    for number, step in enumerate(steps):
+    """Each step is the one element of an array, which a lambda names after its first value."""
+    for step in reversed(steps):
         if isinstance(step, Exit):
-            openings.append(renamed(f"CASE WHEN {step.condition} THEN {step.result} ELSE", held))
-            closings.append(" END")
-            continue
-        name, value = f"falcc__step_{number}", renamed(struct(step), held)
-        if len(step) == 1:
-            ((name, value),) = ((only, renamed(sql, held)) for only, sql in step.items())
+            result = f"CASE WHEN {step.condition} THEN {step.result} ELSE\n{result} END"
         else:
-            held |= {each: f"{name}.{each}" for each in step}
-        openings.append(f"transform(array({value}), {name} ->")
-        closings.append(")[0]")
-    return "\n".join([*openings, renamed(result, held)]) + "".join(reversed(closings))
+            name, *others = step
+            element = struct(step) if others else step[name]
+            result = f"transform(array({element}), {name} ->\n{result})[0]"
+    return result
+
+
+def _held(step: Step, name: str) -> str:
+    """How a value of the step is read inside its lambda."""
+    first, *others = step
+    return f"{first}.{name}" if others else name
 
 
 def _field(name: str) -> str:

@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import ClassVar
 
 from falcc_db.compiler.inputs import ROW
-from falcc_db.compiler.program import Program, listed, renamed
+from falcc_db.compiler.program import Program, listed
 from falcc_db.engines.query import IS_UNSCORED, RESERVED, ConstantRows, QueryDialect, QueryWriter
 from falcc_db.errors import LimitError
 from falcc_db.model.model import Model
@@ -89,15 +89,16 @@ class SQLiteWriter(QueryWriter):
             return f"(falcc__packed.value ->> {len(packed) - 1})"
 
         unpacked = {}
-        for name in program.read_by(" ".join(program.results.values())):
-            if program.values[name].type == "DOUBLE":
+        for value in program.needed:
+            name = value.name
+            if value.type == "DOUBLE":
                 # JSON would round a double, so it travels as a whole number and a power of two.
                 power = f"max(ifnull(floor(log2(abs({name}))), 0) - 60, -1074)"
                 whole = f"CAST({name} / pow(2, {power}) AS INTEGER)"
-                unpacked[name] = f"({passed(whole)} * pow(2, {passed(power)}))"
+                unpacked[value] = f"({passed(whole)} * pow(2, {passed(power)}))"
             else:
-                unpacked[name] = passed(name)
-        first, *later = program.steps(program.results.values())
+                unpacked[value] = passed(name)
+        first, *later = program.steps
         accepted = self.accepted(program, model, "1")
         steps = [f"falcc__step_0 AS (SELECT {listed(first)} WHERE {accepted})"]
         # An OFFSET keeps SQLite from writing a step out again wherever the next one reads it.
@@ -106,7 +107,7 @@ class SQLiteWriter(QueryWriter):
             f"FROM falcc__step_{n} LIMIT 1 OFFSET 0)"
             for n, step in enumerate(later)
         ]
-        outputs = listed({name: renamed(sql, unpacked) for name, sql in program.results.items()})
+        outputs = listed({each.name: each.write(unpacked.__getitem__) for each in program.outputs})
         joined = (
             f"AS {ROW}\nCROSS JOIN json_each((WITH\n" + ",\n".join(steps) + "\nSELECT json_array("
             f"json_array({', '.join(packed)})) FROM falcc__step_{len(later)})) AS falcc__packed"

@@ -133,10 +133,7 @@ class TrinoWriter(QueryWriter):
         largest = max(len(_OPERATION.findall(value.sql)) for value in program.values.values())
         self.require_at_most(largest, MOST_OPERATIONS, "reads and calls in one expression")
         self.require_at_most(len(model.columns), MOST_COLUMNS, "columns in a model")
-        steps = "".join(
-            f"CROSS JOIN LATERAL (SELECT {listed(step)})\n"
-            for step in program.steps(program.results.values())
-        )
+        steps = "".join(f"CROSS JOIN LATERAL (SELECT {listed(step)})\n" for step in program.steps)
         return (
             f"SELECT {ROW}.*,\n    {listed(program.results)}\nFROM {unscored(source)} AS {ROW}\n"
             f"{steps}WHERE {self.accepted(program, model)}"

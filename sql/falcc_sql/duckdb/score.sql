@@ -34,23 +34,26 @@ falcc__regions AS (
     FROM $centroids
 ),
 
+-- Less the point's own square, which all regions share, a squared distance is linear in the point.
+-- It is multiplied by the number of regions and has its region added, so that the remainder of the
+-- least one names that region. All are whole numbers, so a tie goes to the first region.
+falcc__distances AS (
+    SELECT
+        list_transform(falcc__centroids, lambda falcc__centroid, falcc__nth: list_append(
+            list_transform(falcc__centroid, lambda falcc__step: -2 * falcc__step * $count),
+            (list_dot_product(falcc__centroid, falcc__centroid) + 1099511627776) * $count + falcc__nth - 1
+        )) AS falcc__lines,
+        flatten(falcc__lines) AS falcc__factors
+    FROM falcc__regions
+),
+
 -- Each row's group, its status and its point among the centroids.
 falcc__read AS ($reading),
 
--- Coordinates are whole numbers, so distances are exact, and a tie goes to the first region.
-falcc__measured AS (
-    SELECT
-        falcc__read.*,
-        list_transform(
-            falcc__centroids, lambda falcc__centroid: list_distance(falcc__centroid, falcc__point)
-        ) AS falcc__distances
-    FROM falcc__read
-    CROSS JOIN falcc__regions
-),
-
 falcc__placed AS (
-    SELECT *, list_position(falcc__distances, list_min(falcc__distances)) - 1 AS falcc__region
-    FROM falcc__measured
+    SELECT falcc__read.*, TRY_CAST($least AS BIGINT) % $count AS falcc__region
+    FROM falcc__read
+    CROSS JOIN falcc__distances
 ),
 
 falcc__scored AS (
@@ -58,16 +61,9 @@ falcc__scored AS (
     FROM falcc__placed
     LEFT JOIN falcc__choices
         ON falcc__chosen_region = falcc__region AND falcc__chosen_group = falcc__group
-),
-
-falcc__decided AS (
-    SELECT
-        *,
-        CASE WHEN falcc__decides THEN (falcc__score > falcc__cutoff)::INTEGER END AS falcc__decision
-    FROM falcc__scored
 )
 
 SELECT
     COLUMNS(lambda falcc__name: NOT starts_with(falcc__name, 'falcc__')),
     $outputs
-FROM falcc__decided$barrier;
+FROM falcc__scored$barrier;
