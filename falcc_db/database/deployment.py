@@ -83,7 +83,6 @@ def deploy(
     def choose(registry: Registry) -> int | Record:
         if model is None:
             return registry.due().version if version is None else version
-        require_compilable(model.record.model)
         return registry.find(model.record) or model.record
 
     with registry_of(conn, "create", name, schema) as registry:
@@ -148,13 +147,12 @@ def script(
     return DEPLOYERS[dialect].script(record.model, registry.names, version, target_schema)
 
 
-def _guard(registry: Registry, chosen: int | Record) -> None:
+def _guard(registry: Registry, version: int | None, new: Record) -> None:
     """Stop a version that has never served if it breaks a promise of the one that served last."""
     served = registry.served()
-    is_stored = not isinstance(chosen, Record)
-    if not served or (is_stored and chosen in served):
+    if not served or version in served:
         return
-    new, last = chosen if isinstance(chosen, Record) else registry.load(chosen), served[-1]
+    last = served[-1]
     try:
         found = list(objections(registry.load(last), new))
     except ModelFileError:
@@ -163,7 +161,7 @@ def _guard(registry: Registry, chosen: int | Record) -> None:
         return
     if found:
         raise DatabaseError(
-            f"{f'Version {chosen}' if is_stored else 'This model'} would break what version {last} "
+            f"{f'Version {version}' if version else 'This model'} would break what version {last} "
             f"of {registry.names.model!r} promised, so nothing was deployed. {' '.join(found)} "
             f"To keep its options, train with like={last} (--like {last}). If the change is meant, "
             "deploy with force=True (--force)."
@@ -181,14 +179,17 @@ def _serve(
     engine, deployer, names = registry.engine, registry.deployer, registry.names
     with deployer.deploying():
         chosen = choose(registry)
-        if not force:
-            _guard(registry, chosen)
-        # Spark cannot undo the storing, so that comes after the guard.
-        version = registry.add(chosen) if isinstance(chosen, Record) else chosen
-        # What is deployed is always read back from what was stored.
-        record = registry.load(version)
-        release = Release(record.model, names, version, engine.schema)
+        version, record = (
+            (None, chosen) if isinstance(chosen, Record) else (chosen, registry.load(chosen))
+        )
         require_compilable(record.model)
+        if not force:
+            _guard(registry, version, record)
+        if version is None:
+            # Spark cannot undo the storing, so that comes after the checks. What is deployed is
+            # always read back from what was stored.
+            record = registry.load(version := registry.add(record))
+        release = Release(record.model, names, version, engine.schema)
         progress.info(f"Deploying version {version}")
         statements = deployer.statements(release)
         size = sum(len(statement.encode()) for statement in statements)

@@ -115,6 +115,19 @@ def test_a_column_with_points_only_beside_another_has_a_chart():
     assert card.combined.people.tolist() == ["not recorded"]
 
 
+def test_no_figure_tells_the_outcomes_of_a_large_group_in_which_a_few_have_one():
+    rows, labels = loans(400)
+    rows.loc[:39, "sex"] = "X"
+    options = falcc_db.FalccClassifier("sex", favorable=True).checked_options()
+    sample = prepare(as_table(rows, labels, None), options)[0]
+    figures = {
+        Holdout(replace(sample, outcomes=outcomes), options, 1).figures("", sample.outcomes)
+        for few in (0, 1)
+        for outcomes in [np.r_[[few] * 3, [np.nan] * 37, sample.outcomes[40:]]]
+    }
+    assert len({(each.accuracy, each.cost) for each in figures}) == 1
+
+
 def test_a_few_held_out_people_have_no_results(conn):
     store(conn, falcc_db.FalccClassifier("sex").fit(*loans(40)).record)
     page = falcc_db.document(conn)

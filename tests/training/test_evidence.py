@@ -76,6 +76,14 @@ def test_no_combination_of_published_sums_rests_on_a_few_people():
             assert not 0 < np.count_nonzero((np.array(signs) - 1) @ np.array(some)) < 10
 
 
+def test_many_rows_of_one_person_are_one_person():
+    sample = sample_of(*loans(300))
+    sample = replace(sample, person_of=np.maximum(np.arange(300), 40))
+    tallies, place = Tallies(sample, 3), np.arange(300)
+    assert tallies.of(place < 45) is None
+    assert tallies.of(place >= 150).people == 150
+
+
 def test_the_bands_do_not_give_away_the_outcomes_of_a_small_group():
     rows, labels = loans(400)
     rows.loc[:3, "sex"] = "X"

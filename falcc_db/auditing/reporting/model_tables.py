@@ -42,7 +42,7 @@ def importance_table(evidence: Evidence) -> pd.DataFrame:
         {
             "column": each.column,
             "importance": percent(each.shift / total),
-            "probability moves by": f"{100 * each.shift:.1f} points",
+            "mean move of the probability": percent(each.shift),
             "decisions that change": percent(each.flipped),
         }
         for each in evidence.importances
@@ -99,7 +99,7 @@ def _accepted(column: Column) -> str:
 
 
 def reasons_table(model: Model) -> pd.DataFrame:
-    return pd.DataFrame(
+    reasons = pd.DataFrame(
         {
             "reason": factor.code,
             "columns": ", ".join(factor.columns),
@@ -108,6 +108,7 @@ def reasons_table(model: Model) -> pd.DataFrame:
         }
         for factor in factors_of(model)
     )
+    return reasons.loc[:, reasons.ne(BLANK).any()]
 
 
 def cutoff_tables(model: Model) -> list[pd.DataFrame]:

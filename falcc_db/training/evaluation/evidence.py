@@ -114,6 +114,6 @@ def auc_interval(known: Sample, chances: Floats) -> tuple[float, float] | None:
     auc = (shares * right).sum() / 2
     if not 1e-9 < auc < 1 - 1e-9:
         return None
-    error = np.linalg.norm(np.bincount(known.person_of, shares * (right - auc)))
+    error = np.sqrt(np.sum(np.bincount(known.person_of, shares * (right - auc)) ** 2))
     margin = Z_95 * error / (auc * (1 - auc))
     return float(expit(logit(auc) - margin)), float(expit(logit(auc) + margin))

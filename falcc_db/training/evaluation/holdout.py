@@ -41,6 +41,7 @@ class Holdout:
         # Beside the other groups' rates, a figure that counted a few people would give theirs away.
         self._weights = sample.weights * ~withheld_rows(sample)
         self._of_known = self._weights * sample.has_outcome
+        self._of_known[sample.has_outcome] *= ~withheld_rows(sample.labelled)
         self._outcomes = sample.outcomes_or(0)
         self._is_compared = is_large_enough(sample)
         self.rarer = int(sample.outcome_rate <= 0.5)
