@@ -38,7 +38,7 @@ data_option = click.option(
     "--data",
     required=True,
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="The folder of public tables. docs/benchmarks.md says how to fill it.",
+    help="The folder of public tables. docs/figures.md says how to fill it.",
 )
 
 

@@ -1,4 +1,4 @@
-"""The settings of the site, which `make docs` builds from the pages as they stand in the repository.
+"""The settings of the site, which `make docs` builds from the pages of the repository.
 
 The pages are plain Markdown. What only the site has is added here, as each page is read: the
 sidebar, which follows the README's table of pages, and the generated parts of the reference.

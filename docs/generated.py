@@ -50,7 +50,7 @@ def _public(name):
         heading = LISTED_APART[name]
         body.append(f"It takes [the options for {heading}](options.md#{heading}).")
     elif own := {key: each for key, each in options.items() if each.section is not Section.FILE}:
-        body.append(_table(own))
+        body.append(table_of(own))
     if any(each.section is Section.FILE for each in options.values()):
         body.append("It also takes [the options for reading a file](options.md#reading-a-file).")
     if not inspect.isclass(thing):
@@ -107,9 +107,9 @@ def options():
         parts.append(f"## {title}")
         for section, listed in _by_section(function).items():
             if section is not Section.FILE:
-                parts += [f"### {section}", _table(listed)]
+                parts += [f"### {section}", table_of(listed)]
     reading = _by_section(falcc_db.train)[Section.FILE]
-    return "\n\n".join([*parts, f"## {Section.FILE}", _table(reading)])
+    return "\n\n".join([*parts, f"## {Section.FILE}", table_of(reading)])
 
 
 def _by_section(function):
@@ -118,7 +118,7 @@ def _by_section(function):
     return {key: dict(group) for key, group in groupby(listed, lambda each: each[1].section)}
 
 
-def _table(listed):
+def table_of(listed):
     rows = [f"|`{name}`|{_default(each)}|{_meaning(each)}|" for name, each in listed.items()]
     return "\n".join(["|Option|Default|Meaning|", "|-|-|-|", *rows])
 

@@ -1,4 +1,4 @@
-"""Every stated limit. docs/limits.md explains them."""
+"""Every stated limit. docs/reference/limits.md explains them."""
 
 from falcc_db.errors import LimitError
 

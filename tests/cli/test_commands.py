@@ -54,6 +54,8 @@ def test_the_demo_leaves_a_database_and_replaces_none(tmp_path, monkeypatch):
     with duckdb.connect("demo-2.duckdb", read_only=True) as conn:
         assert set(decisions(conn)) == {False, True}
     assert "replaces no file" in run("demo --db demo.duckdb", 1).stderr
+    (tmp_path / "demo-2.csv").rename(tmp_path / "mine.csv")
+    assert "mine.csv exists" in run("demo --db mine.duckdb", 1).stderr
 
 
 def test_from_training_to_rollback():

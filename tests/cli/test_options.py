@@ -15,6 +15,7 @@ from pydantic import Field
 from sklearn.base import clone
 
 import falcc_db
+from docs.generated import table_of
 from falcc_db import FalccClassifier, OptionError
 from falcc_db.cli import main
 from falcc_db.cli.command import Command
@@ -26,7 +27,6 @@ from falcc_db.options.declaring import Option, checked, declared, takes
 from falcc_db.options.kinds import by_column, numbers
 from falcc_db.training.options import Options
 from tests.audit.building import serve_all
-from tests.reference import table_of
 from tests.support import ROOT, loan_model
 
 
@@ -70,7 +70,7 @@ def test_one_declaration_gives_a_keyword_a_check_a_flag_and_a_line_in_the_docs()
     assert "How long to wait.  [default: 3]" in run("--help", program=command).output
     assert run("--patience 5 --spans a=b=0,1.5", program=command).output == "True\n"
     assert "Write it as COL=N,N" in run("--spans 0,1", 2, command).stderr
-    assert "|`patience`|`3`|How long to wait.|" in table_of(wait)
+    assert "|`patience`|`3`|How long to wait.|" in table_of(declared(wait))
 
 
 @pytest.mark.parametrize(
@@ -129,10 +129,10 @@ def configured(monkeypatch):
 
 
 def test_the_file_in_the_docs_gives_its_options_and_flags_win(configured):
-    page = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/commands.md").read_text(encoding="utf-8")
     config = page.partition("```toml\n")[2].partition("```")[0]
     options = configured(config)
-    assert (options.sensitive, options.blind, options.favorable) == (["sex", "age"], True, "true")
+    assert (options.sensitive, options.blind, options.favorable) == (["sex", "race"], True, "true")
     assert options.monotone == {"income": 1, "debt_ratio": -1}
     options = configured(config, "--no-blind --sensitive race --monotone age=1")
     assert (options.sensitive, options.blind, options.monotone) == (["race"], False, {"age": 1})

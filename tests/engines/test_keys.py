@@ -42,9 +42,10 @@ def run(database, statement):
 
 def erase(database, key):
     """Follow the manual."""
-    page = (ROOT / "docs" / "decisions.md").read_text(encoding="utf-8")
+    guide = "spark.md" if database.dialect == "spark" else "logging.md"
+    page = (ROOT / "docs" / "guides" / guide).read_text(encoding="utf-8")
     recipes = re.findall(r"(?s)```sql\n(.*?);\n```", page.partition("## Erasing a person")[2])
-    for statement in recipes[database.dialect == "spark"].split(";"):
+    for statement in recipes[0].split(";"):
         run(database, statement.replace("'17'", f"'{key}'"))
 
 

@@ -68,9 +68,12 @@ def test_a_model_without_levels_decides_and_has_no_probability(request, engine):
 def test_the_queries_in_the_docs(database, good):
     """One of these sorts before "declined", and the other after it."""
     heading = {"duckdb": "DuckDB", "postgres": "PostgreSQL", "spark": "Spark"}[database.dialect]
-    page = (ROOT / "docs" / "sql.md").read_text(encoding="utf-8")
-    view = re.search(f"### {heading}\n+```sql(.*?);", page, re.S)[1]
-    actions, shortlist, _ = re.search("```sql(.*?)```", page, re.S)[1].split(";")
+    page = (ROOT / "docs" / "reference" / "sql.md").read_text(encoding="utf-8")
+    view, actions, shortlist, _ = re.search("```sql(.*?)```", page, re.S)[1].split(";")
+    if heading != "DuckDB":
+        rows = (re.search(rf"^\|{row}\|.*", page, re.M)[0] for row in ("In", heading))
+        for written, wanted in zip(*(re.findall("`(.*?)`", row) for row in rows), strict=True):
+            view = view.replace(written, wanted)
     columns = make_loans(200, seed=1).to_dict("list")
     columns["income"][0] = None
     frame = database.load("applicants", LOAN_TYPES, columns)

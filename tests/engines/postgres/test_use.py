@@ -307,11 +307,11 @@ def test_reasons_ask_for_the_favourable_value_and_refuse_another(db):
 
 
 def test_the_trigger_and_the_role_in_the_docs(db):
-    page = (ROOT / "docs" / "engines.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "guides" / "postgresql.md").read_text(encoding="utf-8")
     db.conn.execute("CREATE SCHEMA risk")
     falcc_db.deploy(db.conn, loan_model(), schema="risk")
     for heading in ("Scoring on insert", "A role that can only score"):
-        example = re.search(f"### {heading}.*?```sql\n(.*?)```", page, re.DOTALL)[1]
+        example = re.search(f"## {heading}.*?```sql\n(.*?)```", page, re.DOTALL)[1]
         db.conn.execute(example.replace("analyst", "reader"))
     inserted = db.rows("INSERT INTO applicants SELECT * FROM applicants RETURNING decision")
     assert [decision for (decision,) in inserted] == expected(db)
