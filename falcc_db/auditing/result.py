@@ -21,6 +21,8 @@ from falcc_db.files.writing import require_writable
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Audit(Measurements):
+    """What `audit` found: its verdicts, and its figures as data frames. It prints as sentences."""
+
     public: Mapping[str, pd.DataFrame]
     """The frames that stand in for the exact ones wherever the audit is printed."""
     cells: pd.DataFrame
@@ -46,6 +48,7 @@ class Audit(Measurements):
         return self._page("report.html", audit=shown, **parts)
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
+        """Write the report to a file."""
         write_text(path, self.html())
 
     def save_xlsx(self, path: str | os.PathLike[str]) -> None:

@@ -32,13 +32,17 @@ progress = logging.getLogger("falcc_db")
 
 @dataclass(frozen=True)
 class Deployment:
+    """What `deploy` did. It prints the `version`, its size and speed, and its `warnings`.
+
+    `committed` is false if the deploy is part of a transaction that you have yet to commit.
+    """
+
     name: str
     version: int
     sql_bytes: int
     rows_per_second: float | None
     """The speed is measured on made-up rows and on one core. Spark does not measure it."""
     committed: bool = True
-    """This is false if the deploy is part of a transaction that the caller has yet to commit."""
     warnings: tuple[str, ...] = ()
     """What the version's training summary warned of."""
     advice: str | None = None
