@@ -22,6 +22,8 @@ include_patterns = ["README.md", "CHANGELOG.md", "docs/**.md"]
 exclude_patterns = [".*", "site", "**/node_modules"]
 nitpicky = True
 myst_heading_anchors = 3
+# Pygments' SQL does not know every engine's syntax, and then leaves that part plain.
+suppress_warnings = ["misc.highlighting_failure"]
 add_module_names = False
 toc_object_entries_show_parents = "hide"
 
