@@ -1,7 +1,7 @@
 """Two versions on one table: how they differ, and whose decisions would flip."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import pandas as pd
 
@@ -41,7 +41,7 @@ class Comparison(pd.DataFrame):
     Printed, it is the command's report, which tells nothing of fewer than ten people.
     """
 
-    _metadata = ("title", "passages", "changes", "performance", "swaps")
+    _metadata: ClassVar = ["title", "passages", "changes", "performance", "swaps"]
     title: str
     passages: list[Passage]
     changes: pd.DataFrame

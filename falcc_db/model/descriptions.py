@@ -1,7 +1,7 @@
 """Regions in the data's own terms, such as "high debt, area is city"."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -30,8 +30,10 @@ def describe_regions(model: Model) -> list[str]:
 
     def tell_apart(regions: list[int], untried: list[int]) -> None:
         """Regions that sound alike also get their centre on the axis where they differ most."""
-        for text in {texts[region] for region in regions}:
-            alike = [region for region in regions if texts[region] == text]
+        by_traits = defaultdict(list)
+        for region in regions:
+            by_traits[frozenset(texts[region].split(", "))].append(region)
+        for alike in by_traits.values():
             spreads = {n: np.ptp([centroids[region][n] for region in alike]) for n in untried}
             if any(spreads.values()):
                 n = max(spreads, key=spreads.__getitem__)

@@ -17,6 +17,7 @@ from falcc_db.cli import main
 from falcc_db.compiler.tables import Names
 from falcc_db.database.registry import Registry
 from falcc_db.engines.lookup import engine_for
+from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.regions import Axis, Regions
 from falcc_db.training.data.frames import as_table
 from falcc_db.training.evaluation.breakdown import break_down
@@ -126,6 +127,15 @@ def test_no_figure_tells_the_outcomes_of_a_large_group_in_which_a_few_have_one()
         for outcomes in [np.r_[[few] * 3, [np.nan] * 37, sample.outcomes[40:]]]
     }
     assert len({(each.accuracy, each.cost) for each in figures}) == 1
+
+
+def test_regions_with_the_same_traits_in_another_order_are_told_apart():
+    axes = Axis("income", 50_000, 256 / 20_000), Axis("debt_ratio", 0.3, 2560)
+    regions = Regions(axes, ((300, 200), (100, 210)), (10, 10))
+    assert describe_regions(replace(loan_model().model_, regions=regions)) == [
+        "high income, high debt_ratio, income around 73,000",
+        "high debt_ratio, high income, income around 58,000",
+    ]
 
 
 def test_a_few_held_out_people_have_no_results(conn):

@@ -1,6 +1,7 @@
 """What `compare` says beyond the flips: what differs, and how both versions do on outcomes."""
 
 import html
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -53,6 +54,7 @@ def test_it_begins_with_what_differs_and_keeps_text_as_text(conn):
     assert changes["blind"] == ["true", "false"]
     assert changes["column race"] == ["not read", "read as text"]
     assert "favorable" not in changes
+    assert str(pickle.loads(pickle.dumps(found))) == str(found)
     assert str(found).splitlines()[2].startswith("what differs")
     assert "newly read the protected column race" in str(found)
     summary = replace(loan_model().summary_, notes=(SCRIPT,))
