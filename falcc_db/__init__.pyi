@@ -1,4 +1,5 @@
 from falcc_db.auditing.audit import audit as audit
+from falcc_db.auditing.audit import audit_dry_run as audit_dry_run
 from falcc_db.auditing.comparison import compare as compare
 from falcc_db.auditing.reporting.document import document as document
 from falcc_db.auditing.result import Audit as Audit

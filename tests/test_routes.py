@@ -176,3 +176,18 @@ def test_training_on_a_frame_creates_its_database_and_takes_later_rows_from_a_fi
 def test_a_wrong_source_gets_a_message(source, options, error, message):
     with pytest.raises(error, match=message):
         falcc_db.audit(source, **ASKED | options)
+
+
+def test_a_dry_run_shows_the_roles_that_the_work_would_give_and_writes_nothing(tmp_path):
+    loans = make_loans(300).assign(branch="east")
+    loans.assign(rate=loans.income.where(loans.approved)).to_csv("loans.csv", index=False)
+    printed = run("audit loans.csv --decision approved --sensitive sex --html r.html --dry-run")
+    roles = dict(line.split()[:2] for line in printed.partition("\n\n")[0].splitlines()[1:])
+    expected = {"sex": "sensitive", "id": "identifier", "race": "protected", "rate": "leak"}
+    assert roles.items() >= expected.items()
+    found = falcc_db.audit("loans.csv", decision="approved", sensitive="sex")
+    assert tuple(name for name in roles if roles[name] == "control") == found.basis.controls
+    assert "feature" in run(
+        "train loans.csv --label approved --sensitive sex --exclude rate --dry-run"
+    )
+    assert [path.name for path in tmp_path.iterdir()] == ["loans.csv"]

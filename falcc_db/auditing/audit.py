@@ -1,10 +1,12 @@
 """Audit a table: count in its database, then work out the figures from the counts."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from falcc_db.auditing.controls import AFTERWARDS
 from falcc_db.auditing.examination import Examination
 from falcc_db.auditing.opening import audit_source
 from falcc_db.auditing.question import Question
@@ -15,6 +17,7 @@ from falcc_db.errors import OptionError
 from falcc_db.files.notation import Notation
 from falcc_db.options.audit import AuditOptions
 from falcc_db.options.declaring import checked, takes
+from falcc_db.profile import Entry, Profile
 
 
 @takes(AuditOptions, Notation)
@@ -33,6 +36,45 @@ def audit(
     Otherwise the model that is stored in `conn` is audited. In PostgreSQL and Spark, `schema` is
     where it is, if not in the current schema.
     """
+    with _examined(conn, table, name, schema, options) as examination:
+        found, source = examination.result(), examination.source
+    # A report is passed on, so it names no folder.
+    return replace(found, table=Path(source.name).name) if source.file else found
+
+
+@takes(AuditOptions, Notation)
+def audit_dry_run(
+    conn: Any = None,
+    table: Any = None,
+    *,
+    name: str = DEFAULT_NAME,
+    schema: str | None = None,
+    **options: Any,
+) -> Profile:
+    """Say which columns `audit` would take for groups and for controls, and why not the others."""
+    with _examined(conn, table, name, schema, options) as examination:
+        controls = examination.controls
+    entries = {c.name: Entry(c.name, "sensitive", c) for c in examination.attributes}
+    for column, entry in controls.profile.entries.items():
+        reason = controls.left_out.get(column, "the same for everyone")
+        if column in controls.values:
+            entry = Entry(column, "control", entry.column)
+        elif entry.role in ("feature", "copy"):
+            entry = Entry(
+                column, "leak" if reason == AFTERWARDS else "no control", entry.column, reason
+            )
+        entries[column] = entry
+    warnings = (f"{column} alone tells nearly every decision." for column in controls.doubtful)
+    notes = (*examination.notes, *controls.profile.notes, *map(str, controls.profile.problems))
+    return replace(
+        controls.profile, entries=entries, notes=notes, warnings=tuple(warnings), problems=()
+    )
+
+
+@contextmanager
+def _examined(
+    conn: Any, table: Any, name: str, schema: str | None, options: dict[str, Any]
+) -> Iterator[Examination]:
     if table is None:
         conn, table = None, conn
     given = {option: value for option, value in options.items() if value is not None}
@@ -44,8 +86,6 @@ def audit(
         )
     with (
         nullcontext() if conn is None else registry_of(conn, "read", name, schema) as registry,
-        audit_source(registry, table, question, Notation.of(given)) as (rows, asked),
+        audit_source(registry, table, question, Notation.of(given)) as asked,
     ):
-        found = Examination(*asked, registry).result()
-    # A report is passed on, so it names no folder.
-    return replace(found, table=Path(rows.name).name) if rows.file else found
+        yield Examination(*asked, registry)

@@ -96,10 +96,8 @@ def compare(
         models = [each.record.model for each in reversed(versions)]
         wanted = [*(column.name for column in models[0].columns), *question.columns]
         with open_source(table, registry.engine, Notation.of(notation), wanted) as rows:
-            source = Source(rows.engine, rows.name)
-            if rows.file:
-                source = read_for_models(rows.file, models, question)
-            rows.tell_notes()
+            source = read_for_models(rows, models, question)
+            source.tell_notes()
             return _compared(versions, source, question, favorable)
 
 

@@ -6,10 +6,10 @@ import click
 
 import falcc_db
 from falcc_db.auditing.reporting.searches import search_findings, search_table
-from falcc_db.cli.connection import connected, model_options
+from falcc_db.cli.connection import model_options
 from falcc_db.cli.flags import flags_of
-from falcc_db.cli.sources import settle_sources
-from falcc_db.cli.terminal import echo_table, showing_progress
+from falcc_db.cli.sources import reading
+from falcc_db.cli.terminal import echo_table
 from falcc_db.display import printable
 
 
@@ -22,8 +22,7 @@ def alternatives(source: str, db: str, **options: Any) -> None:
 
     SOURCE holds rows like those that the version was trained on, with their label.
     """
-    with connected(db, "write") as registry, showing_progress():
-        settle_sources(registry.engine, options, source)
+    with reading(db, "write", options, source) as registry:
         found = falcc_db.alternatives(registry, source, **options)
     for finding in search_findings(found):
         click.echo(f"{printable(finding)}\n")

@@ -2,7 +2,6 @@
 
 import datetime
 from collections.abc import Iterable
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,10 +15,10 @@ from falcc_db.auditing.reporting.contents import tables
 from falcc_db.auditing.reporting.hiring import NOTICE, printed_figures
 from falcc_db.auditing.reporting.impact_findings import why_unchecked
 from falcc_db.cli.command import Flag, is_typed
-from falcc_db.cli.connection import connected, db_files, model_options
+from falcc_db.cli.connection import db_files, model_options
 from falcc_db.cli.flags import flags_of
-from falcc_db.cli.sources import settle_sources
-from falcc_db.cli.terminal import echo_titled, showing_progress
+from falcc_db.cli.sources import dry_run_flag, reading
+from falcc_db.cli.terminal import echo_titled
 from falcc_db.display import printable
 from falcc_db.errors import OptionError
 from falcc_db.files.writing import require_writable
@@ -36,6 +35,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.argument("source")
 @flags_of(falcc_db.audit)
 @click.option("--html", cls=Flag, section=Section.FIRST, type=_FILE, help="Write a report too.")
+@dry_run_flag
 @click.option("--output", type=_FILE, help="Write the report's tables to this xlsx file.")
 @click.option(
     "--review",
@@ -63,6 +63,7 @@ def audit(
     ll144: Path | None,
     in_use_since: datetime.datetime | None,
     html: Path | None = None,
+    dry_run: bool = False,
     **options: Any,
 ) -> None:
     """Ask of SOURCE whether there is a gap, whether like people are treated alike, why and where.
@@ -95,9 +96,12 @@ def audit(
         raise OptionError(
             "Name the column of decisions with --decision, or a model's database with --db."
         )
-    with connected(db, "read") if db else nullcontext() as registry, showing_progress():
-        if registry:
-            settle_sources(registry.engine, options, source)
+    if dry_run:
+        with reading(db, "read", options, source) as registry:
+            profile = falcc_db.audit_dry_run(registry, source, **options)
+        click.echo(profile)
+        return
+    with reading(db, "read", options, source) as registry:
         found = falcc_db.audit(registry, source, **options)
     if ll144:
         found.save_ll144(ll144, in_use_since and in_use_since.date())

@@ -7,8 +7,7 @@ import click
 import falcc_db
 from falcc_db.cli.connection import connected, model_options
 from falcc_db.cli.flags import flags_of
-from falcc_db.cli.sources import settle_sources
-from falcc_db.cli.terminal import showing_progress
+from falcc_db.cli.sources import reading
 from falcc_db.display import printable
 
 
@@ -18,8 +17,7 @@ from falcc_db.display import printable
 @flags_of(falcc_db.compare)
 def compare(source: str, db: str, **options: Any) -> None:
     """Show whose decisions in SOURCE a new version would change, before it is deployed."""
-    with connected(db, "read") as registry, showing_progress():
-        settle_sources(registry.engine, options, source)
+    with reading(db, "read", options, source) as registry:
         compared = falcc_db.compare(registry, source, **options)
     click.echo(compared)
 

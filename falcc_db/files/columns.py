@@ -42,14 +42,14 @@ def for_training(
     file: File,
     label: str | None,
     exclude: Iterable[str] = (),
-    needed: Iterable[str] = (),
+    needed: Sequence[str] = (),
     is_optional: Callable[[str, Kind], bool] = lambda name, kind: False,
 ) -> Readings:
     """Give each column the kind of its cells. Excluded columns are left as they were written.
 
     An unclear column is left out if it is not `needed`, and its name and kind make it optional.
     """
-    if not file.rows:
+    if not file.rows and (label or needed):
         raise DataError(f"{file.source} has no rows. Give a file of past decisions.")
     labels = file.named(label) if label else []
     excluded = {position for name in exclude for position in file.named(name)}

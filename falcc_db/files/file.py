@@ -97,7 +97,7 @@ class File:
 
     def named(self, name: str) -> list[int]:
         """Find the columns that a user names. An exact name settles which of two is meant."""
-        names = self.names.values()
+        names = set(self.names.values())
         return self.alike(name, names if name in names else ())
 
     def only(self, positions: list[int], fix: str = "Rename all but one.") -> int:

@@ -24,6 +24,8 @@ Role: TypeAlias = Literal[
     "leak",
     "empty",
     "unusable",
+    "control",
+    "no control",
 ]
 
 

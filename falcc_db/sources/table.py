@@ -25,7 +25,7 @@ WHOLE_GROUP = 5_000
 CHANCE = "falcc_chance"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
     """A user's table or view. The SQL that its methods give and take is about one row of it."""
 
