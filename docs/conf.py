@@ -29,6 +29,7 @@ toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
 html_title = project
+html_theme_options = {"light_css_variables": {"code-font-size": "75%"}}
 html_show_copyright = False
 html_copy_source = False
 # Excerpts are fetched, which a browser forbids on a page that was opened as a file.

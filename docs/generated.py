@@ -11,6 +11,7 @@ import click
 import falcc_db
 from falcc_db.cli import main
 from falcc_db.options.declaring import Section, declared
+from falcc_db.training.options import Options
 
 TOPICS = {
     "Auditing": ["audit", "Audit", "compare"],
@@ -18,6 +19,7 @@ TOPICS = {
     "Deploying": ["deploy", "Deployment", "rollback", "versions", "load_version", "check"],
     "Scoring and logging": ["log_decisions", "create_view", "score", "query", "script"],
     "Documenting": ["document", "alternatives"],
+    "Cleaning up": ["prune", "uninstall"],
 }
 """A public name that is not here comes last, so that none is left out."""
 LISTED_APART = {
@@ -45,7 +47,7 @@ def _public(name):
     thing = getattr(falcc_db, name)
     if inspect.isclass(thing) and issubclass(thing, Exception):
         return _entry("exception", name, [_prose(thing)])
-    body, options = [_prose(thing)], getattr(thing, "declared_options", {})
+    body, options = [_prose(thing)], _options_of(thing)
     if name in LISTED_APART:
         heading = LISTED_APART[name]
         body.append(f"It takes [the options for {heading}](options.md#{heading}).")
@@ -57,6 +59,12 @@ def _public(name):
         return _entry("function", name + _signature(thing), body)
     signature = _signature(thing) if hasattr(thing, "fit") else ""  # Users make no results.
     return _entry("class", name + signature, [*body, *_members(thing)], fence="`````")
+
+
+def _options_of(thing):
+    if thing is falcc_db.FalccClassifier:
+        return declared(Options)
+    return getattr(thing, "declared_options", {})
 
 
 def _members(holder):
@@ -77,7 +85,7 @@ def _entry(kind, heading, paragraphs, fence="````"):
 
 def _signature(thing):
     """Leave out the types, and let `**options` stand for all but the first options."""
-    options, empty = getattr(thing, "declared_options", {}), inspect.Parameter.empty
+    options, empty = _options_of(thing), inspect.Parameter.empty
     parameters = [
         each.replace(annotation=empty)
         for each in inspect.signature(thing).parameters.values()
