@@ -55,9 +55,9 @@ def trained(random, level, *, blind, size=HISTORY):
     rows = applicants(random, size, level)
     chance = rows.pop("chance")
     doubt = 4 * rows.debt_ratio - 2 * np.log(rows.income) + random.logistic(size=size)
-    bad = (random.random(size) < chance).astype(float).where(doubt < doubt.quantile(2 / 3))
+    bad = (random.random(size) < chance).astype("Int64").where(doubt < doubt.quantile(2 / 3))
     options = {"favorable": 0, "approval_rate": APPROVED, "blind": blind}
-    return FalccClassifier("sex", **options).fit(rows, bad)
+    return FalccClassifier("sex", **options).fit(rows, bad.rename("bad"))
 
 
 def booked(random, model, level, shift):
@@ -139,6 +139,6 @@ def simulate(seed, models, years):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=100)
-    parser.add_argument("--models", type=int, default=10, help="of each of the four kinds")
-    parser.add_argument("--years", type=int, default=10, help="for each model and mix")
+    parser.add_argument("--models", type=int, default=6, help="of each of the four kinds")
+    parser.add_argument("--years", type=int, default=4, help="for each model and mix")
     print(simulate(**vars(parser.parse_args())).to_string())

@@ -173,7 +173,7 @@ class Examination:
             counts["turned_out"] = 1 - counts.turned_out
         counts = counts[counts.decided_as.notna()]
         found = Performance(counts, self.attributes, model, self.logged or (lambda _: model))
-        return found.frame(segments, self.question.confidence), counts
+        return found.frame(segments, self.question.confidence), found.counts
 
     def _coded(self, texts: pd.Series, name: str) -> pd.Series:
         """Read decisions or outcomes as the column of the counts with that name has them."""

@@ -22,7 +22,7 @@ PERFORMANCE = [*GROUP, "segment", "people", "with_outcome", "predicted_outcome",
 PERFORMANCE += ["verdict", "note"]
 HOLDS, DEGRADED, UNSURE = "holds", "degraded", "too little data"
 WORSE_OUTCOMES, WORSE_RANKING = "outcomes are worse", "ranks worse"
-OPEN, INCOMPLETE, SETTLED_ONLY = "outcomes still open", "outcomes missing", "open ones not judged"
+OPEN, INCOMPLETE, SETTLED_ONLY = "outcomes still open", "outcomes missing", "without the open ones"
 UNMEASURED = "not measured in training"
 CHECKS_A_YEAR = 12
 
@@ -41,7 +41,7 @@ class Performance:
         model_of: ModelOf,
     ) -> None:
         self._model, self._attributes = model, attributes
-        self.counts = counts = counts.reset_index(drop=True)
+        counts = counts.reset_index(drop=True)
         self._is_known = counts.turned_out.notna().to_numpy()
         segments, known = counts.segment.fillna(""), counts.people * self._is_known
         # Often only one decision leads to an outcome, as only a loan that was made can go bad.
@@ -50,7 +50,11 @@ class Performance:
         side = shares.idxmax() if shares.any() else model.counted
         sums = sums.mul(counts.decided_as.isin([side]), axis="index").groupby(segments).sum()
         state = arrivals(sums.due, sums.known).loc[segments]
-        self._is_open = state.is_open.to_numpy(bool)
+        self._is_open = is_open = state.is_open.to_numpy(bool)
+        # The first outcomes of an open segment would bias the whole table's, and the groups'.
+        self._is_cut = is_open.any() and not is_open.all()
+        is_late = counts.in_whole & is_open & self._is_cut
+        self.counts = counts.assign(in_whole=counts.in_whole & ~is_late, is_late=is_late)
         expected, self._is_measured, self._has_group = expectations(counts, model, model_of)
         numbers = counts[["log_odds", "weight_sum", "weight_squares", "turned_out"]]
         bands, weights, squares, turned_out = numbers.to_numpy(float, na_value=np.nan).T
@@ -72,8 +76,9 @@ class Performance:
         found = []
         for attribute, name, index, segment, tests in parts:
             rows, usable = np.asarray(index, np.intp), self._usable(attribute)
-            judged = self._verdict(rows, usable, risk / tests, 1 - confidence)
-            found.append((attribute, name, segment, *self._figures(rows), *judged))
+            verdict, note = self._verdict(rows, usable, risk / tests, 1 - confidence)
+            note = note or (SETTLED_ONLY if self._is_cut and segment is None else None)
+            found.append((attribute, name, segment, *self._figures(rows), verdict, note))
         types = dict.fromkeys(FIGURES, float) | {"people": "int64", "with_outcome": "int64"}
         return pd.DataFrame(found, columns=PERFORMANCE).astype(types)
 
@@ -98,14 +103,11 @@ class Performance:
     def _verdict(
         self, rows: np.ndarray, usable: Mask, risk: float, doubt: float
     ) -> tuple[str, str | None]:
-        settled = rows[~self._is_open[rows]]
-        is_open = len(settled) == 0 < len(rows)
-        known = (rows if is_open else settled)[self._is_known[rows if is_open else settled]]
+        known, is_open = rows[self._is_known[rows]], self._is_open[rows].any()
         outcomes = self._outcomes.take(known[usable[known]])
         notes = {
-            UNMEASURED: outcomes.weights.sum() < NEARLY_ALL * self._outcomes.weights[known].sum(),
             OPEN: is_open,
-            SETTLED_ONLY: len(settled) < len(rows),
+            UNMEASURED: outcomes.weights.sum() < NEARLY_ALL * self._outcomes.weights[known].sum(),
             INCOMPLETE: (outcomes.arrived < NEARLY_ALL).any(),
         }
         note = next((text for text, applies in notes.items() if applies), None)
@@ -115,7 +117,7 @@ class Performance:
         sides = [side for side in (0, 1) if side != self._model.favorable]
         excesses = [excess(outcomes, side, risk / len(sides), doubt) for side in sides]
         if any(excesses):
-            return DEGRADED, WORSE_OUTCOMES
+            return DEGRADED, OPEN if is_open else WORSE_OUTCOMES
         if not is_open and ranks_worse(outcomes, risk):
             return DEGRADED, WORSE_RANKING
         return UNSURE if is_open or None in excesses or note == UNMEASURED else HOLDS, note

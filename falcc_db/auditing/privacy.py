@@ -158,17 +158,25 @@ def _scores(
 def _performance(
     rows: pd.DataFrame, counts: pd.DataFrame, rule: Disclosure, overall: pd.DataFrame
 ) -> pd.DataFrame:
-    """It tells the outcomes of a group only if the table of errors may, which counts the same."""
+    """It tells a group's outcomes only if the table of errors may, which counts the same people.
+
+    That table also counts the open segments, so what they add must be safe to tell as well.
+    """
     if rows.empty:
         return rows
+
+    def may_tell(wanted: pd.Series, counted: pd.DataFrame) -> pd.Series:
+        known = counted.dropna(subset="turned_out")
+        one, other = _by_outcome(rule.in_order(rows[wanted]), known, rule, rows.index, 1)
+        return one & other
+
     told = rows[GROUP].merge(overall.drop_duplicates(GROUP), "left").with_good_outcome.notna()
-    wanted = rule.in_order(rows[told | rows.segment.notna()])
-    has_one, has_other = _by_outcome(
-        wanted, counts.dropna(subset="turned_out"), rule, rows.index, 1
-    )
+    if overall.accuracy.notna().any() and counts.turned_out[counts.is_late].count():
+        told = may_tell(told & rows.segment.isna(), counts.assign(in_whole=counts.is_late))
+    is_shown = may_tell(told | rows.segment.notna(), counts)
     is_named = (rows.people >= MIN_PEOPLE) | (rows.attribute == EVERYONE)
     is_named &= pd.MultiIndex.from_frame(rows[GROUP]).isin(pd.MultiIndex.from_frame(overall[GROUP]))
-    return _only(rows, {}, otherwise=has_one & has_other)[is_named]
+    return _only(rows, {}, otherwise=is_shown)[is_named]
 
 
 def _drift(drift: pd.DataFrame, rates: pd.DataFrame) -> pd.DataFrame:

@@ -113,11 +113,24 @@ def test_open_months_are_named_and_count_only_if_too_many_are_bad_already(conn):
     rows = applications(months=7, late=True)
     found = audit(conn, rows)
     assert list(verdicts(found).values()) == ["holds"] * 3 + ["too little data"] * 4
-    assert found.performance.verdict[0] == "holds"
+    whole, settled = found.performance.iloc[0], rows.bad[rows.month < "2025-09"]
+    assert (whole.verdict, whole.with_outcome) == ("holds", settled.count())
+    assert whole.outcome_rate == pytest.approx(settled.mean())
     assert "still open for month 2025-09; month 2025-10; month 2025-11; month 2025-12" in str(found)
     assert not audit(conn, rows[rows.month > "2025-10"], by=None).is_degraded
     dead = audit(conn, applications("2025-12", months=7, late=True))
     assert verdicts(dead)["2025-12"] == "degraded"
+    assert dead.performance.set_index("segment").note["2025-12"] == "outcomes still open"
+
+
+def test_the_first_few_outcomes_of_an_open_month_cannot_be_found_by_subtraction(conn):
+    store(conn, model())
+    rows = applications(months=2).reset_index(drop=True)
+    rows["bad"] = rows.bad.fillna((rows.index % 3 == 0) * pd.Series(1.0, rows.index))
+    rows.loc[rows.index[rows.month == "2025-12"][3:], "bad"] = np.nan
+    shown = audit(conn, rows).shown
+    assert shown.overall.accuracy.count() == 3
+    assert shown.performance.outcome_rate[shown.performance.segment.isna()].isna().all()
 
 
 def test_loans_that_are_never_taken_up_hide_no_decay():

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import re
 import runpy
 import shutil
 import subprocess
@@ -37,14 +38,17 @@ def run(*command, **options):
     return done.stdout
 
 
-@pytest.fixture(scope="module")
-def worked(tmp_path_factory):
+def worked_through(folder, *url):
     """The folder that the worked example leaves, and what it prints."""
-    folder = tmp_path_factory.mktemp("example") / "loans"
     with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(io.StringIO()) as out:
-        patch.setattr(sys, "argv", ["loans.py", str(folder)])
+        patch.setattr(sys, "argv", ["loans.py", str(folder), *url])
         runpy.run_path(str(EXAMPLES / "loans.py"))
     return folder, out.getvalue()
+
+
+@pytest.fixture(scope="module")
+def worked(tmp_path_factory):
+    return worked_through(tmp_path_factory.mktemp("example") / "loans")
 
 
 @pytest.fixture
@@ -52,23 +56,38 @@ def database(worked, tmp_path):
     return shutil.copy(worked[0] / "loans.duckdb", tmp_path)
 
 
-def in_python(database):
+def in_python(database, version=None):
     """The model, and the applicants with its decisions."""
     with duckdb.connect(database, read_only=True) as conn:
-        model, rows = falcc_db.load_version(conn), conn.sql("FROM applicants ORDER BY id").df()
+        model, rows = (
+            falcc_db.load_version(conn, version),
+            conn.sql("FROM applicants ORDER BY id").df(),
+        )
     return model, rows.assign(decision=model.predict(rows))
+
+
+def assert_the_year_went_as_told(printed):
+    before, after = printed.split("Logged 10,486 decisions")
+    assert "rows of history: FAIL" in before
+    assert "Performance: holds" in before
+    assert "still open for applied_on 2025-03; applied_on 2025-04; applied_on 2025-05." in before
+    assert "Changed since training: income" in after
+    assert "rows of monitored: PERFORMANCE DEGRADED" in after
+    assert "for the whole table; applied_on 2025-05; applied_on 2025-06;" in after
+    old, new = map(float, re.findall(r"^[12] +(0\.\d+) +0\.\d+$", after, re.MULTILINE))
+    assert new > old + 0.1, "The challenger's AUC is higher."
+    assert "Version 2 of falcc is serving" in after
 
 
 def test_the_lender_goes_the_whole_way(chromium, worked, database):
     folder, printed = worked
-    assert "rows of history: FAIL" in printed
-    assert "rows of applicants: FAIL" not in printed
-    assert "Changed since training: income" in printed
-    assert "Logged 6,000 decisions" in printed
+    assert_the_year_went_as_told(printed)
     assert "Verdict: fail" in (folder / "today.html").read_text(encoding="utf-8")
-    assert "2025-03" in (folder / "quarter.html").read_text(encoding="utf-8")
+    with checked_page(chromium, folder / "check-2026-01.html") as page:
+        assert "performance degraded" in page.locator("#verdict h2").inner_text()
+        assert "degraded" in page.locator("#performance tr", has_text="2025-05").inner_text()
 
-    rows, notices = in_python(database)[1], pd.read_csv(folder / "notices.csv")
+    rows, notices = in_python(database, 1)[1], pd.read_csv(folder / "notices.csv")
     assert sorted(notices.applicant) == rows.id[~rows.decision].tolist()
     assert notices.falcc_wording_1.notna().all()
     indebted = notices.applicant[notices.falcc_wording_1.str.startswith("Your debt is high")]

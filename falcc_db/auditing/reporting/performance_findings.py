@@ -18,9 +18,10 @@ def about_performance(found: Measurements) -> list[str]:
     whole, degraded = rows.iloc[0], rows[rows.verdict == performance.DEGRADED]
     if len(degraded):
         names = listed([_name(row, found) for row in degraded.itertuples()])
-        # A segment's figures are not thinned by the months in which the model still worked.
-        apart = (degraded.outcome_rate - degraded.expected_rate).abs().fillna(-2)
-        worst = degraded.loc[(apart - (degraded.attribute != EVERYONE)).idxmax()]
+        # The clearest figures are a finished segment's, and then the whole table's.
+        apart = (degraded.outcome_rate - degraded.expected_rate).abs().fillna(-3)
+        apart -= (degraded.attribute != EVERYONE) + 2 * (degraded.note == performance.OPEN)
+        worst = degraded.loc[apart.idxmax()]
         sentences = [f"The model does worse than in training, beyond chance, for {names}."]
         sentences.append(_figures(worst, found))
     elif whole.verdict == performance.HOLDS:
@@ -33,9 +34,10 @@ def about_performance(found: Measurements) -> list[str]:
         sentences += [_figures(whole, found)] * pd.notna(whole.outcome_rate)
     everyone = rows[rows.attribute == EVERYONE]
     parts = everyone[1:] if len(everyone) > 1 else everyone
+    without = " The whole table is judged without them." * (whole.note != performance.OPEN)
     notes = {
-        performance.OPEN: "Outcomes are still open for {}. Those that arrive first are no fair "
-        "sample, so they count only if they are too many already.",
+        performance.OPEN: "Outcomes are still open for {}. The first to arrive are no fair "
+        "sample, so they show decay only if too many are bad already." + without,
         performance.INCOMPLETE: "Over a tenth of the outcomes are missing for {}, which can hide "
         "decay. Leave out the people who will never have one, or audit by month.",
         performance.UNMEASURED: "For {}, training's measure of the outcomes is not stored, so "
