@@ -145,4 +145,5 @@ with connect() as conn:
         falcc_db.document(conn, folder / "challenger.html", **options["document"])
         print(falcc_db.deploy(conn))
 
-    falcc_db.create_view(conn, "applicants", "applicants_scored")
+    if not url:
+        falcc_db.create_view(conn, "applicants", "applicants_scored")

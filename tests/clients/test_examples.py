@@ -102,7 +102,7 @@ def test_the_lender_goes_the_whole_way(chromium, worked, database):
         charted = page.locator(".points h3").all_inner_texts()
         assert {"income", "debt_ratio", "years_employed"} <= set(charted)
         drawn = coloured_pixels(page)
-        assert len(drawn) == len(charted) + 1
+        assert len(drawn) == len(charted) + 2, "The calibration and the trade-off have one each."
         assert min(drawn) > 100
 
 

@@ -21,6 +21,8 @@ TILT = 0.3
 UNSEEN_SHIFT = 0.3
 """Where the groups or the columns are unknown, a change in their mix goes unseen. The standard
 error that allows for it is this share of the spread of risk that they account for."""
+LEAST_ERROR = 0.07
+"""Even with all of them known, the tilts are estimates, and fit another mix of people less well."""
 
 
 def with_risks(
@@ -83,7 +85,7 @@ class _Regression:
             fits.append((replace(own, shifts=_rounded(shifts)), errors, start + used @ shifts))
         curves = []
         for own, errors, departures in fits:
-            unseen = UNSEEN_SHIFT * np.std(fits[-1][2] - departures)
+            unseen = max(UNSEEN_SHIFT * np.std(fits[-1][2] - departures), LEAST_ERROR)
             errors = np.vstack([unseen * (np.arange(len(errors)) < len(KNOTS)), errors])
             curves.append(replace(own, errors=tuple(map(_rounded, errors))))
         return Risks(tilts, tuple(curves))
