@@ -10,6 +10,8 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import islice
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -18,6 +20,11 @@ import pandas as pd
 from falcc_exporters.arrays import Floats, Indices, Mask
 
 T = TypeVar("T")
+Array: TypeAlias = Floats | pd.Categorical
+
+_EVERY = slice(None)
+_FEW_SPLITS = 7
+"""Up to this many, it is quicker to put every test to every row than to part the rows."""
 
 
 @dataclass(frozen=True)
@@ -105,51 +112,91 @@ class Scorer:
         trees = tuple(map_leaves(tree, operator.neg) for tree in self.trees)
         return Scorer(trees, tuple(replace(term, weight=-term.weight) for term in self.terms))
 
-    def score(self, frame: pd.DataFrame) -> Floats:
-        columns = Columns(frame)
-        total = np.zeros(len(frame))
+    def score(self, rows: pd.DataFrame | Columns) -> Floats:
+        columns = Columns.of(rows)
+        total: Floats | float = 0.0
         for tree in self.trees:
-            for leaf, rows in columns.route(tree):
-                total[rows] += leaf
+            total += columns.leaves(tree)
         if self.terms:
             total += pairwise([term.values(columns.numbers(term.column)) for term in self.terms])
-        return total
+        return np.full(len(columns), total)
 
 
 class Columns:
-    """A frame's columns as arrays, converted once for all the conditions that read them."""
+    """Rows as one array for each column, which spares every test the overhead of a data frame."""
 
-    def __init__(self, frame: pd.DataFrame) -> None:
-        self._frame = frame
-        self._numbers: dict[str, Floats] = {}
-        self._texts: dict[str, pd.Categorical] = {}
+    def __init__(self, given: pd.DataFrame | dict[str, Array], size: int = 0) -> None:
+        """`size` is the number of rows in a dictionary, which may have no column to tell it."""
+        self._given = given
+        self._firsts: dict[str, Any] = {}
+        self._arrays: dict[str, Array] = given if isinstance(given, dict) else {}
+        self._size = size if isinstance(given, dict) else len(given)
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame | Columns) -> Columns:
+        return rows if isinstance(rows, Columns) else cls(rows)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._arrays:
+            given = self.frame[name]
+            is_number = given.dtype.kind in "biuf"
+            self._arrays[name] = self.numbers(name) if is_number else pd.Categorical(given)
+        return self._arrays[name]
 
     def numbers(self, name: str) -> Floats:
-        if name not in self._numbers:
-            self._numbers[name] = self._frame[name].to_numpy(float, na_value=np.nan)
-        return self._numbers[name]
+        found = self._arrays.get(name)
+        if not isinstance(found, np.ndarray):
+            found = self._arrays[name] = self.frame[name].to_numpy(float, na_value=np.nan)
+        return found
 
-    def holds(self, condition: Condition, rows: Indices | slice = slice(None)) -> Mask:
+    @property
+    def frame(self) -> pd.DataFrame:
+        if isinstance(self._given, dict):
+            self._given = pd.DataFrame(self._given, pd.RangeIndex(len(self)), copy=False)
+        return self._given
+
+    def holds(self, condition: Condition, rows: Indices | slice = _EVERY) -> Mask:
         if isinstance(condition, AtMost):
             numbers = self.numbers(condition.column)[rows]
             return ~(numbers > condition.limit) if condition.missing else numbers <= condition.limit
-        if condition.column not in self._texts:
-            self._texts[condition.column] = pd.Categorical(self._frame[condition.column])
-        texts = self._texts[condition.column]
-        # A missing value has the code -1, which picks the last answer.
-        answers = np.append(texts.categories.isin(condition.values), condition.missing)
-        return answers[texts.codes[rows]]
+        values = self[condition.column]
+        if isinstance(values, np.ndarray):
+            numbers = values[rows]
+            holds = np.isnan(numbers) if condition.missing else np.zeros(len(numbers), bool)
+            return reduce(operator.or_, (numbers == each for each in condition.values), holds)
+        names = values.categories
+        answers = np.zeros(len(names) + 1, bool)
+        for each in filter(names.__contains__, condition.values):
+            answers[names.get_loc(each)] = True
+        answers[-1] = condition.missing  # A missing value has the code -1.
+        return answers.take(values.codes[rows])
 
-    def route(self, tree: Tree) -> Iterator[tuple[float, Indices]]:
-        """Yield each leaf that some row reaches, together with those rows."""
-        pending: list[tuple[Tree, Indices]] = [(tree, np.arange(len(self._frame)))]
-        while pending:
-            node, rows = pending.pop()
-            if not isinstance(node, Split):
-                yield node, rows
-            elif len(rows):
-                holds = self.holds(node.condition, rows)
-                pending += [(node.yes, rows[holds]), (node.no, rows[~holds])]
+    def leaves(self, tree: Tree, rows: Indices | slice = _EVERY) -> Floats | float:
+        """The leaf that each of the rows reaches, or the one that they all reach."""
+        while self._size == 1 and isinstance(tree, Split):
+            passed = passes(tree.condition, self._first(tree.condition.column))
+            tree = tree.yes if passed else tree.no
+        if not isinstance(tree, Split):
+            return tree
+        holds = self.holds(tree.condition, rows)
+        if (passing := np.count_nonzero(holds)) in (0, len(holds)):
+            return self.leaves(tree.yes if passing else tree.no, rows)
+        if next(islice(splits(tree), _FEW_SPLITS, None), None) is None:
+            # Multiplying is exact here, and quicker than choosing, which the processor must guess.
+            return holds * self.leaves(tree.yes, rows) + ~holds * self.leaves(tree.no, rows)
+        found = np.empty(len(holds))
+        for branch, side in ((tree.yes, holds.nonzero()[0]), (tree.no, (~holds).nonzero()[0])):
+            found[side] = self.leaves(branch, side if isinstance(rows, slice) else rows[side])
+        return found
+
+    def _first(self, name: str) -> Any:
+        if name not in self._firsts:
+            value = self[name][0]
+            self._firsts[name] = None if pd.isna(value) else value
+        return self._firsts[name]
 
 
 def pairwise(values: Sequence[T], add: Callable[[T, T], T] = operator.add) -> T:

@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
 from falcc_db.model.baseline import ReasonBaseline
 from falcc_db.model.factors import MISSING, SIDES
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import LARGEST, Column
 from falcc_db.schema.reading import Fault, Rows
+from falcc_exporters.arrays import Indices
 from falcc_exporters.scorer import OneOf, splits
 
 
@@ -36,17 +37,24 @@ def ordinary_range(baseline: ReasonBaseline, column: Column) -> tuple[float, flo
     return next(found, (-LARGEST, LARGEST))
 
 
-def directions_of(model: Model, baseline: ReasonBaseline, rows: Rows) -> NDArray[np.object_]:
-    """By row and column. A sensitive value has none, nor has one that the neutral rule replaced."""
-    directions = np.full((len(rows.values), len(model.columns)), None, object)
-    named = named_values(model)
-    for column, found in zip(model.features, directions.T, strict=False):
+def directions_of(
+    model: Model, baseline: ReasonBaseline, rows: Rows
+) -> tuple[Indices, list[str | None]]:
+    """By row and column, a position among the names of the directions, and those names.
+
+    A sensitive value has no direction, nor has one that the neutral rule replaced.
+    """
+    directions = np.zeros((len(model.columns), len(rows)), np.intp)
+    named, names = named_values(model), [None, MISSING]
+    for column, found in zip(model.features, directions, strict=False):
         values, faults = rows.values[column.name], rows.faults[column.name]
         if column.kind in SIDES:
             low, high = ordinary_range(baseline, column)
-            found[values < low], found[values > high] = SIDES[column.kind]
-        is_named = values.isin(list(named[column.name])).to_numpy()
-        found[is_named] = [named[column.name][value] for value in values[is_named]]
-        found[faults > 0] = None
-        found[values.isna().to_numpy() | (faults == Fault.MISSING)] = MISSING
-    return directions
+            found[values < low], found[values > high] = len(names), len(names) + 1
+            names += SIDES[column.kind]
+        positions = pd.Index(list(named[column.name])).get_indexer(values)
+        np.copyto(found, len(names) + positions, where=positions >= 0)
+        names += named[column.name].values()
+        found[faults > 0] = 0
+        found[values.isna().to_numpy() | (faults == Fault.MISSING)] = 1
+    return directions.T, names

@@ -12,7 +12,7 @@ from falcc_db.model.directions import directions_of
 from falcc_db.model.factors import Factor
 from falcc_db.model.model import Model
 from falcc_db.model.shortfalls import MOST_POINTS, Shortfalls
-from falcc_db.schema.reading import Rows
+from falcc_db.schema.reading import People, Rows, index_of
 from falcc_exporters.arrays import Indices, Mask
 
 RANKS = 4
@@ -130,26 +130,34 @@ def factor_points(model: Model, by_column: Indices) -> tuple[Indices, Indices]:
     return points, leaders
 
 
-def explain(model: Model, frame: pd.DataFrame, favorable: object = None) -> pd.DataFrame:
+def explain(model: Model, people: People, favorable: object = None) -> pd.DataFrame:
     good = require_favorable(model, favorable, "favorable=VALUE")
-    rows, baseline, factors = model.read(frame), baseline_of(model, good), factors_of(model)
+    rows, baseline, factors = model.read(people), baseline_of(model, good), factors_of(model)
     judgments, abstains = model.judge(rows), model.abstains(rows)
     declined = np.flatnonzero((judgments.decisions != good) & ~abstains)
     rows = rows.take(declined)
     by_column = column_points(model, baseline, rows.values, judgments.members[declined])
     points, leaders = factor_points(model, by_column)
     strengths = _strengths(model, baseline, rows, points, judgments.regions[declined])
-    directions = np.take_along_axis(directions_of(model, baseline, rows), leaders, axis=1)
-
-    texts = np.full((len(frame), 3, RANKS), None, object)
     ranked = np.argsort(-strengths, axis=1, kind="stable")[:, :RANKS]
-    for row, rank in np.argwhere(np.take_along_axis(strengths, ranked, axis=1)):
-        factor, direction = factors[ranked[row, rank]], directions[row, ranked[row, rank]]
-        texts[declined[row], :, rank] = factor.code, direction, factor.worded(direction)
-    explained = pd.DataFrame(texts.reshape(-1, 3 * RANKS), columns=REASON_COLUMNS, dtype="string")
-    explained.insert(0, "falcc_prediction", pd.array(model.label.classes).take(judgments.decisions))
-    explained[abstains] = None
-    return explained.set_axis(frame.index)
+    directions, names = directions_of(model, baseline, rows)
+    sides = np.take_along_axis(directions, np.take_along_axis(leaders, ranked, axis=1), axis=1)
+
+    # Each pair of a factor and a direction is worded once. The last texts are those of no reason.
+    is_given = np.take_along_axis(strengths, ranked, axis=1) > 0
+    pairs = np.full((len(abstains), RANKS), np.nan)
+    pairs[declined, : ranked.shape[1]] = np.where(is_given, ranked * len(names) + sides, np.nan)
+    positions, distinct = pd.factorize(pairs.ravel())
+    given = [(factors[int(n) // len(names)], names[int(n) % len(names)]) for n in distinct]
+    texts = [*((f.code, side, f.worded(side)) for f, side in given), (None, None, None)]
+    reasons = (
+        pd.array(part, dtype="string").take(positions[rank::RANKS])
+        for part in zip(*texts, strict=True)
+        for rank in range(RANKS)
+    )
+    explained = {"falcc_prediction": model.predictions(judgments, abstains)}
+    explained.update(zip(REASON_COLUMNS, reasons, strict=True))
+    return pd.DataFrame(explained, index_of(people), copy=False)
 
 
 def _strengths(
@@ -183,22 +191,12 @@ def _decisive(model: Model, rows: Rows, good: int) -> Mask:
 
     Where only a change of several columns would, all the sensitive columns count.
     """
-    names = [column.name for column in model.groups.columns]
-    alone = np.zeros((len(rows.values), len(names)), bool)
-    somehow = np.zeros(len(rows.values), bool)
-    faults = rows.faults | {name: np.zeros(len(somehow), np.int8) for name in names}
-    own = [column.banded(rows.values[column.name]) for column in model.groups.columns]
-    for key in model.groups.keys:
-        moved = rows.values.copy()
-        for name, value in zip(names, key, strict=True):
-            moved.loc[:, name] = np.nan if value is None else value
-        turns = model.judge(Rows(moved, faults)).decisions == good
-        differs = np.column_stack(
-            [
-                values.notna() if value is None else values != value
-                for values, value in zip(own, key, strict=True)
-            ]
-        )
+    groups = model.groups
+    alone = np.zeros((len(rows), len(groups.columns)), bool)
+    somehow = np.zeros(len(rows), bool)
+    for key, shared in zip(groups.keys, groups.shared_values(rows), strict=True):
+        turns = model.judge(groups.moved(rows, key)).decisions == good
+        differs = ~np.column_stack(shared)
         alone |= differs & (turns & (differs.sum(axis=1) == 1))[:, None]
         somehow |= turns
     only_together = somehow & ~alone.any(axis=1)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from falcc_exporters.arrays import Floats, Indices
+from falcc_exporters.scorer import Columns, OneOf
 
 STEPS_PER_DEVIATION = 256
 REACH = 4 * STEPS_PER_DEVIATION
@@ -29,15 +30,17 @@ class Axis:
 
     def place(self, numbers: Floats) -> Floats:
         """Give the coordinate of each number. A missing value lies at the origin."""
-        steps = np.clip((numbers - self.origin) * self.scale, -self.reach, self.reach)
-        return np.nan_to_num(np.floor(steps))
+        steps = np.floor(((numbers - self.origin) * self.scale).clip(-self.reach, self.reach))
+        steps[np.isnan(steps)] = 0
+        return steps
 
-    def read(self, values: pd.DataFrame) -> Floats:
-        column = values[self.column]
-        return (column if self.category is None else column == self.category).to_numpy(float)
+    def read(self, values: pd.DataFrame | Columns) -> Floats:
+        if self.category is None:
+            return Columns.of(values).numbers(self.column)
+        return Columns.of(values).holds(OneOf(self.column, (self.category,))).astype(float)
 
 
-def coordinates(axes: Sequence[Axis], values: pd.DataFrame) -> Floats:
+def coordinates(axes: Sequence[Axis], values: pd.DataFrame | Columns) -> Floats:
     points = np.empty((len(values), len(axes)), order="F")
     for position, axis in enumerate(axes):
         points[:, position] = axis.place(axis.read(values))
@@ -59,5 +62,5 @@ class Regions:
     def __len__(self) -> int:
         return len(self.centroids)
 
-    def assign(self, values: pd.DataFrame) -> Indices:
+    def assign(self, values: pd.DataFrame | Columns) -> Indices:
         return nearest(coordinates(self.axes, values), np.array(self.centroids, dtype=float))

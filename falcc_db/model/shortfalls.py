@@ -63,15 +63,13 @@ class Shortfalls:
 
     def of(self, values: pd.DataFrame) -> dict[str, Indices]:
         """Each row's points, for each column that the scorer reads."""
-        points = {name: np.zeros(len(values), np.intp) for name in self.scorer.columns}
-        for name, terms in self.terms().items():
-            unbounded = Scorer((), terms).score(values)
-            points[name] += np.floor(unbounded.clip(-MOST_POINTS, MOST_POINTS)).astype(np.intp)
         columns = Columns(values)
+        points = {name: np.zeros(len(columns), np.intp) for name in self.scorer.columns}
+        for name, terms in self.terms().items():
+            unbounded = Scorer((), terms).score(columns)
+            points[name] += np.floor(unbounded.clip(-MOST_POINTS, MOST_POINTS)).astype(np.intp)
         for number, tree in enumerate(self.scorer.trees):
-            leaf_of = np.empty(len(values), np.intp)
-            for leaf, rows in columns.route(number_leaves(tree)[0]):
-                leaf_of[rows] = leaf
+            leaf_of = np.asarray(columns.leaves(number_leaves(tree)[0]), np.intp)
             for name, by_leaf in self.by_leaf(number).items():
                 points[name] += np.array(by_leaf)[leaf_of]
         return points

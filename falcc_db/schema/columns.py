@@ -76,13 +76,17 @@ class Column:
         """Whether a value is judged by being among the categories, and not by the bounds."""
         return self.kind == "text" or (self.sensitive and not self.edges)
 
+    def bands_of(self, numbers: Floats) -> Floats:
+        """Replace each number by the one that stands for its band."""
+        stand_ins: Floats = np.array(self.categories, float)
+        found = stand_ins[np.searchsorted(self.edges, numbers, side="right")]
+        return np.where(np.isnan(numbers), np.nan, found)
+
     def banded(self, values: pd.Series) -> pd.Series:
-        """Replace each number by the one that stands for its band, if the column has bands."""
+        """The values as groups tell them apart, which is by band if the column has bands."""
         if not self.edges:
             return values
-        stand_ins: Floats = np.array(self.categories, float)
-        found = stand_ins[np.searchsorted(self.edges, values.to_numpy(), side="right")]
-        return values.mask(values.notna(), found)
+        return pd.Series(self.bands_of(values.to_numpy()), values.index, name=values.name)
 
     @cached_property
     def other(self) -> str:
@@ -105,6 +109,22 @@ class Column:
         return {
             key: name for key, name in (dict(self.aliases) | found).items() if key not in self.marks
         }
+
+    @cached_property
+    def dtype(self) -> pd.CategoricalDtype:
+        """The type that a text column is read as. Its last category is `other`."""
+        return pd.CategoricalDtype(pd.Index([*self.categories, self.other], dtype=object))
+
+    @cached_property
+    def _numbers(self) -> tuple[dict[object, int], dict[str, int]]:
+        known: dict[object, int] = {name: number for number, name in enumerate(self.categories)}
+        folded = {spelling: known[name] for spelling, name in self.spellings.items()}
+        return known, folded | dict.fromkeys(map(str, self.marks), -1)
+
+    def number_of(self, text: str) -> int:
+        """The position of a text's category in `dtype`, or -1 if the text stands for missing."""
+        known, folded = self._numbers
+        return known[text] if text in known else folded.get(fold(text), len(known))
 
     def show(self, value: Value) -> str:
         """A value of this column as a person would write it. In a banded column, its band."""

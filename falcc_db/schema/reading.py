@@ -1,21 +1,33 @@
 """Read a data frame as a model does, and find the values that it has no basis for."""
 
 import difflib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from enum import IntEnum
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 from uuid import UUID
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 from numpy.typing import NDArray
 
 from falcc_db import limits
 from falcc_db.errors import DataError
-from falcc_db.schema.columns import LARGEST, MICROSECONDS_PER_DAY, Column, Kind, ascii_lower, fold
+from falcc_db.schema.columns import LARGEST, MICROSECONDS_PER_DAY, Column, Kind, ascii_lower
 from falcc_exporters.arrays import Floats, Indices
+from falcc_exporters.scorer import Columns
 
+People: TypeAlias = pd.DataFrame | Mapping[Any, Any]
+"""A data frame, or one person's values by column."""
+Faults: TypeAlias = NDArray[np.int8]
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+ROWS_PER_JOB = 2**16
+"""The arrays of this many rows stay in the processor's cache."""
 _DURATIONS = ("timedelta", "timedelta64")
 _KINDS: dict[str, Kind] = {
     "boolean": "boolean",
@@ -56,15 +68,26 @@ class Fault(IntEnum):
         return f"{column.name}: {words[self]}"
 
 
-@dataclass(frozen=True)
 class Rows:
-    values: pd.DataFrame
     """Numbers are float64 and texts are categories. A faulty value is replaced by a neutral one."""
-    faults: dict[str, NDArray[np.int8]]
 
-    def take(self, rows: Indices) -> "Rows":
+    def __init__(self, values: pd.DataFrame | Columns, faults: dict[str, Faults]) -> None:
+        self.columns, self.faults = Columns.of(values), faults
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    @property
+    def values(self) -> pd.DataFrame:
+        return self.columns.frame
+
+    def take(self, rows: Indices | slice) -> "Rows":
         faults = {name: faults[rows] for name, faults in self.faults.items()}
         return Rows(self.values.iloc[rows].reset_index(drop=True), faults)
+
+    def worst_faults(self, names: Iterable[str]) -> Faults:
+        none = np.zeros(len(self), np.int8)
+        return np.array([none, *(self.faults[name] for name in names)]).max(axis=0)
 
 
 def as_frame(rows: Any) -> pd.DataFrame:
@@ -72,11 +95,8 @@ def as_frame(rows: Any) -> pd.DataFrame:
     if isinstance(rows, pd.DataFrame):
         frame = rows.rename(columns=str)
         for position, dtype in enumerate(frame.dtypes):
-            if isinstance(dtype, pd.ArrowDtype) and dtype.name.startswith("dictionary<"):
-                decoded = pd.ArrowDtype(dtype.pyarrow_dtype.value_type)
-                frame.isetitem(position, frame.iloc[:, position].astype(decoded))
-            elif isinstance(dtype, pd.PeriodDtype):
-                frame.isetitem(position, frame.iloc[:, position].dt.to_timestamp())
+            if isinstance(dtype, pd.ArrowDtype | pd.PeriodDtype):
+                frame.isetitem(position, _decoded(frame.iloc[:, position]))
         return frame
     if hasattr(rows, "to_pandas"):
         return as_frame(rows.to_pandas())
@@ -89,6 +109,13 @@ def as_frame(rows: Any) -> pd.DataFrame:
         limits.require_at_most(rows.shape[1], limits.MAX_COLUMNS, "columns in a sparse matrix", fix)
         rows = rows.toarray()
     return pd.DataFrame(rows).infer_objects().add_prefix("x")
+
+
+def _decoded(series: pd.Series) -> pd.Series:
+    dtype = series.dtype
+    if isinstance(dtype, pd.ArrowDtype) and dtype.name.startswith("dictionary<"):
+        return series.astype(pd.ArrowDtype(dtype.pyarrow_dtype.value_type))
+    return series.dt.to_timestamp() if isinstance(dtype, pd.PeriodDtype) else series
 
 
 def find_name(name: str, names: Iterable[str]) -> str:
@@ -108,8 +135,10 @@ def find_name(name: str, names: Iterable[str]) -> str:
 
 
 def _present(series: pd.Series) -> pd.Series | pd.Index:
-    is_coded = isinstance(series.dtype, pd.CategoricalDtype)
-    return series.cat.categories if is_coded else series.dropna()
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return series.cat.categories
+    is_told_by_type = series.dtype.kind in "biuf" or isinstance(series.dtype, pd.StringDtype)
+    return series if is_told_by_type else series.dropna()
 
 
 def holds_durations(series: pd.Series) -> bool:
@@ -126,6 +155,8 @@ def kind_of(series: pd.Series) -> Kind | None:
 
 
 def numbers_of(series: pd.Series, kind: Kind) -> Floats:
+    if kind != "date" and series.dtype.kind in "biuf":
+        return series.to_numpy(float, copy=True, na_value=np.nan)
     present = series.notna().to_numpy()
     numbers = np.full(len(series), np.nan)
     if kind == "date" and present.any():
@@ -145,14 +176,59 @@ def numbers_of(series: pd.Series, kind: Kind) -> Floats:
     return numbers
 
 
-def read_rows(frame: pd.DataFrame, columns: Sequence[Column]) -> Rows:
-    values, faults = {}, {}
-    for column in columns:
-        series = frame[find_name(column.name, frame.columns)]
+def index_of(people: People) -> pd.Index:
+    return people.index if isinstance(people, pd.DataFrame) else pd.RangeIndex(1)
+
+
+def read_rows(people: People, columns: Sequence[Column]) -> Rows:
+    """Plain numbers and texts are kept from pandas, each of whose calls takes microseconds."""
+    if isinstance(people, pd.DataFrame):
+        size, keys = len(people), people.columns.tolist()
+        cells: list[Any] = [None] * len(keys)
+        with suppress(ValueError, OverflowError):  # An infinite time has no local form.
+            cells = people.to_numpy(object)[0].tolist() if size == 1 else cells
+    else:
+        size, keys, cells = 1, list(people), list(people.values())
+    positions = {ascii_lower(str(key)): position for position, key in enumerate(keys)}
+
+    def read(column: Column) -> tuple[Any, Faults]:
+        position = positions.get(ascii_lower(column.name), -1)
+        if position < 0 or len(positions) < len(keys):
+            find_name(column.name, map(str, keys))
+        cell = cells[position]
+        if column.kind == "text" and isinstance(cell, str):
+            return _read_texts([cell], slice(1), column)
+        if column.kind in ("number", "boolean") and isinstance(cell, int | float):
+            return _read_numbers(np.array([cell], float), column)
+        is_frame = isinstance(people, pd.DataFrame)
+        series = _decoded(people[keys[position]] if is_frame else _alone(cell, column))
         _require_kind(series, column)
-        read = _read_text if column.kind == "text" else _read_numbers
-        values[column.name], faults[column.name] = read(series, column)
-    return Rows(pd.DataFrame(values, index=pd.RangeIndex(len(frame)), copy=False), faults)
+        if column.kind != "text":
+            return _read_numbers(numbers_of(series, column.kind), column)
+        codes, texts = pd.factorize(series)
+        return _read_texts(list(map(str, texts)), codes, column)
+
+    values, faults = {}, {}
+    for column, found in zip(columns, on_all_cores(read, columns, size), strict=True):
+        values[column.name], faults[column.name] = found
+    return Rows(Columns(values, size), faults)
+
+
+def on_all_cores(work: Callable[[Job], Result], jobs: Iterable[Job], rows: int) -> list[Result]:
+    """Do the jobs side by side, if they have enough rows to pay for the threads."""
+    if rows <= ROWS_PER_JOB:
+        return list(map(work, jobs))
+    with ThreadPoolExecutor(cpu_count()) as threads:
+        return list(threads.map(work, jobs))
+
+
+def _alone(value: Any, column: Column) -> pd.Series:
+    if pd.api.types.is_list_like(value):
+        raise DataError(
+            f"A dictionary stands for one person, but its {column.name!r} holds a "
+            f"{type(value).__name__}. Give one value for each column, or a data frame."
+        )
+    return pd.Series([value])
 
 
 def _require_kind(series: pd.Series, column: Column) -> None:
@@ -169,34 +245,32 @@ def _require_kind(series: pd.Series, column: Column) -> None:
     )
 
 
-def _read_numbers(series: pd.Series, column: Column) -> tuple[Floats, NDArray[np.int8]]:
-    numbers = numbers_of(series, column.kind)
-    numbers[np.isin(numbers, column.marks)] = np.nan
-    missing = np.isnan(numbers)
+def _read_numbers(numbers: Floats, column: Column) -> tuple[Floats, Faults]:
+    for mark in column.marks:
+        numbers[numbers == mark] = np.nan
     faults = np.zeros(len(numbers), np.int8)
     if column.is_categorical:
-        faults[~missing & ~np.isin(numbers, column.categories)] = Fault.UNSEEN
+        is_usable = np.isin(numbers, column.categories)
     else:
-        faults[(numbers < column.bounds[0]) | (numbers > column.bounds[1])] = Fault.OUT_OF_RANGE
+        is_usable = (numbers >= column.bounds[0]) & (numbers <= column.bounds[1])
+    if np.count_nonzero(is_usable) == len(numbers):
+        return numbers, faults
+    faults[~is_usable] = Fault.UNSEEN if column.is_categorical else Fault.OUT_OF_RANGE
+    if not column.is_categorical:
         faults[np.abs(numbers) > LARGEST] = Fault.INFINITE
-    if not column.has_missing:
-        faults[missing] = Fault.MISSING
+    faults[np.isnan(numbers)] = Fault.NONE if column.has_missing else Fault.MISSING
     numbers[faults > 0] = column.typical
     return numbers, faults
 
 
-def _read_text(series: pd.Series, column: Column) -> tuple[pd.Categorical, NDArray[np.int8]]:
-    known = {name: code for code, name in enumerate(column.categories)}
-    other = len(known)
-    by_spelling = {spelling: known[name] for spelling, name in column.spellings.items()}
-    by_spelling |= dict.fromkeys(map(str, column.marks), -1)
-    positions, texts = pd.factorize(series)
-    recoded = [known.get(text, by_spelling.get(fold(text), other)) for text in map(str, texts)]
-    codes = np.array([*recoded, -1])[positions]
-    faults = np.zeros(len(codes), np.int8)
-    faults[codes == other] = Fault.UNSEEN if column.sensitive else Fault.RARE
-    if not column.has_missing:
-        faults[codes < 0] = Fault.of_missing(column)
-        codes[codes < 0] = other
-    names = pd.Index([*column.categories, column.other], dtype=object)
-    return pd.Categorical.from_codes(codes, names), faults
+def _read_texts(
+    texts: list[str], positions: Indices | slice, column: Column
+) -> tuple[pd.Categorical, Faults]:
+    """Each row has the text at its position, and a missing value has the position -1."""
+    found, other = [*map(column.number_of, texts), -1], len(column.categories)
+    if_new = Fault.UNSEEN if column.sensitive else Fault.RARE
+    fault_of = {other: if_new, -1: Fault.of_missing(column)}
+    faults = np.array([fault_of.get(each, 0) for each in found], np.int8)
+    codes = [other if each < 0 and not column.has_missing else each for each in found]
+    coded = np.array(codes, np.min_scalar_type(-other - 2))[positions]
+    return pd.Categorical.from_codes(coded, dtype=column.dtype, validate=False), faults[positions]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,7 +22,7 @@ from falcc_db.model.record import Record, parse_record, require_storable
 from falcc_db.model.summary import Summary
 from falcc_db.options.declaring import declared, documented, require_known, signature_with
 from falcc_db.profile.missing import without_marks
-from falcc_db.schema.reading import as_frame
+from falcc_db.schema.reading import People, as_frame
 from falcc_db.training.data.frames import as_table, labels_and_weights
 from falcc_db.training.data.table import Table
 from falcc_db.training.evaluation.tradeoff import draw_tradeoff, trace_tradeoff
@@ -91,7 +91,7 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Give the decisions, in the label's own values. Raise if the model would abstain."""
-        return self.classes_[self.model_.judge_all(self._frame(X)).decisions]
+        return self.classes_[self.model_.judge_all(self._people(X)).decisions]
 
     def predict_proba(self, X: Any) -> Floats:
         """Give the fair probability of each of `classes_`. Raise if the model would abstain.
@@ -101,20 +101,20 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
         """
         if not self.model_.levels:
             raise OptionError("This model is from a release with no probabilities. Train it again.")
-        chances = self.model_.probabilities(self.model_.judge_all(self._frame(X)))
+        chances = self.model_.probabilities(self.model_.judge_all(self._people(X)))
         return np.column_stack([1 - chances, chances])
 
     def decision_function(self, X: Any) -> Floats:
         """Give each row's score less its cut-off. Above zero, the decision is `classes_[1]`."""
-        return self.model_.judge_all(self._frame(X)).margins
+        return self.model_.judge_all(self._people(X)).margins
 
     def decide(self, X: Any) -> pd.DataFrame:
         """Give each row's decision, region, group, member and status, as `falcc_score` does."""
-        return self.model_.decide(self._frame(X))
+        return self.model_.decide(self._people(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give the share of right decisions where `y` is known. Abstaining counts as wrong."""
-        model, frame = self.model_, self._frame(X)
+        model, frame = self.model_, as_frame(self._people(X))
         labels, weights = labels_and_weights(frame, y, sample_weight)
         codes, values = pd.factorize(without_marks(labels) if labels.nunique() > 2 else labels)
         outcomes = np.array([model.label.index_of(value) for value in values])[codes]
@@ -134,7 +134,8 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def record(self) -> Record:
-        check_is_fitted(self, "record_")
+        if not hasattr(self, "record_"):  # scikit-learn's own check is slow.
+            check_is_fitted(self, "record_")
         return self.record_
 
     @property
@@ -149,7 +150,9 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
     def classes_(self) -> NDArray[Any]:
         return self.model_.label.classes
 
-    def _frame(self, rows: Any) -> pd.DataFrame:
+    def _people(self, rows: Any) -> People:
+        if isinstance(rows, pd.DataFrame | Mapping):
+            return rows
         frame = as_frame(rows)
         width = getattr(self, "n_features_in_", frame.shape[1])
         if isinstance(rows, np.ndarray) and frame.shape[1] != width:
@@ -188,4 +191,4 @@ def explain(model: FalccClassifier, rows: Any, *, favorable: object = None) -> p
             "Give explain a fitted FalccClassifier and a data frame. "
             "For a table, query falcc_explain('table')."
         )
-    return explain_rows(model.model_, as_frame(rows), favorable)
+    return explain_rows(model.model_, model._people(rows), favorable)

@@ -1,13 +1,10 @@
 """A stored model's own decisions need no test, since the model can be asked."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from falcc_db.auditing.controls import Controls
 from falcc_db.auditing.measurements import Turning
 from falcc_db.model.model import Model
-from falcc_db.schema.reading import Rows
 from falcc_exporters.arrays import Floats
 
 
@@ -17,14 +14,6 @@ def own_decisions(controls: Controls, model: Model, good: int) -> tuple[Floats, 
     decisions, is_decided = model.judge(rows).decisions, ~model.abstains(rows)
     turns = np.zeros(len(decisions), bool)
     for key in model.scoring_groups.keys:
-        turns |= model.judge(_in_group(rows, model, key)).decisions != decisions
+        turns |= model.judge(model.groups.moved(rows, key)).decisions != decisions
     turning = Turning(headcounts @ (turns & is_decided), headcounts @ is_decided)
     return np.where(is_decided, decisions == good, np.nan), turning
-
-
-def _in_group(rows: Rows, model: Model, key: tuple[object, ...]) -> Rows:
-    values, faults = rows.values.copy(), dict(rows.faults)
-    for column, value in zip(model.groups.columns, key, strict=True):
-        values.loc[:, column.name] = np.nan if value is None else value
-        faults[column.name] = np.zeros(len(values), np.int8)
-    return replace(rows, values=values, faults=faults)

@@ -9,7 +9,7 @@ import numpy as np
 from falcc_db.errors import DataError, OptionError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column
-from falcc_db.schema.reading import find_name
+from falcc_db.schema.reading import Rows, find_name
 from falcc_db.training.data.intake import take_in
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.data.table import Table
@@ -60,7 +60,7 @@ def take_in_beside(
         name, decides = own.name(0), True
     unread = needed.difference(column.name for column in model.features)
     withheld = tuple(column.name for column in sample.features if column.name in unread)
-    rows = replace(sample.rows, values=sample.values.assign(**{SCORES: scores}))
+    rows = Rows(sample.values.assign(**{SCORES: scores}), sample.rows.faults)
     sample = replace(sample, rows=rows).take(np.flatnonzero(~np.isnan(scores)))
     return sample, Incumbent(name, decides, withheld)
 
