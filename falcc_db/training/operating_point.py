@@ -16,7 +16,6 @@ NEAR_ENOUGH = 0.005
 """A score is coarse if no cut-off comes this near to a fixed rate."""
 MIN_ROWS_FOR_RATIO = 30
 FRESH_ROWS_MARGIN = 0.01
-STANDARD_ERRORS = 1.0
 
 
 @dataclass(frozen=True)
@@ -126,16 +125,14 @@ def within_reach(goal: Goal, sample: Sample, scores: Floats) -> Goal:
     return replace(goal, rate_bounds=(rate - reach, rate + reach), least_rates=least)
 
 
-def with_floor(goal: Goal, sample: Sample, floor: float, caution: float) -> Goal:
-    """Add a floor on the impact ratio, with more room for the groups whose rate is less sure."""
+def with_floor(goal: Goal, sample: Sample, floor: float, caution: float, errors: float) -> Goal:
+    """Add a floor on the impact ratio, with room for this many standard `errors` of each rate."""
     low, high = goal.rate_bounds
     rate = sample.outcome_rate if (low, high) == (0, 1) else (low + high) / 2
     rate = float(np.clip(rate if goal.favorable else 1 - rate, 1e-3, 1))
-    errors = np.sqrt((1 - rate) / rate / effective_people(sample))
+    by_chance = errors * np.sqrt((1 - rate) / rate / effective_people(sample))
     # With margins of (1 - floor) / (1 + floor), only exactly equal rates would do.
-    margins = np.minimum(
-        caution * (FRESH_ROWS_MARGIN + STANDARD_ERRORS * errors), 0.85 * (1 - floor) / (1 + floor)
-    )
+    margins = np.minimum(caution * (FRESH_ROWS_MARGIN + by_chance), 0.85 * (1 - floor) / (1 + floor))
     return replace(goal, impact_floor=floor, impact_margins=tuple(margins.tolist()))
 
 

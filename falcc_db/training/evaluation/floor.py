@@ -14,9 +14,14 @@ from falcc_db.training.operating_point import MIN_ROWS_FOR_RATIO, with_floor
 from falcc_db.training.selection.goal import Goal
 
 AFFORDABLE_LOSS = 0.01
+ERRORS_IF_ASKED = 2.0
+"""A floor that is asked for must survive two draws: that of the training rows, and the next one.
+
+The held-out rows cannot show the first, since they are often the training rows, fold by fold.
+"""
 CAUTIONS_IF_ASKED = (1.0, 2.5, 10.0)
 """Ever wider margins above the floor are tried, until the held-out rows meet it."""
-CAUTIONS_BY_DEFAULT = (CAUTIONS_IF_ASKED[0], 0.25)
+CAUTIONS_BY_DEFAULT = (1.0, 0.25)
 """Ever narrower margins are tried, until the floor is affordable."""
 
 
@@ -24,11 +29,12 @@ CAUTIONS_BY_DEFAULT = (CAUTIONS_IF_ASKED[0], 0.25)
 class Floor:
     ratio: float = 0.0
     caution: float = 0.0
+    errors: float = 1.0
 
     def goal_of(self, learner: Learner) -> Goal:
         if not self.ratio:
             return learner.goal
-        return with_floor(learner.goal, learner.sample, self.ratio, self.caution)
+        return with_floor(learner.goal, learner.sample, self.ratio, self.caution, self.errors)
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,7 @@ def settle_floor(validation: Validation) -> Settlement:
 def _meet(validation: Validation, ratio: float) -> Settlement:
     rejected: list[Figures] = []
     for attempt, caution in enumerate(CAUTIONS_IF_ASKED, start=1):
-        floor = Floor(ratio, caution)
+        floor = Floor(ratio, caution, ERRORS_IF_ASKED)
         fits = validation.learn(floor.goal_of)
         figures = validation.measure(f"attempt {attempt} at the floor", fits)
         if figures.impact_ratio is None:
@@ -102,15 +108,15 @@ def _meet_if_affordable(validation: Validation, plain: Settlement) -> Settlement
         if ratio_of(fit) >= FOUR_FIFTHS and price <= AFFORDABLE_LOSS:
             return Settlement(floor, [fit], (validation.measure("with no floor", plain.fits),))
         tried.append((fit, price))
-    # A floor that is asked for starts from the first margin, and only ever widens it.
+    # A floor that is asked for keeps a wider margin than the first of these, so it costs more.
     fit, price = tried[0]
     before = validation.measure("", plain.fits)
-    after = validation.measure(f"with min_impact_ratio={FOUR_FIFTHS}", [fit])
+    after = validation.measure(f"with a floor of {FOUR_FIFTHS}", [fit])
     sentence = f"Training could not raise it to 0.8{_how(validation)} within the other options."
     if ratio_of(fit) >= FOUR_FIFTHS:
         sentence = (
             f"min_impact_ratio={FOUR_FIFTHS} would meet the rule at a cost of at least "
-            f"{100 * price:.1f} points of loss. Its first and mildest attempt takes accuracy from "
+            f"{100 * price:.1f} points of loss. Even a narrower margin takes accuracy from "
             f"{before.accuracy:.1%} to {after.accuracy:.1%}, and local bias from "
             f"{before.local_bias or 0:.1%} to {after.local_bias or 0:.1%}."
         )
