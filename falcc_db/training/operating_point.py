@@ -132,7 +132,8 @@ def with_floor(goal: Goal, sample: Sample, floor: float, caution: float, errors:
     rate = float(np.clip(rate if goal.favorable else 1 - rate, 1e-3, 1))
     by_chance = errors * np.sqrt((1 - rate) / rate / effective_people(sample))
     # With margins of (1 - floor) / (1 + floor), only exactly equal rates would do.
-    margins = np.minimum(caution * (FRESH_ROWS_MARGIN + by_chance), 0.85 * (1 - floor) / (1 + floor))
+    widest = 0.85 * (1 - floor) / (1 + floor)
+    margins = np.minimum(caution * (FRESH_ROWS_MARGIN + by_chance), widest)
     return replace(goal, impact_floor=floor, impact_margins=tuple(margins.tolist()))
 
 

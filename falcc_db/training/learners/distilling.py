@@ -45,19 +45,14 @@ class DistillingLearner(ScorecardLearner):
         )
 
     def _consult_teacher(self) -> tuple[Goal, Floats, Floats]:
-        sample, forecasts = self.sample, self._members.forecasts
-        log_odds = logit(np.clip([each.chances for each in forecasts], 1e-9, 1 - 1e-9)).T
-        # Of several teachers, each counts by what it adds to the others.
-        known = sample.labelled
-        blend = fit_logistic(log_odds[sample.has_outcome], known.outcomes, known.weights, ridge=1.0)
-        chances = (
-            blend.predict_proba(log_odds)[:, 1] if len(forecasts) > 1 else forecasts[0].chances
-        )
-        return (
-            make_goal(replace(forecasts[0], chances=chances), sample, self.options),
-            chances,
-            chances,
-        )
+        sample, (first, *others) = self.sample, self._members.forecasts
+        chances, known = first.chances, sample.labelled
+        if others:
+            # Of several teachers, each counts by what it adds to the others.
+            log_odds = logit(np.clip([f.chances for f in (first, *others)], 1e-9, 1 - 1e-9)).T
+            blend = fit_logistic(log_odds[sample.has_outcome], known.outcomes, known.weights)
+            chances = blend.predict_proba(log_odds)[:, 1]
+        return make_goal(replace(first, chances=chances), sample, self.options), chances, chances
 
     def forecasts(self, rows: Sample) -> dict[str, Forecast]:
         return self._members.as_given(rows) | super().forecasts(rows)

@@ -9,7 +9,7 @@ from falcc_db.training.learners.learner import CutoffLearner
 from falcc_db.training.operating_point import Forecast, make_goal
 from falcc_db.training.options import Options
 from falcc_db.training.pools.own import OwnPool
-from falcc_db.training.pools.teacher import fit_logistic
+from falcc_db.training.pools.teacher import log_odds_line
 from falcc_db.training.selection.cutoffs import Ladder
 from falcc_db.training.selection.goal import TEMPERATURE
 from falcc_db.training.selection.search import ScoredPool
@@ -24,14 +24,14 @@ class Members:
         scored = [own.score(number, sample, options) for number in numbers]
         self.scorers = [scorer for scorer, _ in scored]
         self.scores = np.array([scores for _, scores in scored])
-        self.lines = [_log_odds_line(self.scores[n], sample, own.name(n)) for n in numbers]
+        self.lines = [_rising_line(self.scores[n], sample, own.name(n)) for n in numbers]
         self.forecasts = [self._as_forecast(number, self.scores[number]) for number in numbers]
 
     def _as_forecast(self, number: int, scores: Floats) -> Forecast:
         slope, shift = self.lines[number]
-        return Forecast(
-            expit(slope * scores + shift), scores > 0 if self.own.decides(number) else None
-        )
+        # A model decides at a score of zero, but a column has no decision of its own.
+        decides = not isinstance(self.own.estimators[number], str)
+        return Forecast(expit(slope * scores + shift), scores > 0 if decides else None)
 
     def as_given(self, rows: Sample) -> dict[str, Forecast]:
         """Give each member's own answers on other rows, by its name in the summary."""
@@ -51,11 +51,8 @@ class OwnPoolLearner(CutoffLearner):
     def __init__(self, sample: Sample, options: Options, members: Members) -> None:
         super().__init__(sample, options)
         self._members = members
-        forecast = (
-            Forecast(self.teacher.out_of_fold)
-            if options.pool == "adafair"
-            else members.forecasts[0]
-        )
+        is_ours = options.pool == "adafair"
+        forecast = Forecast(self.teacher.out_of_fold) if is_ours else members.forecasts[0]
         self.goal = make_goal(forecast, sample, options)
         # Near a cut-off, the gain from a decision is this many times its log-odds.
         scale = 0.5 / TEMPERATURE
@@ -72,19 +69,17 @@ class OwnPoolLearner(CutoffLearner):
         return self._members.as_given(rows) | super().forecasts(rows)
 
 
-def _log_odds_line(scores: Floats, sample: Sample, name: str) -> tuple[float, float]:
+def _rising_line(scores: Floats, sample: Sample, name: str) -> tuple[float, float]:
     """Give the slope and shift that turn scores into log-odds. A higher score never lowers them."""
     scores, sample = scores[sample.has_outcome], sample.labelled
-    centre, spread = scores.mean(), scores.std() or 1.0
-    standard = ((scores - centre) / spread)[:, None]
-    line = fit_logistic(standard, sample.outcomes, sample.weights, ridge=1.0)
-    slope, shift = line.coef_.item(), line.intercept_.item()
+    slope, shift = log_odds_line(scores, sample.outcomes, sample.weights)
+    spread = scores.std() or 1.0
     # Four standard errors below zero. A model with no skill at all is weak, but not a mistake.
-    if slope < -4 / np.sqrt(len(sample) * np.var(sample.outcomes)):
+    if slope * spread < -4 / np.sqrt(len(sample) * np.var(sample.outcomes)):
         raise OptionError(
             f"{name} says {sample.label.values[1]!r} for the people whose label is "
             f"{sample.label.values[0]!r}, and the reverse. Give the label with the meaning that "
             "it had when that model was fitted."
         )
-    slope = max(slope, 0.05) / spread
-    return float(slope), float(shift - slope * centre)
+    rising = max(slope, 0.05 / spread)
+    return float(rising), float(shift + (slope - rising) * scores.mean())

@@ -34,7 +34,6 @@ class ScorecardLearner(CutoffLearner):
         super().__init__(sample, options)
         self.ladders = [Ladder(0, "scorecard", 1 / POINTS_PER_LOGIT)]
         by_feature(options.special_codes, "special_codes", sample)
-        self._codes = {column.name: column.codes for column in sample.features if column.codes}
         self._people = float(effective_people(sample.labelled).sum())
         self._plenty = max(1.0, self._people / MANY_PEOPLE)
         self._plain: ScoredPool | None = None
@@ -64,7 +63,6 @@ class ScorecardLearner(CutoffLearner):
         further = int((self._plenty - 1) * MANY_PEOPLE / PEOPLE_PER_FURTHER_ROUND)
         return Plan(
             self.directions,
-            self._codes,
             rounds=min(ROUNDS + max(further, ROUNDS if is_fine else 0), MOST_ROUNDS),
             discount=min(self._plenty, MOST_DISCOUNT),
             certainty=min(1.0, self._people / len(self.sample)),

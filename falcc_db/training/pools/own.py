@@ -77,13 +77,6 @@ class OwnPool:
         """Tell what the summary calls one member of the pool."""
         return self.names[number]
 
-    def decides(self, number: int) -> bool:
-        """Tell whether the member has a decision of its own, at a score of zero.
-
-        A column has none.
-        """
-        return not isinstance(self.estimators[number], str)
-
     def required_columns(self, frame: pd.DataFrame) -> set[str]:
         """Name the columns that training must keep, because a member reads them as they are."""
         read = {name for scorer in self.given.values() for name in scorer.columns}

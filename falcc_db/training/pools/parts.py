@@ -38,14 +38,12 @@ class Part:
     """A text column's part has one weight for each of these bins that holds some row."""
 
 
-def number_part(
-    axis: Axis, column: Column, sample: Sample, shape: Steps | int, codes: Sequence[float]
-) -> Part:
+def number_part(axis: Axis, column: Column, sample: Sample, shape: Steps | int) -> Part:
     """`shape` is the sign of a slope, where 0 is free, or else the steps of a number that turns.
 
     Such a number gets no slope, since steps against a slope would make a saw of its points.
     """
-    numbers = axis.read(sample.values)
+    numbers, codes = axis.read(sample.values), column.codes
     scale, is_amount = axis.scale / STEPS_PER_DEVIATION, ~np.isin(numbers, codes)
     if isinstance(shape, int):
         # A few wild values, such as 999999999 for "unknown", must not set everyone else's slope.

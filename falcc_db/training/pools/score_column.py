@@ -8,7 +8,7 @@ from falcc_db import limits
 from falcc_db.errors import OptionError
 from falcc_db.profile.codes import codes_in
 from falcc_db.training.data.sample import Sample
-from falcc_db.training.pools.teacher import fit_logistic
+from falcc_db.training.pools.teacher import log_odds_line
 from falcc_exporters.arrays import Floats, Mask
 from falcc_exporters.scorer import OneOf, Scorer, Split, Term
 
@@ -37,18 +37,17 @@ def column_scorer(name: str, sample: Sample, *, may_have_more: bool) -> Scorer:
     outcomes, weights = sample.outcomes[known], sample.weights[known]
     sign = 1.0 if rises_with(scores[known], outcomes, weights) else -1.0
     centre, spread = float(scores[known].mean()), float(scores[known].std())
-    line = fit_logistic(((scores[known] - centre) / spread)[:, None], outcomes, weights, ridge=1.0)
-    slope, shift = line.coef_.item(), line.intercept_.item()
+    slope, shift = log_odds_line(scores[known], outcomes, weights)
 
     def stand_in(rows: Mask) -> float:
         # The outcomes of fewer than ten people must not be readable from the model.
         if sample.people_in(rows, 2)[1] < limits.MIN_PEOPLE or not slope:
             return centre
         # One imagined person with the usual outcome keeps the rate away from 0 and 1.
-        total = sample.weights[rows].sum() + 1
-        rate = (sample.weights[rows] @ sample.outcomes[rows] + expit(shift)) / total
-        distance = np.clip((logit(rate) - shift) / slope, -FARTHEST_STAND_IN, FARTHEST_STAND_IN)
-        return centre + spread * float(distance)
+        total, usual = sample.weights[rows].sum() + 1, expit(slope * centre + shift)
+        rate = (sample.weights[rows] @ sample.outcomes[rows] + usual) / total
+        reach = FARTHEST_STAND_IN * spread
+        return float(np.clip((logit(rate) - shift) / slope, centre - reach, centre + reach))
 
     # The term reads a code as a number, so a split makes up the difference.
     corrections = [

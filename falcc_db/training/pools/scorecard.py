@@ -5,7 +5,7 @@ column. Its form follows what is cheap in SQL: a product per number, a look-up p
 few branches.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,8 +40,6 @@ REVEALING = 0.02
 class Plan:
     directions: Mapping[str, int]
     """The score never falls as a column with 1 rises, nor as one with -1 falls."""
-    codes: Mapping[str, Sequence[float]]
-    """These values of a column stand outside its order, and get points of their own."""
     rounds: int
     """Trees are added this many times."""
     discount: float
@@ -191,13 +189,13 @@ def fit_scorecard(objective: Objective, blocks: Blocks, plan: Plan) -> Scorer:
     sample, targets = objective.cells.sample, objective.cells.outcomes
     columns = [bin_column(column, sample, targets) for column in sample.features]
     numbers = {bins.column.name: bins for bins in columns if isinstance(bins, NumberBins)}
-    turns = find_turns(columns, sample, plan.codes, plan.certainty)
+    turns = find_turns(columns, sample, plan.certainty)
     shapes: dict[str, Steps | int] = {**dict.fromkeys(numbers, 0), **turns, **plan.directions}
-    axes = {axis.column: axis for axis in number_axes(sample, plan.codes)}
+    axes = {axis.column: axis for axis in number_axes(sample, without_codes=True)}
     parts = [
         Part(*descent.offset_design(blocks), lambda points: [float(round(points[0]))], price=None),
         *(
-            number_part(axis, numbers[name].column, sample, shapes[name], plan.codes.get(name, ()))
+            number_part(axis, numbers[name].column, sample, shapes[name])
             for name, axis in axes.items()
         ),
         *(text_part(bins) for bins in columns if isinstance(bins, TextBins)),

@@ -21,9 +21,7 @@ BIN_RIDGE = 20.0
 LEAST_INFORMATION = 1.0
 
 
-def find_turns(
-    columns: Sequence[Bins], sample: Sample, codes: Mapping[str, Sequence[float]], certainty: float
-) -> dict[str, Steps]:
+def find_turns(columns: Sequence[Bins], sample: Sample, certainty: float) -> dict[str, Steps]:
     """Give the sure steps of each number whose effect, beside the other columns, changes direction.
 
     The average row tells `certainty` times as much as an independent person would.
@@ -47,7 +45,7 @@ def find_turns(
         if not isinstance(bins, NumberBins) or (name := bins.column.name) not in lines:
             continue
         effects = slopes[name] * lines[name] + of_bins[bins.of_rows]
-        is_code = np.isin(sample.values[name], codes.get(name, ()))
+        is_code = np.isin(sample.values[name], bins.column.codes)
         bin_of = np.where(is_code, MISSING_BIN, bins.of_rows)
         sums, sizes = (
             np.bincount(bin_of, each, BINS)[:MISSING_BIN].astype(float)

@@ -57,7 +57,7 @@ class Teacher:
         by_fold, unseen = self._margins(sample, design), np.empty((len(sample), 2))
         for margins, (_, rows) in zip(by_fold, folds, strict=True):
             unseen[rows] = margins[rows]
-        self._blend = fit_logistic(unseen, sample.outcomes, sample.weights, ridge=1.0)
+        self._blend = fit_logistic(unseen, sample.outcomes, sample.weights)
         # No fold has seen the people without an outcome.
         self.out_of_fold = np.empty(len(known)) if known.all() else self.probabilities(everyone)
         self.in_sample = self.out_of_fold.copy()
@@ -153,5 +153,15 @@ def fit_line(design: Design, ridges: Floats, outcomes: Floats, weights: Floats) 
     return scales * found.x
 
 
-def fit_logistic(inputs: Any, outcomes: Any, weights: Floats, ridge: float) -> LogisticRegression:
-    return LogisticRegression(C=1 / ridge, max_iter=1_000).fit(inputs, outcomes, weights)
+def fit_logistic(inputs: Any, outcomes: Any, weights: Floats) -> LogisticRegression:
+    return LogisticRegression(max_iter=1_000).fit(inputs, outcomes, weights)
+
+
+def log_odds_line(scores: Floats, outcomes: Floats, weights: Floats) -> tuple[float, float]:
+    """Give the slope and shift that turn scores into log-odds. `outcomes` may be probabilities."""
+    centre, spread = scores.mean(), scores.std() or 1.0
+    # Each row counts as both outcomes, weighted by their probabilities.
+    standard, both = np.tile((scores - centre) / spread, 2), np.repeat([1, 0], len(scores))
+    line = fit_logistic(standard[:, None], both, (weights * [outcomes, 1 - outcomes]).ravel())
+    slope = line.coef_.item() / spread
+    return float(slope), float(line.intercept_.item() - slope * centre)

@@ -19,13 +19,11 @@ SMALLEST_DEVIATION = 1e-100
 PROXY_P_VALUE = 0.05
 
 
-def number_axes(sample: Sample, codes: Mapping[str, Sequence[float]] | None = None) -> list[Axis]:
-    """Give an axis for each ordinary number.
-
-    A column's special `codes` do not count in its scale.
-    """
+def number_axes(sample: Sample, *, without_codes: bool = False) -> list[Axis]:
+    """Give an axis for each ordinary number. Its special codes can be kept out of its scale."""
     unscaled = [Axis(column.name, 0, 1) for column in sample.features if column.kind != "text"]
-    return _standardised(unscaled, sample, codes or {})
+    codes = {column.name: column.codes for column in sample.features if without_codes}
+    return _standardised(unscaled, sample, codes)
 
 
 def all_axes(sample: Sample) -> list[Axis]:

@@ -7,7 +7,7 @@ cut-off is a person's rank, so one extra tally stands for all cut-offs.
 
 import numpy as np
 
-from falcc_db.training.pools.teacher import fit_logistic
+from falcc_db.training.pools.teacher import log_odds_line
 from falcc_db.training.selection.descent import DecisionLoss
 from falcc_db.training.selection.matrices import log_loss, logistic
 from falcc_db.training.selection.objective import Objective
@@ -31,14 +31,10 @@ class RankingLoss(DecisionLoss):
     def __init__(self, objective: Objective, scores: Floats) -> None:
         """`scores` are the present ones. They fix the line from a score to its log-odds."""
         super().__init__(objective)
-        stride = -(-len(scores) // LINE_ROWS)
-        standard, weights = self._standardised(scores)[0][::stride], self.sample.weights[::stride]
-        # Each row counts as both outcomes, weighted by their probabilities.
-        chances = objective.cells.outcomes[::stride]
-        as_both = np.column_stack([chances * weights, (1 - chances) * weights]).ravel()
-        outcomes = np.tile([1, 0], len(standard))
-        line = fit_logistic(np.repeat(standard, 2)[:, None], outcomes, as_both, ridge=1.0)
-        self._slope, self._shift = max(line.coef_.item(), 0.0), line.intercept_.item()
+        rows = slice(None, None, -(-len(scores) // LINE_ROWS))
+        standard, chances = self._standardised(scores)[0], objective.cells.outcomes
+        slope, self._shift = log_odds_line(standard[rows], chances[rows], self.sample.weights[rows])
+        self._slope = max(slope, 0.0)
 
     def _standardised(self, scores: Floats) -> tuple[Floats, float]:
         centred = scores - self._shares @ scores
