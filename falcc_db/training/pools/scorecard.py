@@ -31,6 +31,8 @@ from falcc_exporters.scorer import Scorer, Term
 POINTS_PER_LOGIT = 256
 TREES_PER_ROUND = 4
 LEARNING_RATE = 0.5
+LEAST_PRICE = 1.0
+"""However few the rows, a part of a fair score must save this much loss, in units of one row."""
 SIGNIFICANCE = 0.01
 REVEALING = 0.02
 """A column that explains this share of the variance of the groups could serve as a proxy."""
@@ -131,7 +133,9 @@ class _Scorecard:
     def prune(self) -> None:
         """Drop the parts that are not worth their time in SQL."""
         scale = len(self.design) / TEMPERATURE / self.plan.discount
-        self._drop({(n,): scale * part.price for n, part in enumerate(self.parts) if part.price})
+        # A plain score keeps its small parts, since weakening has nothing else to choose from.
+        least = 0.0 if self.plan.is_plain else LEAST_PRICE
+        self._drop({(n,): max(scale * p.price, least) for n, p in enumerate(self.parts) if p.price})
 
     def prune_chance(self, names: Collection[str]) -> None:
         """Drop each of these columns whose points, beside the others', could be due to chance."""

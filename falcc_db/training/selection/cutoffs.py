@@ -11,7 +11,8 @@ from falcc_db.training.selection.objective import Objective
 from falcc_db.training.selection.search import Blocks, ModelMap, ScoredPool, as_model_map, improve
 from falcc_exporters.arrays import Floats
 
-SHARPNESSES = (1.0, 3.0)
+SHARPNESS = 1.5
+"""Sharper decisions are nearer to those that will be made, but fewer people then fix a cut-off."""
 RUNGS_PER_LOGIT = 64
 # The rungs tried on either side of the smooth optimum: close together at first, then far.
 RUNGS = (0, *(side * step for step in (1, 3, 7, 13, 21, 32, 48, 72, 128, 256) for side in (-1, 1)))
@@ -58,7 +59,8 @@ def _smooth_rungs(
     objective: Objective, scores: Floats, ladder: Ladder, blocks: Blocks
 ) -> list[int]:
     base = scores * ladder.slope + ladder.shift
-    offsets = descent.fit_offsets(objective, blocks, base, objective.goal.temperature, SHARPNESSES)
+    temperature = objective.goal.temperature / SHARPNESS**2
+    offsets = descent.fit_offsets(objective, blocks, SHARPNESS * base, temperature) / SHARPNESS
     offsets += _shift_into_bounds(objective, base + offsets[blocks.of_rows])
     return np.round(-offsets * RUNGS_PER_LOGIT).astype(int).tolist()
 

@@ -4,7 +4,6 @@ An entropy term keeps the score finite and ordered: at the optimum, it is the ga
 "yes" rather than "no", divided by the temperature.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -149,26 +148,12 @@ def descend(
     return nearest_complying(search(found, free))[0]
 
 
-def fit_offsets(
-    objective: Objective,
-    blocks: Blocks,
-    base: Floats,
-    temperature: float,
-    sharpnesses: Sequence[float] = (1.0,),
-) -> Floats:
-    """Find what to add to the scores `base` in each block, region by region.
-
-    The search is repeated with the scores multiplied by each of `sharpnesses`. Soft decisions are
-    easier to search, and sharp ones are nearer to those that will be made.
-    """
+def fit_offsets(objective: Objective, blocks: Blocks, base: Floats, temperature: float) -> Floats:
+    """Find what to add to the scores `base` in each block, region by region."""
     codings, ridges = offset_design(blocks)
-    design = Design(codings)
-    weights = np.zeros(len(ridges))
-    for sharp in sharpnesses:
-        loss = DecisionLoss(objective, temperature / sharp**2)
-        weights = descend(loss, design, ridges, sharp * weights, sharp * base)
-        weights[0] += loss.shift(sharp * base + design @ weights)
-        weights /= sharp
+    design, loss = Design(codings), DecisionLoss(objective, temperature)
+    weights = descend(loss, design, ridges, np.zeros(len(ridges)), base)
+    weights[0] += loss.shift(base + design @ weights)
     overall, by_group, by_block = np.split(weights, [1, 1 + blocks.shape[1]])
     return overall + np.tile(by_group, blocks.shape[0]) + by_block
 
