@@ -31,6 +31,9 @@ def pytest_collection_modifyitems(items):
             needs |= {word for name in names for word in name.split("_")}
         if needs & OUTSIDE_PROGRAMS:
             item.add_marker("external")
+        elif not item.get_closest_marker("xdist_group"):
+            # A module's tests share fitted models, which each process would otherwise fit again.
+            item.add_marker(pytest.mark.xdist_group(item.nodeid.partition("::")[0]))
 
 
 @pytest.fixture

@@ -61,6 +61,7 @@ def sources_of(rows, conn):
     return [rows, "t.csv", Path("t.parquet")]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("case", sweep(list(AWKWARD), quick=[0]))
 def test_an_audit_with_no_model_is_the_same_on_every_route(case):
     with duckdb.connect("a.duckdb") as conn:
@@ -136,6 +137,7 @@ def test_bands_and_names_that_are_not_text_become_text_and_the_frame_is_left_alo
     assert_frame_equal(frame, before)
 
 
+@pytest.mark.thorough
 def test_a_files_options_and_notes_reach_python(caplog):
     rows = LOANS.assign(zone=np.where(ROW % 2, "01", "02"), income=LOANS.income / 7)
     rows.to_csv("a.csv", index=False, sep=";", decimal=",", encoding="cp1252")
@@ -145,6 +147,7 @@ def test_a_files_options_and_notes_reach_python(caplog):
     assert "Read zone as text" in caplog.text
 
 
+@pytest.mark.thorough
 def test_a_table_wins_over_a_file_of_its_name_unless_a_path_is_given(conn):
     conn.from_df(make_loans(30)).create("t")
     serve_all(conn, loan_model())
@@ -152,6 +155,7 @@ def test_a_table_wins_over_a_file_of_its_name_unless_a_path_is_given(conn):
     assert [falcc_db.audit(conn, each).people for each in ("t", Path("t"))] == [30, 20]
 
 
+@pytest.mark.thorough
 def test_training_on_a_frame_creates_its_database_and_takes_later_rows_from_a_file():
     make_loans(200, seed=1).rename(columns=str.upper).to_csv("later.csv", index=False, sep=";")
     given = {"label": "approved", "sensitive": "sex", "n_regions": 1, "decimal": "."}

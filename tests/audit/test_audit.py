@@ -53,6 +53,7 @@ def test_unknown_sex_is_counted_apart(conn):
     assert found.verdict == rows.verdict["F"] == "too little data"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("label", "favorable", "debts"),
     [
@@ -79,11 +80,13 @@ def test_ratio_is_the_same_however_approval_is_coded(conn, label, favorable, deb
     )
 
 
+@pytest.mark.thorough
 def test_small_groups_that_are_treated_alike_are_said_to_be_too_small(conn):
     prepare(conn, {"sex": ["F", "M"] * 20, "debt": [0.0, 0.0, 9.0, 9.0] * 10})
     assert audited(conn).findings[0].startswith("No observed impact ratio is below 0.8, but some")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("blind", [False, True])
 def test_raw_ages_are_audited_in_the_models_bands(conn, blind):
     age = Column("years", "number", typical=40.0, sensitive=True, bounds=(10.0, 90.0))
@@ -103,6 +106,7 @@ def test_raw_ages_are_audited_in_the_models_bands(conn, blind):
     assert found.shares.query("subject == 'years'").people.tolist() == [200, 200, 0, 1]
 
 
+@pytest.mark.thorough
 def test_no_true_positives_and_an_absent_group_are_too_little_data(conn):
     rows = people().assign(repaid=lambda t: (t.sex == "M") & (t.pay > 4))
     prepare(conn, rows[(rows.sex == "M") | (rows.age < 5)], built(DEBT_ALONE, **BY_AGE))
@@ -116,6 +120,7 @@ def test_no_true_positives_and_an_absent_group_are_too_little_data(conn):
     assert set(old.verdict) == {"too little data"}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "rows", [people(0), people().assign(debt=9.0), people().assign(sex="M")], ids=len
 )
@@ -126,6 +131,7 @@ def test_nobody_to_compare_is_never_a_pass(conn, rows):
     assert "Verdict: too little data" in found.html()
 
 
+@pytest.mark.thorough
 def test_a_small_lucky_group_does_not_hide_a_failure(conn):
     sizes = {("M", 1): 120, ("M", 0): 80, ("F", 1): 70, ("F", 0): 130, ("X", 1): 7, ("X", 0): 3}
     rows = pd.DataFrame(
@@ -136,6 +142,7 @@ def test_a_small_lucky_group_does_not_hide_a_failure(conn):
     assert (women.reference_group, women.verdict) == ("X", "fail")
 
 
+@pytest.mark.thorough
 def test_without_a_favourable_value_there_are_rates_but_no_ratios(conn):
     prepare(conn, people(4000), built(DEBT_ALONE, favorable=None))
     unasked, asked = audited(conn), audited(conn, favorable=0)
@@ -146,6 +153,7 @@ def test_without_a_favourable_value_there_are_rates_but_no_ratios(conn):
     assert asked.rates.rate[0] == pytest.approx(1 - unasked.rates.rate[0])
 
 
+@pytest.mark.thorough
 def test_outcomes_may_be_spelled_otherwise_but_not_be_something_else(conn):
     prepare(conn, {"sex": ["F"] * 6, "truth": ["1", "1.0", "true", "0", "NaN", None], "other": "2"})
     everyone = audited(conn, outcome="TRUTH").overall.iloc[0]
@@ -174,6 +182,7 @@ def test_a_column_of_the_wrong_type_is_refused(conn):
             conn.sql(f"FROM {macro}('t')").fetchall()
 
 
+@pytest.mark.thorough
 def test_columns_named_like_parameters_or_figures_change_nothing(conn):
     names = ["outcome", "decision", "favorable", "threshold", "confidence", "region", "people"]
     names += ["by", "reference", "weight", "segment"]
@@ -183,12 +192,14 @@ def test_columns_named_like_parameters_or_figures_change_nothing(conn):
     assert audited(conn, decision="decision").rates.selected[0] == 0
 
 
+@pytest.mark.thorough
 def test_crossed_groups_with_the_same_name_stay_apart(conn):
     prepare(conn, {"sex": ["F"] * 3, "a": ["xi, y", "xi", "xi"], "b": ["z", "y, z", "y, z"]})
     rows = falcc_db.audit(conn, "t", sensitive=["a", "b"]).overall
     assert sorted(rows[rows.group_name == "xi, y, z"].people) == [1, 2]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", sweep(range(2), quick=[1]))
 def test_counts_equal_those_of_pythons_decisions(conn, seed):
     table = RandomTable(seed + 20, rows=300)
@@ -210,6 +221,7 @@ def test_counts_equal_those_of_pythons_decisions(conn, seed):
     assert (on_history.shares.in_training - on_history.shares.now).abs().max() < 0.1
 
 
+@pytest.mark.thorough
 def test_a_blind_model_is_audited_where_the_attribute_is_at_hand(conn):
     serve(conn, blind_model())
     rows = make_loans(500, seed=1)
@@ -223,6 +235,7 @@ def test_a_blind_model_is_audited_where_the_attribute_is_at_hand(conn):
     assert set(falcc_db.audit(conn, "t", sensitive="race").rates.attribute[1:]) >= {"race"}
 
 
+@pytest.mark.thorough
 def test_macros_survive_export_read_only_and_attach_beside_another_model(conn, tmp_path):
     queries = ["FROM {}falcc_audit('t', outcome := 'approved')", "FROM {}falcc_explain('t')"]
     rows, path = make_loans(300, seed=1), tmp_path / "prod.duckdb"
@@ -267,6 +280,7 @@ def test_regions_are_described_in_the_datas_terms():
     ]
 
 
+@pytest.mark.thorough
 def test_a_group_that_mostly_gets_no_decision_does_not_pass(conn):
     table = people(4000)
     store(conn, built(DEBT_ALONE))

@@ -33,6 +33,7 @@ def conn():
         yield connection
 
 
+@pytest.mark.thorough
 def test_a_named_reference_takes_the_place_of_the_highest_rate(conn):
     rates = ROWS.groupby("sex").past.mean()
     found = audited(conn, decision="past", reference="m")
@@ -43,6 +44,7 @@ def test_a_named_reference_takes_the_place_of_the_highest_rate(conn):
     assert falcc_db.audit(conn, "t", decision="past").verdict == "fail"
 
 
+@pytest.mark.thorough
 def test_references_of_two_attributes_name_that_of_their_crossing(conn):
     asked = {"sensitive": ["sex", "past", "harsh"], "reference": {"sex": "M", "past": False}}
     groups = falcc_db.audit(conn, "t", **asked).overall.groupby("attribute").reference_group.first()
@@ -53,6 +55,7 @@ def test_references_of_two_attributes_name_that_of_their_crossing(conn):
         falcc_db.audit(conn, "t", sensitive=["past", "harsh"], reference=True)
 
 
+@pytest.mark.thorough
 def test_weights_give_weighted_rates_and_wider_intervals(conn):
     found = audited(conn, decision="past", outcome="harsh", weight="weight")
     women, rows = found.overall.iloc[1], ROWS[ROWS.sex == "F"]
@@ -62,6 +65,7 @@ def test_weights_give_weighted_rates_and_wider_intervals(conn):
     assert women.effective_people == pytest.approx(rows.weight.sum() ** 2 / (rows.weight**2).sum())
 
 
+@pytest.mark.thorough
 def test_heavy_weights_on_a_rare_decision_count_as_the_few_people_that_they_are(conn):
     rows = people(1000).assign(past=np.arange(1000) < 20, weight=lambda t: 1 + 4 * t.past)
     conn.register("rare", rows)
@@ -81,6 +85,7 @@ def test_the_macro_refuses_bad_weights_and_references(conn):
             conn.sql(f"SELECT count(*) FROM falcc_audit('t', {argument})").fetchall()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("by", "segments"),
     [
@@ -98,6 +103,7 @@ def test_segments_are_named_and_ordered_alike_in_python_and_sql(conn, by, segmen
     pd.testing.assert_frame_equal(drift, found.drift)
 
 
+@pytest.mark.thorough
 def test_one_bad_month_is_found_though_the_whole_hides_it(conn):
     found = falcc_db.audit(conn, "t", decision="harsh", by="day")
     assert found.overall.impact_ratio[1] > 0.8
@@ -110,6 +116,7 @@ def test_one_bad_month_is_found_though_the_whole_hides_it(conn):
     assert rates[expected.index].tolist() == pytest.approx(expected.tolist())
 
 
+@pytest.mark.thorough
 def test_drift_is_measured_in_each_segment(conn):
     drift = conn.sql("FROM falcc_drift('t', by := 'day') WHERE subject = 'pay'").df()
     assert drift.dropna().query("verdict != 'stable'").segment.tolist() == ["2026-01"]
@@ -117,6 +124,7 @@ def test_drift_is_measured_in_each_segment(conn):
     pd.testing.assert_frame_equal(of_column, falcc_db.audit(conn, "t", decision="past").drift)
 
 
+@pytest.mark.thorough
 def test_with_no_model_a_segment_is_compared_with_the_whole_table(conn):
     found = falcc_db.audit(conn, "t", decision="past", by="day", similar=["pay", "debt"])
     assert found.drift.loc[found.drift.stability_index.idxmax(), "segment"] == "2026-01"
@@ -129,6 +137,7 @@ def test_too_many_segments_are_refused(conn):
         falcc_db.audit(conn, "wide", by="id")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("bands", [None, {"age": [40, 62]}])
 def test_a_code_for_no_age_is_in_no_band(bands):
     rows = pd.DataFrame({"age": [*range(20, 80)] * 10 + [8888, -1] * 60, "hired": [0, 1] * 360})
@@ -155,6 +164,7 @@ def test_the_group_that_fares_worst_has_the_lowest_ratio():
     assert segments_table(found.shown)["fares worst"].tolist() == ["race B"]
 
 
+@pytest.mark.thorough
 def test_a_small_reference_is_named_as_the_cause_of_doubt():
     assert "reference, race B, has only 20 people" in str(by_race(A=(900, 540), B=(20, 14)))
     assert "has only" not in str(by_race(A=(900, 540), B=(20, 10)))

@@ -48,6 +48,7 @@ def run(original, tmp_path, monkeypatch):
     return lambda line: CliRunner().invoke(main, [*line.split(), "--db", "loans.duckdb"])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("arguments", "verdict", "status"),
     sweep(
@@ -70,6 +71,7 @@ def test_only_a_threshold_sets_the_exit_status(run, arguments, verdict, status):
     assert result.exit_code == status
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", sweep(["rows.csv", "rows.parquet"], quick=[0]))
 def test_a_file_is_audited_as_its_table_is(run, name):
     duckdb.from_df(ROWS).query("rows", f"COPY rows TO '{name}'")
@@ -86,12 +88,14 @@ def test_a_file_without_the_models_columns_is_audited_without_it(run):
     assert "--decision" in CliRunner().invoke(main, ["audit", "rows.csv"]).stderr
 
 
+@pytest.mark.thorough
 def test_control_characters_do_not_reach_the_terminal(run):
     ROWS.assign(origin=ROWS.race + "\x1b[2J").to_parquet("rows.parquet")
     printed = run("audit rows.parquet --sensitive origin").stdout
     assert "White\\x1b[2J" in printed
 
 
+@pytest.mark.thorough
 def test_the_report_never_replaces_an_input(run, tmp_path):
     (tmp_path / "soft.html").symlink_to("loans.duckdb")
     (tmp_path / "hard.html").hardlink_to("loans.duckdb")
@@ -103,6 +107,7 @@ def test_the_report_never_replaces_an_input(run, tmp_path):
     assert (tmp_path / "loans.duckdb").read_bytes() == before
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -117,6 +122,7 @@ def test_status_4_comes_with_its_cause(run, arguments, cause):
     assert cause in result.stderr
 
 
+@pytest.mark.thorough
 def test_the_workbook_holds_the_printed_tables_with_numbers_as_numbers(run):
     names = {"Asian": "=1+1", "Black": "007", "White": "1,5"}
     rows = ROWS[["unfair", "income"]].assign(origin=ROWS.race.map(names))
@@ -140,6 +146,7 @@ def test_the_workbook_holds_the_printed_tables_with_numbers_as_numbers(run):
     assert rates.rate[["(everyone)", "(groups of under 10)"]].isna().all()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("form", "options", "name"),
     sweep(
@@ -164,6 +171,7 @@ def test_files_to_review_have_their_keys_as_written(run, form, options, name):
     assert list(zip(files.sex, files.unfair, strict=True)) == [("F", False), ("M", True)] * 25
 
 
+@pytest.mark.thorough
 def test_only_the_review_holds_rows_and_its_formulas_stay_text(tmp_path):
     rows = ROWS[["sex", "income", "unfair"]].assign(file="=WHO" + ROWS.id.astype(str))[:800]
     found = falcc_db.audit(rows, decision="unfair", sensitive="sex", favorable=True, key="file")
@@ -196,6 +204,7 @@ def test_wrong_outputs_are_refused_before_the_work(run, tmp_path, options, messa
     assert (tmp_path / "rows.csv").read_text() == "id\n1\n"
 
 
+@pytest.mark.thorough
 def test_compare(run):
     lost = (blind_model().predict(ROWS) & ~loan_model().predict(ROWS)).sum()
     lines = run("compare t --old 1").stdout.splitlines()

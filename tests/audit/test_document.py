@@ -87,6 +87,7 @@ def test_the_page_holds_what_is_stored(deployed_file, tmp_path):
     assert "must end in .html" in refused.output
 
 
+@pytest.mark.thorough
 def test_an_undeployed_version_from_format_1_with_awkward_text(conn):
     record = falcc_db.load(ROOT / "tests" / "formats" / "1" / "trees.json").record
     store(conn, replace(record, summary=replace(record.summary, warnings=(SCRIPT + "\x1b",))))
@@ -138,6 +139,7 @@ def test_regions_with_the_same_traits_in_another_order_are_told_apart():
     ]
 
 
+@pytest.mark.thorough
 def test_a_few_held_out_people_have_no_results(conn):
     store(conn, falcc_db.FalccClassifier("sex").fit(*loans(40)).record)
     page = falcc_db.document(conn)

@@ -38,6 +38,7 @@ def test_the_estimate_keeps_the_disparity_that_the_likeliest_group_hides():
     assert "only through race" in str(found)
 
 
+@pytest.mark.thorough
 def test_certain_probabilities_give_the_figures_of_known_groups():
     rows = applicants(3000).assign(
         month=np.arange(3000) % 3, weight=1 + np.arange(3000) % 5, score=np.arange(3000) % 97
@@ -55,6 +56,7 @@ def test_certain_probabilities_give_the_figures_of_known_groups():
     assert estimated[figures].to_numpy() == pytest.approx(known[figures].to_numpy())
 
 
+@pytest.mark.thorough
 def test_the_intervals_cover_the_truth_as_often_as_they_claim():
     """Each of 200 segments is one simulated table. benchmarks/audit_errors.py runs many more."""
     rows = applicants(200_000).assign(run=np.arange(200_000) % 200)
@@ -74,6 +76,7 @@ def test_what_the_probabilities_leave_is_a_group_and_a_missing_one_is_unknown():
     assert groups.rate[["Black", "(other)"]].tolist() == pytest.approx([other + slope, other])
 
 
+@pytest.mark.thorough
 def test_probabilities_that_are_the_same_for_everyone_say_nothing():
     found = audit_of(applicants(500).assign(p_black=0.2, p_hispanic=0.2, p_white=0.6), **ASKED)
     assert groups_of(found).rate.isna().all()
@@ -95,6 +98,7 @@ def test_columns_that_hold_no_probabilities_are_refused(change, message):
         audit_of(applicants(100).assign(**change), **ASKED)
 
 
+@pytest.mark.thorough
 def test_the_command_takes_them(tmp_path):
     applicants(5000, (0.2, 0.6, 0.6)).drop(columns="truly").to_csv(tmp_path / "a.csv", index=False)
     groups = "race:" + ",".join(map("=".join, COLUMNS.items()))

@@ -31,10 +31,12 @@ def test_the_training_rows_fall_into_the_bins_that_were_stored(conn, monkeypatch
     assert set(found.drift.subject) >= {"abstentions", "regions", "groups", "income", "job", "sex"}
 
 
+@pytest.mark.thorough
 def test_new_people_of_the_same_kind_are_stable(conn):
     assert set(drift_of(conn, make_loans(3000, seed=5)).drift.verdict) == {"stable"}
 
 
+@pytest.mark.thorough
 def test_integer_division_changes_no_figure(conn):
     conn.from_df(make_loans(500, seed=5)).create("t")
     conn.execute("SET integer_division = true")
@@ -46,6 +48,7 @@ def test_integer_division_changes_no_figure(conn):
         pd.testing.assert_frame_equal(found, conn.sql(query).df())
 
 
+@pytest.mark.thorough
 def test_each_kind_of_drift_is_found(conn):
     rows = make_loans(4000, seed=5)
     rows["income"] *= 0.5
@@ -71,6 +74,7 @@ def flagged(usual, other, share, rows=2000):
     return people(rows).assign(pay=np.where(np.arange(rows) < share * rows, usual, other))
 
 
+@pytest.mark.thorough
 def test_drift_is_seen_in_a_column_that_mostly_holds_one_value(conn):
     pairs = [(1.0, 0.0), (0.0, 1.0), (0.0, -5.0), (99.9, 99.8)]
     cases = {f"c{n}": case for n, case in enumerate(itertools.product(pairs, [0.95, 0.999]))}
@@ -87,6 +91,7 @@ def test_drift_is_seen_in_a_column_that_mostly_holds_one_value(conn):
         assert drift.most_moved[name] == f"{'under' if other < usual else 'over'} {usual:g}"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("share", "verdict"), [(1, "stable"), (0.95, "stable"), (0.75, "moved")])
 def test_it_is_seen_with_the_bins_of_format_1_too(conn, share, verdict):
     stored = json.loads(built(DEBT_ALONE, history=flagged(1.0, 0.0, 0.95)).record.to_json())
@@ -101,6 +106,7 @@ def test_it_is_seen_with_the_bins_of_format_1_too(conn, share, verdict):
     assert falcc_db.audit(conn, "t").drift.set_index("subject").verdict["pay"] == verdict
 
 
+@pytest.mark.thorough
 def test_drift_is_that_of_the_decisions_which_are_audited(conn):
     store(conn, built(DEBT_ALONE))
     conn.register("t", people().assign(past=[1, 1, 1, None] * 100))
@@ -113,6 +119,7 @@ def test_drift_is_that_of_the_decisions_which_are_audited(conn):
     assert of_column.now["abstentions"] == 0.25
 
 
+@pytest.mark.thorough
 def test_the_training_table_of_a_weighted_model_has_not_drifted(conn):
     rows, labels = loans(600)
     weights = np.where(labels, 1, 9) * np.where(rows.area == "city", 5, 1)
@@ -122,6 +129,7 @@ def test_the_training_table_of_a_weighted_model_has_not_drifted(conn):
     assert falcc_db.audit(conn, "t").drift.stability_index.max() < 1e-6
 
 
+@pytest.mark.thorough
 def test_a_few_rows_are_too_little_to_tell_drift(conn):
     assert set(drift_of(conn, make_loans(20)).drift.verdict) == {"too little data"}
 
@@ -146,6 +154,7 @@ def test_a_damaged_baseline_is_refused(tmp_path, part):
         falcc_db.load(tmp_path / "model.json")
 
 
+@pytest.mark.thorough
 def test_flips_by_group_and_region_equal_pythons(conn):
     old, new, rows = loan_model(), blind_model(), make_loans(2000, seed=6)
     rows.loc[:9, "sex"] = None
@@ -172,6 +181,7 @@ def test_flips_by_group_and_region_equal_pythons(conn):
     assert falcc_db.audit(conn, "t", version=2).rates.rate[0] == pytest.approx(everyone.new_rate)
 
 
+@pytest.mark.thorough
 def test_comparing_needs_two_versions_with_one_meaning(conn):
     conn.from_df(people()).create("t")
     falcc_db.deploy(conn, built(DEBT_ALONE))

@@ -119,6 +119,7 @@ def test_reasons_that_would_mislead_are_refused(reasons, message):
         falcc_db.FalccClassifier("sex", reasons=reasons).fit(history, history.debt < history.pay)
 
 
+@pytest.mark.thorough
 def test_the_command_stores_the_wording_with_the_version(tmp_path, monkeypatch, conn):
     monkeypatch.chdir(tmp_path)
     people(200).eval("good = debt < 5").to_csv("people.csv", index=False)

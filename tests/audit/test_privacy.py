@@ -79,6 +79,7 @@ def tells(sums, sizes):
     )
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "few",
     sweep(
@@ -128,6 +129,7 @@ def hires(conn, *cells, **options):
     return falcc_db.audit(conn, "t", **asked | options)
 
 
+@pytest.mark.thorough
 def test_small_cells_take_nothing_from_the_figures_of_their_groups(conn):
     men = [("M", "A", 200, 100), ("M", "B", 30, 15), ("M", "E", 100, 40)]
     women = [("F", "A", 20, 10), ("F", "B", 9, 0), ("F", "C", 9, 0), ("F", "D", 9, 1)]
@@ -140,6 +142,7 @@ def test_small_cells_take_nothing_from_the_figures_of_their_groups(conn):
     assert shown.impact_ratio["E"] == pytest.approx(0.8)
 
 
+@pytest.mark.thorough
 def test_ricci_by_position_is_true():
     captains = [("White", 25, 16), ("Black", 8, 3), ("Hispanic", 8, 3)]
     lieutenants = [("White", 43, 25), ("Black", 19, 6), ("Hispanic", 15, 3)]
@@ -170,6 +173,7 @@ def test_a_lenders_asian_applicants_are_shown_by_race_and_age():
     assert_exact(found)
 
 
+@pytest.mark.thorough
 def test_small_cells_tell_only_their_sum(conn):
     rest = [("M", "A", 200, 100), ("M", "B", 30, 15), ("F", "A", 200, 100)]
     one, other = (
@@ -200,6 +204,7 @@ def test_other_segments_do_not_give_away_a_small_cell_of_the_crossing(conn):
     assert ("F, B", "") not in names or not names & {("B", "north"), ("F, B", "north")}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", sweep(range(15), quick=[0, 1]))
 def test_no_sum_of_the_figures_gives_the_decisions_of_a_few_people(conn, seed):
     """Each figure is a sum of cells. A sum can be worked out if it is a combination of figures."""
@@ -236,6 +241,7 @@ def test_the_place_of_a_hidden_name_is_no_hint(conn):
     assert listed.tolist() == ["A", "C", "(groups of under 10)"]
 
 
+@pytest.mark.thorough
 def test_one_person_in_a_crossing_of_common_values_is_hidden(conn):
     store(conn, built(DEBT_ALONE))
     rows = crowd()
@@ -248,6 +254,7 @@ def test_one_person_in_a_crossing_of_common_values_is_hidden(conn):
     assert shown[["F, A", "F, B"]].isna().any()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("rare", [True, None], ids=["one good outcome", "one with no outcome"])
 def test_error_rates_do_not_single_anyone_out(conn, rare):
     store(conn, built(DEBT_ALONE))
@@ -262,6 +269,7 @@ def test_error_rates_do_not_single_anyone_out(conn, rare):
     assert men.true_positive_rate == rows.past[(rows.sex == "M") & rows.repaid].mean()
 
 
+@pytest.mark.thorough
 def test_a_failure_among_small_groups_is_still_reported(conn):
     store(conn, built(DEBT_ALONE))
     declined = people(16).assign(sex=["F", "M"] * 8, race="D", past=False)
@@ -278,6 +286,7 @@ def test_a_failure_is_reported_even_if_its_figures_cannot_be(conn):
     assert "sex F, race B fails" in str(shown)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("sex", "month"),
     sweep([("X", 1), ("F", 4), ("X", 1999)], quick=[1]),
@@ -301,6 +310,7 @@ def test_a_few_in_one_segment_cannot_be_worked_out(conn, sex, month):
     assert not re.search(r"(month |,)1999\b", shown_of(found))
 
 
+@pytest.mark.thorough
 def test_a_group_that_is_small_in_each_month_still_counts_overall(conn):
     rows = crowd().assign(month=np.arange(900) % 12)
     rows.loc[:59, "sex"] = "X"
@@ -314,6 +324,7 @@ def test_a_group_that_is_small_in_each_month_still_counts_overall(conn):
     assert sum(names == {"F", "M"} for names in months) == 12
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("command", ["audit t", "audit t --by month", "compare t --old 1"])
 def test_the_terminal_is_the_same_whatever_one_person_of_twelve_rows_was_given(tmp_path, command):
     outputs = set()
@@ -326,6 +337,7 @@ def test_the_terminal_is_the_same_whatever_one_person_of_twelve_rows_was_given(t
     assert "Zed" not in output
 
 
+@pytest.mark.thorough
 def test_the_further_rows_of_one_person_cannot_be_worked_out_from_the_months(conn):
     """Every month's women less all the women would leave the one who came each month."""
     store(conn, built(DEBT_ALONE, person="who"))
@@ -349,6 +361,7 @@ def test_compare_shows_each_group_whole_or_not_at_all(tmp_path):
     assert "F, Half" not in output
 
 
+@pytest.mark.thorough
 def test_the_laws_page_is_exact_and_explains_itself(tmp_path):
     rows = crowd().assign(person_id=range(900), veteran=lambda rows: rows.age > 4)
     rows.loc[:2, ["race", "past"]] = "Zed", False

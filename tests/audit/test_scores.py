@@ -26,6 +26,7 @@ ROWS = pd.DataFrame(
 )
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("weight", "at_once"), [(None, 3000), ("weight", 3000), ("weight", 400)])
 def test_scores_equal_a_direct_computation(weight, at_once, monkeypatch):
     monkeypatch.setattr("falcc_db.auditing.ranking.SORTED_AT_ONCE", at_once)
@@ -60,6 +61,7 @@ def test_only_finite_scores_are_ranked(conn, tmp_path, monkeypatch, odd):
     assert everyone.auc[0] == pytest.approx(roc_auc_score(rest.repaid, rest.score))
 
 
+@pytest.mark.thorough
 def test_calibration_is_given_by_decile():
     rows = ROWS.assign(score=ROWS.score + ROWS.index / 1e6)
     found = audit_of(rows, score="score", outcome="repaid", sensitive="sex")
@@ -72,6 +74,7 @@ def test_calibration_is_given_by_decile():
     )
 
 
+@pytest.mark.thorough
 def test_a_risk_score_is_judged_by_the_outcome_that_rises_with_it():
     rows = ROWS.assign(risk=1 - ROWS.score)
     found = audit_of(rows, score="risk", outcome="repaid", sensitive="sex", favorable="low")
@@ -82,6 +85,7 @@ def test_a_risk_score_is_judged_by_the_outcome_that_rises_with_it():
         audit_of(rows, score="risk", sensitive="sex", favorable=True)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("known", [ROWS.index >= 0, ROWS.hired])
 def test_a_yes_is_not_taken_for_the_good_outcome_unless_the_decisions_agree(known):
     rows = ROWS.assign(defaulted=(~ROWS.repaid).astype("boolean").where(known))
@@ -91,6 +95,7 @@ def test_a_yes_is_not_taken_for_the_good_outcome_unless_the_decisions_agree(know
     assert audit_of(rows, **question, favorable_outcome=False).good_outcome == "false"
 
 
+@pytest.mark.thorough
 def test_one_persons_score_cannot_be_worked_out_from_the_means():
     rows = pd.concat([ROWS, pd.DataFrame({"sex": ["X"], "score": [0.9]})])
     means = audit_of(rows, score="score", sensitive="sex").shown.scores.dropna(subset="mean_score")
@@ -99,6 +104,7 @@ def test_one_persons_score_cannot_be_worked_out_from_the_means():
     assert means.mean_score[0] == pytest.approx(rows.score.mean())
 
 
+@pytest.mark.thorough
 def test_the_laws_figures_for_selections_and_scores():
     asked = {"decision": "hired", "favorable": True, "score": "score", "reference": "F"}
     figures = audit_of(ROWS, sensitive=["sex", "race"], **asked).ll144
@@ -120,6 +126,7 @@ def test_the_laws_figures_for_selections_and_scores():
         assert crossing.selected["F, B"] == chosen[(ROWS.sex == "F") & (ROWS.race == "B")].sum()
 
 
+@pytest.mark.thorough
 def test_one_flag_writes_the_laws_tables(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pd.concat([ROWS, ROWS[:1].assign(race="Zed")]).to_csv("hires.csv", index=False)
@@ -132,6 +139,7 @@ def test_one_flag_writes_the_laws_tables(tmp_path, monkeypatch):
         assert ("Zed" in text) == (text != printed)
 
 
+@pytest.mark.thorough
 def test_scores_are_compared_even_if_most_people_have_the_best_one():
     rows = pd.DataFrame({"sex": [*"F" * 50, *"M" * 50], "stars": [1] * 20 + [5] * 80})
     found = audit_of(rows, score="stars", sensitive="sex")

@@ -141,6 +141,7 @@ def test_intervals_equal_scipys(conn, women, men):
     assert (row.ratio_low, row.ratio_high) == pytest.approx((low, high), abs=5e-4)
 
 
+@pytest.mark.thorough
 def test_a_region_that_is_unfair_is_found_though_the_whole_is_fair(conn):
     rows, model = make_loans(20_000, seed=4), loan_model()
     regions = model.decide(rows).falcc_region
@@ -156,6 +157,7 @@ def test_a_region_that_is_unfair_is_found_though_the_whole_is_fair(conn):
     assert describe_regions(model.model_)[unfair] in str(found)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("threshold", "women", "men"), [(1, 10, 150), (0.8, 150, 10), (0.8, 40, 40)]
 )
@@ -179,6 +181,7 @@ def test_fair_data_raises_no_more_alarms_than_the_confidence_allows(conn, thresh
         assert chances.sum() * len(results) <= 0.99 / 2
 
 
+@pytest.mark.thorough
 def test_decisions_made_by_lot_raise_no_alarm(conn):
     rows = make_loans(5000, seed=7)
     conn.from_df(rows.assign(lot=np.random.default_rng(0).random(len(rows)) < 0.3)).create("t")

@@ -46,6 +46,7 @@ def gap_of(found, group="Black"):
     return found.gaps.set_index("group_name").loc[group]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("groups", "worst"),
     [
@@ -68,6 +69,7 @@ def test_a_large_gap_beyond_chance_fails(groups, worst):
     assert found.treatment == "inconclusive"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("chosen", "verdict"), [(9800, "fail"), (9801, "pass")], ids=["twice", "just under"]
 )
@@ -81,6 +83,7 @@ def test_a_rare_bad_outcome_must_also_be_a_point_higher():
     assert audit(counted(A=(9990, 10_000), B=(9920, 10_000))).verdict == "pass"
 
 
+@pytest.mark.thorough
 def test_the_macro_gives_the_same_verdict(conn):
     serve(conn, built(DEBT_ALONE))
     rows = counted(F=(850, 1000), M=(970, 1000)).set_axis(["sex", "past"], axis=1)
@@ -94,6 +97,7 @@ def test_a_group_under_two_percent_is_not_the_reference():
     assert (found.verdict, gap_of(found, "C").impact_ratio) == ("pass", pytest.approx(1 / 0.6))
 
 
+@pytest.mark.thorough
 def test_an_unknown_group_that_fares_far_worse_is_not_checked():
     known = counted(A=(600, 1000), B=(590, 1000))
     for chosen, is_checked in ((20, False), (115, True)):
@@ -106,6 +110,7 @@ def test_an_attribute_with_no_comparison_is_not_checked():
     assert not audit(rows, sensitive=["race", "sex"]).is_checked
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("rule", ["line", "knock-out", "chance"])
 def test_a_rule_that_never_reads_the_group_has_impact_alone(rule):
     table, merit, _, lots = applicants()
@@ -122,6 +127,7 @@ def test_a_rule_that_never_reads_the_group_has_impact_alone(rule):
     assert found.drivers.gap.sum() + row.adjusted_gap == pytest.approx(row.gap)
 
 
+@pytest.mark.thorough
 def test_qualified_people_who_are_declined_are_different_treatment():
     table, merit, is_black, _ = applicants(10_000, apart=0)
     approved = (merit > 0).to_numpy().copy()
@@ -137,6 +143,7 @@ def test_qualified_people_who_are_declined_are_different_treatment():
     assert found.shown.review.empty
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("rows", [20_000, pytest.param(500_000, marks=pytest.mark.thorough)])
 def test_a_small_pocket_is_found_and_described(rows):
     table, merit, is_black, lots = applicants(rows, apart=0)
@@ -152,6 +159,7 @@ def test_a_small_pocket_is_found_and_described(rows):
     assert pocket.rate / pocket.expected_rate == pytest.approx(0.28, abs=0.1)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("kind", ["missing", "code", "spelled", "flag", "bands"])
 def test_a_pocket_is_stated_on_the_values_as_the_table_holds_them(kind):
     table, merit, is_black, lots = applicants(apart=0)
@@ -169,6 +177,7 @@ def test_a_pocket_is_stated_on_the_values_as_the_table_holds_them(kind):
     assert (stated == inside).all()
 
 
+@pytest.mark.thorough
 def test_berkeley_has_impact_which_the_department_explains():
     admitted = {
         "M": [(512, 825), (353, 560), (120, 325), (138, 417), (53, 191), (22, 373)],
@@ -188,6 +197,7 @@ def test_berkeley_has_impact_which_the_department_explains():
     assert found.pockets.rate.item() > found.pockets.expected_rate.item()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("written", [str, int])
 def test_a_redlined_postcode_is_the_driver_and_a_proxy(written):
     table, merit, is_black, lots = applicants(6000, apart=0.1)
@@ -201,6 +211,7 @@ def test_a_redlined_postcode_is_the_driver_and_a_proxy(written):
     assert any("postcode" in each and "proxy" in each for each in found.findings)
 
 
+@pytest.mark.thorough
 def test_where_groups_hardly_overlap_it_cannot_be_told():
     table, merit, _, lots = applicants(apart=4)
     found = audit(table.assign(approved=lots < expit(merit)))
@@ -208,6 +219,7 @@ def test_where_groups_hardly_overlap_it_cannot_be_told():
     assert "cannot be told" in str(found)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("blank", [None, "none", 10])
 def test_a_denial_reason_is_no_control_but_a_criterion_is(blank):
     table, _, is_black, lots = applicants()
@@ -220,12 +232,14 @@ def test_a_denial_reason_is_no_control_but_a_criterion_is(blank):
     assert found.treatment == "fail"
 
 
+@pytest.mark.thorough
 def test_a_criterion_that_alone_decides_is_a_control():
     table, *_ = applicants(apart=1)
     found = audit(table.assign(approved=table.debt < 0.3))
     assert (found.impact, found.treatment, found.drivers.column[0]) == ("fail", "pass", "debt")
 
 
+@pytest.mark.thorough
 def test_a_small_reference_does_not_hide_different_treatment():
     table, merit, is_black, lots = applicants(5000, apart=0)
     table.loc[np.flatnonzero(~is_black)[:110], "race"] = "Asian"
@@ -238,6 +252,7 @@ def test_a_small_reference_does_not_hide_different_treatment():
     assert "less often than race White" in str(found)
 
 
+@pytest.mark.thorough
 def test_a_text_that_may_restate_the_decision_cannot_give_a_pass():
     table, merit, is_black, lots = applicants(apart=0)
     approved = lots < expit(merit - 0.5 * is_black)
@@ -257,6 +272,7 @@ def test_distinct_whole_amounts_are_a_control_and_no_identifier():
     assert audit(rows).basis.controls == ("income",)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("cut", "verdict"), [(2000, "fail"), (0, "pass")])
 def test_a_salary_is_compared_in_its_own_units(cut, verdict):
     table, merit, is_black, lots = applicants()
@@ -267,6 +283,7 @@ def test_a_salary_is_compared_in_its_own_units(cut, verdict):
     assert row.adjusted_low < -cut < row.adjusted_high < row.adjusted_low + 600
 
 
+@pytest.mark.thorough
 def test_weights_count_in_the_gap_between_like_people():
     table, merit, is_black, lots = applicants(8000, apart=0)
     is_web = table.channel == "web"

@@ -23,6 +23,7 @@ def rates_of(found):
     return found.overall.set_index("group_name").rate.dropna().to_dict()
 
 
+@pytest.mark.thorough
 def test_the_command_finds_the_hidden_bias_in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     LOANS.to_csv("decisions.csv", index=False)
@@ -34,6 +35,7 @@ def test_the_command_finds_the_hidden_bias_in_an_empty_folder(tmp_path, monkeypa
     assert "Verdict: fail" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.thorough
 def test_decisions_that_are_even_overall_fail_among_similar_people():
     found = audit_of(LOANS)
     assert set(found.overall.verdict.dropna()) == {"pass"}
@@ -48,6 +50,7 @@ def test_decisions_that_are_even_overall_fail_among_similar_people():
     assert str(audit_of(LOANS.sample(frac=1))) == str(found)
 
 
+@pytest.mark.thorough
 def test_a_decision_and_a_group_are_enough():
     found = audit_of(LOANS[["approved", "sex"]])
     assert rates_of(found) == pytest.approx(
@@ -57,6 +60,7 @@ def test_a_decision_and_a_group_are_enough():
     assert "Verdict: pass" in found.html()
 
 
+@pytest.mark.thorough
 def test_what_follows_from_the_decision_or_names_a_person_is_no_control():
     rows = LOANS.assign(
         interest=(LOANS.debt_ratio + 3).where(LOANS.approved),
@@ -70,6 +74,7 @@ def test_what_follows_from_the_decision_or_names_a_person_is_no_control():
     assert found.treatment == "fail"
 
 
+@pytest.mark.thorough
 def test_similar_names_the_controls():
     found = audit_of(LOANS, similar="AREA")
     assert list(found.drivers.column) == ["area"]
@@ -78,12 +83,14 @@ def test_similar_names_the_controls():
     assert city.expected_rate.item() == pytest.approx(men, abs=0.005)
 
 
+@pytest.mark.thorough
 def test_everyone_is_compared_whatever_their_values():
     rows = LOANS.copy()
     rows.loc[:2, "income"], rows.loc[3:5, "income"], rows.loc[6:8, "area"] = np.nan, np.inf, None
     assert audit_of(rows).gaps.overlap.dropna().tolist() == [1]
 
 
+@pytest.mark.thorough
 def test_a_decision_may_have_more_than_two_values():
     rows = pd.DataFrame(
         {
@@ -101,6 +108,7 @@ def test_a_decision_may_have_more_than_two_values():
     assert (either.favorable, either.overall.rate[0]) == ("approve or refer", 0.75)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("values", "favorable"),
     [((0, 1), True), ((0.0, 1.0), "1"), (("N", "Y"), "true"), ((2, 7.5), "7.50"), ((1, 0), 0)],
@@ -115,6 +123,7 @@ def test_nobody_approved_is_a_rate_of_nothing_and_no_pass():
     assert (found.overall.rate[0], found.verdict) == (0, "too little data")
 
 
+@pytest.mark.thorough
 def test_outcomes_need_not_be_written_as_the_decisions_are():
     rows = LOANS[:500].assign(
         approved=lambda t: t.approved.map({True: "approve", False: "decline"}),
@@ -127,6 +136,7 @@ def test_outcomes_need_not_be_written_as_the_decisions_are():
     assert told.overall.accuracy[0] == pytest.approx(1 - accuracy)
 
 
+@pytest.mark.thorough
 def test_ages_are_cut_into_bands():
     rows = LOANS[["approved"]].assign(age=20 + LOANS.id % 50)
     given = audit_of(rows, sensitive="age", bands={"AGE": [62, 40]}).overall.set_index("group_name")
@@ -159,6 +169,7 @@ def test_mistakes_are_named(options, message):
         audit_of(LOANS[:100], **options)
 
 
+@pytest.mark.thorough
 def test_a_stored_model_is_set_aside_where_it_does_not_fit(conn):
     store(conn, built(DEBT_ALONE))
     rows = people().assign(past=lambda t: t.pay > 4, triage=["1", "0", "refer", "1"] * 100)
@@ -173,6 +184,7 @@ def test_a_stored_model_is_set_aside_where_it_does_not_fit(conn):
         falcc_db.audit(conn, "narrow", decision="past", version=1)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("written", ["strftime(day, '%Y-%m-%d')", "strftime(day, '%Y%m%d')::INT"])
 def test_days_that_are_not_dates_are_refused_as_segments(conn, written):
     conn.from_df(make_loans(400)).create("loans")

@@ -46,6 +46,7 @@ def _serving(databases, _database, tmp_path):
     shutil.copy(databases[1], tmp_path)
 
 
+@pytest.mark.thorough
 def test_the_demo_leaves_a_database_and_replaces_none(tmp_path, monkeypatch):
     monkeypatch.setattr("falcc_db.cli.demo.HISTORY", 600)
     (tmp_path / "demo.duckdb").write_text("mine")
@@ -78,6 +79,7 @@ def test_from_training_to_rollback():
         assert decisions(empty) == expected
 
 
+@pytest.mark.thorough
 def test_every_option_is_a_flag():
     flags = {parameter.name for parameter in main.get_command(None, "train").params}
     assert flags >= falcc_db.FalccClassifier().get_params().keys()
@@ -107,6 +109,7 @@ def test_a_users_error_is_one_message_and_leaves_no_file(command, message, tmp_p
     assert [path.name for path in tmp_path.iterdir()] == ["loans.duckdb"]
 
 
+@pytest.mark.thorough
 @pytest.mark.usefixtures("_serving")
 def test_versions_reports_a_damaged_deployment():
     with duckdb.connect("loans.duckdb") as conn:
@@ -117,6 +120,7 @@ def test_versions_reports_a_damaged_deployment():
         assert (serving(conn), len(decisions(conn))) == (1, 300)
 
 
+@pytest.mark.thorough
 def test_users_text_cannot_steer_the_terminal():
     with duckdb.connect("loans.duckdb") as conn:
         conn.execute("UPDATE applicants SET sex = chr(27) || '[2J[bold]' WHERE sex = 'M'")

@@ -163,6 +163,7 @@ def test_a_wrong_file_gets_one_message(config, message):
     assert message in run("audit loans.csv --config falcc.toml", 1).stderr
 
 
+@pytest.mark.thorough
 def test_keys_that_are_meant_for_other_runs_do_no_harm():
     with duckdb.connect("loans.duckdb") as conn:
         conn.from_df(make_loans(50)).create("t")
@@ -173,6 +174,7 @@ def test_keys_that_are_meant_for_other_runs_do_no_harm():
     assert "no effect" in run("audit t --config falcc.toml --sheet B", 1).stderr
 
 
+@pytest.mark.thorough
 def test_a_dry_run_shows_roles_and_problems_and_writes_nothing(tmp_path):
     loans = make_loans(300)
     loans.assign(rate=loans.income.where(loans.approved)).to_csv("loans.csv", index=False)

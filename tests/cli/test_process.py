@@ -117,6 +117,7 @@ def test_help_lists_every_command_and_imports_none(tmp_path):
     assert not imported(log) & {"numpy", "duckdb", "rich"}
 
 
+@pytest.mark.thorough
 def test_type_checkers_see_the_names_that_are_imported_on_first_use():
     tree = ast.parse(Path(falcc_db.__file__).with_suffix(".pyi").read_bytes())
     declared = {node.asname for node in ast.walk(tree) if isinstance(node, ast.alias)} - {None}

@@ -65,6 +65,7 @@ def assert_one_whole_version(conn):
         falcc_db.load_version(conn, version)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("action", sweep(["deploy", "rollback"], quick=[0]))
 def test_a_failure_at_any_statement_changes_nothing(conn, action):
     prepare(conn)
@@ -193,6 +194,7 @@ def test_the_users_own_objects_are_never_replaced(conn, theirs):
     assert snapshot(conn) == before
 
 
+@pytest.mark.thorough
 def test_two_deploys_at_once_end_with_one_whole_version(conn):
     prepare(conn)
     models, together, done = [small_model(NEW), small_model(NEWER)], threading.Barrier(2), []
@@ -228,6 +230,7 @@ def test_a_read_only_or_locked_database_says_what_to_do(tmp_path):
         other.communicate(b"\n")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "damage",
     sweep(
@@ -269,6 +272,7 @@ GARBAGE = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("macro", sweep(GARBAGE, quick=[0, 2, 3]))
 def test_a_form_that_answers_garbage_is_noticed_and_is_never_deployed(conn, macro, monkeypatch):
     prepare(conn, reasons=True)
@@ -284,12 +288,14 @@ def test_a_form_that_answers_garbage_is_noticed_and_is_never_deployed(conn, macr
         falcc_db.check(conn)
 
 
+@pytest.mark.thorough
 def test_an_intact_deployment_passes_the_check(deployed):
     before = snapshot(deployed)
     falcc_db.check(deployed)
     assert snapshot(deployed) == before
 
 
+@pytest.mark.thorough
 def test_an_edited_version_is_never_deployed(conn):
     prepare(conn)
     conn.execute("UPDATE falcc_versions SET model = replace(model, 'abstain', 'decide')")

@@ -53,6 +53,7 @@ def test_one_query_says_who_was_decided_by_which_version_when_and_why(db):
         pd.testing.assert_frame_equal(again, rows[again.columns].astype(again.dtypes))
 
 
+@pytest.mark.thorough
 def test_only_what_is_new_is_added_and_inputs_only_on_request(db):
     assert log_decisions(db, "t", key="ID") == 60
     assert all(name.startswith("falcc_") for name in db.table("falcc_decisions").columns)
@@ -68,6 +69,7 @@ def test_only_what_is_new_is_added_and_inputs_only_on_request(db):
     assert falcc_db.deploy(db, loan_model()).version == logged + 1
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("inputs", [True, False])
 def test_the_log_is_audited_by_month(db, inputs):
     log_decisions(db, "t", key="id", inputs=inputs)
@@ -85,6 +87,7 @@ def test_the_log_is_audited_by_month(db, inputs):
     assert dict(zip(rates.segment, rates.people, strict=True)) == {"2026-01": 25, "2026-02": 35}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("earlier", ["no inputs", "fewer columns"])
 def test_entries_that_lack_the_inputs_are_set_apart_in_python_and_in_sql(db, earlier):
     if earlier == "fewer columns":
@@ -103,6 +106,7 @@ def test_entries_that_lack_the_inputs_are_set_apart_in_python_and_in_sql(db, ear
     assert audited(db, "falcc_decisions", decision="falcc_prediction").people == 60
 
 
+@pytest.mark.thorough
 def test_what_cannot_be_logged_leaves_the_log_as_it_was(db):
     log_decisions(db, "t", key="id")
     db.execute("CREATE VIEW lacking AS SELECT * REPLACE (nullif(id, 5) AS id) FROM t")
@@ -127,6 +131,7 @@ def test_what_cannot_be_logged_leaves_the_log_as_it_was(db):
         log_decisions(db, "t", key="id", favorable="yes")
 
 
+@pytest.mark.thorough
 def test_a_file_is_logged_with_its_keys_as_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a.csv").write_text("no,sex,debt,pay,age\n007,F,9,1,1\n7,M,1,1,1\n8,M,,1,1\n")

@@ -67,6 +67,7 @@ def test_one_product_or_the_best_paid_or_inflation_is_no_change_of_unit(conn):
     assert [check(conn, batch) for batch in batches] == [None] * 6
 
 
+@pytest.mark.thorough
 def test_the_new_rows_of_a_growing_table_are_not_logged_unless_allowed(conn):
     serve_all(conn, model())
     conn.from_df(applicants(2000, 3).reset_index(names="id")).create("t")
@@ -79,6 +80,7 @@ def test_the_new_rows_of_a_growing_table_are_not_logged_unless_allowed(conn):
     assert log_decisions(conn, "t", key="id", allow_drift=True) == 500
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("source", ["t", "rows.csv", "rows.csv --log --key id"])
 def test_the_command_writes_nothing_unless_allowed(tmp_path, monkeypatch, source):
     monkeypatch.chdir(tmp_path)
@@ -96,6 +98,7 @@ def test_the_command_writes_nothing_unless_allowed(tmp_path, monkeypatch, source
     assert ("New entries in the log: 500" in allowed.stderr) == ("--log" in source)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("source", ["t", "rows.csv"])
 def test_only_the_rows_that_would_be_logged_are_checked(tmp_path, monkeypatch, source):
     monkeypatch.chdir(tmp_path)

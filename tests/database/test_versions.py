@@ -22,6 +22,7 @@ from tests.support import ROOT, decisions, loan_model, serving, snapshot
 OPTIONS = {"label": "approved", "sensitive": ["sex"], "exclude": ["id"], "n_regions": 1}
 
 
+@pytest.mark.thorough
 def test_training_on_a_table_equals_training_on_its_frame(deployed):
     model = falcc_db.train(deployed, "applicants", **OPTIONS)
     frame = make_loans(300, seed=1)
@@ -63,6 +64,7 @@ def test_the_model_is_there_as_plain_tables(deployed):
     assert cutoffs == [(model.pool[member].cutoff,) for row in model.model_map for member in row]
 
 
+@pytest.mark.thorough
 def test_deploy_and_rollback(conn):
     conn.from_df(make_loans(20)).create("applicants")
     serve_all(conn, always(False))
@@ -103,6 +105,7 @@ def test_format_1s_note_of_what_each_version_replaced_never_leads_in_a_circle():
     assert unrecorded_deploys(standings, None) == [2, 1]
 
 
+@pytest.mark.thorough
 def test_deploying_a_stored_model_again_adds_no_version(deployed):
     assert falcc_db.deploy(deployed, loan_model()).version == 1
 
@@ -119,6 +122,7 @@ def test_what_is_not_there_is_named(conn):
         falcc_db.deploy(conn, version=7)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["Credit", "a\"b'; DROP TABLE applicants; --", "Ä.b $x"])
 def test_named_models_share_a_database(deployed, name):
     first = decisions(deployed)
@@ -128,6 +132,7 @@ def test_named_models_share_a_database(deployed, name):
     assert decisions(deployed) == first
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("rows", "options", "error", "message"),
     [
@@ -150,6 +155,7 @@ def test_a_bad_table_leaves_the_database_as_it_was(deployed, rows, options, erro
     assert snapshot(deployed) == before
 
 
+@pytest.mark.thorough
 def test_tables_are_found_by_any_name(deployed):
     deployed.execute('CREATE SCHEMA s; CREATE VIEW s."a\'b.c""" AS FROM applicants')
     assert falcc_db.train(deployed, "S.a'b.c\"", **OPTIONS).summary_.rows == 300
@@ -157,6 +163,7 @@ def test_tables_are_found_by_any_name(deployed):
         falcc_db.train(deployed, "applicants; --", **OPTIONS)
 
 
+@pytest.mark.thorough
 def test_a_view_is_not_made_on_a_name_that_readers_could_resolve_differently(deployed):
     deployed.execute(
         "CREATE SCHEMA models; CREATE SCHEMA prod; CREATE VIEW prod.applicants AS "
@@ -169,6 +176,7 @@ def test_a_view_is_not_made_on_a_name_that_readers_could_resolve_differently(dep
     assert len(deployed.table("scored")) == 7
 
 
+@pytest.mark.thorough
 def test_export_and_import_keep_the_decisions_and_versions(deployed, tmp_path):
     deployed.execute("ALTER TABLE applicants ADD since TIMESTAMP DEFAULT '2020-01-01'")
     serve_all(deployed, falcc_db.load(ROOT / "tests" / "formats" / "1" / "trees.json"))
@@ -202,6 +210,7 @@ def test_a_model_can_live_in_a_schema(deployed):
     assert scored.falcc_prediction.tolist() == decisions(deployed, "risk.falcc_predict")
 
 
+@pytest.mark.thorough
 def test_the_script_gives_the_same_decisions(deployed):
     with duckdb.connect() as empty:
         empty.execute(falcc_db.script(deployed))
@@ -209,6 +218,7 @@ def test_the_script_gives_the_same_decisions(deployed):
         assert decisions(empty) == decisions(deployed)
 
 
+@pytest.mark.thorough
 def test_a_process_with_only_duckdb_scores_read_only(tmp_path):
     with duckdb.connect(tmp_path / "loans.duckdb") as conn:
         conn.from_df(make_loans(300, seed=1)).create("applicants")
@@ -223,6 +233,7 @@ def test_a_process_with_only_duckdb_scores_read_only(tmp_path):
     assert printed.strip() == str(expected)
 
 
+@pytest.mark.thorough
 def test_a_large_table_is_sampled_with_small_groups_whole(conn):
     table = make_loans(30_000)
     table.loc[table.index[::100], "sex"] = "X"

@@ -62,6 +62,7 @@ def test_a_sample_keeps_weights_bands_and_rare_missing_values(database):
     assert set(pulled.weights) == {1, 2}
 
 
+@pytest.mark.thorough
 def test_marks_codes_and_spellings_agree_with_python(database):
     table = history(1500).astype({"owns_home": int, "age": float})
     table.loc[:59, ["sex", "age", "job"]] = "Not stated", 8888, ""

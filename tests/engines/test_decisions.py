@@ -87,6 +87,7 @@ def test_the_command_logs_to_a_server(postgres, source, tmp_path, monkeypatch):
     assert_answers(postgres.rows(query), ["falcc_prediction"], grouped(), frame, query)
 
 
+@pytest.mark.thorough
 def test_a_log_in_which_only_some_batches_have_inputs_is_audited_whole(database):
     rows, conn = people(1200), database.conn
     types = {"id": "INTEGER", "sex": "VARCHAR", **dict.fromkeys(["debt", "pay", "age"], "DOUBLE")}

@@ -60,6 +60,7 @@ def test_a_view_that_changes_with_every_reading_is_read_once(db):
     assert differing(db.conn, delivered) == 0
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("source", ["t", "t.csv"])
 def test_only_new_neither_logs_nor_delivers_past_applicants(db, source):
     db.run("CREATE VIEW past AS SELECT * FROM t WHERE id % 4 > 0")
@@ -73,6 +74,7 @@ def test_only_new_neither_logs_nor_delivers_past_applicants(db, source):
     assert db.rows("SELECT count(*) FROM falcc_decisions") == [(20,)]
 
 
+@pytest.mark.thorough
 def test_threads_that_log_into_duckdb_take_turns(duck):
     load_people(duck)
     serve_all(duck.conn, by_debt())

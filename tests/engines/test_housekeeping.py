@@ -31,6 +31,7 @@ def objects(database):
     return {cell.rpartition(".")[2] for cell in map(str, cells) if "falcc" in cell}
 
 
+@pytest.mark.thorough
 def test_pruning_and_uninstalling(database):
     conn = database.conn
     for answer in (False, True):

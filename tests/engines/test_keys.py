@@ -61,6 +61,7 @@ def test_each_value_has_one_spelling_in_any_session(database):
     assert list(found) == [key for *_, key in KEYS]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("engine", ["duck", "postgres"])
 def test_keys_are_compared_by_value_within_a_batch_and_with_stored_entries(engine, request):
     database = request.getfixturevalue(engine)

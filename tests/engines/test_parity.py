@@ -37,6 +37,7 @@ def assert_decides_alike(database, model, types, columns):
     return model.decide(frame).falcc_prediction.tolist()
 
 
+@pytest.mark.thorough
 def test_training_deploying_and_scoring_with_every_awkward_name_and_value(database):
     case = every_type()
     table, types = case.table, case.table.types | {"label": case.table.label_type}
@@ -71,6 +72,7 @@ def test_products_that_underflow_and_numbers_on_the_edge(database):
     assert answers[:3] == [False, False, True]
 
 
+@pytest.mark.thorough
 def test_thousands_of_categories(database):
     jobs = tuple(f"Job \\{number}\"'" for number in range(3000))
     trees = [Split(OneOf("x", jobs[::3]), 1.0, -1.0)]
@@ -119,6 +121,7 @@ def test_an_infinite_timestamp_is_infinite_in_python_too(request, engine, conn):
         database.assert_parity(model, "people", frame)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("engine", ["duck", "postgres"])
 def test_a_tables_name_means_what_it_means_in_sql(request, engine):
     database = request.getfixturevalue(engine)
@@ -137,6 +140,7 @@ def test_a_tables_name_means_what_it_means_in_sql(request, engine):
         assert falcc_db.audit(database.conn, table).rates.people[0] == people
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("engine", ["duck", "postgres"])
 def test_repeated_rollbacks_undo_each_deploy_once(request, engine):
     database = request.getfixturevalue(engine)
@@ -154,6 +158,7 @@ def test_repeated_rollbacks_undo_each_deploy_once(request, engine):
     assert who == (None if engine == "duck" else "owner")
 
 
+@pytest.mark.thorough
 def test_an_audit_of_a_stored_version_gives_the_same_figures(database):
     def audited(where):
         registry = Registry(engine_for(where.conn), Names())

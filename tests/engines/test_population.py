@@ -59,6 +59,7 @@ def test_a_sample_keeps_small_groups_whole_and_weighs_back_to_the_people(databas
     assert (sample.falcc_given == "true").tolist() == given.ok.tolist()
 
 
+@pytest.mark.thorough
 def test_a_logs_entries_without_inputs_count_under_their_logged_group(database):
     store(database.conn, built(DEBT_ALONE, **BY_AGE))
     rows = people(60).assign(falcc_key=list(map(str, range(60))), falcc_batch=1, falcc_version=1)

@@ -64,6 +64,7 @@ def test_a_model_without_levels_decides_and_has_no_probability(request, engine):
     assert decided.falcc_probability.isna().all()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("good", ["approved", "yes"])
 def test_the_queries_in_the_docs(database, good):
     """One of these sorts before "declined", and the other after it."""

@@ -30,6 +30,7 @@ def test_one_persons_rows_are_no_group_and_no_evidence(database):
     assert "Xyzzy" not in str(found)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("column", "options"), sweep([("Who", {"person": "who"}), ("customer_id", {})], quick=[0])
 )

@@ -82,6 +82,7 @@ def decided(database):
     return database.rows(f"SELECT {FIRST_OUTPUTS} FROM decided ORDER BY id")
 
 
+@pytest.mark.thorough
 @pytest.mark.oldest
 def test_an_old_database_is_read_and_then_migrated_by_a_rollback(old, number, monkeypatch):
     listed = falcc_db.versions(old.conn)
@@ -154,6 +155,7 @@ def test_the_keys_of_an_old_log_are_found_in_every_spelling(request, engine, num
     assert len(old.rows(entries)) == len(before) + 1 - 4 - 2
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("engine", ["old_duck", "old_postgres"])
 def test_a_new_version_beside_old_ones_leaves_the_serving_one_intact(
     request, engine, number, monkeypatch
@@ -166,6 +168,7 @@ def test_a_new_version_beside_old_ones_leaves_the_serving_one_intact(
     assert decided(old) == decisions_of(number, "trees")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("engine", ["old_duck", "old_postgres"])
 def test_the_commands_read_an_old_database(request, engine, number, tmp_path):
     old = request.getfixturevalue(engine)

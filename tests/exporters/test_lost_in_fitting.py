@@ -147,6 +147,7 @@ def test_a_booster_that_shows_an_offset_is_refused(model, argument, labels, weig
             falcc_db.FalccClassifier("sex", pool=[form]).fit(X.assign(sex=SEX), labels)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "model",
     [

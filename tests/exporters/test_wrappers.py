@@ -70,6 +70,7 @@ def test_a_wrapper_decides_at_zero(name):
     assert np.mean((scorer.score(fresh) > 0) != wrapper.predict(fresh)) < 0.01
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("method", ["sigmoid", "isotonic"])
 def test_the_folds_of_a_calibrator_are_summed_and_keep_its_rate(method):
     wrapper = CalibratedClassifierCV(biased("lightgbm"), method=method, cv=3).fit(WITH_CITY, Y)

@@ -63,6 +63,7 @@ def remarks(history, tmp_path):
     return save(frame, tmp_path / "remarks.csv")
 
 
+@pytest.mark.thorough
 def test_every_format_scores_as_the_table_does(run, db, history, tmp_path):
     expected = decisions(run("predict", "history", "--db", db))
     assert {row[0] for row in expected} == {"falcc_prediction", "true", "false"}
@@ -73,6 +74,7 @@ def test_every_format_scores_as_the_table_does(run, db, history, tmp_path):
     assert decisions(run("predict", alone, "--db", db))[1] == expected[history.sex.argmin() + 1]
 
 
+@pytest.mark.thorough
 def test_a_file_from_a_german_spreadsheet_scores_as_the_table_does(run, db, history, tmp_path):
     typed = history.assign(applied=[f"{day:%d.%m.%Y}" for day in history.applied])
     typed = typed.iloc[:, ::-1].rename(columns=lambda name: name.replace("_", " ").title())
@@ -90,6 +92,7 @@ def test_two_columns_that_fit_one_name_are_refused(run, db, history, tmp_path):
     assert "the columns 'debt_ratio' and 'Debt Ratio'" in result.stderr
 
 
+@pytest.mark.thorough
 def test_every_format_gives_training_the_same_table(history, tmp_path):
     paths = [save(history[:40], tmp_path / f"a.{suffix}") for suffix in ("csv", "xlsx", "parquet")]
     text, *others = (read_file(path, label="approved", literal="NA") for path in paths)
@@ -98,6 +101,7 @@ def test_every_format_gives_training_the_same_table(history, tmp_path):
         pd.testing.assert_frame_equal(other.astype({"id": float}), text, check_exact=True)
 
 
+@pytest.mark.thorough
 def test_a_file_trains_the_model_that_the_table_does(run, db, history, tmp_path):
     path, new = save(history, tmp_path / "a.csv"), tmp_path / "new.duckdb"
     result = run("train", path, "--db", new, *TRAINING, "--literal", "NA")
@@ -130,6 +134,7 @@ def test_rows_keep_their_order_and_those_without_a_decision_are_counted(run, own
     assert "no decision: 100\n  100 with sex: value never seen" in result.stderr
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
 def test_batches_keep_each_decision_with_its_row(run, db, history, tmp_path, monkeypatch, suffix):
     monkeypatch.setattr(scoring, "BATCH", 20)
@@ -153,6 +158,7 @@ def test_a_file_of_several_row_groups_keeps_each_decision_with_its_row(run, db, 
     assert as_list(written.falcc_prediction) == as_list(stored(db).decide(many).falcc_prediction)
 
 
+@pytest.mark.thorough
 def test_scoring_the_output_again_replaces_the_decisions(run, db, tmp_path):
     run("predict", "history", "--db", db, "--output", tmp_path / "out.csv")
     again = run("predict", tmp_path / "out.csv", "--db", db)
@@ -169,6 +175,7 @@ def test_csv_passes_cells_through_and_escapes_formulas(run, db, remarks):
     assert column == [*(f"'{text}" for text in ["=remark", *FORMULAS]), *HARMLESS]
 
 
+@pytest.mark.thorough
 def test_xlsx_and_parquet_keep_text_as_text(run, db, remarks, tmp_path):
     for name in ("out.xlsx", "out.parquet"):
         run("predict", remarks, "--db", db, "--output", tmp_path / name)
@@ -177,6 +184,7 @@ def test_xlsx_and_parquet_keep_text_as_text(run, db, remarks, tmp_path):
     assert "f" not in {cell.data_type for row in sheet for cell in row}
 
 
+@pytest.mark.thorough
 def test_empty_and_repeated_names_pass_through(run, db, history, tmp_path):
     frame = history[:2].assign(a=1, b=2).rename(columns={"a": "note", "b": "note"})
     frame.to_csv(tmp_path / "a.csv")
@@ -190,6 +198,7 @@ def test_empty_and_repeated_names_pass_through(run, db, history, tmp_path):
     )
 
 
+@pytest.mark.thorough
 def test_a_tables_values_survive_each_format(run, own_db, tmp_path):
     db = own_db(
         "CREATE VIEW odd AS SELECT 12345678901234567::HUGEINT AS account, -1.50 AS fee, "
@@ -218,6 +227,7 @@ def test_a_terminal_gets_no_control_characters(own_db):
     assert terminal.getvalue().count(rb"\x1b[2J\r") == 400
 
 
+@pytest.mark.thorough
 def test_the_output_never_replaces_what_is_read(run, own_db, history, tmp_path):
     path = save(history, tmp_path / "a.csv")
     db = own_db(f"CREATE VIEW outside AS FROM read_csv('{tmp_path}/*.csv')")

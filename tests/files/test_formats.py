@@ -69,11 +69,13 @@ FORMS = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("form", FORMS)
 def test_forms_of_delimited_text(read, form):
     assert read(FORMS[form]) == ROWS
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("form", ["byte-order mark", "crlf", "cr", "tabs", "title", "padded title"])
 def test_duckdb_reads_a_regular_file_with_no_pass_in_python(read, form, monkeypatch):
     monkeypatch.delattr("falcc_db.files.layout.load_rows")
@@ -103,6 +105,7 @@ def test_broken_text_is_refused_with_its_line(read, content, message):
         read(content)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "footer",
     ["2 rows", "Exported by Ann,,,", "Total,,7.5,1", "Schnitt,,3.75,0.5", ",,7.5,1", "```"],
@@ -118,6 +121,7 @@ def test_a_person_with_missing_values_is_no_footer(read):
     assert read(f"{CLEAN},,7.5,1\n", skip_footer=0)[-1] == [None, None, 7.5, 1]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_an_encoding_is_named_and_never_guessed(read, encoding):
     with pytest.raises(DataError, match=r"is not utf-8 text near .* --encoding"):
@@ -127,6 +131,7 @@ def test_an_encoding_is_named_and_never_guessed(read, encoding):
         read(CLEAN, encoding="base64")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "content",
     [

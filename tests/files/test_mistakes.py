@@ -56,6 +56,7 @@ def test_a_repeated_name_is_one_column_if_its_cells_agree_and_can_be_excluded(re
     assert list(read("x,y,x", "1,0,1", "2,1,3", exclude="x")) == ["x", "y", "x_3"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("last", [",,clerk,1200,1", ",F,,1200,1", ",,,1200,1", "31,F,,,1"])
 def test_a_last_row_with_empty_cells_is_a_person(read, last):
     assert len(read(HEADER, *PEOPLE, last)) == 31
@@ -92,6 +93,7 @@ def test_only_a_remark_at_the_end_is_called_a_footer(read, remark):
         read(HEADER, *PEOPLE[:5], remark, remark)
 
 
+@pytest.mark.thorough
 def test_no_option_is_demanded_for_a_column_that_training_leaves_out(read):
     tickets = [f"PC {n}" if n % 3 == 0 else str(7000 + n) for n in range(36)]
     assert as_list(read("ticket,y", *(f"{ticket},1" for ticket in tickets)).ticket) == tickets
@@ -126,6 +128,7 @@ def test_any_text_gives_the_cells_that_python_reads_or_is_refused_in_our_words(t
     assert compared > 10
 
 
+@pytest.mark.thorough
 def test_train_asks_only_about_the_columns_that_it_will_read(run, history, tmp_path):
     unclear = history.assign(applied="01/02/2024", religion=["None", "Sikh"] * 200, country="DE")
     unclear.to_csv(tmp_path / "a.csv", index=False)

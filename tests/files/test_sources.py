@@ -52,6 +52,7 @@ def test_a_zip_archive_must_hold_one_file(tmp_path):
         rows(tmp_path / "a.zip")
 
 
+@pytest.mark.thorough
 def test_a_pattern_joins_files_in_order_by_their_columns_names(tmp_path):
     (tmp_path / "1.csv").write_text(TEXT, encoding="utf-8")
     (tmp_path / "2.csv").write_text("Y;Debt;Name\n1;3;Cy\n")
@@ -94,6 +95,7 @@ def test_parquet_columns_that_differ_only_in_case_are_never_confused(run, db, hi
     assert as_list(found.income) == as_list(history.income)
 
 
+@pytest.mark.thorough
 def test_standard_input_takes_any_format(run, db, history, tmp_path):
     few = history[:20]
     text = few.to_csv(index=False).encode()

@@ -91,10 +91,12 @@ NUMBERS = [
 ]
 
 
+@pytest.mark.thorough
 def test_spellings_of_a_number(side_by_side):
     assert side_by_side(NUMBERS, NUMBER) == NUMBERS
 
 
+@pytest.mark.thorough
 def test_a_stray_among_numbers_is_reported_when_scoring_and_training(tmp_path):
     strays = ["about 5", "#DIV/0!", "1,2,3", "12 34", "1_000", "10²", "--5", "5-", "0x10", "true"]
     cells = {f"x{n}": ["1", "2", stray, "4"] for n, stray in enumerate(strays)}
@@ -108,6 +110,7 @@ def test_a_stray_among_numbers_is_reported_when_scoring_and_training(tmp_path):
                 for_training(file, None, exclude=cells.keys() - {name})
 
 
+@pytest.mark.thorough
 def test_a_stray_can_be_declared_missing_or_the_column_text(learned):
     cells = ["1", "2", "3+", "-999"]
     assert learned(cells, missing=["3+", "-999"]) == [1, 2, None, None]
@@ -126,6 +129,7 @@ def test_a_late_fraction_is_kept(scored, learned):
     assert scored(NUMBER, cells)[-1] == learned(cells)[-1] == 2.6
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("cell", "separator"), [("1.234", ";"), ("1,234", "\t"), ("1,234", ",")])
 def test_an_open_decimal_mark_is_asked_for(scored, cell, separator):
     with pytest.raises(DataError, match=r"line 2: .* may be .* --decimal \. or --decimal ,"):
@@ -181,10 +185,12 @@ DATES = [
 ]
 
 
+@pytest.mark.thorough
 def test_spellings_of_a_date(side_by_side):
     assert side_by_side(DATES, DATE) == side_by_side(DATES) == DATES
 
 
+@pytest.mark.thorough
 def test_an_open_date_order_is_asked_for(scored):
     with pytest.raises(DataError, match=r"2024-02-01 or 2024-01-02\. Say which: --day-first or"):
         scored(DATE, ["01/02/2024"])
@@ -217,6 +223,7 @@ def test_booleans(scored, learned):
         scored(BOOLEAN, ["maybe"])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "cells", [["F", "F"], ["yes", "no"], ["none", "bank"], ["01234", "80331"], ["A1", "B", "7"]]
 )
@@ -237,6 +244,7 @@ def test_what_the_model_knows_is_never_missing(scored):
     assert scored(text("DE"), ["", "n/a", "NULL", "NaN"]) == [None] * 4
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("cell", ["NA", "None", "Nan", "-"])
 def test_a_missing_mark_that_may_be_a_category_is_asked_about(scored, learned, cell):
     for read in (lambda cells, **options: scored(text("DE"), cells, **options), learned):

@@ -47,6 +47,7 @@ def test_a_blank_label_is_missing(route):
     assert taken_in(route, table)[0].label.values == ("no", "yes")
 
 
+@pytest.mark.thorough
 def test_a_blank_is_missing_in_a_frame_and_in_its_file(tmp_path):
     model = trained(
         "table",
@@ -77,6 +78,7 @@ def people_by_group(rates):
     return rates.groupby(["attribute", "group_name"]).people.max().to_dict()
 
 
+@pytest.mark.thorough
 def test_spellings_and_unknown_groups_are_alike_on_every_route(tmp_path):
     table, named = untidy_groups(), {"sensitive": ["sex", "age"], "bands": {"age": [40]}}
     table.to_csv(tmp_path / "rows.csv", index=False)
@@ -103,6 +105,7 @@ def test_spellings_and_unknown_groups_are_alike_on_every_route(tmp_path):
         assert people_by_group(rates) == expected
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("codes", [(998, 999), (7777, 8888)])
 def test_codes_in_a_score_are_no_scores(codes):
     random = np.random.default_rng(0)
@@ -118,6 +121,7 @@ def test_codes_in_a_score_are_no_scores(codes):
     assert code < best - 0.2
 
 
+@pytest.mark.thorough
 def test_codes_get_drift_bins_of_their_own():
     table = LOANS.assign(years_employed=LOANS.years_employed.mask(LOANS.index < 60, -8))
     table.loc[:29, "years_employed"] = -9
@@ -165,6 +169,7 @@ def test_a_mortgage_register_takes_one_message(conn, tmp_path):
     assert "Race Not Available" not in set(found.overall.group_name)
 
 
+@pytest.mark.thorough
 def test_people_of_unknown_group_are_not_the_reference_in_training():
     table = untidy_groups()
     table.loc[table.index % 10 >= 8, "income"] *= 3
@@ -176,6 +181,7 @@ def test_people_of_unknown_group_are_not_the_reference_in_training():
     assert summary.model.impact_ratio == pytest.approx(min(known) / max(known))
 
 
+@pytest.mark.thorough
 def test_a_blind_alternative_leaves_out_what_a_blind_model_would():
     table = LOANS.assign(age=20 + LOANS.index % 50)
     model = trained("frame", table, favorable=True, min_impact_ratio=None)

@@ -63,6 +63,7 @@ def test_the_border_of_two_regions_has_rows_on_both_sides():
     assert 0 < sides.min()[1] - sides.max()[0] < 1e-6
 
 
+@pytest.mark.thorough
 def test_the_rows_reach_every_piece_of_the_probability_that_real_people_do():
     model = loan_model().model_
 
@@ -74,6 +75,7 @@ def test_the_rows_reach_every_piece_of_the_probability_that_real_people_do():
     assert pieces(make_loans(2000, seed=5)) <= pieces(check_rows(model))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("kind", ["number", "date"])
 def test_a_model_that_gives_everyone_the_same_answer_has_a_check(conn, kind):
     check = falcc_db.query(by_hand(Scorer.of([1.0]), kind=kind), "t", check=True)

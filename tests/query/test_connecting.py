@@ -40,6 +40,7 @@ def test_a_url_is_opened_for_the_call(url):
     falcc_db.check(url)
 
 
+@pytest.mark.thorough
 def test_both_tables_of_a_training_may_be_behind_urls(tmp_path):
     for name in ("history", "later"):
         with duckdb.connect(tmp_path / name) as conn:
@@ -52,6 +53,7 @@ def test_both_tables_of_a_training_may_be_behind_urls(tmp_path):
         assert len(falcc_db.versions(conn)) == 1
 
 
+@pytest.mark.thorough
 def test_every_function_that_takes_conn_opens_a_url():
     for name in falcc_db.__all__:
         function = getattr(falcc_db, name)
@@ -62,6 +64,7 @@ def test_every_function_that_takes_conn_opens_a_url():
                 function(f"duckdb:///{__file__}", **needed)
 
 
+@pytest.mark.thorough
 def test_an_engine_commits_and_gets_its_connection_back(sqlalchemy, url):
     engine = sqlalchemy.create_engine(url)
     falcc_db.deploy(engine, always(True))

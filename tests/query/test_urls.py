@@ -44,6 +44,7 @@ def assert_refused(conn):
     assert "sesame" not in "".join(traceback.format_exception(refused.value))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", SERVICES)
 def test_a_service_is_refused_unopened_and_unnamed(nothing_opens, name):
     for conn in (name, Path(name), f"duckdb:///{name}", f"duckdb:///{quote(name)}"):

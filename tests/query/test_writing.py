@@ -31,6 +31,7 @@ def command(*arguments):
     return CliRunner().invoke(main, ["query", *map(str, arguments)])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("dialect", WRITERS)
 def test_a_blind_model_never_names_a_sensitive_column(dialect):
     for check in (False, True):
@@ -88,6 +89,7 @@ def test_the_command_prints_a_stored_version(deployed_file, sqlite):
     assert sqlite.rows(command(*options, "--check").stdout) == []
 
 
+@pytest.mark.thorough
 def test_dbt_files_of_the_user_are_left_alone(deployed_file, tmp_path):
     (tmp_path / "dbt_project.yml").write_text("name: mine\n")
     for _ in range(2):

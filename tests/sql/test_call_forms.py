@@ -111,6 +111,7 @@ def test_blind_scoring_never_mentions_a_sensitive_column(deployed):
     assert not any(name in body for body in bodies for name in ("sex", "race"))
 
 
+@pytest.mark.thorough
 def test_a_file_in_the_format_that_duckdb_1_creates(tmp_path):
     frame = make_loans(300, seed=1)
     settings = {"storage_compatibility_version": "v1.0.0"}

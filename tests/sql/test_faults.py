@@ -91,16 +91,19 @@ def test_a_tie_goes_to_the_first_region_and_a_score_on_the_cut_off_says_no(conn)
     assert answers.falcc_prediction.tolist() == [0, 1, 1, 0, 0, 1, 0, 0, 1]
 
 
+@pytest.mark.thorough
 def test_an_ordinary_row_and_other_spellings_are_ok(conn):
     assert applicant(conn) == (True, "ok")
     assert applicant(conn, sex=" f", job="NURSE\t", race="white ") == (True, "ok")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("missing", [None, np.nan])
 def test_a_missing_value_is_ok_where_training_had_many(conn, missing):
     assert applicant(conn, years_employed=missing) == (True, "ok")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("column", "value", "status"),
     sweep(
@@ -131,6 +134,7 @@ def test_the_neutral_rule_reads_an_infinite_number_as_the_median():
     assert np.array_equal(*margins)
 
 
+@pytest.mark.thorough
 def test_new_categories_small_groups_and_new_combinations_are_decided_and_named(conn):
     X, y = loans()
     X.loc[X.index[X.sex == "M"][:5], "race"] = "Sami"
@@ -143,6 +147,7 @@ def test_new_categories_small_groups_and_new_combinations_are_decided_and_named(
         assert applicant(conn, model, race="Sami", sex=sex) == (True, status)
 
 
+@pytest.mark.thorough
 def test_awkward_jobs_are_six_values(conn):
     jobs = ["a:b", "a.b", "O'Neil", "Ärztin", "${x}", "a\\b"]
     X = pd.DataFrame({"job": jobs * 50, "sex": ["F"] * 150 + ["M"] * 150})
@@ -152,6 +157,7 @@ def test_awkward_jobs_are_six_values(conn):
     assert answers.falcc_prediction.tolist() == [0, 1] * 3
 
 
+@pytest.mark.thorough
 def test_columns_bind_by_name(conn):
     names = {"income": "order", "debt_ratio": "default payment", "job": 'a"b'}
     X, y = loans(600)
@@ -165,6 +171,7 @@ def test_columns_bind_by_name(conn):
     assert conn.sql("FROM falcc_score('shuffled')").columns[:9] == list(shuffled)
 
 
+@pytest.mark.thorough
 def test_an_applicant_gets_one_decision_alone_twice_and_in_a_reversed_batch(deployed):
     scored = "SELECT id, falcc_predict(*) FROM applicants"
     batch = dict(deployed.sql(scored).fetchall())

@@ -41,6 +41,7 @@ def test_random_schemas_and_values(conn, pool, seed):
     )
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("pool", "seed"), sweep([("auto", 24), ("auto", 25), ("auto", 28), ("own", 30)], quick=[1])
 )
@@ -57,6 +58,7 @@ def test_random_tables_with_bounds_bands_and_rare_missing_texts(conn, pool, seed
     assert any("age=60 and over" in name for name in model.model_.groups.names)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", sweep(catalogue.ESTIMATORS, quick=[0, 13, 26]))
 def test_every_supported_estimator_on_missing_values_and_split_points(conn, name):
     frame = catalogue.inputs(name, catalogue.example_frame()[0])

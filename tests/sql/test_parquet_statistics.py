@@ -51,6 +51,7 @@ def rows(request, conn, model, tmp_path):
     return rows
 
 
+@pytest.mark.thorough
 def test_nan_is_a_missing_value_in_every_form(conn, model, rows):
     assert_parity(conn, model, "file", rows)
     for query in (
@@ -77,6 +78,7 @@ def test_a_weight_of_nan_is_refused(conn, rows):
         falcc_db.audit(conn, "file", weight="weight")
 
 
+@pytest.mark.thorough
 def test_the_command_reads_nan_as_a_missing_value(model, rows, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with duckdb.connect("loans.duckdb") as conn:

@@ -83,18 +83,21 @@ def test_the_summary_says_what_was_left_out():
     assert "@x" not in model.record.to_json()
 
 
+@pytest.mark.thorough
 def test_very_many_categories_are_learned():
     codes = RANDOM.integers(0, 300, 9000)
     X = pd.DataFrame({"sex": RANDOM.choice(["F", "M"], 9000), "branch": [f"b{c}" for c in codes]})
     assert FalccClassifier("sex").fit(X, codes % 2).summary_.model.accuracy > 0.95
 
 
+@pytest.mark.thorough
 def test_a_few_wild_values_do_not_spoil_a_column():
     X, y = loans(2000)
     X.loc[:4, "income"] = 999_999_999
     assert learned(X, y, "sex").score(*loans(2000, seed=1)) > 0.72
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "labels",
     sweep(

@@ -56,6 +56,7 @@ def test_train_counts_the_rows_with_a_null_label():
     assert model.summary_.without_outcome == outcomes.isna().sum()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "options",
     sweep(
@@ -97,6 +98,7 @@ def test_the_summary_keeps_the_measured_apart_from_the_extrapolated(model):
     assert [GUESSES in warning for warning in summary.warnings] == [True]
 
 
+@pytest.mark.thorough
 def test_labels_that_are_missing_at_random_raise_no_warning():
     X, y = applicants(3_000)
     X, y = X[y.notna()], y.dropna()
@@ -106,6 +108,7 @@ def test_labels_that_are_missing_at_random_raise_no_warning():
     assert cross_val_score(model, X, y, cv=[(np.arange(999), np.arange(999, len(y)))]) > 0.6
 
 
+@pytest.mark.thorough
 def test_columns_that_were_written_after_the_past_decision_are_left_out():
     X, y = applicants(2_000)
     rate = (8 + X.debt).round(1).where(y.notna())

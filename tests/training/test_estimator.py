@@ -15,12 +15,14 @@ from falcc_db.training import parallel
 from tests.support import learned, loan_model, loans
 
 
+@pytest.mark.thorough
 def test_the_same_seed_gives_the_same_model_on_any_number_of_cores(monkeypatch):
     monkeypatch.setattr(parallel, "cpu_count", lambda: 5)
     again = clone(loan_model()).fit(*loans())
     assert again.record.to_json() == loan_model().record.to_json()
 
 
+@pytest.mark.thorough
 def test_measuring_a_model_does_not_change_it_but_another_seed_does():
     model, rows = FalccClassifier("sex").fit(*loans(300)).model_, loans(300)
     assert learned(*rows, "sex").model_ == model
@@ -72,6 +74,7 @@ def test_the_summary_compares_with_a_constant_and_an_unconstrained_model():
         assert words in str(summary)
 
 
+@pytest.mark.thorough
 def test_sample_weights_count():
     X, y = loans(1000)
     heavy_yes = learned(X, y, "sex", sample_weight=np.where(y, 5, 1))

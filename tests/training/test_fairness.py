@@ -66,6 +66,7 @@ def test_that_holds_where_the_bias_comes_through_another_column():
     )
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("pool", sweep(["auto", "random_forest"], quick=[0]))
 @pytest.mark.parametrize(
     "metric", ["demographic_parity", "equalized_odds", "equal_opportunity", "treatment_equality"]
@@ -80,6 +81,7 @@ def test_each_metric_steers_selection(metric, pool):
     assert after < 0.7 * before
 
 
+@pytest.mark.thorough
 def test_consistency_gives_neighbours_the_same_decision():
     (X, y), (fresh, _) = skewed(4000, 0), skewed(4000, 1)
     neighbours = NearestNeighbors(n_neighbors=5).fit(fresh[["skill", "tenure"]]).kneighbors()[1]
@@ -91,6 +93,7 @@ def test_consistency_gives_neighbours_the_same_decision():
     assert after < 0.5 * before
 
 
+@pytest.mark.thorough
 def test_the_tradeoff_runs_from_the_plain_model_to_the_fairest():
     curve = FalccClassifier("sex").tradeoff(*skewed(8000, 0), accuracy_weights=[1, 0.8, 0.6, 0])
     assert curve.index.tolist() == [1, 0.8, 0.6, 0]
@@ -100,6 +103,7 @@ def test_the_tradeoff_runs_from_the_plain_model_to_the_fairest():
     assert curve.global_bias[0] < 0.03 < 0.15 < curve.global_bias[1]
 
 
+@pytest.mark.thorough
 def test_fairness_is_not_bought_by_approving_almost_nobody():
     X, y = skewed(4000, 0, shift=-2.5)
     held, free = (
@@ -121,6 +125,7 @@ def test_the_rate_bound_also_holds_the_papers_combinations():
     assert abs(held - usual) < abs(free - usual)
 
 
+@pytest.mark.thorough
 def test_models_per_group_serve_only_their_group():
     model = learned(*skewed(1500, 0), "sex", pool="random_forest", per_group=True).model_
     served = {
@@ -150,6 +155,7 @@ def test_the_objective_has_the_slopes_that_it_claims(metric):
     assert loss(scores)[1] == pytest.approx(measured, rel=1e-3, abs=1e-2)
 
 
+@pytest.mark.thorough
 def test_a_blind_model_says_when_it_reads_a_copy_of_the_attribute():
     X, y = skewed(600, 0)
     model = FalccClassifier("sex", blind=True, accuracy_weight=1, include="title").fit(

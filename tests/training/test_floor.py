@@ -21,6 +21,7 @@ def segregated(rows, seed, distance):
     return X, random.random(rows) < expit(4 * skill)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("favorable", "blind"), sweep([(True, False), (False, False), (True, True)], quick=[1])
 )
@@ -47,6 +48,7 @@ def test_a_floor_that_cannot_be_met_says_what_can():
         FalccClassifier("sex", favorable=True, min_impact_ratio=1, blind=True).fit(*skewed(400, 0))
 
 
+@pytest.mark.thorough
 def test_the_default_meets_the_floor_where_that_is_cheap():
     (X, y), (fresh, _) = segregated(4000, 0, 0.5), segregated(30_000, 1, 0.5)
     options = {"favorable": True, "accuracy_weight": 0.8}
@@ -57,6 +59,7 @@ def test_the_default_meets_the_floor_where_that_is_cheap():
     assert default.summary_.warnings == ()
 
 
+@pytest.mark.thorough
 def test_a_dear_floor_leads_the_summary_and_the_deployment_with_its_price(conn):
     model = FalccClassifier("sex", favorable=True).fit(*segregated(3000, 0, 2))
     opening = "Warning: This model fails the four-fifths rule. Its impact ratio is 0."

@@ -62,6 +62,7 @@ def test_searching_a_few_groups_at_a_time_is_about_as_good_as_all_at_once(metric
     assert few < whole + 0.02
 
 
+@pytest.mark.thorough
 def test_taking_the_rows_in_runs_and_the_jobs_in_turn_changes_nothing(monkeypatch):
     X, y = skewed(500, 0)
     expected = learned(X, y, "sex").predict_proba(X)
@@ -88,6 +89,7 @@ def test_many_people_earn_more_trees_where_they_help(monkeypatch):
     assert larger.score(*rows(1)) > usual.score(*rows(1))
 
 
+@pytest.mark.thorough
 def test_many_categories_get_the_points_that_they_add_beside_other_columns():
     """On their own all jobs look alike, because the better ones go with less skill."""
     random = np.random.default_rng(0)

@@ -38,6 +38,7 @@ def test_bands_from_pandas_are_categories():
     pd.testing.assert_frame_equal(model.decide(table), model.decide(as_text))
 
 
+@pytest.mark.thorough
 def test_a_duration_is_a_number_of_days():
     days = X.assign(income=X.income.round() / 8)
     durations = days.assign(income=pd.to_timedelta(days.income * 24, "h"))
@@ -61,6 +62,7 @@ def test_a_period_is_a_date():
     assert features("frame", table, include="month")["month"].kind == "date"
 
 
+@pytest.mark.thorough
 def test_arrow_dictionaries_and_duckdb_relations(conn):
     pa = require_module("pyarrow")
     arrow = pa.table({name: pa.array(X[name]).dictionary_encode() for name in X})
@@ -76,6 +78,7 @@ def test_arrow_dictionaries_and_duckdb_relations(conn):
         assert model.predict(rows).tolist() == plain_model().predict(X).tolist()
 
 
+@pytest.mark.thorough
 def test_a_sparse_matrix_is_read_as_an_array():
     dense = np.column_stack([X.sex == "F", X.income, X.debt_ratio])
     model = learned(sparse.csr_matrix(dense), Y, 0)
@@ -114,6 +117,7 @@ def test_score_counts_an_abstention_as_an_error():
     )
 
 
+@pytest.mark.thorough
 def test_cross_validation_runs_with_one_missing_number():
     one_missing = X.assign(income=X.income.mask(X.index == 0))
     assert (
@@ -129,6 +133,7 @@ def test_the_summary_lists_the_columns_that_are_read():
     assert f"The model reads: {names}." in plain_model().summary_.notes
 
 
+@pytest.mark.thorough
 def test_a_column_of_weights_works_as_sample_weight():
     weights = np.where(Y, 1, 3) * (X.index % 50 > 0)
     model = trained("table", X.assign(approved=Y, w=weights), weight="W")
@@ -153,6 +158,7 @@ def test_a_wrong_weight_anywhere_in_the_table_is_refused(route, wrong):
         trained(route, table, weight="w")
 
 
+@pytest.mark.thorough
 def test_the_command_line_names_the_columns_of_a_file(tmp_path):
     table = make_loans(400).assign(age=20 + X.index % 50, w=1 + X.index % 2, key=X.index // 2)
     table.to_csv(tmp_path / "history.csv", index=False)

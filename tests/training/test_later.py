@@ -33,6 +33,7 @@ def test_the_figures_are_those_of_the_stored_model_on_the_later_rows(conn):
     assert any("40 of the 300 rows of later" in each for each in summary.warnings)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("later", "message"),
     [
@@ -53,6 +54,7 @@ def test_the_training_table_is_no_later_table(conn):
         validated(conn, LATER, validation="HISTORY")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("source", "later"), sweep([("history.csv", "later"), ("history", "later.csv")], quick=[0])
 )

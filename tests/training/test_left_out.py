@@ -98,6 +98,7 @@ def test_duplicated_rows_do_not_hide_an_identifier(route, duplicates):
     assert not {"x", "loan_no"} & set(features(route, pd.concat([table, table.head(duplicates)])))
 
 
+@pytest.mark.thorough
 @every_route
 def test_amounts_are_kept(route):
     assert set(AMOUNTS) <= set(features(route, LOANS.assign(**AMOUNTS)))
@@ -112,6 +113,7 @@ def test_protected_names():
     assert [name for name in innocent.split() if names_protected(name)] == []
 
 
+@pytest.mark.thorough
 @every_route
 def test_a_protected_column_is_read_only_on_request(route):
     table = make_loans(ROWS)
@@ -119,6 +121,7 @@ def test_a_protected_column_is_read_only_on_request(route):
     assert {"race", "id"} <= set(features(route, table, blind=True, include=["race", "id"]))
 
 
+@pytest.mark.thorough
 def test_a_fitted_model_does_not_read_a_protected_column_silently():
     table = make_loans(400)
     encoder = make_column_transformer((OneHotEncoder(), ["race"]), (StandardScaler(), ["income"]))
@@ -139,6 +142,7 @@ def test_age_and_marital_status_are_pointed_out():
     )
 
 
+@pytest.mark.thorough
 @every_route
 @pytest.mark.parametrize(
     "late",
@@ -159,6 +163,7 @@ def test_a_column_that_is_filled_for_one_outcome_stops_training(route, late):
     assert warning.startswith("late ")
 
 
+@pytest.mark.thorough
 @one_route_then_all
 def test_a_near_copy_of_the_label_heads_the_summary(route):
     table = LOANS.assign(paid_out=LOANS.approved | (COUNTER % 16 == 0))

@@ -26,12 +26,14 @@ def test_a_coarse_score_takes_the_nearest_rate_and_favours_no_group_to_come_near
     assert "within reach of this model's scores is 40.0%" in model.summary_.warnings[0]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("options", POOLS)
 def test_a_rate_that_is_far_out_of_reach_stops_training(options):
     with pytest.raises(OptionError, match=r"approval_rate=0\.05 cannot be met"):
         graded(approval_rate=0.05, **options)
 
 
+@pytest.mark.thorough
 def test_the_plain_risk_model_needs_no_sensitive_column():
     X, y = loans(1_000)
     conn, history = duckdb.connect(), X.assign(approved=y)
@@ -59,6 +61,7 @@ def test_the_plain_risk_model_needs_no_sensitive_column():
     assert "Fairness was measured by no column." in falcc_db.document(conn, name="risk")
 
 
+@pytest.mark.thorough
 def test_one_rule_says_which_groups_count_in_the_bias_the_ratio_and_the_rates():
     X, y = loans(2_000)
     sizes = {"a": 925, "b": 925, "eleven": 55, "nineteen": 95}
@@ -78,6 +81,7 @@ def borrowers():
     return X, random.random(800) < 0.4 - X.dti.to_numpy() + X.income.to_numpy() / 120_000
 
 
+@pytest.mark.thorough
 def test_declared_bounds_say_which_numbers_have_a_basis(tmp_path):
     X, y = borrowers()
     bounds = {"DTI": (0, 0.65), "income": (0, None)}

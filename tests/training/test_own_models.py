@@ -100,6 +100,7 @@ def test_a_model_whose_classes_sort_the_other_way_is_turned_round():
     assert learned(X, labels, "sex", pool=[theirs], n_regions=1).score(X, labels) > 0.7
 
 
+@pytest.mark.thorough
 def test_the_summary_warns_of_a_model_that_has_seen_the_rows():
     X, y = loans(600)
     theirs = team_model(RandomForestClassifier(10, random_state=0)).fit(X, y)
@@ -113,6 +114,7 @@ def test_a_model_of_the_opposite_meaning_is_refused():
         FalccClassifier("sex", pool=[default_risk]).fit(X, y)
 
 
+@pytest.mark.thorough
 def test_an_array_may_have_lacked_the_sensitive_column_and_the_summary_shows_the_original():
     X, y = loans(1500)
     theirs = DecisionTreeClassifier(max_depth=3).fit(X[["debt_ratio", "income"]].to_numpy(), y)
@@ -122,6 +124,7 @@ def test_an_array_may_have_lacked_the_sensitive_column_and_the_summary_shows_the
     assert "DecisionTreeClassifier as given" in str(model.summary_)
 
 
+@pytest.mark.thorough
 def test_a_model_with_category_columns_trains_from_a_table(conn):
     X, y = loans(600)
     inputs = X[["income", "debt_ratio", "job"]].astype({"job": "category"})
@@ -131,6 +134,7 @@ def test_a_model_with_category_columns_trains_from_a_table(conn):
     assert model.score(X, y) > 0.7
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("kind", ["fitted", "unfitted", "fold", "random_forest"])
 def test_every_fit_is_compared_with_its_library(kind, monkeypatch):
     def misread(estimator, columns):
@@ -146,6 +150,7 @@ def test_every_fit_is_compared_with_its_library(kind, monkeypatch):
         FalccClassifier("sex", pool=pool).fit(X, y)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("classifier", "favorable"),
     sweep(
@@ -171,6 +176,7 @@ def test_an_unfitted_booster_is_made_monotone(classifier, favorable):
         assert (after > before).any()
 
 
+@pytest.mark.thorough
 def test_a_fitted_model_must_be_monotone_already():
     X, y = loans(300)
     model = FalccClassifier("sex", favorable=True, monotone={"income": 1})

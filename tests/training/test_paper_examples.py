@@ -182,6 +182,7 @@ def test_an_outlier_gets_no_region_of_its_own():
     assert sorted(np.bincount(nearest(points, np.array(regions.centroids)))) == [100, 100, 101]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("metric", ["demographic_parity", "equalized_odds", "treatment_equality"])
 def test_the_search_comes_close_to_brute_force(metric):
     random, goal, shortfalls = np.random.default_rng(0), Goal(metric, 0.5), []

@@ -30,6 +30,7 @@ def people_found(route, table, **options):
     return len(set(taken_in(route, table, **options)[0].person_of))
 
 
+@pytest.mark.thorough
 @one_route_then_all
 def test_no_address_is_stored_and_accuracy_is_honest(route):
     model = trained(route, panel())
