@@ -10,7 +10,6 @@ from falcc_db.auditing.answers import Answers
 from falcc_db.auditing.attributes import attributes_of, by_group
 from falcc_db.auditing.coding import Coding, code_decisions, code_outcomes
 from falcc_db.auditing.controls import Controls
-from falcc_db.auditing.counting import Source
 from falcc_db.auditing.disclosure import Disclosure
 from falcc_db.auditing.estimates import ASSUMPTION, Estimate
 from falcc_db.auditing.expectations import count_probabilities, logged_models
@@ -31,6 +30,7 @@ from falcc_db.model.reasons import favorable_index
 from falcc_db.options.kinds import listed
 from falcc_db.schema.columns import Column, ascii_lower
 from falcc_db.schema.label import Label
+from falcc_db.sources.table import Source
 from falcc_db.statistics.drift import DRIFT, SHARES, Histograms
 from falcc_db.statistics.rates import (
     attribute_splits,
