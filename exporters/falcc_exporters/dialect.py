@@ -17,16 +17,16 @@ Constant: TypeAlias = bool | int | float | str | None
 class Dialect(ABC):
     name: ClassVar[str]
     """The engine's name in sqlglot."""
-    double_type: ClassVar[str] = "DOUBLE"
-    text_type: ClassVar[str] = "VARCHAR"
     type_names: ClassVar[Mapping[str, str]] = {}
     """The engine's names for types, where they differ from those that models and programs state."""
     fence: ClassVar[str] = ""
     """What ends a subquery whose columns must not be computed again wherever they are read."""
-    barrier: ClassVar[str] = ""
-    """What follows a query's last step, so that a caller's aggregate cannot merge the steps."""
     never_overflows: ClassVar[bool] = False
     """Whether arithmetic and `least_form` take any double without an error, even NaN."""
+    adds_integers: ClassVar[bool] = True
+    """Whether whole numbers are added at least as fast as doubles."""
+    nan_test: ClassVar[str | None] = None
+    """How to test `{}` for NaN. It is None where NaN equals itself, and empty where none exists."""
     casts_any_text: ClassVar[bool] = False
     """Whether a cast makes up a value for a text that spells none, and gives no error or NULL."""
 
@@ -90,7 +90,7 @@ class Dialect(ABC):
         return self.cast(self.literal(text), sql_type)
 
     def as_double(self, value: str) -> str:
-        return f"CAST({value} AS {self.double_type})"
+        return self.cast(value, "DOUBLE")
 
     def as_number(self, value: str) -> str:
         """A column of numbers as doubles."""
@@ -118,11 +118,18 @@ class Dialect(ABC):
         return f"{number} * {factor}"
 
     def nan_as_null(self, number: str) -> str:
-        """This and `is_nan_or_null` are written for engines in which NaN equals itself."""
-        return f"NULLIF({number}, {self.as_double(self.text('NaN'))})"
+        if self.nan_test is None:
+            return f"NULLIF({number}, {self.as_double(self.text('NaN'))})"
+        return (
+            f"CASE WHEN NOT {self.nan_test.format(number)} THEN {number} END"
+            if self.nan_test
+            else number
+        )
 
     def is_nan_or_null(self, number: str) -> str:
-        return f"COALESCE({number} = {self.as_double(self.text('NaN'))}, TRUE)"
+        if self.nan_test is None:
+            return f"COALESCE({number} = {self.as_double(self.text('NaN'))}, TRUE)"
+        return f"({self.nan_as_null(number)} IS NULL)"
 
     def differs(self, first: str, second: str) -> str:
         """Whether two values differ, where NULL equals NULL and differs from all else."""
@@ -178,9 +185,6 @@ class Dialect(ABC):
         """The result at `index`, from 0. A NULL index gives NULL."""
         return self.match_once(index, range(len(results)), results)
 
-    def choose(self, index: str, expressions: Sequence[str]) -> str:
-        return self.case(index, expressions)
-
     def case(self, index: str, expressions: Sequence[str]) -> str:
         """The expression at `index`, from 0. The other expressions are not computed."""
         branches = (f"WHEN {number} THEN {sql}" for number, sql in enumerate(expressions))
@@ -210,19 +214,19 @@ class Dialect(ABC):
     ) -> str:
         """The score on the member's map, which joins the `levels` at its `knots` by `slopes`."""
 
-        def search(given: Sequence[str], first: int = 0, last: int = len(levels) - 2) -> str:
-            score, member = given
+        def search(first: int, last: int) -> str:
             if first < last:
                 middle = (first + last) // 2
                 end = self.pick(member, knots[:, middle + 1].tolist())
-                below, above = search(given, first, middle), search(given, middle + 1, last)
+                below, above = search(first, middle), search(middle + 1, last)
                 return f"CASE WHEN {score} <= {end} THEN {below} ELSE {above} END"
             start, slope = (self.pick(member, each[:, first].tolist()) for each in (knots, slopes))
             low, high = float(levels[first]), float(levels[first + 1])
-            rise = self.product(f"({score} - {start})", slope)
-            return self.clip(f"{self.double(low)} + {rise}", low, high)
+            line = f"{self.beside_double(low)} + {self.product(f'({score} - {start})', slope)}"
+            # Only in the first piece can a score lie below the start.
+            return self.least([line, self.double(high)]) if first else self.clip(line, low, high)
 
-        return self.let([score, member], search)
+        return search(0, len(levels) - 2)
 
     @abstractmethod
     def union_over(self, count: int, body: Callable[[str], str]) -> str:

@@ -4,7 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from falcc_exporters.dialect import Dialect, add_up
-from falcc_exporters.scorer import AtMost, Condition, Scorer, Split, Term, Tree, largest_sum, leaves
+from falcc_exporters.scorer import (
+    AtMost,
+    Condition,
+    OneOf,
+    Scorer,
+    Split,
+    Term,
+    Tree,
+    largest_sum,
+    leaves,
+)
 
 
 @dataclass(frozen=True)
@@ -22,7 +32,8 @@ class ScorerWriter:
 
     def __init__(self, scorer: Scorer, dialect: Dialect) -> None:
         self._dialect = dialect
-        self._is_whole = largest_sum(scorer.trees) < 2**31 - 1 and all(
+        is_small = dialect.adds_integers and largest_sum(scorer.trees) < 2**31 - 1
+        self._is_whole = is_small and all(
             float(leaf).is_integer() for tree in scorer.trees for leaf in leaves(tree)
         )
 
@@ -37,25 +48,41 @@ class ScorerWriter:
 
     def _tree(self, tree: Tree, operands: Mapping[str, Operand]) -> str:
         branches = []
-        # A chain of "no" branches is one flat CASE, which nests less and runs faster.
+        # A chain of splits is one flat CASE, which nests less and runs faster.
         while isinstance(tree, Split):
-            test = self._condition(tree.condition, operands[tree.condition.column])
-            branches.append(f"WHEN {test} THEN {self._tree(tree.yes, operands)}")
-            tree = tree.no
+            condition, answer = (
+                tree.condition,
+                isinstance(tree.no, Split) or not isinstance(tree.yes, Split),
+            )
+            taken, tree = (tree.yes, tree.no) if answer else (tree.no, tree.yes)
+            test = self._test(condition, answer, operands[condition.column])
+            branches.append(f"WHEN {test} THEN {self._tree(taken, operands)}")
         last = self._dialect.literal(self.leaf(tree))
         return f"CASE {' '.join(branches)} ELSE {last} END" if branches else last
 
-    def _condition(self, condition: Condition, operand: Operand) -> str:
+    def _test(self, condition: Condition, answer: bool, operand: Operand) -> str:
+        """Whether the condition has that answer."""
+        if isinstance(condition, OneOf) and operand.codes:
+            passing = {*condition.values, *[None] * condition.missing}
+            answers = [(value in passing) == answer for value in operand.codes]
+            if answers.count(False) == 1:
+                return f"{operand.sql} <> {answers.index(False)}"
+            return self._dialect.among(operand.sql, [n for n, holds in enumerate(answers) if holds])
         if isinstance(condition, AtMost):
-            test = f"{operand.sql} <= {self._dialect.beside_double(condition.limit)}"
-        elif operand.codes:
-            passing = {*condition.values, *([None] if condition.missing else [])}
-            codes = [code for code, value in enumerate(operand.codes) if value in passing]
-            return self._dialect.among(operand.sql, codes)
+            limit = self._dialect.beside_double(condition.limit)
+            test = f"{operand.sql} {'<=' if answer else '>'} {limit}"
         else:
             test = self._dialect.among(operand.sql, condition.values)
-        passes_missing = condition.missing and operand.has_missing
-        return f"{test} OR {operand.sql} IS NULL" if passes_missing else test
+            test = test if answer else f"NOT ({test})"
+        if not operand.has_missing:
+            return test
+        if condition.missing == answer:
+            return f"{test} OR {operand.sql} IS NULL"
+        return (
+            test
+            if answer or isinstance(condition, AtMost)
+            else f"{test} AND {operand.sql} IS NOT NULL"
+        )
 
     def _term(self, term: Term, operand: Operand) -> str:
         value = operand.sql

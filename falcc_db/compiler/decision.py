@@ -125,7 +125,13 @@ class Decision(Maker):
 
         def outside(given: Sequence[str]) -> str:
             score, (low, high) = given[0], (self.dialect.pick(given[1], end) for end in ends)
-            return f"CASE WHEN {score} <= {low} THEN {below} WHEN {score} > {high} THEN {above} END"
+            # Most scores are beyond the cut-offs of all groups, and need no look-up.
+            lowest, highest = map(self.dialect.beside_double, (cutoffs.min(), cutoffs.max()))
+            branches = (
+                f"WHEN {score} <= {start} THEN {below} WHEN {score} > {end} THEN {above}"
+                for start, end in ((lowest, highest), (low, high))
+            )
+            return f"CASE {' '.join(branches)} END"
 
         return self.let(
             "shortcut",

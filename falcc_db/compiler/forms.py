@@ -54,6 +54,7 @@ def compile_form(
         outputs(form, decision, version),
         guard=decision.reading.decides if guarded else None,
         shortcut=decision.shortcut if only_decides else None,
+        given=decision.reading.codes,
     )
 
 

@@ -11,7 +11,8 @@ from falcc_exporters.scorer import pairwise
 
 ROW = "falcc_row"
 """The name by which a program reads its row."""
-LONG_LIST = 32
+SHORT_LIST, LONG_LIST = 3, 32
+"""So few categories are fastest tried in turn, and so many in a look-up."""
 
 
 class Inputs:
@@ -109,7 +110,7 @@ class Inputs:
         An exact match is tried first, so that clean rows never pay for folding.
         """
         dialect, value = self.dialect, self.category(column)
-        by_category = dict(zip(column.categories, results, strict=True))
+        by_category: dict[Value, Constant] = dict(zip(column.categories, results, strict=True))
         fallbacks = [] if other is None else [dialect.literal(other)]
         if_missing = f"WHEN {self._is_null(column)} THEN {dialect.literal(missing)}"
         if column.kind == "text":
@@ -123,12 +124,17 @@ class Inputs:
                 fallbacks.insert(
                     0, dialect.match_once(folded, *zip(*by_spelling.items(), strict=True))
                 )
+        if column.kind == "text" and len(results) <= SHORT_LIST and None not in results:
+            exact = " ".join(
+                f"WHEN {value} = {dialect.literal(category)} THEN {dialect.literal(result)}"
+                for category, result in by_category.items()
+            )
+            return f"CASE {exact} {if_missing} ELSE {first_known(fallbacks)} END"
         # Only inside a CASE is folding safe from being computed for every row, as a shared part.
         if missing != other or column.kind == "text":
-            otherwise = first_known(fallbacks)
-            fallbacks = [f"CASE {if_missing} ELSE {otherwise} END"]
-        exact = [dialect.match(value, column.categories, results)] if results else []
-        return first_known(exact + fallbacks)
+            fallbacks = [f"CASE {if_missing} ELSE {first_known(fallbacks)} END"]
+        found = [dialect.match(value, column.categories, results)] if results else []
+        return first_known(found + fallbacks)
 
     def by_fault(self, column: Column, results: Sequence[Constant]) -> str:
         """The result at the number of the value's Fault."""
@@ -136,12 +142,12 @@ class Inputs:
         if column.is_categorical:
             other = results[Fault.UNSEEN if column.sensitive else Fault.RARE]
             return self.lookup(column, [results[0]] * len(column.categories), other, missing)
-        literal = self.dialect.literal
+        literal, double = self.dialect.literal, self.dialect.beside_double
+        value, (low, high) = self.as_it_is(column).sql, map(double, column.bounds)
         return (
-            f"CASE WHEN {self.is_plain(column)} THEN {literal(results[0])}"
-            f" WHEN {self.is_missing(column)} THEN {literal(missing)}"
-            f" WHEN {self.is_between(column, -LARGEST, LARGEST)}"
-            f" THEN {literal(results[Fault.OUT_OF_RANGE])}"
+            f"CASE WHEN {self.is_missing(column)} THEN {literal(missing)}"
+            f" WHEN {value} BETWEEN {low} AND {high} THEN {literal(results[0])}"
+            f" WHEN ABS({value}) <= {double(LARGEST)} THEN {literal(results[Fault.OUT_OF_RANGE])}"
             f" ELSE {literal(results[Fault.INFINITE])} END"
         )
 
@@ -181,6 +187,15 @@ class CodedInputs(Inputs):
             return inputs.raw(column) if _is_opaque(column) else inputs.trusted(column).sql
         known = len(column.categories)
         return inputs.lookup(column, range(known), other=known, missing=known + 1)
+
+    @staticmethod
+    def exact_code(column: Column, inputs: Inputs) -> str:
+        """A far shorter `code`, which is NULL for a text that is not spelled as in training."""
+        known = len(column.categories)
+        found = inputs.dialect.match_once(inputs.raw(column), column.categories, range(known))
+        return first_known(
+            [found, f"CASE WHEN {inputs.is_given(column)} THEN NULL ELSE {known + 1} END"]
+        )
 
     def raw(self, column: Column) -> str:
         is_safe = column.has_missing or _is_opaque(column)

@@ -8,7 +8,7 @@ import numpy as np
 from falcc_db.compiler.inputs import Inputs, first_known
 from falcc_db.model.groups import Groups
 from falcc_db.model.regions import REACH, Axis, Regions
-from falcc_db.schema.columns import Column, Value
+from falcc_db.schema.columns import LARGEST, Column, Value
 from falcc_db.schema.reading import Fault
 from falcc_exporters.dialect import Constant, Dialect, add_up
 from falcc_exporters.limits import last_passing
@@ -17,31 +17,25 @@ DENSE_COMBINATIONS = 512
 
 
 def coordinate_sql(axis: Axis, column: Column, inputs: Inputs) -> str:
-    """The twin of `Axis.place`, for a value that has a basis or follows the neutral rule."""
-    if axis.category is not None:
-        return _text_coordinate(axis, column, inputs)
+    """The twin of `Axis.place`, for a coded value that has a basis or follows the neutral rule."""
     dialect, operand = inputs.dialect, inputs.trusted(column)
-    origin = dialect.double(axis.origin)
-    value = f"COALESCE({operand.sql}, {origin})" if operand.has_missing else operand.sql
-    steps = dialect.floor(dialect.scaled(value, axis.origin, axis.scale))
-    if not axis.scale:
-        return steps
-    # Comparing the value itself is cheaper than clipping its steps, and often needless.
+    value, double = operand.sql, dialect.double
+    if axis.category is not None:
+        outside, inside = map(double, axis.place(np.array([0.0, 1.0])))
+        codes = [code for code, text in enumerate(operand.codes) if text == axis.category]
+        return f"CASE WHEN {dialect.among(value, codes)} THEN {inside} ELSE {outside} END"
+    # Comparing the value itself is cheaper than clipping its steps, and never gives NULL.
     scale, reach = abs(axis.scale), math.copysign(axis.reach, axis.scale)
     low = last_passing(lambda x: (x - axis.origin) * scale < -axis.reach, axis.origin)
     high = last_passing(lambda x: (x - axis.origin) * scale <= axis.reach, axis.origin)
-    possible, ends = (*column.bounds, column.typical), []
-    if low is not None and low >= min(possible):
-        ends.append(f"WHEN {value} <= {dialect.beside_double(low)} THEN {dialect.double(-reach)}")
-    if high is not None and high < max(possible):
-        ends.append(f"WHEN {value} > {dialect.beside_double(high)} THEN {dialect.double(reach)}")
-    return f"CASE {' '.join(ends)} ELSE {steps} END" if ends else steps
-
-
-def _text_coordinate(axis: Axis, column: Column, inputs: Inputs) -> str:
-    outside, inside = axis.place(np.array([0.0, 1.0])).astype(int).tolist()
-    steps = [inside if category == axis.category else outside for category in column.categories]
-    return inputs.lookup(column, steps, other=outside, missing=outside)
+    branches = [f"WHEN {value} IS NULL THEN {double(0)}"] * operand.has_missing
+    if high is not None and high < max(*column.bounds, column.typical):
+        branches.append(f"WHEN {value} > {dialect.beside_double(high)} THEN {double(reach)}")
+    steps = dialect.floor(dialect.scaled(value, axis.origin, axis.scale))
+    least = dialect.beside_double(-2 * LARGEST if low is None else low)
+    return (
+        f"CASE {' '.join(branches)} WHEN {value} > {least} THEN {steps} ELSE {double(-reach)} END"
+    )
 
 
 def region_sql(regions: Regions, point: Sequence[str], dialect: Dialect) -> str:

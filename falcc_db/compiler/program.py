@@ -34,6 +34,8 @@ class Program:
     """In a program with one output, the condition without which that output is NULL."""
     shortcut: Value | None = None
     """In a program with one output, a cheaper value that is that output wherever it is not NULL."""
+    given: Mapping[str, Value] = field(default_factory=dict)
+    """In a program with one output, the value that reads each column of the row."""
 
     @property
     def results(self) -> dict[str, str]:
@@ -47,7 +49,7 @@ class Program:
 
     @property
     def values(self) -> dict[str, Value]:
-        """Every value but the outputs, by its name."""
+        """Every value but the outputs, by its name. Each comes after those that it reads."""
         wanted = filter(None, [self.guard, self.shortcut, *self.needed])
         return {value.name: value for step in in_steps(wanted) for value in step}
 

@@ -54,10 +54,10 @@ class Reading(Maker):
     ) -> None:
         self.model, self.dialect, self.prefix, self.guarded = model, dialect, prefix, guarded
         self._row, self._abstains = row or source_inputs(dialect), model.on_unknown == "abstain"
-        self._given = {c.name: self._coded(n, c) for n, c in enumerate(model.columns)}
+        self.codes = {c.name: self._coded(n, c) for n, c in enumerate(model.columns)}
         # Where the model abstains, the neutral rule only keeps the arithmetic from failing.
         is_needless = guarded or (self._abstains and dialect.never_overflows)
-        self._inputs = self._given | {
+        self._inputs = self.codes | {
             column.name: self._cleaned(number, column)
             for number, column in enumerate(model.columns)
             if column.kind != "text" and not is_needless
@@ -72,7 +72,7 @@ class Reading(Maker):
 
     def given(self, read: Read) -> Inputs:
         """The row's columns as they came, with each text turned into its code."""
-        return CodedInputs(self.dialect, lambda name: read(self._given[name]))
+        return CodedInputs(self.dialect, lambda name: read(self.codes[name]))
 
     def inputs(self, read: Read) -> Inputs:
         """The row's columns with the neutral rule applied, as the scorers and regions read them."""
@@ -82,9 +82,10 @@ class Reading(Maker):
         return score_sql(scorer, self.model.columns, self.inputs(read))
 
     @value("BOOLEAN")
-    def _in_range(self, _: Read) -> str:
-        """This reads the row itself, where the planner may know that a column is in range."""
-        return self._row.are_plain([c for c in self.model.features if c.kind != "text"])
+    def _in_range(self, read: Read) -> str:
+        """A guard reads the row itself, where the planner may know that a column is in range."""
+        inputs = self._row if self.guarded else self.given(read)
+        return inputs.are_plain([c for c in self.model.features if c.kind != "text"])
 
     @cached_property
     def _texts(self) -> list[Column]:

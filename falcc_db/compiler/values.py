@@ -4,14 +4,24 @@ A value is not a text but a way to write one, given a way to `read` other values
 can read them by name, as fields of a struct, or written out in place.
 """
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 Read: TypeAlias = Callable[["Value"], str]
 """This gives the SQL by which a value is read."""
 Write: TypeAlias = Callable[[Read], str]
+
+
+class Size(NamedTuple):
+    """Rough measures of how much an engine must plan and compile, for its limits."""
+
+    terms: int
+    """Words, numbers and texts."""
+    operations: int
+    """Calls, alternatives and reads of other values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +46,11 @@ class Value:
     def reads(self) -> Sequence["Value"]:
         """The values that it reads directly."""
         return self._written[1]
+
+    @cached_property
+    def size(self) -> Size:
+        patterns = r"'[^']*'|[\w.]+(?:(?<=\de)[+-]\d+)?", r"falcc__|\w\(| OR "
+        return Size(*(len(re.findall(pattern, self.sql)) for pattern in patterns))
 
     @cached_property
     def _written(self) -> tuple[str, list["Value"]]:

@@ -151,7 +151,7 @@ class PlainQuery:
         dialect, label = self.writer.dialect, self.model.label
         expected = {name: _expected(name) for name in self.form.outputs if name != "falcc_version"}
         values = [dialect.typed(value, label.type, label.levels) for value in label.values]
-        expected[PREDICTION] = f"({dialect.choose(expected[PREDICTION], values)})"
+        expected[PREDICTION] = f"({dialect.case(expected[PREDICTION], values)})"
         differing = "\n    OR ".join(f"({dialect.differs(*pair)})" for pair in expected.items())
         return f"SELECT * FROM (\n{scored}\n) AS falcc__checked\nWHERE {differing}"
 

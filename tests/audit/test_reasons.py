@@ -251,7 +251,8 @@ def test_sql_grows_with_the_splits_and_not_with_the_columns():
 
 def test_a_model_with_no_room_for_reasons_still_scores(conn, monkeypatch):
     model = loan_model().model_
-    *others, _drift = duckdb_script.statements(model, Names(), 1)
+    running = tuple(map(int, duckdb.__version__.split(".")[:2]))
+    *others, _drift = duckdb_script.statements(model, Names(), 1, oldest=running)
     size = sum(map(len, others))
     monkeypatch.setattr(limits, "MAX_SQL_BYTES", size - 1)
     conn.from_df(loans(50)[0]).create("t")

@@ -19,7 +19,9 @@ def on_numbers(scorer, count, **options):
 def deep(levels):
     tree = 1.0
     for level in range(levels):
-        tree = Split(AtMost(f"x{level % 3}", level + 0.5), tree, (-1.0) ** level * (level + 2))
+        # A chain of splits with a leaf beside each would be written as one flat CASE.
+        beside = Split(AtMost("x0", 0.0), (-1.0) ** level * (level + 2), 0.5)
+        tree = Split(AtMost(f"x{level % 3}", level + 0.5), tree, beside)
     return on_numbers(Scorer.of([tree]), 3)
 
 

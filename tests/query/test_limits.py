@@ -31,7 +31,7 @@ def wordy(letters):
         ("clickhouse", wordy, 70_000, "bytes in one query for ClickHouse"),
         ("mariadb", wordy, 2_000_000, "bytes in one query for MariaDB"),
         ("spark", many, 400, "terms in one query for Spark"),
-        ("spark", wide, 250, "values in one query for Spark"),
+        ("spark", wide, 340, "values in one query for Spark"),
         ("trino", many, 80, "calls in one expression for Trino"),
         ("trino", wide, 241, "columns in a model for Trino"),
         ("bigquery", wordy, 250_000, "bytes in one query for BigQuery"),

@@ -23,7 +23,7 @@ TYPES = {
 
 class BigQueryDialect(QueryDialect):
     name = "bigquery"
-    double_type = "FLOAT64"
+    nan_test = "IS_NAN({})"
     type_names: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(["TINYINT", "SMALLINT", "INTEGER", "BIGINT"], "INT64"),
         **dict.fromkeys(["UTINYINT", "USMALLINT", "UINTEGER"], "INT64"),
@@ -68,12 +68,6 @@ class BigQueryDialect(QueryDialect):
         in_utc = f"TIMESTAMP(CAST({value} AS DATETIME), 'UTC')"
         instant = f"IF(TYPEOF({value}) = 'TIMESTAMP', CAST({value} AS TIMESTAMP), {in_utc})"
         return f"({self.as_double(f'UNIX_MICROS({instant})')} / 86400e6)"
-
-    def nan_as_null(self, number: str) -> str:
-        return f"IF(IS_NAN({number}), NULL, {number})"
-
-    def is_nan_or_null(self, number: str) -> str:
-        return f"COALESCE(IS_NAN({number}), TRUE)"
 
     def remainder(self, number: str, divisor: int) -> str:
         return f"MOD({number}, {divisor})"

@@ -23,7 +23,7 @@ TYPES = {
 
 
 class ClickHouseDialect(Dialect):
-    name = "clickhouse"
+    name, nan_test = "clickhouse", "isNaN({})"
     type_names: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(["VARCHAR", "ENUM"], "String"),
         **{"UTINYINT": "UInt8", "USMALLINT": "UInt16", "UINTEGER": "UInt32", "UBIGINT": "UInt64"},
@@ -67,12 +67,6 @@ class ClickHouseDialect(Dialect):
 
     def fold(self, text: str, spaces: str) -> str:
         return f"replaceRegexpAll(lower({text}), {self.text(f'^[{spaces}]+|[{spaces}]+$')}, '')"
-
-    def nan_as_null(self, number: str) -> str:
-        return f"if(isNaN({number}), NULL, {number})"
-
-    def is_nan_or_null(self, number: str) -> str:
-        return f"ifNull(isNaN({number}), 1)"
 
     def differs(self, first: str, second: str) -> str:
         return f"ifNull({first} <> {second}, isNull({first}) <> isNull({second}))"

@@ -22,12 +22,7 @@ TYPES = {
 
 class DuckDBDialect(Dialect):
     name = "duckdb"
-    # Under an aggregate, DuckDB 2.0 writes out each step wherever the next one reads it, down to
-    # the first join. For the reasons, that takes minutes to plan.
-    barrier = " CROSS JOIN (SELECT 1 AS falcc__one)"
     never_overflows = True
-    most_products = 400
-    """Written out, products are several times faster than in a loop, but slower to plan."""
 
     def typed(self, text: str | None, sql_type: str, levels: Sequence[str] = ()) -> str:
         return super().typed(
@@ -87,7 +82,9 @@ class DuckDBDialect(Dialect):
 
     def among(self, value: str, values: Sequence[Constant]) -> str:
         bits = [1 << code for code in values if type(code) is int and 0 <= code < 63]
-        if len(bits) == len(values) > SHORT_CASE:
+        if len(values) == 1:
+            return f"{value} = {self.literal(values[0])}"
+        if len(bits) == len(values) > 1:
             return f"(({sum(bits)} >> {value}) & 1) = 1"
         return super().among(value, values)
 
@@ -113,14 +110,20 @@ class DuckDBDialect(Dialect):
     def least_form(
         self, point: Sequence[str], slopes: Sequence[Sequence[int]], offsets: Sequence[int]
     ) -> str:
-        if len(point) * len(slopes) <= self.most_products:
-            return f"TRY_{super().least_form(point, slopes, offsets)}"
-        # DuckDB sets a lambda up again for every 2,048 rows, so all the forms are one constant.
-        forms = f"'{[[*row, offset] for row, offset in zip(slopes, offsets, strict=True)]}'"
-        each = "lambda falcc_form: list_inner_product(falcc_form, falcc_point)"
-        values = f"lambda falcc_point: list_transform({forms}::DOUBLE[][], {each})"
-        points = f"[[{', '.join([*(f'COALESCE({x}, 0)' for x in point), '1'])}]::DOUBLE[]]"
-        return f"TRY_CAST(list_min(list_transform({points}, {values})[1]) AS BIGINT)"
+        # Products written out are slower, and far slower to plan. Each call reads the same list.
+        def least(listed: Sequence[str]) -> str:
+            return self.least(
+                [
+                    f"list_inner_product({listed[0]}, {self.list([*map(float, row)])})"
+                    f" + {self.beside_double(offset)}"
+                    if any(row)
+                    else self.double(offset)
+                    for row, offset in zip(slopes, offsets, strict=True)
+                ]
+            )
+
+        listed = f"[{', '.join(point)}]::DOUBLE[]"
+        return f"TRY_CAST({self.let([listed], least)} AS BIGINT)"
 
     def union_over(self, count: int, body: Callable[[str], str]) -> str:
         each = f"lambda falcc__each: {body('falcc__each')}"

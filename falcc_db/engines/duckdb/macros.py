@@ -3,7 +3,6 @@
 No macro calls another one, because after ATTACH that name could belong to another model.
 """
 
-import itertools
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
@@ -13,29 +12,29 @@ from falcc_db.compiler.inputs import Inputs, source_inputs
 from falcc_db.compiler.outputs import FORMS, Form
 from falcc_db.compiler.program import Program, listed, nest, written
 from falcc_db.compiler.tables import MODEL_TABLES, Names, tables_checksum
-from falcc_db.compiler.values import in_place, in_steps
+from falcc_db.compiler.values import Value, in_place, in_steps
 from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.engines.duckdb.scalar import invoking, portable
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column
-from falcc_exporters.dialect import add_up
 from falcc_sql import fill
 
 Version: TypeAlias = tuple[int, int]
 _OF_ROW, _OF_QUERY = source_inputs(DIALECT), Inputs(DIALECT, DIALECT.identifier)
 _SOURCE = "query_table(falcc_source)"
+_BARRIER = " CROSS JOIN (SELECT 1 AS falcc__one)"
+"""Without this after the last step, under an aggregate DuckDB 2.0 writes out each step wherever the
+next one reads it, down to the first join. For the reasons, that takes minutes to plan."""
 _NONE = Program(DIALECT)
+"""A program with no refusals of its own."""
 
 
 def scalar_macro(form: Form, model: Model, names: Names, oldest: Version) -> str:
     def body(row: Inputs, refusals: dict[str, str]) -> str:
-        sql, accepting = (
-            (invoking if oldest >= (2, 0) else portable)(form, model, row),
-            _NONE.accepting,
-        )
+        sql = (invoking if oldest >= (2, 0) else portable)(form, model, row)
         # Planning cannot settle these refusals, and a CASE around the decision would end sharing.
-        sql = f"[{sql}][{accepting(refusals, '1')}]" if refusals else sql
-        return accepting(row.type_refusals(model.columns), sql)
+        sql = f"[{sql}][{_NONE.accepting(refusals, '1')}]" if refusals else sql
+        return _NONE.accepting(row.type_refusals(model.columns), sql)
 
     name = names.of(form.name)
     return fill(
@@ -49,13 +48,18 @@ def scalar_macro(form: Form, model: Model, names: Names, oldest: Version) -> str
 
 def score_macro(model: Model, names: Names, version: int, schema: str) -> str:
     form, decision = FORMS["score"], Decision.of(model, DIALECT)
+    reading, made = decision.reading, outputs(form, decision, version)
+    # score.sql finds these in its own way, from the model's tables.
     joined = [decision.region, decision.group_name, decision.member, decision.scorer]
     joined += [decision.cutoff, decision.score]
-    made, reading = outputs(form, decision, version), decision.reading
-    wanted = [*decision.point, *decision.score.reads, reading.group, reading.status]
-    steps = in_steps([*wanted, *[reading.decides] * (model.on_unknown == "abstain")], joined)
+    point = Value.of(
+        "point", "DOUBLE[]", lambda r: f"[{', '.join([*map(r, decision.point), '1'])}]"
+    )
+    wanted = [point, reading.group, reading.status, *decision.score.reads, *decision.decision.reads]
+    steps = in_steps(wanted, joined)
     read = in_place({value: value.name for step in [joined, *steps] for value in step})
-    point = [value.name for value in decision.point]
+    count = len(model.regions)
+    distances = (f"list_inner_product(falcc__point, falcc__lines[{n + 1}])" for n in range(count))
     prefix = "" if schema == "main" else f"{DIALECT.identifier(schema)}."
     return fill(
         "duckdb/score.sql",
@@ -74,25 +78,11 @@ def score_macro(model: Model, names: Names, version: int, schema: str) -> str:
             where=well_typed(model.columns),
         ),
         score=decision.score.sql,
-        least=_least_line(point, len(model.regions)),
-        count=str(len(model.regions)),
-        barrier=DIALECT.barrier,
+        distances=",\n        ".join(distances),
+        count=str(count),
+        barrier=_BARRIER,
         outputs=listed({output.name: output.write(read) for output in made}),
     )
-
-
-def _least_line(point: Sequence[str], count: int) -> str:
-    """The least value of the `count` linear forms in `falcc__lines`, which end in their offsets."""
-    if len(point) * count > DIALECT.most_products:
-        product = (
-            f"list_inner_product(falcc__line, [{', '.join(f'COALESCE({x}, 0)' for x in point)}, 1])"
-        )
-        return f"list_min(list_transform(falcc__lines, lambda falcc__line: {product}))"
-    factors = (f"falcc__factors[{n}]" for n in itertools.count(1))
-    lines = (
-        add_up([*(f"{x} * {next(factors)}" for x in point), next(factors)]) for _ in range(count)
-    )
-    return "least(" + ",\n        ".join(lines) + ")"
 
 
 def explain_macro(model: Model, names: Names) -> str:
@@ -114,7 +104,7 @@ def select(program: Program, model: Model, source: str, replaced: Iterable[str])
     rows = nest(program.steps, source, DIALECT, kept=_kept(replaced), where=accepted)
     return (
         "SELECT\n    COLUMNS(lambda falcc__name: NOT starts_with(falcc__name, 'falcc__')),\n    "
-        f"{listed(program.results)}\nFROM ({rows}) AS falcc__step{DIALECT.barrier}"
+        f"{listed(program.results)}\nFROM ({rows}) AS falcc__step{_BARRIER}"
     )
 
 

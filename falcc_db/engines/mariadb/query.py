@@ -19,7 +19,7 @@ _STEP_TYPES = {"VARCHAR": "TEXT CHARACTER SET utf8mb4", "BOOLEAN": "INTEGER"}
 class MariaDBDialect(QueryDialect):
     """A boolean is 0 or 1, and no number is NaN or infinite."""
 
-    name = "mysql"
+    name, nan_test = "mysql", ""
     casts_any_text = True
     type_names: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(["TINYINT", "SMALLINT", "INTEGER", "BIGINT"], "SIGNED"),
@@ -56,12 +56,6 @@ class MariaDBDialect(QueryDialect):
             text = f"REPLACE({text}, '{letter}', '{letter.lower()}')"
         ends = self.text(rf"\A[{spaces}]+|[{spaces}]+\z")
         return f"REGEXP_REPLACE({text}, {ends}, {self.text('')})"
-
-    def nan_as_null(self, number: str) -> str:
-        return number
-
-    def is_nan_or_null(self, number: str) -> str:
-        return f"({number} IS NULL)"
 
     def differs(self, first: str, second: str) -> str:
         return f"NOT ({first} <=> {second})"

@@ -23,7 +23,6 @@ TYPES = {
 
 class SparkDialect(Dialect):
     name = "spark"
-    text_type = "STRING"
     type_names: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(["UBIGINT", "HUGEINT"], "DECIMAL(38,0)"),
         **dict.fromkeys(["VARCHAR", "ENUM", "UUID"], "STRING"),

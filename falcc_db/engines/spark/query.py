@@ -1,6 +1,5 @@
 """The plain query for Spark, from version 3.5 on."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from falcc_db.compiler.inputs import ROW
@@ -24,7 +23,7 @@ class SparkWriter(QueryWriter):
 
     def select(self, program: Program, model: Model, source: str) -> str:
         """Spark 3.5 has no `* EXCEPT`, so each step is a LATERAL subquery beside the source."""
-        terms = sum(_count_terms(value.sql) for value in program.values.values())
+        terms = sum(value.size.terms for value in program.values.values())
         self.require_at_most(terms, MOST_TERMS, "terms in one query")
         self.require_at_most(len(program.values), MOST_VALUES, "values in one query")
         steps = [[f"{self.accepted(program, model)} AS {ACCEPTED}"]]
@@ -48,11 +47,6 @@ class SparkWriter(QueryWriter):
         return f"(SELECT {cells} FROM (SELECT explode({parsed}) AS falcc__cells))"
 
 
-def _count_terms(sql: str) -> int:
-    """Count the words, numbers and texts that Spark must plan and compile."""
-    return len(re.findall(r"'[^']*'|[\w.]+(?:(?<=\de)[+-]\d+)?", sql))
-
-
 def _compilable(program: Program) -> Iterator[list[str]]:
     """Give the items of each step, written so that they run as compiled code.
 
@@ -64,7 +58,7 @@ def _compilable(program: Program) -> Iterator[list[str]]:
     for step in in_steps(program.needed):
         items = []
         for value in step:
-            sql, size = value.sql, _count_terms(value.sql)
+            sql, size = value.sql, value.size.terms
             # Spark copies a value that is read once into its reader, and in a branch it gets no
             # method. A reader that is there twice prevents the copy.
             is_called = size > FEW_TERMS or not costly.isdisjoint(value.reads)

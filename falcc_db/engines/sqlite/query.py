@@ -16,7 +16,7 @@ from falcc_db.model.model import Model
 class SQLiteDialect(QueryDialect):
     """A boolean is 0 or 1, a date is ISO text, and NaN is stored as NULL."""
 
-    name = "sqlite"
+    name, nan_test = "sqlite", ""
     casts_any_text = True
     least_name, greatest_name = "min", "max"
     type_names: ClassVar[Mapping[str, str]] = {"TIMESTAMP": "TEXT"}
@@ -49,12 +49,6 @@ class SQLiteDialect(QueryDialect):
 
     def fold(self, text: str, spaces: str) -> str:
         return f"trim(lower({text}), char({', '.join(str(ord(space)) for space in spaces)}))"
-
-    def nan_as_null(self, number: str) -> str:
-        return number
-
-    def is_nan_or_null(self, number: str) -> str:
-        return f"({number} IS NULL)"
 
     def differs(self, first: str, second: str) -> str:
         return f"{first} IS NOT {second}"

@@ -1,7 +1,6 @@
 """The plain query for Trino."""
 
 import math
-import re
 import string
 from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
@@ -19,7 +18,6 @@ LONGEST_ARRAY = 250
 """ARRAY[...] takes at most 254 elements."""
 MOST_PRODUCTS, MOST_OPERATIONS, MOST_COLUMNS = 500, 950, 240
 """Trino compiles an expression into one Java method, of at most 64 KB and 255 arguments."""
-_OPERATION = re.compile(r"falcc__|\w\(| OR ")
 _NUMBERS = "tinyint|smallint|integer|bigint|real|double|decimal|boolean"
 TYPES = {
     "number": _NUMBERS,
@@ -31,7 +29,7 @@ TYPES = {
 
 
 class TrinoDialect(QueryDialect):
-    name = "trino"
+    name, nan_test = "trino", "is_nan({})"
     type_names: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(["UBIGINT", "HUGEINT"], "DECIMAL(38,0)"),
         **{"UTINYINT": "SMALLINT", "USMALLINT": "INTEGER", "UINTEGER": "BIGINT"},
@@ -67,12 +65,6 @@ class TrinoDialect(QueryDialect):
         upper, lower = string.ascii_uppercase, string.ascii_lowercase
         codes = "".join(f"\\{ord(space):04x}" for space in spaces)
         return f"trim(translate({text}, '{upper}', '{lower}'), U&'{codes}')"
-
-    def nan_as_null(self, number: str) -> str:
-        return f"IF(is_nan({number}), NULL, {number})"
-
-    def is_nan_or_null(self, number: str) -> str:
-        return f"COALESCE(is_nan({number}), TRUE)"
 
     def among(self, value: str, values: Sequence[Constant]) -> str:
         """An IN takes several times the code, and far longer to plan."""
@@ -130,7 +122,7 @@ class TrinoWriter(QueryWriter):
 
     def select(self, program: Program, model: Model, source: str) -> str:
         """There is no `* EXCEPT`, so each step is a LATERAL subquery beside the source."""
-        largest = max(len(_OPERATION.findall(value.sql)) for value in program.values.values())
+        largest = max(value.size.operations for value in program.values.values())
         self.require_at_most(largest, MOST_OPERATIONS, "reads and calls in one expression")
         self.require_at_most(len(model.columns), MOST_COLUMNS, "columns in a model")
         steps = "".join(f"CROSS JOIN LATERAL (SELECT {listed(step)})\n" for step in program.steps)

@@ -42,8 +42,7 @@ falcc__distances AS (
         list_transform(falcc__centroids, lambda falcc__centroid, falcc__nth: list_append(
             list_transform(falcc__centroid, lambda falcc__step: -2 * falcc__step * $count),
             (list_dot_product(falcc__centroid, falcc__centroid) + 1099511627776) * $count + falcc__nth - 1
-        )) AS falcc__lines,
-        flatten(falcc__lines) AS falcc__factors
+        )) AS falcc__lines
     FROM falcc__regions
 ),
 
@@ -51,7 +50,9 @@ falcc__distances AS (
 falcc__read AS ($reading),
 
 falcc__placed AS (
-    SELECT falcc__read.*, TRY_CAST($least AS BIGINT) % $count AS falcc__region
+    SELECT falcc__read.*, TRY_CAST(least(
+        $distances
+    ) AS BIGINT) % $count AS falcc__region
     FROM falcc__read
     CROSS JOIN falcc__distances
 ),
