@@ -1,7 +1,8 @@
 """Scoring inside PostgreSQL and Spark, beside the usual ways to do it from Python.
 
-Every route starts from the same table and applies the same model, to count the approvals or to
-store each decision in a new table. The Python routes read only the columns that the model needs.
+Every route starts from the same table and applies the same model, to count the approvals, to
+sum up every status and probability too, or to store each decision in a new table. The Python routes
+read only the columns that the model needs.
 """
 
 from collections.abc import Callable

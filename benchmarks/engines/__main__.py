@@ -1,4 +1,4 @@
-"""python -m benchmarks.engines [postgres] [spark] [--data FOLDER]"""
+"""python -m benchmarks.engines [postgres] [spark] [--data FOLDER] [--job NAME]"""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -48,11 +48,14 @@ def report(title: str, rows: int, seconds: pd.Series) -> None:
 @click.argument("engines", nargs=-1, type=click.Choice(list(ENGINES)))
 @click.option("--rows", type=int, help="In place of each engine's default.")
 @click.option(
+    "--job", "only", type=click.Choice(["count", "status", "store"]), help="Time no other."
+)
+@click.option(
     "--data",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="The folder of public tables, to time three of them as well.",
 )
-def main(engines: tuple[str, ...], rows: int | None, data: Path | None) -> None:
+def main(engines: tuple[str, ...], rows: int | None, only: str | None, data: Path | None) -> None:
     """Time every route on generated loan applications."""
     for engine in engines or ENGINES:
         jobs_for, default_rows = ENGINES[engine]
@@ -60,6 +63,8 @@ def main(engines: tuple[str, ...], rows: int | None, data: Path | None) -> None:
             approved = int(classifier.predict(applicants).sum())
             with jobs_for(classifier, applicants) as jobs:
                 for job, routes in jobs.items():
+                    if only not in (None, job):
+                        continue
                     seconds = {
                         name: best_seconds(partial(checked, route, approved))
                         for name, route in routes.items()

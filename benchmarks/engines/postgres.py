@@ -21,6 +21,11 @@ from falcc_db.model.model import Model
 from tests.engines.servers import postgres_server
 
 TYPES = {"i": "bigint", "f": "float8", "O": "text"}
+SUMMARY = (
+    "SELECT count(*) FILTER (WHERE falcc_prediction), "
+    "count(*) FILTER (WHERE falcc_status = 'ok'), avg(falcc_probability)"
+)
+"""This needs every row's decision, status and probability. The baseline only decides."""
 
 
 def listed(names: list[str]) -> str:
@@ -89,6 +94,7 @@ def jobs(classifier: falcc_db.FalccClassifier, rows: pd.DataFrame) -> Iterator[J
             conn.execute("VACUUM ANALYZE applicants")
             conn.execute(f"SET max_parallel_workers_per_gather = {CORES - 1}")
             falcc_db.deploy(conn, classifier)
+            falcc_db.create_view(conn, "applicants", "scored")
             step = ask("SELECT relpages FROM pg_class WHERE relname = 'applicants'") // CORES + 1
             shares = [(n * step, (n + 1) * step) for n in range(CORES)]
             count = "SELECT count(*) FROM applicants a"
@@ -102,6 +108,12 @@ def jobs(classifier: falcc_db.FalccClassifier, rows: pd.DataFrame) -> Iterator[J
                 return ask("SELECT count(*) FROM decisions WHERE decision")
 
             decided = "SELECT id, falcc_predict(a) AS decision FROM applicants a"
+            plain = falcc_db.query(classifier, "applicants", dialect="postgres")
+            in_full = {
+                "create_view": "scored",
+                "the plain query": f"({plain}) AS scored",
+                "falcc_score": "applicants a, falcc_score(a)",
+            }
             yield {
                 "count": {
                     "COPY, Arrow and NumPy": partial(pulled, False),
@@ -110,7 +122,10 @@ def jobs(classifier: falcc_db.FalccClassifier, rows: pd.DataFrame) -> Iterator[J
                     "falcc_predict on a view": partial(
                         ask, "SELECT count(*) FROM viewed a WHERE falcc_predict(a)"
                     ),
-                    "falcc_score": partial(ask, f"{count} WHERE (falcc_score(a)).falcc_prediction"),
+                },
+                "status": {
+                    "COPY, Arrow and NumPy": partial(pulled, False),
+                    **{name: partial(ask, f"{SUMMARY} FROM {s}") for name, s in in_full.items()},
                 },
                 "store": {
                     "COPY, Arrow and NumPy": partial(

@@ -40,21 +40,20 @@ def create_view(
     reasons: bool = False,
     favorable: object = None,
     name: str = DEFAULT_NAME,
+    schema: str | None = None,
 ) -> None:
     """Make `view` show the table with the serving version's decisions, now and after any deploy.
 
-    It has the columns of `falcc_score`, or with `reasons` those of `falcc_explain`. Types that BI
-    drivers do not know, such as ENUM and STRUCT, become text.
+    It has the columns of `falcc_score`, or with `reasons` those of `falcc_explain`. In DuckDB,
+    types that BI drivers do not know, such as ENUM and STRUCT, become text. In PostgreSQL, `schema`
+    is where the model is and the view is made, if not in the current one.
     """
-    with registry_of(conn, "write", name, None) as registry:
-        named = _explained(registry.release().model, reasons, favorable)
-        engine, query = registry.engine, registry.deployer.view_query(table, named)
-        with registry.deployer.transaction():
-            if engine.columns_of(view) is not None:
-                raise DatabaseError(
-                    f"{view!r} exists, and was left alone. Drop it, or name another."
-                )
-            engine.execute(f"CREATE VIEW {engine.own(view)} AS {query}")
+    with registry_of(conn, "write", name, schema) as registry:
+        release = registry.release()
+        named = _explained(release.model, reasons, favorable)
+        if registry.engine.columns_of(view) is not None:
+            raise DatabaseError(f"{view!r} exists, and was left alone. Drop it, or name another.")
+        registry.deployer.create_view(release, table, view, named)
 
 
 def _explained(model: Model, reasons: bool, favorable: object) -> str | None:

@@ -103,8 +103,8 @@ class Deployer(ABC, Generic[Connection]):
         """Add the scores to one of the engine's data frames, or with `favorable` the reasons."""
         raise DatabaseError("This engine has no data frames. Score a table with SQL.")
 
-    def view_query(self, table: str, favorable: str | None) -> str:
-        """A query for a view of the table's scores, or with `favorable` of its reasons."""
+    def create_view(self, release: Release, table: str, view: str, favorable: str | None) -> None:
+        """Create a view of the table's scores, or with `favorable` of its reasons."""
         raise DatabaseError("In Spark, call falcc_db.score, or create the view with SQL.")
 
     @abstractmethod

@@ -53,9 +53,11 @@ class DuckDBDeployer(Deployer[DuckDBEngine]):
             rows = f"{self.own('explain')}('falcc__scores', favorable := {DIALECT.text(favorable)})"
         return f"WITH {steps} SELECT * EXCLUDE ({POSITION}) FROM {rows} ORDER BY {POSITION} ASC"
 
-    def view_query(self, table: str, favorable: str | None) -> str:
+    def create_view(self, release: Release, table: str, view: str, favorable: str | None) -> None:
         engine, found = self.engine, [in_full for _, in_full in self.engine.namesakes(table)]
-        return view_query(engine, self.names, lasting_name(engine, table, found), favorable)
+        query = view_query(engine, self.names, lasting_name(engine, table, found), favorable)
+        with self.transaction():
+            engine.execute(f"CREATE VIEW {engine.own(view)} AS {query}")
 
     def installed(self) -> list[Installed]:
         functions = list(map(self.names.of, self.public_functions))

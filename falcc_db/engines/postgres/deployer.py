@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from falcc_db.compiler.tables import COLUMNS
-from falcc_db.engines.deployer import Deployer, TableRows
+from falcc_db.engines.deployer import Deployer, Standing, TableRows
 from falcc_db.engines.layout import OF_RELEASE, Installed
 from falcc_db.engines.postgres import script as postgres_script
 from falcc_db.engines.postgres.dialect import DIALECT
@@ -13,9 +13,10 @@ from falcc_db.engines.postgres.engine import PostgresEngine
 from falcc_db.engines.postgres.logbook import PostgresLogbook
 from falcc_db.engines.postgres.objects import PUBLIC_FUNCTIONS, taking_turns
 from falcc_db.engines.postgres.probing import probing
+from falcc_db.engines.postgres.scoring import by_calls
+from falcc_db.engines.postgres.views import create_view, renew_views
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError
-from falcc_db.model.reasons import REASON_COLUMNS
 from falcc_sql import fill
 
 _SHARED = "|".join([*postgres_script.HELPERS, "catch_up", "serving", "now_if_serving"])
@@ -28,6 +29,8 @@ class PostgresDeployer(Deployer[PostgresEngine]):
     public_functions = PUBLIC_FUNCTIONS
     logbook = PostgresLogbook
     probing = probing
+    create_view = create_view
+    _activated: Release | None = None
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -39,8 +42,17 @@ class PostgresDeployer(Deployer[PostgresEngine]):
 
     @contextmanager
     def deploying(self) -> Iterator[None]:
+        self._activated = None
         with super().deploying(), self._as_owner():
             yield
+        if self._activated:
+            renew_views(self, self._activated)
+
+    def activate(
+        self, release: Release | None, standings: Sequence[Standing], rows: TableRows
+    ) -> None:
+        super().activate(release, standings, rows)
+        self._activated = release
 
     def statements(self, release: Release) -> list[str]:
         return postgres_script.statements(release)
@@ -52,18 +64,7 @@ class PostgresDeployer(Deployer[PostgresEngine]):
     def scoring(
         self, release: Release, source: str, columns: Sequence[str], favorable: str | None
     ) -> str:
-        readable = self.engine.readable(source)
-        # A role may be barred from some columns, such as sensitive ones, and so from whole rows.
-        if readable != self.engine.describe(source):
-            listed = ", ".join(DIALECT.identifier(column.name) for column in readable)
-            source = f"(SELECT {listed} FROM {source})"
-        selected = [*(DIALECT.field("falcc_row", name) for name in columns), "scored.*"]
-        rows = f"{source} AS falcc_row, {self.own('score')}(falcc_row) AS scored"
-        if favorable is not None:
-            selected += [f"why.{name}" for name in REASON_COLUMNS]
-            named = DIALECT.as_text(DIALECT.text(favorable))
-            rows += f", {self.own('explain')}(falcc_row, {named}) AS why"
-        return f"SELECT {', '.join(selected)} FROM {rows}"
+        return by_calls(self.engine, release, source, columns, favorable)
 
     def installed(self) -> list[Installed]:
         return list(self._owners())

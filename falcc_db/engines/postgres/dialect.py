@@ -11,11 +11,12 @@ from falcc_exporters.limits import last_passing
 SHORT_CASE = 16
 """Past this many keys, a search in a JSON object beats trying them in turn."""
 _NUMBER_TYPES = ("int2", "int4", "int8", "float4", "float8", "numeric")
+_NOT_BUILT_IN = ("citext", "anyenum")
 TYPES = {
     "number": _NUMBER_TYPES,
     "boolean": ("bool", *_NUMBER_TYPES),
     "date": ("date", "timestamp", "timestamptz"),
-    "text": ("text", "varchar", "bpchar", "name", "citext", "uuid", "anyenum"),
+    "text": ("text", "varchar", "bpchar", "name", "uuid", *_NOT_BUILT_IN),
 }
 """The types that each kind of column accepts, itself or under a domain."""
 
@@ -119,9 +120,13 @@ class PostgresDialect(Dialect):
         return f"(SELECT bit_or({body('falcc__each')}) FROM {numbers})"
 
     def has_kind(self, value: str, kind: str) -> str:
+        """Only an enum or an extension's type costs a look into the catalog."""
+        given = self.type_name(null_like(value))
+        usual = ",".join(f"pg_catalog.{name}" for name in TYPES[kind] if name not in _NOT_BUILT_IN)
         names = "CASE typtype WHEN 'e' THEN 'anyenum' ELSE typname END"
-        suitable = f"SELECT oid FROM pg_catalog.pg_type WHERE {self.among(names, TYPES[kind])}"
-        return f"{self.type_name(null_like(value))} IN ({suitable})"
+        others = f"SELECT oid FROM pg_catalog.pg_type WHERE {self.among(names, _NOT_BUILT_IN)}"
+        is_usual = f"{given} = ANY ('{{{usual}}}'::pg_catalog.regtype[])"
+        return f"({is_usual} OR {given} IN ({others}))" if kind == "text" else f"({is_usual})"
 
     def type_name(self, value: str) -> str:
         return f"pg_typeof({value})"

@@ -2,12 +2,19 @@
 
 from dataclasses import dataclass
 
-from falcc_db.compiler.forms import compile_form
+from falcc_db.compiler.forms import compile_form, outputs
 from falcc_db.compiler.inputs import source_inputs
 from falcc_db.compiler.outputs import FORMS, PREDICTION, Form
+from falcc_db.compiler.passes import (
+    DECISION_PASSES,
+    SCORE_PASSES,
+    run_passes,
+)
 from falcc_db.compiler.program import Exit, Program
+from falcc_db.compiler.reading import Reading
 from falcc_db.compiler.values import Value
 from falcc_db.engines.postgres.dialect import DIALECT, TYPES, PostgresDialect, null_like
+from falcc_db.engines.postgres.grids import by_grids
 from falcc_db.engines.postgres.objects import (
     IN_PLANNING,
     INLINED,
@@ -18,13 +25,14 @@ from falcc_db.engines.postgres.objects import (
 )
 from falcc_db.engines.postgres.plpgsql import function_body
 from falcc_db.engines.postgres.shortcut import shortcut_sql
+from falcc_db.engines.release import Release
 from falcc_db.model.model import Model
 from falcc_sql import fill
 
 WITH_FAVORABLE = f"{ROW}, falcc_favorable {DIALECT.text_type}"
 ROUTE = "route"
 """If a release has this function, it gives the answers of `predict` faster."""
-INPUT = "input"
+CAREFUL, INPUT = "careful", "input"
 _INPUT_TYPES = {"number": "DOUBLE", "boolean": "BOOLEAN", "date": "DATE", "text": "VARCHAR"}
 
 
@@ -41,14 +49,21 @@ class _Deployed(PostgresDialect):
 
 def functions(objects: Objects) -> dict[str, Function]:
     """The release's functions, by the part of the name before its tag. Each form has one."""
-    release, favorable = objects.release, DIALECT.as_text("falcc_favorable")
-    made = {}
+    model, version = objects.release.model, objects.release.version
+    favorable = DIALECT.as_text("falcc_favorable")
+
+    def careful(form: Form) -> Function:
+        program = compile_form(form, model, DIALECT, version=version, favorable=favorable)
+        return _careful(objects, form, program)
+
+    made = {CAREFUL: careful(FORMS["score"])}
     for form in FORMS.values():
-        program = compile_form(
-            form, release.model, DIALECT, version=release.version, favorable=favorable
+        made[form.name] = (
+            careful(form)
+            if form.takes_favorable
+            else _quick(objects, form, _by_grids(form, objects.release))
         )
-        made[form.name] = (_scalar if form.is_scalar else _of_rows)(objects, form, program)
-    shortcut = shortcut_sql(release.model)
+    shortcut = shortcut_sql(model)
     return made if shortcut is None else made | _with_shortcut(objects, shortcut, made["predict"])
 
 
@@ -57,27 +72,46 @@ def input_fields(model: Model) -> dict[str, str]:
     return {column.name: _INPUT_TYPES[column.kind] for column in model.columns}
 
 
-def _of_rows(objects: Objects, form: Form, program: Program) -> Function:
+def _careful(objects: Objects, form: Form, program: Program) -> Function:
+    """This answers for any row and under any search_path, and refuses a column of a wrong type."""
     program.refusals |= _mistyped(objects)
     returned, cost = objects.returned(form.name), 2000 if form.takes_favorable else 500
     return Function(
         f"This gives {', '.join(form.outputs)}.",
         returned,
         f"{PROCEDURAL} COST {cost} SET search_path = pg_catalog, pg_temp",
-        function_body(program, _on_nulls(objects, form), returned),
+        function_body(program, [_on_nulls(objects, form)], returned),
         WITH_FAVORABLE if form.takes_favorable else ROW,
     )
 
 
-def _scalar(objects: Objects, form: Form, program: Program) -> Function:
+def _quick(objects: Objects, form: Form, program: Program) -> Function:
     """Setting search_path for each row would cost as much as the rest of the decision. So this
-    only checks it, and leaves an unusual path or a wrong type to the function `score`."""
+    only checks it, and leaves an unusual path, a wrong type and why it abstains to CAREFUL."""
     unusual = "\n        OR ".join([f"NOT {objects.inner('is_plain_path')}()", *_mistyped(objects)])
-    (output,) = form.outputs
-    by_score = Exit(unusual, f"({objects.versioned('score')}(falcc_row)).{output}")
-    body = function_body(program, _on_nulls(objects, form), first=[by_score])
-    purpose = f"This gives {output}."
-    return Function(purpose, objects.returned(form.name), f"{PROCEDURAL} COST 100", body)
+    careful, returned = f"{objects.versioned(CAREFUL)}(falcc_row)", objects.returned(form.name)
+    answer = f"({careful}).{form.outputs[0]}" if form.is_scalar else careful
+    body = function_body(
+        program,
+        [_on_nulls(objects, form), Exit(unusual, answer)],
+        returned,
+        abstention="NULL" if form.is_scalar else careful,
+    )
+    traits = f"{PROCEDURAL} COST {100 if form.is_scalar else 500}"
+    return Function(f"This gives {', '.join(form.outputs)}.", returned, traits, body)
+
+
+def _by_grids(form: Form, release: Release) -> Program:
+    """The form's program for a row that has a basis."""
+    only_decides = form.outputs == (PREDICTION,)
+    model = run_passes(release.model, DECISION_PASSES if only_decides else SCORE_PASSES)
+    decision = by_grids(Reading(model, DIALECT, guarded=model.on_unknown == "abstain"))
+    return Program(
+        DIALECT,
+        outputs(form, decision, release.version),
+        guard=decision.reading.decides if decision.reading.guarded else None,
+        shortcut=decision.shortcut if only_decides else None,
+    )
 
 
 def _with_shortcut(objects: Objects, shortcut: str, whole: Function) -> dict[str, Function]:
@@ -88,6 +122,7 @@ def _with_shortcut(objects: Objects, shortcut: str, whole: Function) -> dict[str
         return f"{objects.versioned(part)}({row})"
 
     decision = f"COALESCE({shortcut},\n{call('whole')})"
+    program = Program(dialect, [Value(PREDICTION, whole.returned, lambda _: decision)])
     values = [source_inputs(dialect).reference(column.name) for column in columns]
     checks = [dialect.has_kind(v, column.kind) for v, column in zip(values, columns, strict=True)]
     fits = fill(
@@ -102,9 +137,7 @@ def _with_shortcut(objects: Objects, shortcut: str, whole: Function) -> dict[str
     )
     return {
         "whole": whole,
-        "predict": _scalar(
-            objects, FORMS["predict"], Program(dialect, [Value(PREDICTION, "", lambda _: decision)])
-        ),
+        "predict": _quick(objects, FORMS["predict"], program),
         "inline": Function(
             "The planner puts this decision into the query, which saves a call for each row.",
             whole.returned,
@@ -121,11 +154,11 @@ def _with_shortcut(objects: Objects, shortcut: str, whole: Function) -> dict[str
     }
 
 
-def _on_nulls(objects: Objects, form: Form) -> str:
+def _on_nulls(objects: Objects, form: Form) -> Exit:
     """An outer join's missing row from a subquery has no fields at all, unlike one from a table."""
     nulls = ", ".join("NULL" for _ in objects.release.model.columns)
-    favorable = ", falcc_favorable" if form.takes_favorable else ""
-    return f"{objects.versioned(form.name)}(ROW({nulls})::{objects.versioned(INPUT)}{favorable})"
+    row = f"ROW({nulls})::{objects.versioned(INPUT)}" + ", falcc_favorable" * form.takes_favorable
+    return Exit("falcc_row IS NOT DISTINCT FROM NULL", f"{objects.versioned(form.name)}({row})")
 
 
 def _mistyped(objects: Objects) -> dict[str, str]:

@@ -8,13 +8,20 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
+from falcc_db.compiler.decision import Decision
+from falcc_db.compiler.inputs import Inputs
+from falcc_db.compiler.passes import SMALL_SCORER, count_splits
+from falcc_db.compiler.reading import Reading
+from falcc_db.compiler.values import Read
+from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.schema.columns import Column, Value
-from falcc_exporters.arrays import Floats
+from falcc_exporters.dialect import add_up
+from falcc_exporters.expression import ScorerWriter
 from falcc_exporters.scorer import AtMost, Condition, Scorer, Tree, depth, splits
 
 MOST_CELLS = 4096
@@ -26,7 +33,7 @@ COMPARISONS_PER_SIDE = 2
 
 @dataclass(frozen=True)
 class Side:
-    """One dimension of a grid. If the column may be missing, the last position stands for that."""
+    """One dimension of a grid: the codes of a text, or a number's ranges and then its absence."""
 
     column: Column
     limits: tuple[float, ...]
@@ -35,8 +42,17 @@ class Side:
     @property
     def examples(self) -> list[Value]:
         """A value for each position."""
-        given = self.column.categories if self.column.kind == "text" else (*self.limits, np.inf)
-        return [*given, *[None] * self.column.has_missing]
+        column = self.column
+        if column.kind == "text":
+            return [*column.categories, column.other, None if column.has_missing else column.other]
+        return [*self.limits, np.inf, *[None] * column.has_missing]
+
+    def position(self, inputs: Inputs) -> str:
+        value = inputs.trusted(self.column).sql
+        if self.column.kind == "text":
+            return value
+        found = f"width_bucket({value}, {lower_bounds(self.limits)})"
+        return f"COALESCE({found}, {len(self.limits) + 1})" if self.column.has_missing else found
 
 
 @dataclass(frozen=True)
@@ -78,12 +94,13 @@ class Grid:
             return True
         return sum(map(depth, self.trees)) > COMPARISONS_PER_SIDE * len(self.sides)
 
-    @property
-    def cells(self) -> Floats:
-        """The sums of the trees, with the last side changing fastest."""
+    def cell(self, inputs: Inputs, writer: ScorerWriter) -> str:
+        """SQL for the sum of the trees."""
         rows = itertools.product(*(side.examples for side in self.sides))
         examples = pd.DataFrame(rows, columns=[side.column.name for side in self.sides])
-        return Scorer(self.trees).score(examples)
+        sums = [writer.leaf(cell) for cell in Scorer(self.trees).score(examples)]
+        cells = DIALECT.array(sums, first=0, shape=self.shape)
+        return f"({cells})" + "".join(f"[{side.position(inputs)}]" for side in self.sides)
 
 
 def tabulate(trees: Sequence[Tree], columns: Sequence[Column]) -> tuple[list[Grid], list[Tree]]:
@@ -105,3 +122,31 @@ def tabulate(trees: Sequence[Tree], columns: Sequence[Column]) -> tuple[list[Gri
             others += alone.trees
     others += [tree for grid in grids if not grid.pays for tree in grid.trees]
     return [grid for grid in grids if grid.pays], others
+
+
+def by_grids(reading: Reading) -> Decision:
+    """The decision, with the trees of a small model summed through grids."""
+    model = reading.model
+
+    def score(scorer: Scorer, read: Read) -> str:
+        return score_by_grids(scorer, model.columns, reading.inputs(read))
+
+    small = model.scorers if count_splits(model) <= SMALL_SCORER else ()
+    return Decision(reading, [partial(score, scorer) for scorer in small])
+
+
+def score_by_grids(scorer: Scorer, columns: Sequence[Column], inputs: Inputs) -> str:
+    """The score of a row whose texts `inputs` gives as codes."""
+    (grids, trees), writer = tabulate(scorer.trees, columns), ScorerWriter(scorer, DIALECT)
+    read = Scorer(tuple(trees), scorer.terms).columns
+    operands = {column.name: inputs.trusted(column) for column in columns if column.name in read}
+    addends = [grid.cell(inputs, writer) for grid in grids]
+    addends += [writer.trees(trees, operands)] if trees else []
+    parts = [add_up(addends)] if addends else []
+    parts += [writer.terms(scorer.terms, operands)] if scorer.terms else []
+    return add_up(parts or ["0"])
+
+
+def lower_bounds(limits: Sequence[float]) -> str:
+    """Our ranges include their upper ends, and those of width_bucket their lower ones."""
+    return DIALECT.array([math.nextafter(limit, math.inf) for limit in limits])

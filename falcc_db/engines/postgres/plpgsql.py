@@ -3,38 +3,35 @@
 import itertools
 from collections.abc import Mapping, Sequence
 
-from falcc_db.compiler.inputs import ROW
 from falcc_db.compiler.program import Exit, Program
 
 
 def function_body(
-    program: Program, for_no_row: str, row_type: str | None = None, first: Sequence[Exit] = ()
+    program: Program, first: Sequence[Exit], row_type: str, abstention: str = "NULL"
 ) -> str:
-    """`for_no_row` answers a NULL in place of the row, and several results form one `row_type`.
-
-    The exits in `first` are tried before the program starts.
-    """
+    """The exits in `first` are tried before the program starts, and several results form one
+    `row_type`. `abstention` is the answer for a row that fails the program's guard."""
     results = ",\n        ".join(program.results.values())
-    lines = [f"    RETURN {f'ROW({results})::{row_type}' if row_type else results};"]
+    lines = [f"    RETURN {f'ROW({results})::{row_type}' if program.outputs[1:] else results};"]
     declared: list[str] = []
+    values = program.values
 
     def as_block() -> list[str]:
         return ["DECLARE", *declared, "BEGIN", *lines, "END;"] if declared else lines
 
+    def leaving(way: Exit) -> str:
+        result = abstention if way.result == "NULL" else way.result
+        return f"    IF ({way.condition}) THEN RETURN {result}; END IF;"
+
     # Each exit is followed by a block, so that a row which leaves sets up no later variable.
-    for step in reversed([*first, *program.procedure()]):
+    for step in reversed(program.procedure()):
         if isinstance(step, Exit):
-            lines = [
-                f"    IF ({step.condition}) THEN RETURN {step.result}; END IF;",
-                *as_block(),
-            ]
-            declared = []
+            lines, declared = [leaving(step), *as_block()], []
         else:
             lines[:0] = (f"    {name} := {sql};" for name, sql in step.items())
-            types = {name: program.dialect.type(program.values[name].type) for name in step}
-            declared[:0] = (f"    {name} {sql_type};" for name, sql_type in types.items())
-    no_row = f"    IF {ROW} IS NOT DISTINCT FROM NULL THEN RETURN {for_no_row}; END IF;"
-    return "\n".join(["BEGIN", no_row, *_raising(program.refusals), *as_block(), "END"])
+            declared[:0] = (f"    {n} {program.dialect.type(values[n].type)};" for n in step)
+    opening = ["BEGIN", *map(leaving, first), *_raising(program.refusals)]
+    return "\n".join([*opening, *as_block(), "END"])
 
 
 def _raising(refusals: Mapping[str, str]) -> list[str]:

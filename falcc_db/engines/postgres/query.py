@@ -1,17 +1,22 @@
 """The plain query for PostgreSQL."""
 
-from falcc_db.compiler.program import Program, listed, nest
+from collections.abc import Sequence
+
+from falcc_db.compiler.inputs import ROW
+from falcc_db.compiler.program import Program, Step, listed, nest
 from falcc_db.engines.postgres.dialect import PostgresDialect, null_like
 from falcc_db.engines.postgres.script import require_readable
 from falcc_db.engines.query import QueryWriter, unscored
 from falcc_db.model.model import Model
-from falcc_sql import fill
 
+SOURCE = "falcc__source"
 MOST_COLUMNS = 1_600
 """PostgreSQL allows no wider subquery."""
 
 
 class _OverAnyType(PostgresDialect):
+    fence = ""
+
     def as_days(self, value: str) -> str:
         """EXTRACT takes no text, so without a cast the query would fail before it checks types.
         Each time keeps its own kind, or the session's time zone would come in."""
@@ -30,13 +35,25 @@ class PostgresWriter(QueryWriter):
         require_readable(model)
         steps = program.steps
         self.require_at_most(sum(map(len, steps)), MOST_COLUMNS, "values in one query")
-        accepted = self.accepted(program, model)
-        return fill(
-            "postgres/query.sql",
-            source=unscored(source),
-            outputs=listed(program.results),
-            steps=nest(steps, None, self.dialect, where=accepted),
+        rows = layered(steps, unscored(source), where=self.accepted(program, model))
+        return (
+            f"SELECT ({SOURCE}).*,\n    {listed(program.results)}\nFROM ({rows}) AS falcc__scored"
         )
+
+
+def layered(
+    steps: Sequence[Step], source: str, kept: Sequence[str] = (), where: str = "TRUE"
+) -> str:
+    """A query for the source's whole row as SOURCE, its `kept` columns and the steps' values.
+
+    The planner merges no subquery that seems to have a volatile column, and pushes no filter on
+    such a column into it. A filter on the source's columns does pass, which OFFSET 0 would stop,
+    and the plan can be parallel, which LATERAL would prevent.
+    """
+    apart = "CASE WHEN FALSE AND clock_timestamp() IS NULL THEN NULL ELSE {} END".format
+    marked = [{name: apart(sql) for name, sql in step.items()} for step in steps]
+    own = ", ".join([f"{ROW} AS {SOURCE}", *kept])
+    return nest(marked, source, PostgresWriter.dialect, kept=own, where=where)
 
 
 WRITER = PostgresWriter()

@@ -8,20 +8,18 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from falcc_db.compiler.inputs import all_of, source_inputs
+from falcc_db.compiler.inputs import CodedInputs, all_of, source_inputs
 from falcc_db.compiler.passes import DECISION_PASSES, SMALL_SCORER, count_splits, run_passes
-from falcc_db.engines.postgres.dialect import DIALECT
-from falcc_db.engines.postgres.grids import Grid, Side, tabulate
+from falcc_db.engines.postgres.dialect import DIALECT, SHORT_CASE
+from falcc_db.engines.postgres.grids import Grid, lower_bounds, score_by_grids, tabulate
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column, Value
-from falcc_exporters.dialect import add_up
-from falcc_exporters.expression import ScorerWriter
 from falcc_exporters.scorer import Scorer
 
 MOST_BRANCHES = 200
 """The JIT compiles the expression for each long query, in a time that grows with its branches."""
-MOST_BYTES = 64_000
-"""The planner reads the expression for each query, however few its rows."""
+MOST_CONSTANTS = 10_000
+"""The planner reads the expression's cells and categories for each query, however few its rows."""
 
 _ROW = source_inputs(DIALECT)
 
@@ -31,29 +29,38 @@ def shortcut_sql(model: Model) -> str | None:
     model = run_passes(model, DECISION_PASSES)
     if len(model.scorers) > 1 or count_splits(model) > SMALL_SCORER:
         return None
-    sql = _outside(model)
-    branches = sum(sql.count(word) for word in (" WHEN ", " AND "))
-    return sql if branches <= MOST_BRANCHES and len(sql) <= MOST_BYTES else None
-
-
-def _outside(model: Model) -> str:
     (scorer,), groups, label = model.scorers, model.scoring_groups, model.label
-    (grids, trees), writer = tabulate(scorer.trees, model.columns), ScorerWriter(scorer, DIALECT)
-    operands = {column.name: _ROW.as_it_is(column) for column in model.columns}
-    addends = [_cell(grid, writer) for grid in grids]
-    addends += [writer.trees(trees, operands)] if trees else []
-    parts = [add_up(addends)] if addends else []
-    parts += [writer.terms(scorer.terms, operands)] if scorer.terms else []
+    grids, trees = tabulate(scorer.trees, model.columns)
+    if not _is_small(model, grids):
+        return None
+    columns = {column.name: column for column in model.columns}
+    exact = CodedInputs(DIALECT, lambda name: _exact_code(columns[name]))
+    score = DIALECT.as_double(f"({score_by_grids(scorer, model.columns, exact)})")
     ends = zip(model.cutoffs.min(axis=0).tolist(), model.cutoffs.max(axis=0).tolist(), strict=True)
     keys = groups.keys if groups.columns else [()]
-    band = _by_key(groups.columns, dict(zip(keys, map(_lower_bounds, ends), strict=False)))
-    score = add_up(parts or ["0"])
-    side = f"width_bucket({DIALECT.as_double(f'({score})')}, {band})"
+    band = _by_key(groups.columns, dict(zip(keys, map(lower_bounds, ends), strict=False)))
     below, above = (DIALECT.typed(value, label.type, label.levels) for value in label.values)
-    answer = f"CASE {side} WHEN 0 THEN {below} WHEN 2 THEN {above} END"
+    answer = f"CASE width_bucket({score}, {band}) WHEN 0 THEN {below} WHEN 2 THEN {above} END"
     tested = Scorer(tuple(trees)).columns
     checks = [_ROW.is_plain(c) for c in model.columns if c.kind == "text" and c.name in tested]
     return f"CASE WHEN {all_of([_is_ordinary(model, grids), *checks])}\nTHEN {answer} END"
+
+
+def _is_small(model: Model, grids: Sequence[Grid]) -> bool:
+    """A number has two bounds to check, and a text is tried against each of a few categories."""
+    counts = [len(column.categories) for column in model.columns]
+    branches = sum(n if 0 < n <= SHORT_CASE else 2 for n in counts) + len(model.scoring_groups.keys)
+    constants = sum(counts) + sum(math.prod(grid.shape) for grid in grids)
+    return branches <= MOST_BRANCHES and constants <= MOST_CONSTANTS
+
+
+def _exact_code(column: Column) -> str:
+    """The value as `CodedInputs` has it, but NULL for a text that is spelled in another way."""
+    value, known = _ROW.raw(column), len(column.categories)
+    if column.kind != "text":
+        return value
+    found = DIALECT.match(value, column.categories, range(known))
+    return _unless_missing(column, found, str(known + 1))
 
 
 def _is_ordinary(model: Model, grids: Sequence[Grid]) -> str:
@@ -68,20 +75,6 @@ def _is_ordinary(model: Model, grids: Sequence[Grid]) -> str:
         elif not (column.has_missing or column.sensitive or column.name in sides):
             checks.append(_ROW.is_plain(column) if column.marks else _ROW.is_given(column))
     return all_of(checks)
-
-
-def _cell(grid: Grid, writer: ScorerWriter) -> str:
-    cells = DIALECT.array([writer.leaf(cell) for cell in grid.cells], first=0, shape=grid.shape)
-    return f"({cells})" + "".join(f"[{_position(side)}]" for side in grid.sides)
-
-
-def _position(side: Side) -> str:
-    column, value = side.column, _ROW.raw(side.column)
-    if column.kind == "text":
-        found = DIALECT.match(value, column.categories, range(len(column.categories)))
-    else:
-        found = f"width_bucket({value}, {_lower_bounds(side.limits)})"
-    return _unless_missing(column, found, str(len(side.examples) - 1))
 
 
 def _by_key(columns: Sequence[Column], results: Mapping[tuple[Value, ...], str]) -> str:
@@ -107,8 +100,3 @@ def _unless_missing(column: Column, found: str, for_missing: str) -> str:
     if not column.has_missing:
         return found
     return f"CASE WHEN {_ROW.is_given(column)} THEN {found} ELSE {for_missing} END"
-
-
-def _lower_bounds(limits: Sequence[float]) -> str:
-    """Our ranges include their upper ends, and those of width_bucket their lower ones."""
-    return DIALECT.array([math.nextafter(limit, math.inf) for limit in limits])

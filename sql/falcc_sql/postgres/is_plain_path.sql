@@ -4,13 +4,13 @@ CREATE OR REPLACE FUNCTION $name() RETURNS BOOLEAN LANGUAGE sql IMMUTABLE PARALL
 RETURN NOT EXISTS (
     SELECT FROM pg_operator
     WHERE oid >= 16384  -- Those below are built in.
-        AND oprname IN ('+', '-', '*', '/', '%', '=', '<>', '<', '<=', '>', '>=', '->>')
+        AND oprname IN ('+', '-', '*', '/', '%', '=', '<>', '<', '<=', '>', '>=', '->>', '||')
         AND oprleft < 16384 AND oprright < 16384
         AND NOT (oprname = '%' AND oprleft = 'text'::regtype)  -- That of pg_trgm is harmless.
         AND pg_operator_is_visible(oid)
 ) AND NOT EXISTS (
     SELECT FROM pg_proc
     WHERE oid >= 16384
-        AND proname IN ('abs', 'btrim', 'floor', 'lower', 'width_bucket')
+        AND proname IN ('abs', 'btrim', 'floor', 'lower', 'substr', 'width_bucket')
         AND pg_function_is_visible(oid)
 );

@@ -74,7 +74,7 @@ def test_values_on_the_splits_of_a_grid_and_gaps(postgres):
         Column("z", "text", has_missing=True, categories=("a", "b")),
     )
     (grid,), others = tabulate(trees, model.model_.columns)
-    assert (grid.shape, others) == ([6, 5, 3], [])
+    assert (grid.shape, others) == ([6, 5, 4], [])
     rows = probe_rows(model.model_).astype(object)
     rows = rows.where(rows.notna(), None)
     frame = postgres.load(
