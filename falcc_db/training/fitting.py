@@ -87,7 +87,7 @@ def fit(table: Table, options: Options) -> Record:
 
     (measured, summary), (found, refitted) = _side_by_side(sample, summarise, learn_from_all)
     model, decisions = _complete(refitted or measured[0], sample, options, factors)
-    _, chances = validation.answers(measured)
+    unseen, chances = validation.answers(measured)
     model = with_risks(model, sample, validation.holdout.sample, chances, refitted is not None)
     remark_on_extrapolation(model, decisions, sample, validation.learners[0], remarks)
     warnings = [
@@ -102,7 +102,6 @@ def fit(table: Table, options: Options) -> Record:
     notes += cautions.about_distilling(summary, is_fitted=bool(own.fitted))
     if own.fitted:
         notes += cautions.about_fitted_models(summary)
-    unseen = validation.decisions(each.model for each in settled.fits)
     summary = replace(
         summary,
         rows=len(sample),

@@ -61,7 +61,9 @@ def image(width: float, height: float, draw: Callable[[Axes, bool], None]) -> st
     with style.context(STYLE, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = Figure(figsize=(width, height), layout="constrained")
-        draw(figure.subplots(), width == NARROW_WIDTH)
+        axes, is_narrow = figure.subplots(), width == NARROW_WIDTH
+        axes.locator_params(axis="x", nbins=4 if is_narrow else 8)
+        draw(axes, is_narrow)
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
@@ -101,7 +103,6 @@ def rates_chart(groups: pd.DataFrame, threshold: float) -> Chart:
         axes.set_yticks(rows, [label(name, is_narrow) for name in names])
         axes.set(xlim=(0, rate_limit(groups.rate_high.max())), ylim=(rows[-1] + 0.7, -0.7))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.locator_params(axis="x", nbins=4 if is_narrow else 8)
         axes.grid(axis="x")
 
     return chart(0.6 + 0.23 * len(groups), draw)
@@ -131,7 +132,6 @@ def gap_chart(row: Any, drivers: pd.DataFrame) -> Chart:
         sizes.spines[:].set_visible(False)
         axes.use_sticky_edges = False
         axes.set(xlabel="points of the favourable rate", ylim=(rows[-1] + 0.6, -0.6))
-        axes.locator_params(axis="x", nbins=4 if is_narrow else 8)
         axes.spines["left"].set_visible(False)
         axes.grid(axis="x")
 
@@ -201,7 +201,6 @@ def tradeoff_chart(summary: Summary) -> Chart:
         axes.set(xlabel="local bias (less is fairer)", ylabel="accuracy")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.locator_params(axis="x", nbins=4 if is_narrow else 8)
         axes.margins(0.1)
         axes.grid()
 
@@ -222,7 +221,6 @@ def calibration_chart(bands: pd.DataFrame) -> Chart:
         axes.set(xlabel="predicted", ylabel="actual", xlim=(0, end), ylim=(0, end))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.locator_params(axis="x", nbins=4 if is_narrow else 8)
         axes.grid()
 
     return chart(3.0, draw)

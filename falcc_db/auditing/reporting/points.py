@@ -153,7 +153,6 @@ def _chart(column: Column, curves: Curves, span: float) -> str:
             axes.set(xlim=limits, ylim=(len(values) - 0.4, -0.6), xlabel="points")
         else:
             axes.set(ylim=limits, ylabel="points")
-            axes.locator_params(axis="x", nbins=4)
             axes.xaxis.set_major_formatter(
                 lambda x, _: column.written(round(x)) if column.kind == "date" else number(x)
             )
