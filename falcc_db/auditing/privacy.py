@@ -17,8 +17,7 @@ WITHHELD = "withheld"
 _ALWAYS = [
     *GROUP,
     *("region", "description", "segment", "people", "no_decision", "with_outcome", "verdict"),
-    *("rate_of", "favorable_value", "version", "predicted_outcome", "treatment"),
-    *("note", "error_rates_note"),
+    *("rate_of", "favorable_value", "version", "predicted_outcome", "treatment", "note"),
 ]
 """Any other column is shown only as `_only` is told, or else with the group and its reference."""
 
@@ -105,7 +104,7 @@ def _rates(rates: pd.DataFrame, counts: pd.DataFrame, rule: Disclosure, good: in
             "ratio_low ratio_high": has_ratio & of_all(has_rate),
             "true_positive_rate false_negative_rate": has_good,
             "false_positive_rate": has_bad,
-            "accuracy with_good_outcome": has_good & has_bad,
+            "accuracy error_rates_note with_good_outcome": has_good & has_bad,
             "demographic_parity consistency": of_all(has_rate, averaged),
             "equal_opportunity": of_all(has_good, averaged),
             "equalized_odds treatment_equality": of_all(has_good & has_bad, averaged),

@@ -193,3 +193,25 @@ def test_an_earlier_format_says_what_it_cannot_judge(tmp_path, number):
     assert pd.notna(whole.auc) == (number == 2)
     assert "(PERFORMANCE: TOO LITTLE DATA)" in str(found).splitlines()[0]
     assert "train again" in str(found)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("bad", "verdict"), [(None, "too little data"), (0, "holds"), (1, "degraded")]
+)
+def test_outcomes_that_are_all_absent_or_all_alike(conn, bad, verdict):
+    store(conn, model())
+    rows = applications(months=1)
+    found = audit(conn, rows.assign(bad=rows.bad * 0 + (np.nan if bad is None else bad)))
+    assert set(found.performance.verdict[:2]) == {verdict}
+    assert found.performance.auc.isna().all()
+    assert f"Performance: {verdict}" in str(found)
+
+
+def test_weights_undo_a_sample_that_kept_every_bad_loan(conn):
+    store(conn, model())
+    rows = applications(months=2).reset_index(drop=True)
+    rows = rows[(rows.bad == 1) | (rows.index % 3 == 0)]
+    rows = rows.assign(times=np.where(rows.bad == 1, 1, 3))
+    assert audit(conn, rows).is_degraded
+    assert set(audit(conn, rows, weight="times").performance.verdict[:3]) == {"holds"}
