@@ -44,7 +44,7 @@ def wording_sql(factors: Sequence[Factor], number: str, direction: str, dialect:
         for position, factor in enumerate(factors)
         if factor.sentences
     )
-    wording = dialect.pick(number, [factor.wording for factor in factors])
-    ending = first_known([dialect.concat([dialect.text(": "), direction]), dialect.text("")])
-    plain = dialect.concat([wording, ending])
-    return first_known([f"CASE {number} {sentences} END", plain]) if sentences else plain
+    # Joined to a NULL direction, the opening is NULL too.
+    opening, alone = (dialect.pick(number, [f.wording + end for f in factors]) for end in (": ", ""))
+    own = [f"CASE {number} {sentences} END"] if sentences else []
+    return first_known([*own, dialect.concat([opening, direction]), alone])

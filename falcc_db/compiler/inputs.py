@@ -11,7 +11,7 @@ from falcc_exporters.scorer import pairwise
 
 ROW = "falcc_row"
 """The name by which a program reads its row."""
-SHORT_LIST, LONG_LIST = 3, 32
+SHORT_LIST, LONG_LIST = 6, 32
 """So few categories are fastest tried in turn, and so many in a look-up."""
 
 

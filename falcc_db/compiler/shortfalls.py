@@ -11,9 +11,10 @@ from functools import partial
 from falcc_db.compiler.reading import Reading
 from falcc_db.compiler.values import Read
 from falcc_db.model.shortfalls import MOST_POINTS, Shortfalls, number_leaves
+from falcc_db.schema.columns import Column
 from falcc_exporters import simplify
 from falcc_exporters.dialect import add_up
-from falcc_exporters.scorer import Scorer, Tree, map_leaves
+from falcc_exporters.scorer import Scorer, Term, Tree, map_leaves
 
 LEAVES_PER_BRANCH = 12
 """A branch of a CASE is about as long as this many entries of a list."""
@@ -45,6 +46,7 @@ class ScorerParts:
     def points(self, shortfalls: Shortfalls) -> Callable[[str, Read], str]:
         """How to write the points that a column costs, as a BIGINT."""
         dialect, terms = self._reading.dialect, shortfalls.terms()
+        columns = {column.name: column for column in self._reading.model.columns}
         by_tree: dict[str, dict[int, list[int]]] = defaultdict(dict)
         for position in range(len(self._numbered)):
             for column, points in shortfalls.by_leaf(position).items():
@@ -56,9 +58,10 @@ class ScorerParts:
             if simple := [self._with_leaves(n, pts) for n, pts in trees if n not in self._leaves]:
                 addends.append(dialect.cast(self._merged(simple, read), "BIGINT"))
             if column in terms:
-                unbounded = self._reading.score(Scorer((), terms[column]), read)
-                bounded = dialect.clip(unbounded, -MOST_POINTS, MOST_POINTS)
-                addends.append(dialect.cast(f"FLOOR({bounded})", "BIGINT"))
+                sql = self._reading.score(Scorer((), terms[column]), read)
+                if not _stays_small(terms[column], columns[column]):
+                    sql = dialect.clip(sql, -MOST_POINTS, MOST_POINTS)
+                addends.append(dialect.cast(f"FLOOR({sql})", "BIGINT"))
             return add_up(addends or [dialect.cast("0", "BIGINT")])
 
         return write
@@ -82,3 +85,13 @@ class ScorerParts:
         else:
             found = dialect.pick(leaf, results)
         return dialect.cast(found, "BIGINT") if isinstance(results[0], int) else found
+
+
+def _stays_small(terms: Sequence[Term], column: Column) -> bool:
+    """Whether no value that can get a decision brings the terms' sum near the most points."""
+    numbers = [*column.bounds, column.typical, *map(float, column.categories)]
+    largest = (
+        max(abs((number - term.origin) * term.weight) for number in (*numbers, term.fill))
+        for term in terms
+    )
+    return sum(largest) < MOST_POINTS / 2
