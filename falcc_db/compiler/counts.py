@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from falcc_db.compiler.decision import Decision
+from falcc_db.compiler.dialect import Dialect
 from falcc_db.compiler.inputs import Inputs, first_known, label_index_sql
 from falcc_db.compiler.population import HAS_INPUTS, Population
 from falcc_db.compiler.program import Step, listed, nest, written
@@ -13,7 +14,6 @@ from falcc_db.model.model import Model
 from falcc_db.profile.missing import MISSING
 from falcc_db.schema.columns import LARGEST, SPACES, Column
 from falcc_db.schema.label import Label
-from falcc_exporters.dialect import Dialect
 from falcc_sql import fill
 
 COLUMNS_PER_SCAN = 20

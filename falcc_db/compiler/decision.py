@@ -5,6 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from falcc_db.compiler.dialect import Constant, Dialect
 from falcc_db.compiler.passes import SCORE_PASSES, run_passes
 from falcc_db.compiler.placement import coordinate_sql, region_sql
 from falcc_db.compiler.reading import Maker, Reading, value
@@ -12,7 +13,6 @@ from falcc_db.compiler.values import Read, Value, Write
 from falcc_db.model.model import Model
 from falcc_db.model.probability import slopes_of
 from falcc_db.model.regions import Axis
-from falcc_exporters.dialect import Constant, Dialect
 
 
 class Decision(Maker):

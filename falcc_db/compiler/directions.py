@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from falcc_db.compiler.dialect import Dialect
 from falcc_db.compiler.inputs import first_known
 from falcc_db.compiler.reading import Reading
 from falcc_db.compiler.values import Read
 from falcc_db.model.factors import MISSING, SIDES, Factor
 from falcc_db.schema.columns import Column
 from falcc_db.schema.reading import Fault
-from falcc_exporters.dialect import Dialect
 
 
 def direction_sql(
@@ -45,6 +45,7 @@ def wording_sql(factors: Sequence[Factor], number: str, direction: str, dialect:
         if factor.sentences
     )
     # Joined to a NULL direction, the opening is NULL too.
-    opening, alone = (dialect.pick(number, [f.wording + end for f in factors]) for end in (": ", ""))
+    opening = dialect.pick(number, [f"{factor.wording}: " for factor in factors])
+    alone = dialect.pick(number, [factor.wording for factor in factors])
     own = [f"CASE {number} {sentences} END"] if sentences else []
     return first_known([*own, dialect.concat([opening, direction]), alone])

@@ -5,6 +5,7 @@ from functools import partial
 
 from falcc_db import limits
 from falcc_db.compiler.decision import Decision
+from falcc_db.compiler.dialect import Dialect
 from falcc_db.compiler.inputs import Inputs
 from falcc_db.compiler.outputs import PREDICTION, Form
 from falcc_db.compiler.passes import DECISION_PASSES, SCORE_PASSES, run_passes
@@ -14,7 +15,6 @@ from falcc_db.compiler.reason_codes import ReasonCodes, favorable_sql
 from falcc_db.compiler.values import Read, Value, Write
 from falcc_db.model.model import Model
 from falcc_db.model.reasons import NO_BASELINE, REASON_COLUMNS
-from falcc_exporters.dialect import Dialect
 
 TOO_LARGE = "This model is too large for reasons in SQL. Call falcc_db.explain in Python."
 

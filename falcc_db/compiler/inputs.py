@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
+from falcc_db.compiler.dialect import Constant, Dialect
+from falcc_db.compiler.trees import Operand
 from falcc_db.schema.columns import LARGEST, SPACES, Column, Value
 from falcc_db.schema.label import Label
 from falcc_db.schema.reading import EXPECTED, Fault
-from falcc_exporters.dialect import Constant, Dialect
-from falcc_exporters.expression import Operand
 from falcc_exporters.scorer import pairwise
 
 ROW = "falcc_row"
@@ -32,10 +32,8 @@ class Inputs:
             return dialect.as_text(value)
         if column.kind == "date":
             return dialect.as_days(value)
-        if column.kind == "boolean":
-            return dialect.as_flag(value)
-        number = dialect.as_long_number(value) if column.long_digits else dialect.as_number(value)
-        for mark in column.marks:
+        number = dialect.as_number(value, column)
+        for mark in () if column.kind == "boolean" else column.marks:
             number = f"NULLIF({number}, {dialect.double(float(mark))})"
         return number
 

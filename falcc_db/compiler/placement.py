@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from falcc_db.compiler.dialect import Constant, Dialect, add_up
 from falcc_db.compiler.inputs import Inputs, first_known
 from falcc_db.model.groups import Groups
 from falcc_db.model.regions import REACH, Axis, Regions
 from falcc_db.schema.columns import LARGEST, Column, Value
 from falcc_db.schema.reading import Fault
-from falcc_exporters.dialect import Constant, Dialect, add_up
 from falcc_exporters.limits import last_passing
 
 DENSE_COMBINATIONS = 512

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple, Self
 
+from falcc_db.compiler.dialect import Dialect
 from falcc_db.compiler.inputs import ROW, Inputs, all_of, first_known, source_inputs
 from falcc_db.model.model import Model
 from falcc_db.profile.missing import MISSING, unknown_groups
 from falcc_db.schema.columns import SPACES, Column, fold
-from falcc_exporters.dialect import Dialect
 from falcc_sql import fill
 
 UNKNOWN = "(unknown)"

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from falcc_db.compiler.dialect import Dialect
 from falcc_db.compiler.inputs import ROW
 from falcc_db.compiler.values import Read, Value, by_name, in_steps
-from falcc_exporters.dialect import Dialect
 
 Step: TypeAlias = Mapping[str, str]
 """The SQL of some values by their names. They read only the row and the values of earlier steps."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import TypeVar
 
+from falcc_db.compiler.dialect import Dialect
 from falcc_db.compiler.inputs import CodedInputs, Inputs, all_of, first_known, source_inputs
 from falcc_db.compiler.placement import by_group
 from falcc_db.compiler.scores import score_sql
@@ -11,7 +12,6 @@ from falcc_db.compiler.values import Read, Value, Write
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column
 from falcc_db.schema.reading import Fault
-from falcc_exporters.dialect import Dialect
 from falcc_exporters.scorer import Scorer
 
 REMARKS_PER_VALUE = 12

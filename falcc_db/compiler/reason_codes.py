@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from falcc_db.compiler.decision import Decision
+from falcc_db.compiler.dialect import Dialect, add_up
 from falcc_db.compiler.directions import direction_sql, wording_sql
 from falcc_db.compiler.inputs import label_index_sql
 from falcc_db.compiler.reading import Maker, Reading, value
@@ -14,7 +15,6 @@ from falcc_db.model import reasons
 from falcc_db.model.directions import named_values, ordinary_range
 from falcc_db.model.model import Model
 from falcc_db.model.shortfalls import MOST_POINTS
-from falcc_exporters.dialect import Dialect, add_up
 
 
 def favorable_sql(

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
+from falcc_db.compiler.dialect import Constant
 from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.model import Model
 from falcc_db.model.scorecard import Line, lines_of
 from falcc_db.schema.columns import Column
 from falcc_db.schema.reading import Fault
-from falcc_exporters.dialect import Constant
 
 Cell: TypeAlias = Constant | Sequence[float] | Sequence[str]
 Row: TypeAlias = dict[str, Cell]

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from falcc_db.compiler.dialect import add_up
 from falcc_db.compiler.inputs import Inputs
+from falcc_db.compiler.trees import ScorerWriter
 from falcc_db.schema.columns import Column
-from falcc_exporters.dialect import add_up
-from falcc_exporters.expression import ScorerWriter
 from falcc_exporters.scorer import Scorer, Tree
 
 

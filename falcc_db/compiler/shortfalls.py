@@ -8,12 +8,12 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from falcc_db.compiler.dialect import add_up
 from falcc_db.compiler.reading import Reading
 from falcc_db.compiler.values import Read
 from falcc_db.model.shortfalls import MOST_POINTS, Shortfalls, number_leaves
 from falcc_db.schema.columns import Column
 from falcc_exporters import simplify
-from falcc_exporters.dialect import add_up
 from falcc_exporters.scorer import Scorer, Term, Tree, map_leaves
 
 LEAVES_PER_BRANCH = 12

@@ -1,10 +1,10 @@
 """Whether another sensitive value would have turned a decision, in SQL."""
 
 from falcc_db.compiler.decision import Decision
+from falcc_db.compiler.dialect import add_up
 from falcc_db.compiler.inputs import CodedInputs
 from falcc_db.compiler.scores import score_sql
 from falcc_db.compiler.values import Read
-from falcc_exporters.dialect import add_up
 
 
 def turning_sql(decision: Decision, favorable: str, read: Read) -> str:

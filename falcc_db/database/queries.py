@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from falcc_db.compiler.dialect import Constant
 from falcc_db.compiler.forms import TOO_LARGE, compile_form
 from falcc_db.compiler.outputs import FORMS, OUTPUTS, PREDICTION, Form
 from falcc_db.compiler.passes import require_compilable
@@ -17,7 +18,6 @@ from falcc_db.engines.query import ConstantRows, QueryWriter
 from falcc_db.errors import LimitError, OptionError
 from falcc_db.model import reasons as python
 from falcc_db.model.model import Model
-from falcc_exporters.dialect import Constant
 
 if TYPE_CHECKING:
     from falcc_db.training.estimator import FalccClassifier

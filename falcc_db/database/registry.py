@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from falcc_db.compiler.dialect import Constant
 from falcc_db.compiler.tables import COLUMNS, Names
 from falcc_db.database import history
 from falcc_db.engines.connecting import Mode, connection
@@ -21,7 +22,6 @@ from falcc_db.engines.migrations import UNRECORDED_FORMAT, unrecorded_deploys
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError, ModelFileError
 from falcc_db.model.record import Record, parse_record, retraining_adds
-from falcc_exporters.dialect import Constant
 
 STORING_ATTEMPTS = 3
 NOTED = ("purpose", "owner", "data")

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
+from falcc_db.compiler.dialect import Constant
 from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.tables import COLUMNS, Names
 from falcc_db.engines.engine import Engine
@@ -15,7 +16,6 @@ from falcc_db.engines.probes import Probe, Trial
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError
 from falcc_db.schema.columns import RESERVED_PREFIX
-from falcc_exporters.dialect import Constant
 
 TableRows: TypeAlias = Sequence[Mapping[str, Constant]]
 Connection = TypeVar("Connection", bound=Engine, covariant=True)

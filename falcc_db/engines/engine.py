@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
+from falcc_db.compiler.dialect import Dialect
 from falcc_db.errors import DatabaseError, DataError
 from falcc_db.schema.columns import Kind
-from falcc_exporters.dialect import Dialect
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import ClassVar, TypeAlias
 
+from falcc_db.compiler.dialect import Dialect
 from falcc_db.compiler.outputs import FORMS, PREDICTION
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.engine import Engine, SourceColumn
 from falcc_db.errors import DatabaseError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import SPACES
-from falcc_exporters.dialect import Dialect
 from falcc_sql import fill
 
 KEY, BATCH, TIME = "falcc_key", "falcc_batch", "falcc_decided_at"

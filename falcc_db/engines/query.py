@@ -8,11 +8,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar, TypeAlias
 
 from falcc_db import limits
+from falcc_db.compiler.dialect import Constant, Dialect
 from falcc_db.compiler.inputs import ROW, source_inputs
 from falcc_db.compiler.outputs import OUTPUTS
 from falcc_db.compiler.program import Program, listed
 from falcc_db.model.model import Model
-from falcc_exporters.dialect import Constant, Dialect
 from falcc_exporters.scorer import pairwise
 
 ConstantRows: TypeAlias = Sequence[Sequence[Constant]]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from falcc_db.compiler.counts import bin_sql
+from falcc_db.compiler.dialect import Dialect
 from falcc_db.compiler.inputs import Inputs
 from falcc_db.compiler.placement import by_group
 from falcc_db.limits import MIN_PEOPLE
@@ -14,7 +15,6 @@ from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_db.statistics.rates import SEGMENT_ORDER
-from falcc_exporters.dialect import Dialect
 from falcc_sql import fill
 
 MOVED, MOVED_FAR = 0.1, 0.25

@@ -6,6 +6,7 @@ any engine gives, so that there is one definition of every figure.
 
 from collections.abc import Sequence
 
+from falcc_db.compiler.dialect import Dialect
 from falcc_db.compiler.population import UNKNOWN as UNKNOWN
 from falcc_db.compiler.population import shown_value
 from falcc_db.impact import SMALL_SHARE, impact_sql
@@ -14,7 +15,6 @@ from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
-from falcc_exporters.dialect import Dialect
 from falcc_sql import fill
 
 OVERALL, EVERYONE = "overall", "(everyone)"

@@ -6,10 +6,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from falcc_db.compiler.dialect import Dialect
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.schema.columns import Column
 from falcc_exporters.arrays import Floats, Mask
-from falcc_exporters.dialect import Dialect
 
 CUTS = (0.07, 0.2, 0.35, 0.5, 0.65, 0.8, 0.93)
 """The search cuts numbers at these quantiles. The cuts of a pocket that it finds are then moved."""

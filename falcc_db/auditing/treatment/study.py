@@ -14,13 +14,13 @@ from falcc_db.auditing.treatment.cohort import Cohort
 from falcc_db.auditing.treatment.drivers import drivers
 from falcc_db.auditing.treatment.likeness import Comparison, Likeness
 from falcc_db.auditing.treatment.review import matched_pairs
+from falcc_db.compiler.dialect import Dialect
 from falcc_db.impact import SMALL_SHARE, pairs_among
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.schema.columns import Column
 from falcc_db.statistics.rates import attribute_splits, split_name
 from falcc_db.training.parallel import in_parallel
 from falcc_exporters.arrays import Floats
-from falcc_exporters.dialect import Dialect
 
 LIMITS = ["adjusted_low", "adjusted_high"]
 DRIVERS = [*GROUP, "column", "gap", "reveals"]

@@ -5,10 +5,11 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
+from falcc_db.compiler.dialect import Constant
 from falcc_db.compiler.program import Program, listed, nest
 from falcc_db.engines.query import ConstantRows, QueryDialect, QueryWriter, unscored
 from falcc_db.model.model import Model
-from falcc_exporters.dialect import Constant
+from falcc_db.schema.columns import Column
 
 CELLS_PER_ARRAY = 10_000
 _NUMBERS = ("INT64", "FLOAT64", "NUMERIC", "BIGNUMERIC")
@@ -54,8 +55,10 @@ class BigQueryDialect(QueryDialect):
     def double(self, value: float) -> str:
         return f"({float(value)!r})" if math.isfinite(value) else super().double(value)
 
-    def as_flag(self, value: str) -> str:
+    def as_number(self, value: str, column: Column) -> str:
         """A BOOL has no cast to FLOAT64, and a cast to INT64 would round a fraction."""
+        if column.kind != "boolean":
+            return self.as_double(value)
         number = f"SAFE_CAST(CAST({value} AS STRING) AS FLOAT64)"
         return f"IF(TYPEOF({value}) = 'BOOL', SAFE_CAST({value} AS INT64), {number})"
 

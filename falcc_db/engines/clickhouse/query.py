@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
+from falcc_db.compiler.dialect import Constant, Dialect, type_of
 from falcc_db.compiler.inputs import all_of, source_inputs
 from falcc_db.compiler.outputs import OUTPUTS
 from falcc_db.compiler.program import Program, listed, nest
 from falcc_db.compiler.values import Value, in_steps
 from falcc_db.engines.query import ConstantRows, QueryWriter, as_json
 from falcc_db.model.model import Model
-from falcc_exporters.dialect import Constant, Dialect
+from falcc_db.schema.columns import Column
 
 _NUMBERS = r"U?Int\d+|Float\d+|Decimal|Bool"
 TYPES = {
@@ -52,7 +53,7 @@ class ClickHouseDialect(Dialect):
     def as_double(self, value: str) -> str:
         return f"toFloat64({value})"
 
-    def as_number(self, value: str) -> str:
+    def as_number(self, value: str, column: Column) -> str:
         """A cast misses a decimal's nearest double, but the JSON parser finds it."""
         parsed = f"JSONExtractFloat(toString({value}))"
         return f"if({self.type_name(value)} LIKE '%Decimal%', {parsed}, {self.as_double(value)})"
@@ -86,7 +87,7 @@ class ClickHouseDialect(Dialect):
 
     def match(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
         position = f"indexOf([{self.literals(keys)}], {value})"
-        if self.type_of(keys) == "VARCHAR":
+        if type_of(keys) == "VARCHAR":
             numbers = [*range(1, len(keys) + 1)]
             position = f"transform({value}, [{self.literals(keys)}], {numbers}, 0)"
         return self.pick(position, [None, *results]) if keys else "NULL"
@@ -94,7 +95,7 @@ class ClickHouseDialect(Dialect):
     def pick(self, index: str, results: Sequence[Constant]) -> str:
         if all(result is None for result in results):
             return "NULL"
-        elements = f"Array(Nullable({self.type(self.type_of(results))}))"
+        elements = f"Array(Nullable({self.type(type_of(results))}))"
         return f"CAST([{self.literals(results)}] AS {elements})[{index} + 1]"
 
     def case(self, index: str, expressions: Sequence[str]) -> str:

@@ -5,7 +5,8 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from urllib.parse import quote
 
-from falcc_exporters.dialect import Constant, Dialect, add_up
+from falcc_db.compiler.dialect import Constant, Dialect, add_up
+from falcc_db.schema.columns import Column
 
 SHORT_CASE = 3
 SHORT_LIST = 8
@@ -38,9 +39,10 @@ class DuckDBDialect(Dialect):
         digits = repr(float(value))
         return f"{digits}e0" if len(digits) <= 16 and "e" not in digits else self.double(value)
 
-    def as_long_number(self, value: str) -> str:
+    def as_number(self, value: str, column: Column) -> str:
+        is_long = column.long_digits and column.kind != "boolean"
         # Not every version converts a long decimal to the nearest double, but all do so for text.
-        return self.as_double(self.as_text(value))
+        return self.as_double(self.as_text(value) if is_long else value)
 
     def opaque(self, number: str) -> str:
         # A Parquet file's statistics leave out NaN, and DuckDB drops each test that they seem to

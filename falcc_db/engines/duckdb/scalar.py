@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from falcc_db.compiler.dialect import Constant
 from falcc_db.compiler.forms import compile_form
 from falcc_db.compiler.inputs import CodedInputs, Inputs
 from falcc_db.compiler.one_expression import as_expression, shared_values
@@ -16,7 +17,6 @@ from falcc_db.compiler.passes import SMALL_SCORER, count_splits
 from falcc_db.engines.duckdb.dialect import DuckDBDialect
 from falcc_db.model.model import Model
 from falcc_exporters.arrays import Floats
-from falcc_exporters.dialect import Constant
 
 _OUTSIDE_CASE = "[{value}][CASE WHEN {guard} THEN 1 END]"
 

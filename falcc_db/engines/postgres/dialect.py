@@ -5,7 +5,8 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
-from falcc_exporters.dialect import Constant, Dialect
+from falcc_db.compiler.dialect import Constant, Dialect, type_of
+from falcc_db.schema.columns import Column
 from falcc_exporters.limits import last_passing
 
 SHORT_CASE = 16
@@ -53,7 +54,9 @@ class PostgresDialect(Dialect):
     def as_double(self, value: str) -> str:
         return f"{value}::{self.double_type}"
 
-    def as_flag(self, value: str) -> str:
+    def as_number(self, value: str, column: Column) -> str:
+        if column.kind != "boolean":
+            return self.as_double(value)
         # No cast leads from a boolean to a double, and one through integer would round a number.
         text = self.as_text(value)
         return f"CASE {text} WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {self.as_double(text)} END"
@@ -113,7 +116,7 @@ class PostgresDialect(Dialect):
             parts = [f"{{{','.join(parts[n : n + size])}}}" for n in range(0, len(parts), size)]
         bounds = "".join(f"[{first}:{first + size - 1}]" for size in shape) + "="
         elements = self.text(f"{bounds * (first != 1)}{{{','.join(parts)}}}")
-        return f"{elements}::{self.type(self.type_of(values))}[]"
+        return f"{elements}::{self.type(type_of(values))}[]"
 
     def union_over(self, count: int, body: Callable[[str], str]) -> str:
         numbers = f"generate_series(0, {count - 1}) AS falcc__each"

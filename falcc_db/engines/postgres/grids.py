@@ -14,14 +14,14 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.compiler.decision import Decision
+from falcc_db.compiler.dialect import add_up
 from falcc_db.compiler.inputs import Inputs
 from falcc_db.compiler.passes import SMALL_SCORER, count_splits
 from falcc_db.compiler.reading import Reading
+from falcc_db.compiler.trees import ScorerWriter
 from falcc_db.compiler.values import Read
 from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.schema.columns import Column, Value
-from falcc_exporters.dialect import add_up
-from falcc_exporters.expression import ScorerWriter
 from falcc_exporters.scorer import AtMost, Condition, Scorer, Tree, depth, splits
 
 MOST_CELLS = 4096

@@ -7,6 +7,7 @@ from typing import ClassVar
 from falcc_db.compiler.program import Program, listed, nest
 from falcc_db.engines.query import QueryDialect, QueryWriter, unscored
 from falcc_db.model.model import Model
+from falcc_db.schema.columns import Column
 
 _NUMBERS = ("INTEGER", "DECIMAL", "DOUBLE")
 _ZONED = ("TIMESTAMP_LTZ", "TIMESTAMP_TZ")
@@ -42,14 +43,14 @@ class SnowflakeDialect(QueryDialect):
         escaped = (f"\\x{ord(c):02x}" if c < " " or c in "'\\&<" else c for c in value)
         return f"'{''.join(escaped)}'"
 
-    def as_long_number(self, value: str) -> str:
-        """Only a decimal goes through text, since the text of a double is rounded."""
-        parsed = self.as_double(self.cast(value, "VARCHAR"))
-        return f"IFF({self.type_name(value)} = 'DECIMAL', {parsed}, {self.as_double(value)})"
-
-    def as_flag(self, value: str) -> str:
-        """A boolean has no cast to a double, but a VARIANT that holds one has."""
-        return f"TO_DOUBLE(TO_VARIANT({value}))"
+    def as_number(self, value: str, column: Column) -> str:
+        if column.kind == "boolean":
+            # A boolean has no cast to a double, but a VARIANT that holds one has.
+            return f"TO_DOUBLE(TO_VARIANT({value}))"
+        # Only a decimal goes through text, since the text of a double is rounded.
+        parsed, cast = self.as_double(self.cast(value, "VARCHAR")), self.as_double(value)
+        is_decimal = f"{self.type_name(value)} = 'DECIMAL'"
+        return f"IFF({is_decimal}, {parsed}, {cast})" if column.long_digits else cast
 
     def as_text(self, value: str) -> str:
         return f"COLLATE(CAST({value} AS VARCHAR), '')"

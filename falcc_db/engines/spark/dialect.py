@@ -7,7 +7,7 @@ import string
 from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
-from falcc_exporters.dialect import Constant, Dialect
+from falcc_db.compiler.dialect import Constant, Dialect, type_of
 
 SHORT_CASE = 16
 """Past this many keys, a CASE is more code than the JVM will compile."""
@@ -112,7 +112,7 @@ class SparkDialect(Dialect):
     def array(self, values: Sequence[Constant]) -> str:
         if len(values) <= SHORT_CASE:
             return f"array({self.literals(values)})"
-        return self.from_json(values, f"ARRAY<{self.type(self.type_of(values))}>")
+        return self.from_json(values, f"ARRAY<{self.type(type_of(values))}>")
 
     def from_json(self, value: object, sql_type: str) -> str:
         """A constant as one node of the plan, however large it is."""

@@ -5,11 +5,12 @@ import string
 from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
+from falcc_db.compiler.dialect import Constant
 from falcc_db.compiler.inputs import ROW
 from falcc_db.compiler.program import Program, listed
 from falcc_db.engines.query import ConstantRows, QueryDialect, QueryWriter, as_json, unscored
 from falcc_db.model.model import Model
-from falcc_exporters.dialect import Constant
+from falcc_db.schema.columns import Column
 from falcc_exporters.scorer import pairwise
 
 SHORT_CASE = 16
@@ -42,7 +43,7 @@ class TrinoDialect(QueryDialect):
             return f"({value:.16e})"
         return "nan()" if math.isnan(value) else f"({'-' * (value < 0)}infinity())"
 
-    def as_number(self, value: str) -> str:
+    def as_number(self, value: str, column: Column) -> str:
         """A cast misses the nearest double of a decimal with over 15 digits, but text finds it."""
         is_long = rf"regexp_like({self.type_name(value)}, '^decimal\((1[6-9]|[23]\d)')"
         return f"IF({is_long}, {self.as_double(self.as_text(value))}, {self.as_double(value)})"

@@ -8,6 +8,7 @@ from typing import ClassVar, TypeAlias
 import sqlglot
 from sqlglot import exp
 
+from falcc_db.schema.columns import Column
 from falcc_exporters.arrays import Floats
 from falcc_exporters.scorer import pairwise
 
@@ -36,15 +37,6 @@ class Dialect(ABC):
     def columns(self, types: Mapping[str, str]) -> str:
         """The columns and their types, as CREATE TABLE lists them."""
         return ", ".join(f"{self.identifier(name)} {self.type(t)}" for name, t in types.items())
-
-    def type_of(self, values: Sequence[Constant]) -> str:
-        """The stated name of the narrowest type that holds all the values."""
-        if any(isinstance(value, str) for value in values):
-            return "VARCHAR"
-        if any(isinstance(value, float) for value in values):
-            return "DOUBLE"
-        is_small = all(abs(value) < 2**31 for value in values if isinstance(value, int))
-        return "INTEGER" if is_small else "BIGINT"
 
     def identifier(self, name: str) -> str:
         return _identifier(name, self.name)
@@ -92,17 +84,9 @@ class Dialect(ABC):
     def as_double(self, value: str) -> str:
         return self.cast(value, "DOUBLE")
 
-    def as_number(self, value: str) -> str:
-        """A column of numbers as doubles."""
+    def as_number(self, value: str, column: Column) -> str:
+        """The nearest double to a value of the column, which may be a long decimal or a boolean."""
         return self.as_double(value)
-
-    def as_long_number(self, value: str) -> str:
-        """The same, for decimals that may have more digits than a double."""
-        return self.as_number(value)
-
-    def as_flag(self, value: str) -> str:
-        """The same, for a column that may hold booleans."""
-        return self.as_number(value)
 
     def opaque(self, number: str) -> str:
         """The same double, in a form that the planner knows may be NaN."""
@@ -265,6 +249,16 @@ def _identifier(name: str, engine: str) -> str:
 @lru_cache(maxsize=4096)
 def _text(value: str, engine: str) -> str:
     return exp.Literal.string(value).sql(engine)
+
+
+def type_of(values: Sequence[Constant]) -> str:
+    """The stated name of the narrowest type that holds all the values."""
+    if any(isinstance(value, str) for value in values):
+        return "VARCHAR"
+    if any(isinstance(value, float) for value in values):
+        return "DOUBLE"
+    is_small = all(abs(value) < 2**31 for value in values if isinstance(value, int))
+    return "INTEGER" if is_small else "BIGINT"
 
 
 def add_up(addends: Sequence[str]) -> str:

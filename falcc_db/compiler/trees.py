@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from falcc_exporters.dialect import Dialect, add_up
+from falcc_db.compiler.dialect import Dialect, add_up
 from falcc_exporters.scorer import (
     AtMost,
     Condition,
