@@ -14,7 +14,7 @@ from falcc_db.options.declaring import Section, declared
 from falcc_db.training.options import Options
 
 TOPICS = {
-    "Auditing": ["audit", "Audit", "compare"],
+    "Auditing": ["audit", "Audit", "audit_dry_run", "compare"],
     "Training": ["train", "dry_run", "FalccClassifier", "load", "explain", "AdaFairClassifier"],
     "Deploying": ["deploy", "Deployment", "rollback", "versions", "load_version", "check"],
     "Scoring and logging": ["log_decisions", "create_view", "score", "query", "script"],
@@ -27,6 +27,7 @@ LISTED_APART = {
     "dry_run": "training",
     "FalccClassifier": "training",
     "audit": "audits",
+    "audit_dry_run": "audits",
 }
 """The names that take too many options for a signature, with their heading among the options."""
 
