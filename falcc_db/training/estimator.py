@@ -123,6 +123,7 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
         return float(np.average(is_right, weights=weights * (codes >= 0)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `falcc_db.load` or `falcc-db deploy --model`."""
         write_text(path, self.record.to_json())
 
     @classmethod
@@ -144,10 +145,12 @@ class FalccClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def summary_(self) -> Summary:
+        """The held-out figures and the warnings. It prints as text, and as HTML in a notebook."""
         return self.record.summary
 
     @property
     def classes_(self) -> NDArray[Any]:
+        """The label's two values, in sort order."""
         return self.model_.label.classes
 
     def _people(self, rows: Any) -> People:
