@@ -12,7 +12,7 @@ from falcc_db.schema.columns import Column
 from falcc_db.schema.label import Label
 from falcc_db.schema.reading import read_rows
 from falcc_db.training.data.sample import Sample
-from falcc_db.training.pools.paper import diversity
+from falcc_db.training.learners.paper import diversity
 from falcc_db.training.regions import clustering, space
 from falcc_db.training.selection.combinations import combination_losses, shortlist
 from falcc_db.training.selection.goal import Goal

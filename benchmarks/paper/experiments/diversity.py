@@ -13,7 +13,7 @@ from benchmarks.paper.methods.ours import FalccOver
 from benchmarks.paper.runner import Figures, Job
 from benchmarks.paper.scoring import Trial, trial_of
 from benchmarks.paper.tasks import Task
-from falcc_db.training.pools.paper import diversity
+from falcc_db.training.learners.paper import diversity
 
 KINDS = ("AdaBoost", "random forest")
 DEPTHS = (1, 2, 3, 5, 7)

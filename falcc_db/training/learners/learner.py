@@ -16,8 +16,7 @@ from falcc_db.training.pools.monotone import score_directions
 from falcc_db.training.pools.teacher import Teacher
 from falcc_db.training.regions import space
 from falcc_db.training.regions.clustering import draw_regions, with_neighbours
-from falcc_db.training.regions.partitions import weighted_partitions
-from falcc_db.training.regions.relevance import survey
+from falcc_db.training.regions.partitions import survey, weighted_partitions
 from falcc_db.training.selection.calibration import calibrate
 from falcc_db.training.selection.cells import Cells
 from falcc_db.training.selection.cutoffs import Ladder, choose_cutoffs
