@@ -20,7 +20,11 @@ from falcc_db.sources.training import read_table
 from falcc_db.training.estimator import FalccClassifier
 from falcc_db.training.evaluation.alternatives import search
 from falcc_db.training.evaluation.incumbent import names_column
+from falcc_db.training.evaluation.validation import FOLDS, MOST_HELD_OUT
 from falcc_db.training.options import Options
+
+SEARCHED_ROWS = FOLDS * MOST_HELD_OUT
+"""More rows would hold out no more, and each of a search's many models would be slow to train."""
 
 
 @takes(Notation)
@@ -48,6 +52,7 @@ def alternatives(
     """Train alternatives to a version, and say which are fairer at a comparable cost.
 
     `table` holds rows like those that the version was trained on, and is given as to `train`.
+    If the version had over 100,000 rows, that many are drawn, unless `max_rows` says otherwise.
     The result is returned, and added to `falcc_alternatives`.
     """
     with registry_of(conn, "write", name, schema) as registry:
@@ -63,6 +68,8 @@ def alternatives(
         if is_file(table, registry.engine):
             texts = [each.name for each in record.model.features if each.kind == "text"]
             reading = replace(reading, text=[*reading.text, *texts])
+        if max_rows is None and record.summary.rows > SEARCHED_ROWS:
+            max_rows = SEARCHED_ROWS
         pulled, _ = read_table(
             table, registry.engine, reading, options, label, max_rows, weight, needed
         )

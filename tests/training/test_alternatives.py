@@ -158,3 +158,17 @@ def test_a_cost_is_comparable_only_if_its_whole_interval_is():
     margin = 0.05 * found.cost[0]
     unsure = found[(found.extra_cost < margin) & (found.extra_cost_high > margin)]
     assert set(unsure.verdict) == {"fairer at an unclear cost"}
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("blind", [True, False])
+def test_alternatives_that_share_their_regions_are_what_each_would_be_alone(blind):
+    defaulted = history().risk + np.random.default_rng(1).normal(size=len(history())) > -0.5
+    table = as_table(history()[["sex", "income", "district"]], defaulted, None)
+    options = falcc_db.FalccClassifier("sex", blind=blind).checked_options()
+    sample = prepare(table, options)[0]
+    each = [alternatives.Candidate("", {"accuracy_weight": weight}) for weight in (1, 0.9, 0.2)]
+    _, together = alternatives._train(each, table, sample, options)
+    _, (alone,) = alternatives._train(each[-1:], table, sample, options)
+    assert np.array_equal(together[-1], alone)
+    assert not np.array_equal(together[1], alone)

@@ -8,6 +8,7 @@ import itertools
 import json
 import logging
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -137,19 +138,26 @@ def _train(
     candidates: Sequence[Candidate], table: Table, sample: Sample, options: Options
 ) -> tuple[Holdout, list[Floats | None]]:
     """Give the held-out rows, and each candidate's margins there if it can meet its floor."""
-    numbers, holdouts = itertools.count(1), []
-
-    def margins_of(candidate: Candidate) -> Floats | None:
-        progress.info(f"Training {next(numbers)} of {len(candidates)}: {candidate.name}")
+    # Teachers and regions are slow to make, and serve every weight but that of a plain model.
+    families: dict[str, dict[int, Options]] = {}
+    for number, candidate in enumerate(candidates):
         own = options.model_copy(update=candidate.changes)
-        features = tuple(each for each in sample.features if each.name not in candidate.without)
-        validation = Validation(replace(sample, features=features), own, OwnPool.of(own, table))
-        if candidate is candidates[0]:
-            holdouts.append(validation.holdout)
-        try:
-            return validation.margins(fit.model for fit in settle_floor(validation).fits)
-        except OptionError:
-            return None
+        shared = dict(own) | {"accuracy_weight": own.is_plain, "without": candidate.without}
+        families.setdefault(repr(shared), {})[number] = own
+    started = itertools.count(1)
+    margins: list[Floats | None] = [None] * len(candidates)
 
-    margins = in_parallel(margins_of, candidates, sample.size)
-    return holdouts[0], margins
+    def train(family: dict[int, Options]) -> Holdout:
+        first, own = next(iter(family.items()))
+        features = tuple(c for c in sample.features if c.name not in candidates[first].without)
+        validation = Validation(replace(sample, features=features), own, OwnPool.of(own, table))
+        for number, own in family.items():
+            name = candidates[number].name
+            progress.info(f"Training {next(started)} of {len(candidates)}: {name}")
+            for learner in validation.learners:
+                learner.goal = replace(learner.goal, accuracy_weight=own.accuracy_weight)
+            with suppress(OptionError):
+                margins[number] = validation.margins(f.model for f in settle_floor(validation).fits)
+        return validation.holdout
+
+    return in_parallel(train, families.values(), sample.size)[0], margins
