@@ -15,18 +15,9 @@ from falcc_db.model.groups import Groups
 from falcc_db.model.probability import probabilities_of
 from falcc_db.model.regions import Regions
 from falcc_db.schema.columns import Column
+from falcc_db.schema.cores import ROWS_PER_JOB, on_all_cores
 from falcc_db.schema.label import Label
-from falcc_db.schema.reading import (
-    ROWS_PER_JOB,
-    Fault,
-    People,
-    Rows,
-    as_frame,
-    find_name,
-    index_of,
-    on_all_cores,
-    read_rows,
-)
+from falcc_db.schema.reading import Fault, People, Rows, as_frame, find_name, index_of, read_rows
 from falcc_exporters.arrays import Floats, Indices, Mask
 from falcc_exporters.scorer import Scorer
 

@@ -1,21 +1,20 @@
 """Read a data frame as a model does, and find the values that it has no basis for."""
 
 import difflib
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from enum import IntEnum
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 from uuid import UUID
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
 from numpy.typing import NDArray
 
 from falcc_db import limits
 from falcc_db.errors import DataError
 from falcc_db.schema.columns import LARGEST, MICROSECONDS_PER_DAY, Column, Kind, ascii_lower
+from falcc_db.schema.cores import on_all_cores
 from falcc_exporters.arrays import Floats, Indices
 from falcc_exporters.scorer import Columns
 
@@ -23,11 +22,6 @@ People: TypeAlias = pd.DataFrame | Mapping[Any, Any]
 """A data frame, or one person's values by column."""
 Faults: TypeAlias = NDArray[np.int8]
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
-
-ROWS_PER_JOB = 2**16
-"""The arrays of this many rows stay in the processor's cache."""
 _DURATIONS = ("timedelta", "timedelta64")
 _KINDS: dict[str, Kind] = {
     "boolean": "boolean",
@@ -201,7 +195,7 @@ def read_rows(people: People, columns: Sequence[Column]) -> Rows:
         if column.kind in ("number", "boolean") and isinstance(cell, int | float):
             return _read_numbers(np.array([cell], float), column)
         is_frame = isinstance(people, pd.DataFrame)
-        series = _decoded(people[keys[position]] if is_frame else _alone(cell, column))
+        series = _decoded(people.iloc[:, position] if is_frame else _alone(cell, column))
         _require_kind(series, column)
         if column.kind != "text":
             return _read_numbers(numbers_of(series, column.kind), column)
@@ -212,14 +206,6 @@ def read_rows(people: People, columns: Sequence[Column]) -> Rows:
     for column, found in zip(columns, on_all_cores(read, columns, size), strict=True):
         values[column.name], faults[column.name] = found
     return Rows(Columns(values, size), faults)
-
-
-def on_all_cores(work: Callable[[Job], Result], jobs: Iterable[Job], rows: int) -> list[Result]:
-    """Do the jobs side by side, if they have enough rows to pay for the threads."""
-    if rows <= ROWS_PER_JOB:
-        return list(map(work, jobs))
-    with ThreadPoolExecutor(cpu_count()) as threads:
-        return list(threads.map(work, jobs))
 
 
 def _alone(value: Any, column: Column) -> pd.Series:

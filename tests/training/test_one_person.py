@@ -7,7 +7,7 @@ from pandas.testing import assert_frame_equal
 
 import falcc_db
 from falcc_db.errors import DataError
-from falcc_db.schema.reading import ROWS_PER_JOB
+from falcc_db.schema.cores import ROWS_PER_JOB
 from tests.sql.cases import random_case
 from tests.sql.random_tables import create
 from tests.support import loan_model, loans, sweep
