@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from threadpoolctl import threadpool_limits
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
@@ -17,5 +19,6 @@ def on_all_cores(work: Callable[[Job], Result], jobs: Iterable[Job], rows: int) 
         return list(map(work, jobs))
     from joblib import cpu_count  # Importing joblib would slow the start of every command.
 
-    with ThreadPoolExecutor(cpu_count()) as threads:
+    # The idle threads of BLAS would spin against these, and nearly double the time.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(cpu_count()) as threads:
         return list(threads.map(work, jobs))
