@@ -194,8 +194,9 @@ def read_rows(people: People, columns: Sequence[Column]) -> Rows:
             return _read_texts([cell], slice(1), column)
         if column.kind in ("number", "boolean") and isinstance(cell, int | float):
             return _read_numbers(np.array([cell], float), column)
-        is_frame = isinstance(people, pd.DataFrame)
-        series = _decoded(people.iloc[:, position] if is_frame else _alone(cell, column))
+        series = _decoded(
+            people.iloc[:, position] if isinstance(people, pd.DataFrame) else _alone(cell, column)
+        )
         _require_kind(series, column)
         if column.kind != "text":
             return _read_numbers(numbers_of(series, column.kind), column)
