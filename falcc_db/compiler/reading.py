@@ -125,7 +125,7 @@ class Reading(Maker):
         return self.let("group", "INTEGER", lambda read: first_known([read(known), neutral]))
 
     @value("BOOLEAN")
-    def _is_ordinary(self, read: Read) -> str:
+    def is_ordinary(self, read: Read) -> str:
         """Whether there is nothing to remark on, which saves most rows a look at each column."""
         checks = [
             f"{self.given(read).raw(c)} {'<>' if c.has_missing else '<'} {len(c.categories)}"
@@ -143,7 +143,7 @@ class Reading(Maker):
                 for c in columns
             ]
             joined = self.dialect.concat(remarks)
-            return f"CASE WHEN {read(self._is_ordinary)} THEN NULL ELSE {joined} END"
+            return f"CASE WHEN {read(self.is_ordinary)} THEN NULL ELSE {joined} END"
 
         columns, step = self.model.columns, REMARKS_PER_VALUE
         return [
@@ -163,4 +163,4 @@ class Reading(Maker):
             too_small = dialect.text(f"; {groups.too_small_status}")
             remarks.append(f"CASE WHEN {is_small} THEN {too_small} ELSE {dialect.text('')} END")
         joined = dialect.concat(remarks or [dialect.text("")])
-        return f"CASE WHEN {read(self._is_ordinary)} THEN 'ok' ELSE SUBSTR({joined}, 3) END"
+        return f"CASE WHEN {read(self.is_ordinary)} THEN 'ok' ELSE SUBSTR({joined}, 3) END"

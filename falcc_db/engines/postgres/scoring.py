@@ -1,25 +1,55 @@
 """The queries that score a table in PostgreSQL with whichever version serves."""
 
 from collections.abc import Sequence
+from functools import partial
 
+from falcc_db.compiler.dialect import Constant, Dialect
 from falcc_db.compiler.forms import outputs
-from falcc_db.compiler.inputs import ROW
+from falcc_db.compiler.inputs import ROW, Inputs
 from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.passes import SCORE_PASSES, SMALL_SCORER, count_splits, run_passes
 from falcc_db.compiler.program import listed, written
 from falcc_db.compiler.reading import Reading
 from falcc_db.compiler.values import Value, in_steps
-from falcc_db.engines.postgres.dialect import DIALECT
+from falcc_db.engines.postgres.dialect import DIALECT, PostgresDialect
 from falcc_db.engines.postgres.engine import PostgresEngine
 from falcc_db.engines.postgres.grids import by_grids
 from falcc_db.engines.postgres.objects import Objects
 from falcc_db.engines.postgres.query import SOURCE, layered
 from falcc_db.engines.postgres.switch import SERVING
 from falcc_db.engines.release import Release
+from falcc_db.model.model import Model
+from falcc_db.model.probability import slopes_of
 from falcc_db.model.reasons import REASON_COLUMNS
+from falcc_db.schema.columns import Column
+from falcc_exporters.scorer import leaves
 
 MOST_COLUMNS = 60
 """The JIT would take longer to compile a wider model than most tables take to score."""
+
+
+class _AsInTraining(Inputs):
+    """A text that is not spelled as in training finds NULL, and so is not ordinary."""
+
+    def lookup(
+        self, column: Column, results: Sequence[Constant], other: Constant, missing: Constant
+    ) -> str:
+        found = self.dialect.match(self.category(column), column.categories, results)
+        absent = self.dialect.literal(missing)
+        return f"CASE WHEN {self.is_given(column)} THEN {found} ELSE {absent} END"
+
+
+class _Unguarded(PostgresDialect):
+    product = Dialect.product
+
+
+def _may_underflow(model: Model) -> bool:
+    """Whether a score's distance from a knot, times the slope there, could round to zero."""
+    numbers = [leaf for scorer in model.scorers for tree in scorer.trees for leaf in leaves(tree)]
+    for member in model.pool:
+        numbers += [*member.knots, *slopes_of(member.knots, model.levels)]
+    has_terms = any(scorer.terms for scorer in model.scorers)
+    return has_terms or any(0 < abs(n) < 1e-100 for n in numbers)
 
 
 def by_calls(
@@ -62,11 +92,14 @@ def in_the_plan(
     )
     if not (is_small and fits and engine.readable(source) == described):
         return None
-    reading = Reading(model, DIALECT, guarded=True)
+    # The JIT compiles all of the query, so it leaves out what no ordinary row needs.
+    dialect = DIALECT if _may_underflow(model) else _Unguarded()
+    row = _AsInTraining(dialect, partial(dialect.field, ROW))
+    reading = Reading(model, dialect, guarded=True, row=row)
     # A scalar subquery would make the plan serial.
     serves = f"{DIALECT.text(release.tag)} IN (SELECT tag FROM {objects.inner(SERVING)})"
     is_own = Value.of(
-        "is_own", "BOOLEAN", lambda read: f"({read(reading._is_ordinary)} AND {serves}) IS TRUE"
+        "is_own", "BOOLEAN", lambda read: f"({read(reading.is_ordinary)} AND {serves}) IS TRUE"
     )
     own = [
         Value(each.name, each.type, lambda _: "'ok'") if each.name == "falcc_status" else each
