@@ -145,6 +145,7 @@ def test_a_code_for_no_age_is_in_no_band(bands):
     assert found.overall.set_index("group_name").people["(unknown)"] == 120
 
 
+@pytest.mark.thorough
 def test_months_that_are_named_are_in_the_order_of_the_calendar():
     months = ["Dec 2024", "Jan 2025", "Feb 2025", "Apr 2025"]
     rows = pd.DataFrame({"month": months * 60, "sex": [*"FMM"] * 80, "hired": [0, 1, 1, 0, 1] * 48})
@@ -159,6 +160,7 @@ def by_race(**cells):
     return audit_of(table, decision="hired", sensitive="race", favorable=True, by="branch")
 
 
+@pytest.mark.thorough
 def test_the_group_that_fares_worst_has_the_lowest_ratio():
     found = by_race(A=(2000, 1200), B=(20, 8), C=(2000, 1080))
     assert segments_table(found.shown)["fares worst"].tolist() == ["race B"]

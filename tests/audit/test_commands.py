@@ -181,6 +181,7 @@ def test_only_the_review_holds_rows_and_its_formulas_stay_text(tmp_path):
     assert "=WHO" not in found.html()
 
 
+@pytest.mark.thorough
 def test_with_nobody_to_match_the_review_has_only_its_header(tmp_path):
     rows = ROWS[["id", "sex", "unfair"]]
     found = falcc_db.audit(rows, decision="unfair", sensitive="sex", favorable=True, key="id")

@@ -66,6 +66,7 @@ def test_the_intervals_cover_the_truth_as_often_as_they_claim():
     assert ((black.ratio_low < 0.43 / 0.6) & (black.ratio_high > 0.43 / 0.6)).all()
 
 
+@pytest.mark.thorough
 def test_what_the_probabilities_leave_is_a_group_and_a_missing_one_is_unknown():
     rows = applicants(2000).drop(columns="truly")
     rows.loc[:49, "p_black"] = np.nan

@@ -193,6 +193,7 @@ def test_small_cells_tell_only_their_sum(conn):
     )
 
 
+@pytest.mark.thorough
 def test_other_segments_do_not_give_away_a_small_cell_of_the_crossing(conn):
     """In the north all of race B are women, so the other such women are the three in the east."""
     rest = [(sex, "A", branch, 50, 25) for sex in "FM" for branch in ("east", "north")]
@@ -279,6 +280,7 @@ def test_a_failure_among_small_groups_is_still_reported(conn):
     assert "race D fails: 0.0% get" in str(found)
 
 
+@pytest.mark.thorough
 def test_a_failure_is_reported_even_if_its_figures_cannot_be(conn):
     cells = [("F", "A", 300, 270), ("M", "A", 300, 270), ("F", "B", 100, 9), ("M", "B", 3, 3)]
     shown = hires(conn, *cells).shown
@@ -349,6 +351,7 @@ def test_the_further_rows_of_one_person_cannot_be_worked_out_from_the_months(con
     assert months["(everyone)"] == months["F"]
 
 
+@pytest.mark.thorough
 def test_compare_shows_each_group_whole_or_not_at_all(tmp_path):
     half_small = people(21).assign(race="Half", sex=["F"] * 9 + ["M"] * 12)
     all_small = people(18).assign(race="Tiny", sex=["F", "M"] * 9)

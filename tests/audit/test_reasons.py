@@ -57,6 +57,7 @@ def one(**values):
     return pd.DataFrame([{"sex": "F", "debt": 0.0, "pay": 0.0, "age": 0.0} | values])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("seed", "pool"),
     sweep(list(enumerate([*POOLS, "auto"])), quick=[5, 6]),
@@ -79,6 +80,7 @@ def test_sql_equals_python_on_and_beside_the_splits(conn):
     assert any(explained(conn, model, probe_rows(model.model_)))
 
 
+@pytest.mark.thorough
 def test_a_model_that_uses_debt_alone_gives_debt_as_the_only_reason(conn):
     history = people(1000)
     model = learned(as_table(history, history.debt < 5, None), sensitive="sex", favorable=True)
@@ -240,6 +242,7 @@ def test_input_columns_are_kept_and_earlier_reasons_replaced(conn):
     ]
 
 
+@pytest.mark.thorough
 def test_sql_grows_with_the_splits_and_not_with_the_columns():
     random = np.random.default_rng(0)
     history = pd.DataFrame(random.normal(size=(1500, 150))).add_prefix("c")
@@ -249,6 +252,7 @@ def test_sql_grows_with_the_splits_and_not_with_the_columns():
     assert len(explain_macro(model.model_, Names())) < 2 * len(predict)
 
 
+@pytest.mark.thorough
 def test_a_model_with_no_room_for_reasons_still_scores(conn, monkeypatch):
     model = loan_model().model_
     running = tuple(map(int, duckdb.__version__.split(".")[:2]))

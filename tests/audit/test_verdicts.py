@@ -105,6 +105,7 @@ def test_an_unknown_group_that_fares_far_worse_is_not_checked():
         assert (found.is_checked, found.verdict == "pass") == (is_checked, is_checked)
 
 
+@pytest.mark.thorough
 def test_an_attribute_with_no_comparison_is_not_checked():
     rows = counted(A=(600, 1000), B=(590, 1000)).assign(sex="F")
     assert not audit(rows, sensitive=["race", "sex"]).is_checked
@@ -261,6 +262,7 @@ def test_a_text_that_may_restate_the_decision_cannot_give_a_pass():
     assert (found.treatment, found.is_checked) == ("inconclusive", False)
 
 
+@pytest.mark.thorough
 def test_a_named_reference_that_fares_worse_is_said_to():
     found = audit(counted(A=(416, 1000), B=(284, 1000)), reference="B")
     assert "race B, is not judged, but it fares worse than race A: 28.4% against" in str(found)
@@ -294,6 +296,7 @@ def test_weights_count_in_the_gap_between_like_people():
     assert row.adjusted_low < truth < row.adjusted_high < (given - fair)[is_black].mean()
 
 
+@pytest.mark.thorough
 def test_a_models_own_use_of_the_group_is_counted_and_not_judged(conn):
     pool = (Member(0, 0.0, ""), Member(0, -1.0, ""))
     store(conn, built(DEBT_ALONE, pool=pool, model_map=((0, 1, 0),)))

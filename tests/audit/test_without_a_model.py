@@ -118,6 +118,7 @@ def test_the_favourable_value_may_be_written_in_any_way(values, favorable):
     assert audit_of(rows, favorable=favorable).overall.rate[0] == 0.25
 
 
+@pytest.mark.thorough
 def test_nobody_approved_is_a_rate_of_nothing_and_no_pass():
     found = audit_of(LOANS[:200].assign(approved=False))
     assert (found.overall.rate[0], found.verdict) == (0, "too little data")

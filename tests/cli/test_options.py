@@ -138,6 +138,7 @@ def test_the_file_in_the_docs_gives_its_options_and_flags_win(configured):
     assert (options.sensitive, options.blind, options.monotone) == (["race"], False, {"age": 1})
 
 
+@pytest.mark.thorough
 def test_a_table_wins_over_the_top_level_and_values_may_be_written_as_flags_are(configured):
     options = configured(
         'db = "a.duckdb"\nlabel = "approved"\nsensitive = "sex"\nby = "area"\n[train]\n'

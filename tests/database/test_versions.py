@@ -189,6 +189,7 @@ def test_export_and_import_keep_the_decisions_and_versions(deployed, tmp_path):
         assert falcc_db.rollback(empty).version == 1
 
 
+@pytest.mark.thorough
 def test_an_attached_model_ignores_local_namesakes(deployed, tmp_path):
     with duckdb.connect(tmp_path / "prod.duckdb") as prod:
         falcc_db.deploy(prod, always(True))
@@ -202,6 +203,7 @@ def test_an_attached_model_ignores_local_namesakes(deployed, tmp_path):
     assert scored.falcc_prediction.tolist() == expected
 
 
+@pytest.mark.thorough
 def test_a_model_can_live_in_a_schema(deployed):
     deployed.execute("CREATE SCHEMA risk; USE risk")
     falcc_db.deploy(deployed, always(True))

@@ -95,6 +95,7 @@ def test_1200_stumps_and_30_regions(database):
     assert set(answers) == {False, True}
 
 
+@pytest.mark.thorough
 def test_a_time_with_a_zone_is_an_instant(database):
     noon = datetime.datetime(2020, 1, 1, 12, tzinfo=datetime.UTC)
     model = by_hand(Scorer.of([Split(AtMost("x", 18262.5), -1.0, 1.0)]), kind="date")
@@ -107,6 +108,7 @@ def test_a_time_with_a_zone_is_an_instant(database):
     assert assert_decides_alike(database, model, types, {"x": values}) == [False, True]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("engine", ["duck", "postgres"])
 def test_an_infinite_timestamp_is_infinite_in_python_too(request, engine, conn):
     database = request.getfixturevalue(engine)

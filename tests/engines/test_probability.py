@@ -32,6 +32,7 @@ def probabilities(database, model, types, columns):
     return model.decide(frame)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("pool", "seed"), sweep([("auto", 3), ("own", 15)], quick=[0]))
 def test_it_never_contradicts_the_decision(database, pool, seed):
     case = random_case(pool, seed)

@@ -134,6 +134,7 @@ def test_an_old_log_is_read_whole_and_a_retry_adds_nothing_to_it(old):
     assert falcc_db.log_decisions(old.conn, "applicants", key="id", inputs=True, name="blind") == 0
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("number", [2])
 @pytest.mark.parametrize("engine", ["old_duck", "old_postgres"])
 def test_the_keys_of_an_old_log_are_found_in_every_spelling(request, engine, number):
@@ -199,6 +200,7 @@ def test_a_role_that_logged_before_does_so_again_after_the_next_deploy(old_postg
     assert old_postgres.rows(f"SELECT {', '.join(rights)}") == [(False, True)]
 
 
+@pytest.mark.thorough
 def test_what_an_earlier_format_installed_is_still_missed(old_duck):
     old_duck.conn.execute("DROP MACRO TABLE falcc_explain")
     with pytest.raises(falcc_db.DatabaseError, match=r"damaged \(falcc_explain is missing\)"):

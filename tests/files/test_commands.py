@@ -111,6 +111,7 @@ def test_a_file_trains_the_model_that_the_table_does(run, db, history, tmp_path)
         assert all(name.startswith("falcc_") for (name,) in conn.sql("SHOW TABLES").fetchall())
 
 
+@pytest.mark.thorough
 def test_a_refused_file_leaves_no_database(run, history, tmp_path):
     result = run("train", save(history, tmp_path / "a.csv"), "--db", tmp_path / "x.db", *TRAINING)
     assert "--missing NA or --literal NA" in result.stderr

@@ -124,6 +124,7 @@ def test_no_mark_of_a_missing_value_is_a_number_among_plain_ones(scored):
     assert scored(NUMBER, ["1.5", *marks]) == [1.5] + [None] * len(marks)
 
 
+@pytest.mark.thorough
 def test_a_late_fraction_is_kept(scored, learned):
     cells = [*map(str, range(21_000)), "2.6"]
     assert scored(NUMBER, cells)[-1] == learned(cells)[-1] == 2.6
@@ -138,6 +139,7 @@ def test_an_open_decimal_mark_is_asked_for(scored, cell, separator):
     assert scored(NUMBER, [cell], separator, decimal=".,".replace(cell[1], "")) == [1234]
 
 
+@pytest.mark.thorough
 def test_the_file_can_settle_the_decimal_mark(scored):
     assert scored(NUMBER, ["1.234"], ",") == [1.234]
     assert scored(NUMBER, ["1.234", "7,5"]) == [1234, 7.5]
@@ -215,6 +217,7 @@ def test_doubtful_dates_are_refused(scored, cells, message):
         scored(DATE, cells)
 
 
+@pytest.mark.thorough
 def test_booleans(scored, learned):
     assert scored(BOOLEAN, ["TRUE", "no", " Y", "0", ""]) == [True, False, True, False, None]
     assert scored(Column("x", "number"), ["True", "False"]) == [1, 0]

@@ -55,6 +55,7 @@ def test_a_cutoff_has_rows_close_by_on_both_sides():
     assert -0.5 < margins[margins <= 0].max() < margins[margins > 0].min() < 0.5
 
 
+@pytest.mark.thorough
 def test_the_border_of_two_regions_has_rows_on_both_sides():
     regions = Regions((Axis("x", 0, 0.37),), ((-40,), (90,)), (10, 10))
     model = by_hand(Scorer.of([1.0]), regions, cutoffs=(0.0, 0.0)).model_

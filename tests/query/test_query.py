@@ -48,6 +48,7 @@ def assert_scores_alike(warehouse, model, types, columns, *, reasons=True):
     return expected
 
 
+@pytest.mark.thorough
 def test_every_awkward_name_type_and_value(warehouse):
     case = every_type()
     assert_scores_alike(warehouse, case.model, case.table.types, case.applicants)
@@ -189,6 +190,7 @@ def test_a_fixed_string_is_refused_until_a_cast_drops_its_padding(clickhouse):
     assert clickhouse.rows(f"SELECT falcc_prediction FROM ({query})") == [(True,)]
 
 
+@pytest.mark.thorough
 @also_on_spark
 def test_the_check_finds_a_damaged_comparison_or_literal(warehouse):
     model = by_hand(Scorer.of([Split(AtMost("x", 4321.0), -1.0, 1.0)]))
@@ -199,6 +201,7 @@ def test_the_check_finds_a_damaged_comparison_or_literal(warehouse):
         assert warehouse.rows(check.replace(split, damaged))
 
 
+@pytest.mark.thorough
 def test_the_check_finds_a_cut_off_that_moved_by_a_millionth(conn):
     model = by_hand(Scorer.of([-3.25], [Term("x", 0.7)]), cutoffs=[1.234567])
     check = falcc_db.query(model, "t", dialect="duckdb", check=True)
@@ -240,6 +243,7 @@ def test_the_query_asks_for_a_model(conn):
         falcc_db.query(conn, "t")
 
 
+@pytest.mark.thorough
 def test_the_check_covers_the_reasons(warehouse):
     check = falcc_db.query(loan_model(), "t", dialect=warehouse.dialect, reasons=True, check=True)
     assert warehouse.rows(check) == []

@@ -19,6 +19,7 @@ def column(conn, query):
     return [value for (value,) in conn.execute(query).fetchall()]
 
 
+@pytest.mark.thorough
 def test_in_where_group_by_order_by_and_update(deployed, approved):
     assert column(deployed, "SELECT id FROM applicants WHERE falcc_predict(*)") == approved
     counts = "SELECT falcc_predict(*), count(*) FROM applicants GROUP BY"
@@ -84,6 +85,7 @@ def test_a_view_follows_each_deploy(deployed, approved):
     assert column(deployed, "SELECT id FROM decided WHERE ok") == approved
 
 
+@pytest.mark.thorough
 def test_score_adds_its_columns_once_even_to_scored_rows(deployed):
     expected = [*deployed.table("applicants").columns, *SCORED]
     deployed.execute("CREATE TABLE scored AS FROM falcc_score('applicants')")
@@ -98,6 +100,7 @@ def test_score_takes_an_empty_table_and_a_cte(deployed):
     )
 
 
+@pytest.mark.thorough
 def test_blind_scoring_never_mentions_a_sensitive_column(deployed):
     serve_all(deployed, loan_model(blind=True))
     deployed.execute("CREATE TABLE t AS SELECT * EXCLUDE (sex, race) FROM applicants")

@@ -203,6 +203,7 @@ def test_a_missing_column_or_a_wrong_type_is_named(deployed, query, change, mess
         loan_model().predict(deployed.table("t").df())
 
 
+@pytest.mark.thorough
 def test_dates_are_instants_whatever_the_time_zone(conn):
     noon = (datetime.datetime(2020, 1, 1, 12) - datetime.datetime(1970, 1, 1)) / datetime.timedelta(
         1

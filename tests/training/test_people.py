@@ -50,6 +50,7 @@ def test_no_person_is_on_both_sides_of_a_split(route, options, exclude):
         assert not set(sample.person_of[fit_on]) & set(sample.person_of[predict])
 
 
+@pytest.mark.thorough
 @every_route
 @pytest.mark.parametrize("form", ["code", "number", "amount"])
 def test_people_are_found_whatever_the_column_is_called(route, form):
@@ -99,6 +100,7 @@ def test_one_persons_rows_make_nothing_known(route):
     assert sample.groups.names[:-1] == ["sex=F", "sex=M"]
 
 
+@pytest.mark.thorough
 def test_no_stored_figure_is_one_persons_value():
     table = make_loans(60).drop(columns="race").loc[np.arange(60).repeat(15)]
     model = trained("frame", table, n_regions=12)

@@ -22,6 +22,7 @@ def fitted(**options):
     return FalccClassifier("sex", favorable=True, **options).fit(*loans(4000))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("blind", sweep([False, True], quick=[0]))
 @pytest.mark.parametrize("pool", ["auto", "random_forest", "adafair", "own"])
 def test_no_probability_contradicts_a_decision(pool, blind):
@@ -64,6 +65,7 @@ def test_a_model_from_format_1_asks_to_be_trained_again():
         falcc_db.load(ROOT / "tests/formats/1/default.json").predict_proba(FRESH)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("rate", "favorable"), sweep([(0.02, True), (0.7, False), (0.9, True)], quick=[1])
 )
@@ -75,6 +77,7 @@ def test_the_approval_rate_and_the_floor_hold_on_fresh_rows(rate, favorable):
     assert ratio_by(approved, fresh.sex) >= 0.8
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("favorable", sweep([True, False], quick=[1]))
 def test_the_cost_ratio_earns_nearly_the_best_profit(favorable):
     model = FalccClassifier("sex", favorable=favorable, cost_ratio=4, blind=True).fit(*loans(4000))
@@ -83,6 +86,7 @@ def test_the_cost_ratio_earns_nearly_the_best_profit(favorable):
     assert gains[model.predict(FRESH) == favorable].sum() > 0.9 * gains[best_first].cumsum().max()
 
 
+@pytest.mark.thorough
 def test_the_tradeoff_runs_over_approval_rates_and_is_drawn(tmp_path):
     curve = FalccClassifier("sex", favorable=True).tradeoff(
         *loans(1500), approval_rates=[0.2, 0.7], chart=tmp_path / "curve.svg"
@@ -103,6 +107,7 @@ def wavy(rows, seed):
     return X, random.random(rows) < expit(merit)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", sweep(range(4), quick=[3]))
 def test_a_better_value_never_lowers_the_probability_or_loses_the_decision(seed):
     favorable, monotone = seed % 2 == 0, {"A": 1, "b": -1, "d": 1}
@@ -117,6 +122,7 @@ def test_a_better_value_never_lowers_the_probability_or_loses_the_decision(seed)
         assert (model.predict(better)[approved == favorable] == favorable).all()
 
 
+@pytest.mark.thorough
 def test_a_special_code_stands_outside_the_order():
     options = {"monotone": {"b": -1}, "special_codes": {"b": [-9]}}
     model = FalccClassifier("sex", favorable=True, **options).fit(*wavy(2000, 0))

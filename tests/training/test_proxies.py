@@ -49,6 +49,7 @@ def measured():
     return FalccClassifier("sex", favorable=True, blind=True).fit(X, y)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("table", "kind"), sweep(list(enumerate(["number", "text", "many"] * 3)), quick=[0, 1, 2])
 )
@@ -59,6 +60,7 @@ def test_shuffling_a_pure_proxy_changes_almost_no_decision(table, kind):
     assert changed_by_shuffling(model, lending(5000, 1, kind, table)[0]) < 0.02
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("weight", [0.5, 1])
 def test_a_column_without_points_is_not_read_and_no_answer_changes(monkeypatch, weight):
     (X, y), fresh = lending(2000, 0), lending(500, 1)[0]
@@ -78,11 +80,13 @@ def test_a_proxy_of_past_unfairness_is_dropped():
     assert changed_by_shuffling(learned(X, y, "sex", blind=True), X) < 0.02
 
 
+@pytest.mark.thorough
 def test_allow_proxies_lets_the_proxy_even_out_the_groups():
     model = learned(*lending(3000, 0), "sex", blind=True, allow_proxies=True)
     assert changed_by_shuffling(model, lending(5000, 1)[0]) > 0.03
 
 
+@pytest.mark.thorough
 def test_each_column_keeps_the_share_of_its_plain_points_that_the_summary_gives():
     X, y = lending(3000, 0)
     X.loc[:29, "sex"] = "X"
@@ -109,6 +113,7 @@ def test_every_region_has_the_same_cutoff_and_the_same_probabilities():
     assert len(model.pool) == 1
 
 
+@pytest.mark.thorough
 def test_the_summary_and_the_document_show_the_changes_and_the_outcomes_by_group(conn):
     summary = measured().summary_
     women, men, few = (next(g for g in summary.groups if g.group == f"sex={s}") for s in "FMX")
@@ -126,6 +131,7 @@ def test_the_summary_and_the_document_show_the_changes_and_the_outcomes_by_group
         assert "sex=X" not in outcomes
 
 
+@pytest.mark.thorough
 def test_a_floor_that_only_proxies_could_meet_is_said_to_be_missed():
     X, y = lending(2000, 0, table=1)
     model = FalccClassifier("sex", favorable=True, blind=True, approval_rate=0.3)
@@ -140,6 +146,7 @@ def test_a_pool_that_cannot_be_weakened_asks_for_proxies_or_distilling(pool):
         FalccClassifier("sex", blind=True, pool=pool).fit(*lending(200, 0))
 
 
+@pytest.mark.thorough
 def test_a_distilled_model_uses_no_proxy():
     model = learned(*lending(2000, 0), "sex", blind=True, pool=[LogisticRegression()], distill=True)
     assert changed_by_shuffling(model, lending(5000, 1)[0]) < 0.02

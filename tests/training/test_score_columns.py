@@ -57,6 +57,7 @@ def test_people_without_a_score_are_decided_by_how_such_people_fared(model):
     assert model.predict(fresh[fresh.bureau_score.isna()]).mean() < 0.1
 
 
+@pytest.mark.thorough
 def test_a_special_code_is_not_read_as_a_score(model):
     X, y = scored(3000)
     coded = X.fillna({"bureau_score": 9999})
@@ -106,6 +107,7 @@ def test_a_boosters_class_1_is_matched_to_a_label_of_words_by_the_rows(booster):
     assert learned(X, labels, "sex", pool=booster, n_regions=1).score(X, labels) > 0.68
 
 
+@pytest.mark.thorough
 def test_a_fitted_search_gives_the_model_of_its_best_estimator():
     search = GridSearchCV(
         team_model(LogisticRegression()), {"logisticregression__C": [1e-4, 1]}, cv=2
@@ -115,6 +117,7 @@ def test_a_fitted_search_gives_the_model_of_its_best_estimator():
     assert model.model_.scorers == (export(search.best_estimator_),)
 
 
+@pytest.mark.thorough
 def test_the_command_line_takes_a_column_and_a_saved_booster(booster, tmp_path):
     X, y = scored(600)
     X.assign(approved=y).to_csv(tmp_path / "history.csv", index=False)
@@ -128,6 +131,7 @@ def test_the_command_line_takes_a_column_and_a_saved_booster(booster, tmp_path):
         assert falcc_db.load_version(conn, 1).pool == ["bureau_score", "booster.txt"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("code", [-1, 1200, 9999])
 def test_an_undeclared_code_in_a_score_stands_for_what_its_holders_did(code):
     X, y = scored(1500)

@@ -31,6 +31,7 @@ def turns(model, person, name):
     return np.count_nonzero(np.diff(np.sign(rises[rises != 0])))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("seed", "options"),
     sweep(list(enumerate([{}, {"blind": True}, {"accuracy_weight": 1}] * 2)), quick=[0, 1]),
@@ -50,6 +51,7 @@ def test_a_code_keeps_its_own_points_in_a_number_that_turns():
     assert high + 0.2 < peak < coded
 
 
+@pytest.mark.thorough
 def test_an_interaction_that_changes_sides_is_still_learned():
     X, _ = curved(4000, 0)
     y = np.random.default_rng(1).random(len(X)) < expit(X.a + 3 * X.b * np.sign(X.a))
@@ -57,6 +59,7 @@ def test_an_interaction_that_changes_sides_is_still_learned():
     assert roc_auc_score(y[3000:], model.decision_function(X[3000:])) > 0.85
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("interactions", [True, False])
 def test_without_interactions_each_line_reads_one_column(interactions):
     model = learned(*curved(4000, 0), "sex", interactions=interactions).model_
@@ -69,6 +72,7 @@ def test_only_a_scorecard_can_do_without_interactions():
         FalccClassifier("sex", pool="adaboost", interactions=False).fit(*curved(200, 0))
 
 
+@pytest.mark.thorough
 def test_the_plain_risk_model_has_one_cutoff_and_no_floor():
     (X, y), (fresh, _) = skewed(2000, 0), skewed(5000, 1)
     model = FalccClassifier("sex", favorable=True, accuracy_weight=1).fit(X, y)

@@ -9,6 +9,7 @@ from tests.support import loan_model, loans
 from tests.training.tables import rates_by, skewed
 
 
+@pytest.mark.thorough
 def test_a_blind_model_is_compared_with_a_blind_one():
     X, y = skewed(2000, 0)
     X, y = X.assign(skill=X.skill - 0.8 * (X.sex == "M")), y
@@ -30,6 +31,7 @@ def test_a_model_with_no_skill_is_called_that_first():
     assert loan_model().summary_.warnings == ()
 
 
+@pytest.mark.thorough
 def test_weighted_figures_are_named_and_stand_beside_the_real_rates():
     X, y = loans(3000)
     model = FalccClassifier("sex", favorable=True, n_regions=1)
