@@ -126,16 +126,14 @@ class ReasonCodes(Maker):
         """The key is NULL unless the factor is a main reason."""
         model, lost = self._model, read(self._totals[factor])
         ratio = self._by_baseline([str(ratios[factor]) for ratios in self._ratios], read)
-        is_main = f"{lost} * {ratio} >= {read(self._costliest)}"
-        branches = f"WHEN {is_main} THEN {self._packed(lost, factor)}"
+        branches = f"WHEN {lost} * {ratio} >= {read(self._costliest)} THEN {lost}"
         first = len(model.features)
         if bits := [1 << (n - first) for n in self._members[factor] if n >= first]:
             turning, several = read(self._turning), 1 << len(model.groups.columns)
             turned = [f"{self._dialect.remainder(turning, 2 * bit)} >= {bit}" for bit in bits]
             turned.append(f"{turning} = {several}")
-            first_place = self._packed(str(reasons.DECISIVE), factor)
-            branches = f"WHEN {' OR '.join(turned)} THEN {first_place} {branches}"
-        return f"CASE {branches} END"
+            branches = f"WHEN {' OR '.join(turned)} THEN {reasons.DECISIVE} {branches}"
+        return self._packed(f"CASE {branches} END", factor)
 
     def _rank(self, rank: int, read: Read) -> str:
         """The key at that rank, or NULL."""
