@@ -18,7 +18,7 @@ KNOTS = np.array([-1.5, -0.5, 0.5, 1.5])
 MOST_GROUPS, MOST_TILTS = 24, 12
 TILT = 0.3
 """Before the outcomes are seen, this is a likely tilt for one standard deviation of a column."""
-UNSEEN_SHIFT = 0.3
+UNSEEN_SHIFT = 0.4
 """Where the groups or the columns are unknown, a change in their mix goes unseen. The standard
 error that allows for it is this share of the spread of risk that they account for."""
 LEAST_ERROR = 0.07
