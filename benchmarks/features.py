@@ -22,14 +22,22 @@ from benchmarks.common import data_option, read_table
 
 DB = "db.duckdb"
 ROLES = "--sensitive race --favorable 0"
+RATE = 0.8
+"""Few loans are high-priced, so a model left to itself might decline nobody."""
 SAMPLE = 10_000
 """Training takes most of the time, so each kind is timed once, and only one on all the rows."""
 FEATURES = {
-    "train": (f"train t --db {DB} --label label {ROLES}", None, None),
+    "train": (f"train t --db {DB} --label label {ROLES} --approval-rate {RATE}", None, None),
     "train on a sample": (
         None,
         lambda c: falcc_db.train(
-            c, "t", label="label", sensitive="race", favorable=0, max_rows=SAMPLE
+            c,
+            "t",
+            label="label",
+            sensitive="race",
+            favorable=0,
+            max_rows=SAMPLE,
+            approval_rate=RATE,
         ),
         None,
     ),
