@@ -20,7 +20,9 @@ FIXTURES = {None: "alone", "PostgreSQL": "postgres_of_its_own", "Spark": "spark"
 def like_the_register(loans):
     return pd.DataFrame(
         {
-            "action_taken": np.where(loans.id % 10, np.where(loans.approved, 1, 3), 4),
+            "action_taken": np.where(
+                loans.id % 10, np.where(loans.approved, 1 + loans.id % 2, 3), 4
+            ),
             "derived_race": loans.race,
             "income": loans.income,
             "loan_amount": loans.income.sample(frac=1, random_state=0).to_numpy() * 3,
@@ -95,6 +97,6 @@ def test_the_examples_run_and_print_what_is_shown(page, engine, request, tmp_pat
         if (PUBLIC_DATA / "raw" / name).exists():
             shutil.copy(PUBLIC_DATA / "raw" / name, name)
         else:
-            stand_in(make_loans(3_000)).to_csv(name, index=False)
+            stand_in(make_loans(6_000)).to_csv(name, index=False)
             is_real = False
     Reader(server and server.conn).follow(page, checks_output=is_real)
