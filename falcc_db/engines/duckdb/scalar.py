@@ -38,7 +38,9 @@ def portable(form: Form, model: Model, row: Inputs) -> str:
     given = {c: program.given[c.name] for c in model.columns if c.name in scored}
     numbers = [v.sql for c, v in given.items() if c.kind != "text" and (is_large or c.has_missing)]
     texts = {c: v for c, v in given.items() if c.kind == "text" and is_large}
-    program = replace(program, shortcut=None) if is_large else program
+    # The shortcut writes the score again, and planning a text's code costs more than it saves.
+    has_text = any(column.kind == "text" and not column.sensitive for column in given)
+    program = replace(program, shortcut=None) if is_large or has_text else program
     # A text's whole code is too long to stand at each split, so exact spellings are tried first.
     exact = {code: f"({CodedInputs.exact_code(column, row)})" for column, code in texts.items()}
     sql = as_expression(program, [], _OUTSIDE_CASE, exact)
