@@ -79,7 +79,9 @@ def tells_the_decision(values: pd.Series, favoured: Floats | Indices) -> bool:
 def is_written_after(values: pd.Series, decisions: pd.Series, favoured: Floats) -> bool:
     """Judge an audit's column. `favoured` is 1 for the favourable ones among the decisions."""
     kinds, names = pd.factorize(decisions)
-    if len(names) > 1 and any(each.is_wide for each in _fillings(values, kinds, favoured > 0)):
+    fillings = _fillings(values, kinds, favoured > 0) if len(names) > 1 else ()
+    # A knock-out rule fills a column for a few of the declined, but not for a few of the approved.
+    if any(each.is_wide or (each.side and each.is_plain) for each in fillings):
         return True
     is_relabelling = names_result(str(values.name)) or values.nunique() <= len(names)
     return is_relabelling and values.dtype.kind != "f" and tells_the_decision(values, favoured)
