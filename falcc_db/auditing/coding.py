@@ -8,6 +8,7 @@ import pandas as pd
 
 from falcc_db.auditing.question import written
 from falcc_db.errors import DataError, OptionError
+from falcc_db.limits import MIN_PEOPLE
 from falcc_db.options.kinds import listed
 from falcc_db.profile.missing import MISSING
 from falcc_db.profile.spellings import YES_OR_NO, meaning
@@ -81,6 +82,19 @@ class Coding:
     def classes(self, texts: pd.Series) -> pd.Series:
         is_good = {text: int(value in self.good) for text, value in self.value_of.items()}
         return texts.map(is_good).astype("Int32")
+
+    def about_the_rest(self, counts: pd.DataFrame) -> list[str]:
+        """Say which decisions count as unfavourable, if several do. A rare one is not named."""
+        whole = counts[counts.in_whole]
+        people = whole.people.groupby(whole.given.map(self.value_of)).sum()
+        people = people[~people.index.isin(self.good)]
+        names = list(people.index[people >= MIN_PEOPLE])
+        names += ["rare ones"] * (len(names) < len(people))
+        note = (
+            f"These values of {self.column} all count as unfavourable: {', '.join(names)}. If some "
+            "are no decision, as a withdrawn application is, leave those rows out."
+        )
+        return [note] if len(people) > 1 else []
 
 
 def code_decisions(source: Source, name: str, favorable: object) -> Coding:

@@ -67,6 +67,7 @@ class Examination:
         self.notes += self.scores.notes if self.scores else []
         self.label = self._take_model(self.model) if self.model else self._code_decisions()
         self.counts = self._count()
+        self.notes += self.coding.about_the_rest(self.counts) if self.coding else []
         score = self.scores.sql if self.scores else None
         self.controls = Controls(self.people, question, self.model, self._favoured, score)
         if self.scores and not (stored or question.decision or self.counts.decided_as.any()):

@@ -67,9 +67,9 @@ class People:
         notes = _lacking_inputs(source, population)
         if person or key:
             notes.append(
-                f"Rows with the same {person or key} are one person, so one of them was drawn at "
-                f"random{', and one in each segment' * bool(question.by)}. Without that column, "
-                "every row would count."
+                f"Rows with the same {person or key} are one person. Where there are several, one "
+                f"was drawn at random{', and one in each segment' * bool(question.by)}. Without "
+                "that column, every row would count."
             )
         return cls(source, population, notes)
 

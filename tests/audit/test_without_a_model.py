@@ -35,6 +35,21 @@ def test_the_command_finds_the_hidden_bias_in_an_empty_folder(tmp_path, monkeypa
     assert "Verdict: fail" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
 
+def test_it_says_which_of_several_decisions_count_against_a_person():
+    rows = LOANS[:300].assign(approved=np.resize(["yes", "no", "withdrawn"], 300))
+    rows.loc[0, "approved"] = "deceased"
+    said = "all count as unfavourable: no, withdrawn, rare ones."
+    assert said in str(audit_of(rows[["sex", "approved"]], favorable="yes"))
+    assert "count as unfavourable" not in str(audit_of(LOANS[["sex", "approved"]][:300]))
+
+
+def test_a_column_that_only_a_few_of_the_approved_have_is_no_control():
+    rows = LOANS[["sex", "approved", "income"]][:2000]
+    few = (rows.income % 997).where(rows.index % 20 == 0)
+    rows = rows.assign(discount=few.where(rows.approved), arrears=few.where(~rows.approved))
+    assert audit_of(rows).basis.controls == ("income", "arrears")
+
+
 @pytest.mark.thorough
 def test_decisions_that_are_even_overall_fail_among_similar_people():
     found = audit_of(LOANS)

@@ -130,7 +130,9 @@ def test_cross_validation_runs_with_one_missing_number():
 
 def test_the_summary_lists_the_columns_that_are_read():
     names = ", ".join(column.name for column in plain_model().model_.columns)
-    assert f"The model reads: {names}." in plain_model().summary_.notes
+    (note,) = (each for each in plain_model().summary_.notes if f"reads: {names}." in each)
+    assert "The law may restrict the use of: sex (sensitive)" in note
+    assert "option blind" in note
 
 
 @pytest.mark.thorough

@@ -26,7 +26,7 @@ def tables(shown: Measurements) -> list[Table]:
 
 
 def _of_groups(shown: Measurements) -> Iterator[Table]:
-    title = f"Rates of {shown.label.name} = {shown.overall.rate_of.iloc[0]}"
+    title = f"Rates of the decision {shown.label.name} = {shown.overall.rate_of.iloc[0]}"
     title += "" if shown.favorable is None else ", the favourable value"
     title += f", weighted by {shown.weight}" if shown.weight else ""
     yield Table(

@@ -55,7 +55,7 @@ def remarks(found: Measurements) -> list[str]:
     """What else a reader should know, such as who is in no ratio."""
     return [
         *about_doubts(found),
-        *_left_out(found.overall),
+        *_left_out(found),
         *_errors_unknown(found),
         *_moves(found),
         *found.notes,
@@ -67,13 +67,13 @@ def findings(found: Measurements) -> list[str]:
     return [*(each for answer in answers(found) for each in answer.sentences), *remarks(found)]
 
 
-def _left_out(overall: pd.DataFrame) -> list[str]:
+def _left_out(found: Measurements) -> list[str]:
+    overall = found.overall
     unknown = overall[overall.verdict.isna() & (overall.group_name == UNKNOWN)]
-    counts = {
-        "Rows with no decision, left out of the ratios": overall.no_decision.iloc[0],
-        "Rows whose group is unknown, left out of the ratios": max(unknown.people, default=0),
-    }
-    return [f"{what}: {count:,}." for what, count in counts.items() if count]
+    unknown = unknown[unknown.attribute.isin(found.attributes)]
+    counts = {"with no decision": overall.no_decision.iloc[0]}
+    counts |= {f"whose {row.attribute} is unknown": row.people for row in unknown.itertuples()}
+    return [f"Rows {who}, left out of the ratios: {n:,}." for who, n in counts.items() if n]
 
 
 def _errors_unknown(found: Measurements) -> list[str]:

@@ -157,9 +157,11 @@ def about_columns_read(columns: Sequence[Column]) -> str:
     if not columns:
         return "The model reads no column."
     sentence = f"The model reads: {', '.join(column.name for column in columns)}."
-    if restricted := [f"{c.name} ({trait})" for c in columns if (trait := trait_of(c))]:
+    traits = {c.name: trait_of(c) or "sensitive" * c.sensitive for c in columns}
+    if restricted := [f"{name} ({trait})" for name, trait in traits.items() if trait]:
         sentence += f" The law may restrict the use of: {', '.join(restricted)}."
-    return sentence
+    is_sighted = any(column.sensitive for column in columns)
+    return sentence + " With the option blind, it would read no sensitive column." * is_sighted
 
 
 def _usable_rows(table: Table, rows: Rows, options: Options, remarks: Remarks) -> Mask:
