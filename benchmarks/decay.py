@@ -138,7 +138,7 @@ def simulate(seed, models, years):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=300)
     parser.add_argument("--models", type=int, default=5, help="of each of the four kinds")
     parser.add_argument("--years", type=int, default=4, help="for each model and mix")
     print(simulate(**vars(parser.parse_args())).to_string())

@@ -157,7 +157,7 @@ def test_a_full_disk_loses_nothing(tmp_path):
 
 def test_sql_that_disagrees_with_python_is_not_deployed(conn):
     prepare(conn)
-    conn.execute("CREATE MACRO list_distance(a, b) AS 0")
+    conn.execute("CREATE MACRO list_inner_product(a, b) AS 0")
     with pytest.raises(DatabaseError, match="as Python does, so nothing was deployed"):
         falcc_db.deploy(conn, small_model(NEWER))
     assert falcc_db.versions(conn).version.tolist() == [1]

@@ -39,7 +39,7 @@ def local_disparity(decisions, X):
 def test_a_fitted_model_comes_back_locally_fair_in_sql(conn):
     boosting = HistGradientBoostingClassifier(learning_rate=0.3, max_iter=20)
     theirs = team_model(boosting).fit(*loans(5000, seed=5))
-    ours = learned(*loans(4000), "sex", pool=[theirs])
+    ours = FalccClassifier("sex", pool=[theirs]).fit(*loans(4000))
     fresh, truth = loans(4000, seed=1)
     assert (
         local_disparity(ours.predict(fresh), fresh)
