@@ -71,15 +71,8 @@ def test_too_many_splits_are_not_deployed(conn):
 
 
 @pytest.mark.thorough
-def test_too_much_sql_is_not_deployed(conn):
-    model = loan_model().model_
-    long_name = "x" * 10_000
-    column = replace(next(c for c in model.features if c.name == "income"), name=long_name)
-    trees = [
-        Split(AtMost(long_name, n), Split(AtMost("debt_ratio", n), 1.0, 2.0), 0.0)
-        for n in range(limits.MAX_SQL_BYTES // (2 * len(long_name)))
-    ]
-    wordy = replace(model, features=(*model.features, column), scorers=(Scorer.of(trees),))
+def test_too_much_sql_is_not_deployed(conn, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_SQL_BYTES", 10_000)
     with pytest.raises(LimitError, match="bytes of SQL"):
-        falcc_db.deploy(conn, with_model(wordy))
+        falcc_db.deploy(conn, loan_model())
     assert not conn.sql("SHOW TABLES").fetchall()

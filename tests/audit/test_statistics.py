@@ -39,7 +39,8 @@ def test_figures_equal_fairlearns(conn, file):
     table = as_table(
         training[[*rows.columns.drop([label, *sensitive])[:4], *sensitive]], training[label], None
     )
-    model = learned(table, sensitive=sensitive, favorable=favorable, n_regions=2)
+    # Left to itself it gives everyone one decision, and then has no error rates.
+    model = learned(table, sensitive=sensitive, favorable=favorable, n_regions=2, approval_rate=0.5)
     serve(conn, model)
     conn.from_df(rows).create("t")
     ours = conn.execute("FROM falcc_audit('t', outcome := ?)", [label]).df()

@@ -80,8 +80,13 @@ def test_the_worst_off_group_is_not_levelled_down():
         FalccClassifier("sex", favorable=favorable, **options).fit(*skewed(5000, 2, shift=-2.5))
         for favorable in (None, True)
     )
-    assert rates_by(careless.predict(fresh), fresh.sex).F < before.F
-    assert rates_by(careful.predict(fresh), fresh.sex).min() >= before.F
+    # The promise is exact on the rows that were learned from, and holds within chance on others.
+    seen, _ = skewed(5000, 2, shift=-2.5)
+    least = rates_by(booster.predict(seen.iloc[:, 1:]), seen.sex).min()
+    assert rates_by(careful.predict(seen), seen.sex).min() >= least
+    by_chance = (before.F * (1 - before.F) / seen.sex.value_counts().min()) ** 0.5
+    assert before.F - by_chance > rates_by(careless.predict(fresh), fresh.sex).F
+    assert rates_by(careful.predict(fresh), fresh.sex).min() >= before.F - by_chance
     women = careful.summary_.groups[0]
     assert women.compared_rates[1] == pytest.approx(before.F, abs=0.02)
     assert "under HistGradientBoostingClassifier as given" in str(careful.summary_)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from sklearn.metrics import log_loss
 
 from falcc_db import FalccClassifier, metrics
 from falcc_db.model.model import Member
@@ -86,7 +87,8 @@ def test_many_people_earn_more_trees_where_they_help(monkeypatch):
     sizes = [[len(list(splits(t))) for t in m.model_.scorers[0].trees] for m in (usual, larger)]
     few, many = (sum(size for size in each if size > 1) for each in sizes)
     assert few <= 36 < many
-    assert larger.score(*rows(1)) > usual.score(*rows(1))
+    X, y = rows(1)
+    assert log_loss(y, larger.predict_proba(X)) < log_loss(y, usual.predict_proba(X))
 
 
 @pytest.mark.thorough
