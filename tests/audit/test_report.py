@@ -44,7 +44,7 @@ def test_in_chromium(chromium, report):
         assert "%" not in loner
 
         drawn = coloured_pixels(page)
-        assert len(drawn) == 7
+        assert len(drawn) == 8
         assert min(drawn) > 500
 
         page.set_viewport_size({"width": 360, "height": 800})
