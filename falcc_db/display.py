@@ -34,6 +34,21 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
+def as_html(passages: Iterable[Passage]) -> str:
+    """Give plain paragraphs and tables, which take a notebook's own styles."""
+
+    def tagged(tag: str, texts: Iterable[str]) -> str:
+        return "".join(f"<{tag}>{html.escape(printable(text))}</{tag}>" for text in texts)
+
+    def grid(header: list[str], rows: list[list[str]]) -> str:
+        body = "".join(f"<tr>{tagged('td', row)}</tr>" for row in rows)
+        return f"<table><thead><tr>{tagged('th', header)}</tr></thead><tbody>{body}</tbody></table>"
+
+    parts = "".join(grid(*p) if isinstance(p, Grid) else tagged("p", p) for p in passages)
+    # Without these classes, a notebook would typeset the text between two dollar signs.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{parts}</div>'
+
+
 def in_notebook(page: str) -> str:
     """Put a whole HTML page in a frame, so that its styles and the notebook's stay apart."""
     style = "width: 100%; height: 45em; border: 0; background: white"

@@ -12,13 +12,12 @@ from falcc_db.auditing.people import People
 from falcc_db.auditing.privacy import WITHHELD
 from falcc_db.auditing.question import Question
 from falcc_db.auditing.reporting import flips
-from falcc_db.auditing.reporting.page import render
 from falcc_db.auditing.swaps import performance_of, swaps_of
 from falcc_db.compiler.counts import Measures
 from falcc_db.compiler.tables import DEFAULT_NAME
 from falcc_db.database.registry import Stored, registry_of
 from falcc_db.database.succession import differences, objections
-from falcc_db.display import Passage, as_text, in_notebook
+from falcc_db.display import Passage, as_html, as_text
 from falcc_db.errors import OptionError
 from falcc_db.files.notation import Notation
 from falcc_db.limits import MIN_PEOPLE
@@ -55,7 +54,7 @@ class Comparison(pd.DataFrame):
         return as_text([[self.title], *self.passages])
 
     def _repr_html_(self) -> str:
-        return in_notebook(render("passages.html", title=self.title, passages=self.passages))
+        return as_html([[self.title], *self.passages])
 
 
 def _version(which: str, otherwise: str) -> Option:

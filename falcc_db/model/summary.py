@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from falcc_db.display import Grid, Passage, as_text, in_notebook, rounded_down
+from falcc_db.display import Grid, Passage, as_html, as_text, rounded_down
 from falcc_db.metrics import NEED_NO_OUTCOME
 from falcc_db.model.evidence import Evidence
 
@@ -101,10 +101,7 @@ class Summary:
         return as_text(self._passages())
 
     def _repr_html_(self) -> str:
-        # The templates bring the charting library with them, which nothing else here needs.
-        from falcc_db.auditing.reporting.page import render
-
-        return in_notebook(render("passages.html", title="Training", passages=self._passages()))
+        return as_html(self._passages())
 
     def _passages(self) -> list[Passage]:
         regions = "1 region" if self.regions == 1 else f"{self.regions} regions"

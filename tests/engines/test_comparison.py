@@ -58,7 +58,7 @@ def test_it_begins_with_what_differs_and_keeps_text_as_text(conn):
     assert str(found).splitlines()[2].startswith("what differs")
     assert "newly read the protected column race" in str(found)
     summary = replace(loan_model().summary_, notes=(SCRIPT,))
-    for page in (html.unescape(each._repr_html_()) for each in (found, summary)):
+    for page in (each._repr_html_() for each in (found, summary)):
         assert html.escape(SCRIPT) in page
         assert "<script" not in page
         assert "<td" in page
