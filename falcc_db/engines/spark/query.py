@@ -13,7 +13,7 @@ from falcc_db.model.model import Model
 MOST_TERMS, MOST_VALUES = 35_000, 1_000
 """A driver with the default 1 GB plans either in half a minute. Every step carries all the values
 before it, so the time grows steeply with their number."""
-METHOD_TERMS, FEW_TERMS, CALL_TERMS = 450, 12, 3
+METHOD_TERMS, FEW_TERMS, CALL_TERMS = 300, 12, 3
 """The terms that fit one Java method, that are not worth a call, and that a call costs."""
 
 
