@@ -132,6 +132,9 @@ def main(data: Path, sizes: tuple[int, ...], only: tuple[str, ...]) -> None:
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             write_rows(data, rows)
             for feature in chosen:
+                # A small table holds out too few of the smaller groups for a search.
+                if feature.startswith("alternatives") and rows < SAMPLE:
+                    continue
                 timed = time_feature(feature)
                 click.echo(f"{feature}, {rows:,} rows: {timed}", err=True)
                 for route, taken in timed.items():
