@@ -13,6 +13,11 @@ from falcc_exporters.arrays import Floats, Indices
 Codes: TypeAlias = NDArray[np.integer]
 ROWS_PER_PATTERN = 12
 """Codings are bundled for as long as this many rows share a pattern, on average."""
+MANY_ROWS = 200_000
+"""Beyond this, `tanh` and `log` are taken in 32 bits, as a design's numbers are kept.
+
+In 64 bits they are six times as slow, and would take half the time of training.
+"""
 
 
 class OneHot(NamedTuple):
@@ -118,12 +123,15 @@ def _indicators(codes: Codes, width: int) -> sparse.csr_array:
     return sparse.csr_array((ones, codes.ravel().astype(index), starts), (len(codes), width))
 
 
+def _precision(values: Floats) -> str:
+    return "float32" if len(values) > MANY_ROWS else "float64"
+
+
 def logistic(scores: Floats) -> Floats:
-    """This is SciPy's `expit` at several times its speed, and exact to 1e-16."""
-    return 0.5 + 0.5 * np.tanh(0.5 * scores)
+    return 0.5 + 0.5 * np.tanh(0.5 * scores, dtype=_precision(scores)).astype(float, copy=False)
 
 
 def log_loss(log_odds: Floats, chances: Floats, targets: Floats) -> Floats:
     """Give each row's log-loss. `chances` are the logistic of `log_odds`."""
-    likelier = np.maximum(chances, 1 - chances)
-    return np.maximum(log_odds, 0) - np.log(likelier) - targets * log_odds
+    of_likelier = np.log(np.maximum(chances, 1 - chances), dtype=_precision(chances))
+    return np.maximum(log_odds, 0) - of_likelier - targets * log_odds
