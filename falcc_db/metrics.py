@@ -4,9 +4,10 @@ Counts have the shape (..., groups, 4): true positives, false positives, false n
 negatives. They may be weighted or fractional. A figure with an empty denominator is NaN, never 0.
 """
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from falcc_exporters.arrays import Floats, Indices
 
@@ -94,6 +95,12 @@ def impact_ratio(counts: Floats, favorable: int) -> float:
     rates = DECISION_RATES[favorable].of(counts)
     rates = rates[~np.isnan(rates)]
     return float(divide(rates.min(), rates.max())) if len(rates) > 1 else np.nan
+
+
+def auc(ones: NDArray[Any], zeros: NDArray[Any]) -> Floats:
+    """Give the AUC from each outcome's weights at rising scores, which lie along the last axis."""
+    in_order = (ones * (zeros.cumsum(axis=-1) - zeros / 2)).sum(axis=-1)
+    return divide(in_order, ones.sum(axis=-1) * zeros.sum(axis=-1))
 
 
 def divide(above: Floats, below: Floats) -> Floats:

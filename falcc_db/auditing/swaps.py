@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from falcc_db.auditing.ranking import Ranking
 from falcc_db.compiler.decision import Decision
 from falcc_db.compiler.inputs import ROW, label_index_sql
 from falcc_db.compiler.program import nest, written
-from falcc_db.compiler.values import Read, Value, in_steps
+from falcc_db.compiler.values import Value, in_steps
 from falcc_db.database.registry import Stored
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column
@@ -40,11 +40,12 @@ def performance_of(versions: Sequence[Stored], people: People, swaps: pd.DataFra
     old, new = (each.record.options.get("cost_ratio") for each in versions)
     ratio, is_good = new or old or 1.0, np.array(list(SETS.values()), bool).T
     errors = np.where(is_good, swaps.unfavorable * ratio, swaps.with_outcome - swaps.unfavorable)
+    pairs = permutations(each.record.model for each in versions)
     return pd.DataFrame(
         {
             "version": [each.version for each in versions],
             "with_outcome": swaps.with_outcome.sum(),
-            "auc": _aucs([each.record.model for each in versions], people),
+            "auc": [_auc(own, other, people) for own, other in pairs],
             "cost": errors.sum(axis=1) / (swaps.with_outcome.sum() or np.nan),
             "cost_ratio": ratio,
         },
@@ -52,23 +53,14 @@ def performance_of(versions: Sequence[Stored], people: People, swaps: pd.DataFra
     )
 
 
-def _aucs(models: Sequence[Model], people: People) -> list[float]:
+def _auc(model: Model, other: Model, people: People) -> float:
     """Rank the people whom both decide, in their database. Format 1 has no probability to rank."""
-    whole = people.population.whole
-    decisions = [Decision.of(model, whole.dialect, f"{n}_") for n, model in enumerate(models)]
-
-    def ranked(decision: Decision, read: Read) -> str:
-        both = " AND ".join(f"{read(each.decision)} IS NOT NULL" for each in decisions)
-        return f"CASE WHEN {both} THEN {read(decision.probability)} END"
-
-    aucs = []
-    for model, decision in zip(models, decisions, strict=True):
-        score = Value.of("ranked", "DOUBLE", partial(ranked, decision))
-        rows = f"({nest(written(in_steps([score])), whole.table, whole.dialect, kept=f'{ROW}.*')})"
-        found = {}
-        if model.levels:
-            source, scored = replace(people.source, narrowed=rows), replace(whole, table=rows)
-            outcome = label_index_sql(model.label, str(whole.outcome), whole.dialect)
-            found = Ranking(source, scored, Column(score.name, "number")).aucs((), outcome)
-        aucs.append(found.get((), np.nan))
-    return aucs
+    if not model.levels:
+        return np.nan
+    whole, dialect = people.population.whole, people.population.dialect
+    chance, others = Decision.of(model, dialect).probability, Decision.of(other, dialect, "other_")
+    score = Value.of("ranked", "DOUBLE", lambda read: others.reading.if_decided(read(chance), read))
+    rows = f"({nest(written(in_steps([score])), whole.table, dialect, kept=f'{ROW}.*')})"
+    source, scored = replace(people.source, narrowed=rows), replace(whole, table=rows)
+    outcome = label_index_sql(model.label, str(whole.outcome), dialect)
+    return Ranking(source, scored, Column(score.name, "number")).aucs((), outcome).get((), np.nan)

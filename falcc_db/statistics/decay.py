@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import expit, logit, ndtri, rel_entr
 
 from falcc_db.limits import MIN_PEOPLE
+from falcc_db.metrics import auc
 from falcc_exporters.arrays import Floats, Indices
 
 LARGE_ODDS, LARGE_FALL = 1.3, 0.05
@@ -45,10 +46,7 @@ class Outcomes(NamedTuple):
         """
         ranks, columns = np.unique(self.bands, return_inverse=True)[1], self._chances.T
         ones = np.array([np.bincount(ranks, self.weights * each) for each in columns])
-        zeros = np.bincount(ranks, self.weights) - ones
-        pairs = ones.sum(axis=1) * zeros.sum(axis=1)
-        in_order = (ones * (zeros.cumsum(axis=1) - zeros / 2)).sum(axis=1)
-        return np.asarray(in_order / np.where(pairs > 0, pairs, np.nan))
+        return auc(ones, np.bincount(ranks, self.weights) - ones)
 
     @property
     def _chances(self) -> Floats:
@@ -96,14 +94,14 @@ def _distance(rate: float, log_odds: float, people: float, error: float) -> floa
 
 def ranks_worse(outcomes: Outcomes, risk: float) -> bool:
     """The AUC's variance is Hanley and McNeil's, in Newcombe's symmetric form."""
-    auc, expected, *others = outcomes.aucs()
+    actual, expected, *others = outcomes.aucs()
     people, rate = outcomes.people, outcomes.rates()[0]
     if people * min(rate, 1 - rate) < MIN_PEOPLE:
         return False
     shared = (1 - expected) / (2 - expected) + expected / (1 + expected)
     variance = expected * (1 - expected) * (1 + (people / 2 - 1) * shared)
     variance = variance / (people**2 * rate * (1 - rate)) + np.sum((others - expected) ** 2)
-    return bool(expected - auc >= max(LARGE_FALL, -ndtri(risk) * np.sqrt(variance)))
+    return bool(expected - actual >= max(LARGE_FALL, -ndtri(risk) * np.sqrt(variance)))
 
 
 def arrivals(due: pd.Series, known: pd.Series) -> pd.DataFrame:

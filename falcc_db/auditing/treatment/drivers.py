@@ -7,15 +7,16 @@ import pandas as pd
 
 from falcc_db.auditing.treatment.additive import ROWS_PER_LEVEL
 from falcc_db.auditing.treatment.cohort import Cohort
+from falcc_db.metrics import auc
 from falcc_exporters.arrays import Floats, Indices, Mask
 
 BINS = 10
 
 
 def drivers(
-    people: Cohort, added: Floats, reference: str, explained: Mapping[str, float]
-) -> Iterator[tuple[str, str, float, float]]:
-    """Yield each group, each control, its part of the gap, and how strongly it reveals the group.
+    attribute: str, people: Cohort, explained: Mapping[tuple[str, str], float]
+) -> Iterator[tuple[str, str, str, float, float]]:
+    """For each group and control, yield its part of the gap and how strongly it reveals the group.
 
     A control's part is the difference between the two groups' means of what it has `added` in a
     linear regression, as in the decomposition of Oaxaca and Blinder. `explained` is what the parts
@@ -23,14 +24,14 @@ def drivers(
     """
     weights = people.weights_within
     ways = [_ways_to_part(values) for _, values in people.controls.items()]
-    in_reference = people.of(reference)
-    for group, total in explained.items():
+    in_reference = people.of(people.reference)
+    for group in people.compared:
         sides = [weights * people.of(group), weights * in_reference]
-        parts = added @ (sides[0] / sides[0].sum() - sides[1] / sides[1].sum())
-        if not np.isnan(total) and parts.any():
+        parts = people.added @ (sides[0] / sides[0].sum() - sides[1] / sides[1].sum())
+        if not np.isnan(total := explained[attribute, group]) and parts.any():
             parts += (total - parts.sum()) * np.abs(parts) / np.abs(parts).sum()
         for name, part, each in zip(people.controls, parts, ways, strict=True):
-            yield group, name, part, max(_reveals(cells, *sides) for cells in each)
+            yield attribute, group, name, part, max(_reveals(cells, *sides) for cells in each)
 
 
 def _ways_to_part(values: pd.Series) -> list[Indices]:
@@ -51,7 +52,5 @@ def _reveals(cells: Indices, of_group: Floats, of_reference: Floats) -> float:
     usual, leads = of_group.sum() / (of_group.sum() + of_reference.sum()), []
     for (own, others), (judged, beside) in (sums, sums[::-1]):
         ranks = np.unique((own + 2 * usual) / (own + others + 2), return_inverse=True)[1]
-        judged, beside = np.bincount(ranks, judged), np.bincount(ranks, beside)
-        wins = judged @ (2 * beside.cumsum() - beside - beside.sum())
-        leads.append(wins / (judged.sum() * beside.sum() or 1))
-    return max(float(np.mean(leads)), 0.0)
+        leads.append(2 * auc(np.bincount(ranks, judged), np.bincount(ranks, beside)) - 1)
+    return max(float(np.nan_to_num(leads).mean()), 0.0)

@@ -13,9 +13,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from falcc_db.auditing.treatment.additive import Additive, Design, fit_additive
 from falcc_exporters.arrays import Floats, Mask
 
-FOLDS, SEED = 4, 0
+FOLDS, SEED, BINS = 4, 0, 127
 FEWEST_FOR_TREES = 200
-TREES = {"learning_rate": 0.2, "max_leaf_nodes": 12, "l2_regularization": 1.0, "max_bins": 127}
+TREES = {"learning_rate": 0.2, "max_leaf_nodes": 12, "l2_regularization": 1.0, "max_bins": BINS}
 CLEAR_GAIN = 2.0
 """The trees stay if they raise the log likelihood of the first fold's rows by this much."""
 
@@ -74,7 +74,18 @@ def _fit_trees(
     kind = HistGradientBoostingClassifier if is_chance else HistGradientBoostingRegressor
     rounds = int(np.clip(np.sqrt(len(target)) / 2.5, 15, 70))
     trees = kind(max_iter=rounds, early_stopping=False, random_state=SEED, **TREES)
-    return trees.fit(features, target, None if np.ptp(weights) == 0 else weights)
+    # scikit-learn would sort a weighted column once for each of its bins, which takes far longer
+    # than to fit the trees. It does not if the column has no more values than bins.
+    if np.allclose(weights, weights[0]):
+        return trees.fit(features, target)
+    return trees.fit(np.apply_along_axis(_coarse, 0, features), target, weights)
+
+
+def _coarse(values: Floats) -> Floats:
+    """Move each value to the nearest of a few, between which the trees then cut midway."""
+    if len(kept := np.unique(values)) > BINS:
+        kept = np.unique(np.quantile(values, np.linspace(0, 1, BINS), method="nearest"))
+    return kept[np.searchsorted((kept[1:] + kept[:-1]) / 2, values)]
 
 
 def _do_trees_help(

@@ -111,11 +111,10 @@ def _log_p_value(surprise: Floats, in_group: Mask, propensity: Floats, weights: 
     if not spread > 0:
         return 0.0
     scores = scores / spread * np.sign(scores @ (in_group - chance))
-    observed, log_odds = scores @ in_group, logit(chance)
+    observed, log_odds, untilted = scores @ in_group, logit(chance), np.log1p(-chance).sum()
 
     def exponent(tilt: float) -> float:
-        cumulant = np.logaddexp(0, log_odds + tilt * scores) - np.logaddexp(0, log_odds)
-        return cumulant.sum() - tilt * observed
+        return np.logaddexp(0, log_odds + tilt * scores).sum() + untilted - tilt * observed
 
     z = scores @ (in_group - chance)
     # The normal tail is as good near the centre, and where no one person matters.

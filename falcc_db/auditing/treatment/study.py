@@ -1,8 +1,8 @@
 """Compare like with like for every attribute, and gather the results as frames."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from itertools import chain
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,15 +12,16 @@ from falcc_db.auditing.disclosure import GROUP
 from falcc_db.auditing.treatment.additive import Design
 from falcc_db.auditing.treatment.cohort import Cohort
 from falcc_db.auditing.treatment.drivers import drivers
-from falcc_db.auditing.treatment.likeness import Comparison, Likeness
-from falcc_db.auditing.treatment.review import matched_pairs
 from falcc_db.compiler.dialect import Dialect
 from falcc_db.impact import SMALL_SHARE, pairs_among
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.schema.columns import Column
 from falcc_db.statistics.rates import attribute_splits, split_name
-from falcc_db.training.parallel import in_parallel
 from falcc_exporters.arrays import Floats
+
+# A model's own decisions need no test, so their audit does not wait for scikit-learn to load.
+if TYPE_CHECKING:
+    from falcc_db.auditing.treatment.likeness import LikeForLike
 
 LIMITS = ["adjusted_low", "adjusted_high"]
 DRIVERS = [*GROUP, "column", "gap", "reveals"]
@@ -47,8 +48,9 @@ class Study:
         compared: pd.DataFrame,
     ) -> None:
         self._controls, self._singles = controls, [column.name for column in attributes]
-        self._likenesses: dict[str, tuple[Likeness, list[str]]] = {}
-        self._comparisons: list[tuple[str, Comparison]] = []
+        self._cohorts: dict[str, Cohort] = {}
+        self._found: dict[tuple[str, str, str], LikeForLike] = {}
+        """The key is the attribute, the group, and the group that it was compared with."""
         is_counted = ~np.isnan(got) & (controls.weights > 0)
         design = Design.of(values)
         for split in attribute_splits(attributes)[1:] if values.shape[1] else ():
@@ -68,12 +70,17 @@ class Study:
                     draws = np.random.default_rng(0).random(len(taken)) * len(taken)
                     is_small = groups.isin(sizes.index[sizes < SMALL_SHARE * len(taken)])
                     taken &= (draws < CROSSED_ROWS) | is_small.to_numpy()
-                cohort = Cohort(values, groups, got, controls.weights).take(taken)
-                if cohort.spread > 0:
-                    self._likenesses[attribute] = (
-                        Likeness(cohort, design.take(taken), reference),
-                        names,
-                    )
+                given = values[taken], design.take(taken), groups[taken], got[taken]
+                cohort = Cohort(reference, names, *given, controls.weights[taken])
+                if np.ptp(cohort.got) > 0:
+                    self._cohorts[attribute] = cohort
+
+    @cached_property
+    def _due(self) -> dict[str, Floats]:
+        from falcc_db.auditing.treatment.likeness import due_to
+        from falcc_db.training.parallel import in_parallel
+
+        return dict(zip(self._cohorts, in_parallel(due_to, self._cohorts.values()), strict=True))
 
     def test(self, risk: float, confidence: float, *, is_named: bool, with_pockets: bool) -> None:
         """Compare the groups with their references. Some verdict errs with the chance `risk`.
@@ -81,45 +88,38 @@ class Study:
         A small reference would leave every gap unsure. So unless it was named, the groups are also
         compared with a far larger one, and their pockets are sought beside that.
         """
-        jobs: list[tuple[str, Callable[[], Comparison]]] = []
-        for attribute, (likeness, groups) in self._likenesses.items():
-            share = risk / len(self._likenesses) / pairs_among(len(groups) + 1, is_named=is_named)
-            sizes, reference = likeness.people.groups.value_counts(), likeness.reference
+        from falcc_db.auditing.treatment.likeness import compare
+        from falcc_db.training.parallel import in_parallel
+
+        jobs = {}
+        for attribute, people in self._cohorts.items():
+            pairs = pairs_among(len(people.compared) + 1, is_named=is_named)
+            sizes, reference = people.groups.value_counts(), people.reference
             is_single, largest = attribute in self._singles, sizes.idxmax()
             is_added = is_single and not is_named and sizes.max() >= FAR_LARGER * sizes[reference]
-            for group in groups:
+            for group in people.compared:
                 others = [reference, largest] if is_added and group != largest else [reference]
                 for other in others:
                     is_searched = with_pockets and is_single and other == others[-1]
-                    job = partial(likeness.compare, group, other, share, confidence, is_searched)
-                    jobs.append((attribute, job))
-        # In Python 3.11 all objects share the lock of a cached property, so threads would queue.
-        likenesses = [likeness for likeness, _ in self._likenesses.values()]
-        for likeness, due in zip(likenesses, in_parallel(Likeness.expect, likenesses), strict=True):
-            likeness.due = due
-        self._comparisons = in_parallel(lambda job: (job[0], job[1]()), jobs)
+                    asked = group, other, risk / len(self._cohorts) / pairs, confidence, is_searched
+                    jobs[attribute, group, other] = people, self._due[attribute], *asked
+        found = in_parallel(lambda job: compare(*job), jobs.values())
+        self._found = dict(zip(jobs, found, strict=True))
 
     @property
     def gaps(self) -> pd.DataFrame:
         """The like-for-like gaps that `test` found."""
         figures = ["adjusted_gap", *LIMITS, "overlap"]
         rows = [
-            (attribute, c.group, c.other, c.gap, c.low, c.high, c.pair.overlap, c.verdict)
-            for attribute, c in self._comparisons
+            (*names, gap, gap - reach, gap + reach, pair.overlap, verdict)
+            for names, (pair, gap, reach, verdict, _) in self._found.items()
         ]
         frame = pd.DataFrame(rows, columns=[*GROUP, "reference_group", *figures, "treatment"])
         return frame.astype(dict.fromkeys(figures, float))
 
     def drivers(self, explained: Mapping[tuple[str, str], float]) -> pd.DataFrame:
         """`explained` is how much of each group's gap the controls explain, or NaN if unknown."""
-
-        def of_attribute(attribute: str) -> list[tuple[str, str, str, float, float]]:
-            likeness, groups = self._likenesses[attribute]
-            totals = {group: explained[attribute, group] for group in groups}
-            found = drivers(likeness.people, likeness.added, likeness.reference, totals)
-            return [(attribute, *each) for each in found]
-
-        rows = list(chain.from_iterable(in_parallel(of_attribute, self._likenesses)))
+        rows = [row for each in self._cohorts.items() for row in drivers(*each, explained)]
         frame = pd.DataFrame(rows, columns=DRIVERS).astype({"gap": float, "reveals": float})
         order = np.lexsort([-frame.gap.abs(), frame.groupby(GROUP, sort=False).ngroup()])
         return frame.iloc[order].reset_index(drop=True)
@@ -128,9 +128,8 @@ class Study:
         """The pockets that `test` found, starting with the surest."""
         controls, rows = self._controls, []
         columns = {column.name: column for column in controls.columns}
-        for attribute, comparison in self._comparisons:
-            pair, names = comparison.pair, (attribute, comparison.group, comparison.other)
-            for conditions, inside, log_risk in comparison.pockets:
+        for names, (pair, *_, pockets) in self._found.items():
+            for conditions, inside, log_risk in pockets:
                 condition = " AND ".join(
                     each.sql(controls.values, controls.frame, columns[each.column], dialect)
                     for each in conditions
@@ -143,11 +142,10 @@ class Study:
     def review(self, key: str, decision: str) -> pd.DataFrame:
         """Two rows for each pair: a declined person, and an approved one of the reference."""
         frame, found = self._controls.frame, []
-        for attribute in filter(self._likenesses.__contains__, self._singles):
-            likeness, groups = self._likenesses[attribute]
-            at = [n for group in groups for pair in matched_pairs(likeness, group) for n in pair]
-            people = likeness.people.groups.iloc[at]
-            ours = {"falcc_group": people, "falcc_expected_rate": likeness.due[at].round(3)}
+        for attribute in filter(self._cohorts.__contains__, self._singles):
+            people, due = self._cohorts[attribute], self._due[attribute]
+            at = [n for g in people.compared for pair in people.matched_pairs(g, due) for n in pair]
+            ours = {"falcc_group": people.groups.iloc[at], "falcc_expected_rate": due[at].round(3)}
             found.append(pd.DataFrame({"falcc_attribute": attribute, **ours}))
         pairs = pd.concat(found) if found else pd.DataFrame()
         rows = frame.loc[pairs.index, [KEY, "falcc_given", *self._controls.values]]
