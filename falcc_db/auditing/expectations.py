@@ -124,10 +124,10 @@ def expectations(
         ):
             continue
         for curve in own.baseline.risks.curves:
-            places = pd.Index(curve.groups, object).get_indexer(counts.trained_group.iloc[rows])
+            positions = pd.Index(curve.groups, object).get_indexer(counts.trained_group.iloc[rows])
             start = tilt[rows] if curve.is_tilted else np.zeros(len(rows))
-            applies = np.isfinite(odds[rows] + start) & ((places >= 0) | (not curve.groups))
-            moves = curve.terms(odds[rows], places) @ np.transpose([curve.shifts, *curve.errors])
+            applies = np.isfinite(odds[rows] + start) & ((positions >= 0) | (not curve.groups))
+            moves = curve.terms(odds[rows], positions) @ np.transpose([curve.shifts, *curve.errors])
             moves[:, 0] += start
             parts.append((rows[applies], moves[applies]))
             is_measured[rows[applies]], has_group[rows[applies]] = True, bool(curve.groups)

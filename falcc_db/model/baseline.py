@@ -73,7 +73,7 @@ class RiskCurve:
     """Independent ways in which the `shifts` may be off, each by one standard error."""
 
     def terms(self, log_odds: Floats, group_of: Indices) -> Floats:
-        """How much of each shift applies to each person. `group_of` is a place in `groups`."""
+        """How much of each shift applies to each person. `group_of` is a position in `groups`."""
         nearness = [np.interp(log_odds, self.knots, each) for each in np.eye(len(self.knots))]
         return np.column_stack([*nearness, group_of[:, None] == np.arange(len(self.groups))])
 

@@ -67,21 +67,3 @@ class Groups:
 def name_group(columns: Sequence[Column], key: Sequence[Value]) -> str:
     pairs = zip(columns, key, strict=True)
     return ", ".join(f"{c.name}={c.show(value)}" for c, value in pairs) or "everyone"
-
-
-def combinations(
-    columns: Sequence[Column], values: pd.DataFrame
-) -> tuple[Indices, list[tuple[Value, ...]]]:
-    """The distinct combinations of the columns' values, and which one each row has."""
-    positions = np.zeros(len(values), np.intp)
-    banded = [column.banded(values[column.name]) for column in columns]
-    for series in banded:
-        codes, uniques = pd.factorize(series, use_na_sentinel=False)
-        positions = pd.factorize(positions * len(uniques) + codes)[0]
-    first_rows = np.unique(positions, return_index=True)[1]
-    found = [series.iloc[first_rows].tolist() for series in banded]
-    keys = [
-        tuple(None if pd.isna(column[row]) else column[row] for column in found)
-        for row in range(len(first_rows))
-    ]
-    return positions, keys

@@ -40,8 +40,9 @@ class Axis:
         return Columns.of(values).holds(OneOf(self.column, (self.category,))).astype(float)
 
 
-def coordinates(axes: Sequence[Axis], values: pd.DataFrame | Columns) -> Floats:
-    points = np.empty((len(values), len(axes)), order="F")
+def coordinates(axes: Sequence[Axis], values: pd.DataFrame | Columns, dtype: str = "f8") -> Floats:
+    """They are small whole numbers, so a `dtype` of 16 bits holds them too."""
+    points = np.empty((len(values), len(axes)), dtype, order="F")
     for position, axis in enumerate(axes):
         points[:, position] = axis.place(axis.read(values))
     return points

@@ -48,12 +48,12 @@ def pull_table(
     for name in {name for name in parts if parts.count(name) > 1}:
         raise OptionError(f"{name!r} has another part, so it cannot be the label or the weight.")
     excluded = resolve_names(options.exclude, names)
-    learned, telling = _choose_columns(found, roles, excluded)
+    learned, identifying = _choose_columns(found, roles, excluded)
     rows, missing = _count(source, learned)
     if not rows:
         raise DataError(f"The table {table!r} has no rows. Give a table of past decisions.")
     label, outcome = _label(source, apart[0])
-    values = source.values(*learned, *telling) | {label.name: outcome}
+    values = source.values(*learned, *identifying) | {label.name: outcome}
     values |= {column.name: _weight(source, column) for column in apart[1:]}
     most = max_rows or min(MOST_ROWS, MOST_CELLS // max(len(learned), 1))
     sensitive = [column for column in learned if column.name in roles.sensitive and rows > most]
@@ -73,7 +73,7 @@ def pull_table(
     empty = pd.Series(np.nan, frame.index, "float32")
     # The options may exclude the label or the weight, which must then be found among the columns.
     columns = dict.fromkeys([*names[: len(found)], *excluded], empty)
-    columns |= {column.name: frame[column.name] for column in learned + telling}
+    columns |= {column.name: frame[column.name] for column in learned + identifying}
     return Table(
         pd.DataFrame(columns, frame.index, copy=False),
         label,
@@ -90,7 +90,7 @@ def _choose_columns(
     found: Sequence[SourceColumn], roles: Roles, excluded: Sequence[str]
 ) -> tuple[list[Column], list[Column]]:
     """Give the columns to learn from, and those that tell who is who or what another copies."""
-    learned, telling = [], []
+    learned, identifying = [], []
     for column in found:
         name = column.name
         is_person = name == roles.person and name not in roles.included
@@ -98,9 +98,9 @@ def _choose_columns(
             learned.append(Column(name, column.kind, long_digits=_has_long_digits(column)))
         elif is_person or (column.kind and (names_identifier(name) or names_protected(name))):
             # As text, long whole numbers stay apart that would be the same double.
-            telling.append(Column(name, "text"))
+            identifying.append(Column(name, "text"))
     limits.require_at_most(len(learned), limits.MAX_COLUMNS, "columns", "Exclude some.")
-    return learned, telling
+    return learned, identifying
 
 
 def _has_long_digits(column: SourceColumn) -> bool:

@@ -99,8 +99,8 @@ def fit(table: Table, options: Options) -> Record:
     notes = [*remarks.notes, about_columns_read(model.columns)]
     notes += cautions.about_decisions(decisions, sample, final or validation.learners[0])
     notes += cautions.about_regions(model, options)
-    notes += cautions.about_distilling(summary, is_fitted=bool(own.fitted))
-    if own.fitted:
+    notes += cautions.about_distilling(summary, is_fitted=bool(own.given))
+    if own.given:
         notes += cautions.about_fitted_models(summary)
     summary = replace(
         summary,

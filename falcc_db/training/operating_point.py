@@ -1,6 +1,7 @@
 """Turn the user's options into a Goal, which says where to decide and which limits to keep."""
 
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,13 +10,13 @@ from falcc_db.training.options import Options
 from falcc_db.training.selection.goal import Goal
 from falcc_exporters.arrays import Floats, Mask
 
+Share = TypeVar("Share", float, Floats)
 USUAL_RATE_SHIFT = 0.25
 RATE_TOLERANCE = 0.01
 """A fixed rate may be missed by this fraction of the rarer decision's share."""
 NEAR_ENOUGH = 0.005
 """A score is coarse if no cut-off comes this near to a fixed rate."""
 MIN_ROWS_FOR_RATIO = 30
-FRESH_ROWS_MARGIN = 0.01
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Forecast:
     own_decisions: Mask | None = None
     """If it is a model of the user's, it makes these decisions as it was given."""
 
+    def kept_decisions(self, options: Options) -> Mask | None:
+        """A model of the user's is compared at its own cut-off, unless the options set one."""
+        return None if options.cost_ratio or options.approval_rate else self.own_decisions
+
 
 def cost_threshold(options: Options, favorable: int | None) -> float:
     """Give the probability of the label's second value at which both errors cost the same."""
@@ -34,10 +39,9 @@ def cost_threshold(options: Options, favorable: int | None) -> float:
     return ratio / (1 + ratio) if favorable else 1 / (1 + ratio)
 
 
-def fixed_rate(options: Options, favorable: int | None) -> float | None:
-    """Give the share that `approval_rate` gives the label's second value."""
-    rate = options.approval_rate
-    return rate if rate is None or favorable else 1 - rate
+def turned(share: Share, favorable: int | None) -> Share:
+    """Turn a share of the label's second value into one of the favourable value, or the reverse."""
+    return share if favorable else 1 - share
 
 
 def select_share(scores: Floats, weights: Floats, share: float) -> Floats:
@@ -47,19 +51,14 @@ def select_share(scores: Floats, weights: Floats, share: float) -> Floats:
     return np.clip((share * sizes.sum() - sizes.cumsum() + sizes) / sizes, 0, 1)[tied]
 
 
-def keeps_own_decisions(options: Options) -> bool:
-    """Tell whether a model of the user's is compared at its own cut-off."""
-    return options.cost_ratio is None and options.approval_rate is None
-
-
 def decide_by_forecast(
     forecast: Forecast, sample: Sample, options: Options, favorable: int | None
 ) -> Floats:
     """Give the forecast's decisions at the operating point that the options ask for."""
-    if (rate := fixed_rate(options, favorable)) is not None:
-        return select_share(forecast.chances, sample.weights, rate)
-    if forecast.own_decisions is not None and keeps_own_decisions(options):
-        return forecast.own_decisions.astype(float)
+    if rate := options.approval_rate:
+        return select_share(forecast.chances, sample.weights, turned(rate, favorable))
+    if (own := forecast.kept_decisions(options)) is not None:
+        return own.astype(float)
     return (forecast.chances > cost_threshold(options, favorable)).astype(float)
 
 
@@ -67,39 +66,28 @@ def make_goal(forecast: Forecast, sample: Sample, options: Options) -> Goal:
     favorable = None if options.favorable is None else sample.label.index_of(options.favorable)
     decisions = decide_by_forecast(forecast, sample, options, favorable)
     rate, threshold = sample.mean(decisions), cost_threshold(options, favorable)
-    keeps_own = forecast.own_decisions is not None and keeps_own_decisions(options)
-    if keeps_own or options.approval_rate is not None:
-        threshold = float(
-            np.quantile(
-                forecast.chances,
-                np.clip(1 - rate, 0, 1),
-                weights=sample.weights,
-                method="inverted_cdf",
-            )
-        )
+    is_fixed = options.approval_rate or forecast.kept_decisions(options) is not None
+    if is_fixed:
+        threshold = sample.quantile(forecast.chances, 1 - rate)
     shift = options.max_rate_shift
-    if options.approval_rate is not None or (shift == "auto" and keeps_own):
-        shift = RATE_TOLERANCE
-    elif shift == "auto":
-        shift = USUAL_RATE_SHIFT
+    if options.approval_rate or shift == "auto":
+        shift = RATE_TOLERANCE if is_fixed else USUAL_RATE_SHIFT
     bounds = (0.0, 1.0)
     if shift is not None:
         bounds = (rate - shift * min(rate, 1 - rate), rate + shift * min(rate, 1 - rate))
-    least: tuple[float, ...] = ()
-    if favorable is not None and not options.is_plain:
-        least = _least_rates(decisions, sample, favorable)
+    has_least = favorable is not None and not options.is_plain
+    least = _least_rates(turned(decisions, favorable), sample) if has_least else ()
     return Goal(
         options.metric, options.accuracy_weight, favorable, bounds, threshold, least_rates=least
     )
 
 
-def _least_rates(decisions: Floats, sample: Sample, favorable: int) -> tuple[float, ...]:
+def _least_rates(favoured: Floats, sample: Sample) -> tuple[float, ...]:
     """No group may fare worse than the worst-off one does under the forecast.
 
     The bound lies a little above that, so that it also holds on fresh rows.
     """
-    favoured = decisions if favorable else 1 - decisions
-    rates, people = favorable_rates(favoured, sample), effective_people(sample)
+    rates, people = sample.rates_by_group(favoured, sample.weights), effective_people(sample)
     is_measured = is_large_enough(sample, or_unknown=True)
     if not is_measured.any():
         return ()
@@ -119,22 +107,10 @@ def within_reach(goal: Goal, sample: Sample, scores: Floats) -> Goal:
     nearest = min(cuts, key=lambda decisions: abs(sample.mean(decisions) - rate))
     if (miss := abs(sample.mean(nearest) - rate)) <= NEAR_ENOUGH:
         return goal
-    rates = favorable_rates(1.0 * (nearest == goal.favorable), sample)
+    rates = sample.rates_by_group(nearest == goal.favorable, sample.weights)
     lowest = rates[is_large_enough(sample)].min(initial=1)
     reach, least = miss + NEAR_ENOUGH, tuple(min(each, lowest) for each in goal.least_rates)
     return replace(goal, rate_bounds=(rate - reach, rate + reach), least_rates=least)
-
-
-def with_floor(goal: Goal, sample: Sample, floor: float, caution: float, errors: float) -> Goal:
-    """Add a floor on the impact ratio, with room for this many standard `errors` of each rate."""
-    low, high = goal.rate_bounds
-    rate = sample.outcome_rate if (low, high) == (0, 1) else (low + high) / 2
-    rate = float(np.clip(rate if goal.favorable else 1 - rate, 1e-3, 1))
-    by_chance = errors * np.sqrt((1 - rate) / rate / effective_people(sample))
-    # With margins of (1 - floor) / (1 + floor), only exactly equal rates would do.
-    widest = 0.85 * (1 - floor) / (1 + floor)
-    margins = np.minimum(caution * (FRESH_ROWS_MARGIN + by_chance), widest)
-    return replace(goal, impact_floor=floor, impact_margins=tuple(margins.tolist()))
 
 
 def is_large_enough(sample: Sample, *, or_unknown: bool = False) -> Mask:
@@ -143,17 +119,7 @@ def is_large_enough(sample: Sample, *, or_unknown: bool = False) -> Mask:
     People whose group is not known are no group to compare with, as in an audit.
     """
     is_known = np.array([or_unknown or None not in key for key in sample.groups.keys], bool)
-    people = sample.people_in(sample.group_of, sample.group_count)[:-1]
-    return is_known & (people >= MIN_ROWS_FOR_RATIO)
-
-
-def favorable_rates(favoured: Floats, sample: Sample) -> Floats:
-    """Give the weighted share of each assessed group that is favoured."""
-    sums, sizes = (
-        np.bincount(sample.group_of, sample.weights * each, sample.group_count)[:-1]
-        for each in (favoured, 1)
-    )
-    return sums / np.maximum(sizes, 1e-12)
+    return is_known & (sample.group_sizes[:-1] >= MIN_ROWS_FOR_RATIO)
 
 
 def effective_people(sample: Sample) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtri
 
+from falcc_db.training.selection.matrices import newton_step
 from falcc_exporters.arrays import Floats, Indices, Mask
 
 ROUNDS, SETTLED = 20, 1e-3
@@ -117,10 +118,7 @@ def fit_additive(
     for _ in range(ROUNDS):
         before, (gradient, curvature) = total.copy(), slopes()
         ridge = prior + damped * curvature.sum()
-        step = np.linalg.solve(
-            (terms.T * curvature) @ terms + np.diag(ridge), gradient @ terms - ridge * coefficients
-        )
-        step /= max(1.0, np.abs(step).max() / LONGEST_STEP)
+        step = newton_step(terms, gradient, curvature, ridge, coefficients, LONGEST_STEP)
         coefficients += step
         total += terms @ step
         for position, levels in design.levels.items():

@@ -3,11 +3,11 @@
 import math
 
 import numpy as np
+import pandas as pd
 
 from falcc_db import limits
 from falcc_db.errors import DataError
-from falcc_db.model.groups import Groups, combinations
-from falcc_db.profile.people import count_people
+from falcc_db.model.groups import Groups
 from falcc_db.schema.columns import Column
 from falcc_db.schema.reading import Rows
 from falcc_exporters.arrays import Indices, Mask
@@ -19,8 +19,11 @@ def find_groups(
     if not sensitive:
         return Groups((), ((),))
     known = usable & ~np.any([rows.faults[column.name] for column in sensitive], axis=0)
-    positions, keys = combinations(sensitive, rows.values[known])
-    sizes = count_people(person_of[known], positions, len(keys))
+    values = [column.banded(rows.values[column.name])[known] for column in sensitive]
+    people = pd.Series(person_of[known], values[0].index)
+    sizes = people.groupby(values, dropna=False, observed=True).nunique()
+    found = sizes.index.to_frame().to_numpy(object)
+    keys = [tuple(None if pd.isna(value) else value for value in key) for key in found]
     smallest = min(limits.MIN_GROUP, len(np.unique(person_of[usable])) // 4)
     assessed = [key for key, size in zip(keys, sizes, strict=True) if size >= smallest]
     fix = "Use fewer sensitive columns, or combine their values into fewer."

@@ -91,16 +91,36 @@ class Sample:
     def mean(self, values: Floats | Mask) -> float:
         return float((self.weights * values).sum() / self.weights.sum())
 
+    def quantile(self, values: Floats, share: float) -> float:
+        share = np.clip(share, 0, 1)
+        return float(np.quantile(values, share, weights=self.weights, method="inverted_cdf"))
+
     def people_in(self, bins: Indices | Mask, count: int) -> Indices:
         """Count the different people who have a row in each of `count` bins."""
         return count_people(self.person_of, bins, count)
+
+    def people_among(self, rows: Mask) -> int:
+        return int(self.people_in(rows, 2)[1])
+
+    @property
+    def group_sizes(self) -> Indices:
+        """Count the people of each group, ending with the neutral one."""
+        return self.people_in(self.group_of, self.group_count)
+
+    def rates_by_group(self, values: Floats | Mask, weights: Floats) -> Floats:
+        """Give the weighted mean in each assessed group."""
+        sums, sizes = (
+            np.bincount(self.group_of, each, self.group_count)[:-1]
+            for each in (weights * values, weights)
+        )
+        return sums / np.maximum(sizes, 1e-12)
 
     def one_row_each(self, rows: Indices) -> Indices:
         """Give the first of these rows for each person among them."""
         return rows[first_rows(self.person_of[rows])]
 
-    def _stratified_places(self, seed: int) -> Indices:
-        """Give each row's place when the people are lined up by outcome, group and chance."""
+    def _stratified_ranks(self, seed: int) -> Indices:
+        """Give each row's rank when the people are lined up by outcome, group and chance."""
         person_of = pd.factorize(self.person_of)[0]
         outcomes = np.bincount(person_of, self.outcomes_or(-1)) / np.bincount(person_of)
         shuffled = np.random.default_rng(seed).permutation(len(outcomes))
@@ -109,13 +129,13 @@ class Sample:
 
     def split(self, share: float, seed: int) -> tuple[Sample, Sample]:
         """Give the rest and `share` of the people, each with its part of every group and label."""
-        places = self._stratified_places(seed)
-        chosen = np.floor((places + 1) * share + 0.5) > np.floor(places * share + 0.5)
+        ranks = self._stratified_ranks(seed)
+        chosen = np.floor((ranks + 1) * share + 0.5) > np.floor(ranks * share + 0.5)
         return self.take(np.flatnonzero(~chosen)), self.take(np.flatnonzero(chosen))
 
     def folds(self, count: int, seed: int) -> list[tuple[Indices, Indices]]:
         """Give stratified pairs of rows to fit on and rows to predict. No person is in both."""
-        fold_of = self._stratified_places(seed) % count
+        fold_of = self._stratified_ranks(seed) % count
         return [(np.flatnonzero(fold_of != k), np.flatnonzero(fold_of == k)) for k in range(count)]
 
     def draw(self, at_most: int, seed: int) -> Indices:

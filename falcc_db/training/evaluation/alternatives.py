@@ -26,7 +26,12 @@ from falcc_db.training.evaluation.holdout import Holdout
 from falcc_db.training.evaluation.incumbent import take_in_beside
 from falcc_db.training.evaluation.validation import Validation
 from falcc_db.training.fitting import prepare
-from falcc_db.training.operating_point import MIN_ROWS_FOR_RATIO, is_large_enough, select_share
+from falcc_db.training.operating_point import (
+    MIN_ROWS_FOR_RATIO,
+    is_large_enough,
+    select_share,
+    turned,
+)
 from falcc_db.training.options import Options
 from falcc_db.training.parallel import in_parallel
 from falcc_db.training.pools.own import OwnPool
@@ -58,9 +63,9 @@ def search(table: Table, options: Options, model: Model, given: Any = None) -> p
     else:
         sample, incumbent = take_in_beside(given, table, options, model)
     usual = model.baseline.decisions[1] if model.baseline else sample.outcome_rate
-    share = _turned(options.approval_rate, favorable) if options.approval_rate else usual
+    share = turned(options.approval_rate, favorable) if options.approval_rate else usual
     share = sample.mean(incumbent.decisions(sample, share)) if incumbent else share
-    rate = round(_turned(share, favorable), 4)
+    rate = round(turned(share, favorable), 4)
     if not 0 < rate < 1:
         raise DataError("The incumbent gives everyone the same decision, so none can be fairer.")
     withheld = incumbent.withheld if incumbent else ()
@@ -91,11 +96,6 @@ def search(table: Table, options: Options, model: Model, given: Any = None) -> p
     compared = compare(np.array(list(trained.values())), holdout, options, favorable)
     found = pd.DataFrame(rows).join(compared.set_axis(list(trained)))
     return found.fillna({"verdict": "cannot meet the options"}).assign(held_out=len(unseen))
-
-
-def _turned(share: float, favorable: int) -> float:
-    """Turn the share of the label's second value into the approval rate, or the reverse."""
-    return share if favorable else 1 - share
 
 
 def _candidates(
@@ -157,7 +157,7 @@ def _train(
             for learner in validation.learners:
                 learner.goal = replace(learner.goal, accuracy_weight=own.accuracy_weight)
             with suppress(OptionError):
-                margins[number] = validation.margins(f.model for f in settle_floor(validation).fits)
+                margins[number] = validation.margins(settle_floor(validation).fits)
         return validation.holdout
 
     return in_parallel(train, families.values(), sample.size)[0], margins

@@ -24,39 +24,30 @@ def break_down(decisions: Floats, sample: Sample, regions: Regions) -> tuple[Blo
 
     def block(group: str, region: int | None, rows: Mask) -> Block:
         known, accuracy = rows & sample.has_outcome, None
-        if _people(sample, known) >= MIN_PEOPLE:
+        if sample.people_among(known) >= MIN_PEOPLE:
             accuracy = share(decisions == sample.outcomes, known)
-        return Block(group, region, _people(sample, rows), share(decisions, rows), accuracy)
+        return Block(group, region, sample.people_among(rows), share(decisions, rows), accuracy)
 
     blocks = []
     for name, rows in _groups(sample):
         cells = [(n, rows & (region_of == n)) for n in range(len(regions))]
-        shown = [(n, cell) for n, cell in cells if _people(sample, cell) >= MIN_PEOPLE]
+        shown = [(n, cell) for n, cell in cells if sample.people_among(cell) >= MIN_PEOPLE]
         rest = rows & ~np.isin(region_of, [n for n, _ in shown])
-        if 0 < _people(sample, rest) < MIN_PEOPLE:
+        if 0 < sample.people_among(rest) < MIN_PEOPLE:
             shown = sorted(shown, key=lambda each: each[1].sum())[1:]
         blocks += [block(name, None, rows), *(block(name, n, cell) for n, cell in shown)]
     return tuple(blocks)
 
 
-def small_groups(sample: Sample) -> Mask:
-    """For each group, tell whether it has too few people here to have figures of its own."""
-    return sample.people_in(sample.group_of, sample.group_count) < MIN_PEOPLE
-
-
 def withheld_rows(sample: Sample) -> Mask:
     """The small groups count together. If they are still too few, they count in no figure."""
-    few = small_groups(sample)[sample.group_of]
-    return few & (_people(sample, few) < MIN_PEOPLE) & ~few.all()
+    few = (sample.group_sizes < MIN_PEOPLE)[sample.group_of]
+    return few & (sample.people_among(few) < MIN_PEOPLE) & ~few.all()
 
 
 def _groups(sample: Sample) -> Iterator[tuple[str, Mask]]:
-    is_small = small_groups(sample)
+    is_small = sample.group_sizes < MIN_PEOPLE
     for group in np.flatnonzero(~is_small):
         yield sample.groups.names[group], sample.group_of == group
-    if _people(sample, few := is_small[sample.group_of]) >= MIN_PEOPLE:
+    if sample.people_among(few := is_small[sample.group_of]) >= MIN_PEOPLE:
         yield f"(groups of under {MIN_PEOPLE})", few
-
-
-def _people(sample: Sample, rows: Mask) -> int:
-    return len(np.unique(sample.person_of[rows]))

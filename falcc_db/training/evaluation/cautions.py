@@ -7,7 +7,6 @@ import numpy as np
 from falcc_db.display import rounded_down
 from falcc_db.errors import OptionError
 from falcc_db.impact import failing, may_be_reference
-from falcc_db.metrics import divide
 from falcc_db.model.model import Model
 from falcc_db.model.summary import Summary
 from falcc_db.options.audit import CONFIDENCE, FOUR_FIFTHS
@@ -26,7 +25,7 @@ SUSPICIOUS_LEAD = 0.05
 
 def about_skill(validation: Validation, settled: Settlement) -> Iterator[str]:
     """A model that is held to a rate need only beat a lottery at that rate."""
-    holdout, decisions = validation.holdout, validation.decisions(f.model for f in settled.fits)
+    holdout, decisions = validation.holdout, validation.decisions(settled.fits)
     constant, called = validation.constant_answer(), "giving everyone the same answer"
     if validation.options.approval_rate is not None or not isinstance(validation.options.pool, str):
         rate = holdout.sample.labelled.mean(decisions[holdout.sample.has_outcome])
@@ -52,7 +51,7 @@ def about_impact(
             f"min_impact_ratio={asked} cannot be met. The model that is fitted on all rows reaches "
             f"{rounded_down(ratio)}. Ask for that, or train on more rows."
         )
-    unseen = validation.decisions(fit.model for fit in settled.fits)
+    unseen = validation.decisions(settled.fits)
     views = {
         "on the training rows": (decisions, sample, sample.weights),
         "on the held-out rows": (unseen, holdout.sample, holdout.sample.weights),
@@ -67,15 +66,11 @@ def about_impact(
 def _impact_failure(favoured: Mask, sample: Sample, weights: Floats, where: str) -> str | None:
     """Apply the audit's rule to the groups that training compares."""
     is_compared = is_large_enough(sample)
-    chosen, sizes = (
-        np.bincount(sample.group_of, each, sample.group_count)[:-1][is_compared].astype(float)
-        for each in (weights * favoured, weights)
-    )
-    people = sample.people_in(sample.group_of, sample.group_count)[:-1][is_compared]
-    rates = divide(chosen, sizes)
-    if not (fails := failing(rates, people.astype(float), FOUR_FIFTHS, CONFIDENCE)).any():
+    rates = sample.rates_by_group(favoured, weights)[is_compared]
+    people = sample.group_sizes[:-1][is_compared].astype(float)
+    if not (fails := failing(rates, people, FOUR_FIFTHS, CONFIDENCE)).any():
         return None
-    worst, best = rates[fails].min(), rates[may_be_reference(people.astype(float))].max()
+    worst, best = rates[fails].min(), rates[may_be_reference(people)].max()
     if worst < FOUR_FIFTHS * best:
         found = rounded_down(worst / best)
         return f"This model fails the four-fifths rule. Its impact ratio is {found} {where}."

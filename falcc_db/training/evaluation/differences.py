@@ -1,17 +1,21 @@
 """Test whether other decisions are fairer or costlier than the incumbent's, beyond chance."""
 
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import sparse
+from scipy.special import ndtri
 
 from falcc_db import metrics
 from falcc_db.training.data.sample import Sample
-from falcc_db.training.evaluation.holdout import Holdout
-from falcc_db.training.operating_point import is_large_enough
+from falcc_db.training.operating_point import is_large_enough, turned
 from falcc_db.training.options import Options
 from falcc_exporters.arrays import Floats
+
+if TYPE_CHECKING:  # A document words these verdicts, and need not wait for scikit-learn.
+    from falcc_db.training.evaluation.holdout import Holdout
 
 COMPARABLE_COST = 0.05
 """A cost is comparable if it surely exceeds the incumbent's by no more than this fraction."""
@@ -20,12 +24,14 @@ INCUMBENT, LESS_DISCRIMINATORY = "incumbent", "fairer at a comparable cost"
 UNCLEAR_COST = "fairer at an unclear cost"
 
 
-def compare(decisions: Floats, holdout: Holdout, options: Options, favorable: int) -> pd.DataFrame:
+def compare(
+    decisions: Floats, holdout: "Holdout", options: Options, favorable: int
+) -> pd.DataFrame:
     """Measure each row of `decisions`, and compare it with the first, which is the incumbent's."""
     found = pd.DataFrame(asdict(holdout.figures("", each)) for each in decisions)
     found = found.drop(columns=["name", "auc", "ks", "calibration_error"]).astype(float)
     # The more alternatives are tried, the likelier one is lucky, so the intervals hold together.
-    reach = stats.norm.isf((1 - CONFIDENCE) / 2 / max(len(found) - 1, 1))
+    reach = -ndtri((1 - CONFIDENCE) / 2 / max(len(found) - 1, 1))
     errors = _standard_errors(decisions, holdout.sample, options, favorable)
     differences = {"ratio_gain": found.impact_ratio, "extra_cost": found.cost}
     for (name, figures), error in zip(differences.items(), errors, strict=True):
@@ -49,14 +55,11 @@ def _standard_errors(decisions: Floats, sample: Sample, options: Options, favora
 
     Each draw gives every person one random weight, which all their rows and all the models share.
     """
-    favoured = decisions if favorable else 1 - decisions
-    is_good = sample.outcomes == favorable
-    costs = (
-        np.where(is_good, 1 - favoured, (options.cost_ratio or 1) * favoured) * sample.has_outcome
-    )
-    rows, compared = np.arange(len(sample)), np.flatnonzero(is_large_enough(sample))
-    shape = (len(sample), sample.group_count)
-    members = sparse.csc_array((np.ones(len(rows)), (rows, sample.group_of)), shape)[:, compared]
+    favoured, is_good = turned(decisions, favorable), sample.outcomes == favorable
+    costs = np.where(is_good, 1 - favoured, (options.cost_ratio or 1) * favoured)
+    costs *= sample.has_outcome
+    members = sparse.eye_array(sample.group_count, format="csr")[sample.group_of]
+    members = members[:, np.flatnonzero(is_large_enough(sample))]
     random, person_of = (
         np.random.default_rng(options.random_state),
         pd.factorize(sample.person_of)[0],

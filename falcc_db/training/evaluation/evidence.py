@@ -40,7 +40,7 @@ def fingerprint(sample: Sample, options: Options) -> str:
     """Hash the rows as training read them, which is the same from a frame, a file or a table.
 
     The rows' own hashes are sorted, so that their order does not matter. Estimated groups are left
-    out, since they are drawn by lot.
+    out, since they are drawn at random.
     """
     drawn = set(map(ascii_lower, options.group_probabilities or ()))
     names = sorted((n for n in sample.values if ascii_lower(n) not in drawn), key=ascii_lower)
@@ -104,13 +104,11 @@ def auc_interval(known: Sample, chances: Floats) -> tuple[float, float] | None:
     sides = known.outcomes.astype(np.intp)
     if known.people_in(sides, 2).min() < MIN_PEOPLE:
         return None
-    distinct, places = np.unique(chances, return_inverse=True)
+    distinct, ranks = np.unique(chances, return_inverse=True)
     shares = known.weights / np.bincount(sides, known.weights)[sides]
-    low, high = (np.bincount(places, shares * (sides == side), len(distinct)) for side in (0, 1))
+    low, high = (np.bincount(ranks, shares * (sides == side), len(distinct)) for side in (0, 1))
     # Each row has the share of the other outcome's rows with which it is in the right order.
-    right = np.where(
-        sides, (low.cumsum() - low / 2)[places], (1 - high.cumsum() + high / 2)[places]
-    )
+    right = np.where(sides, (low.cumsum() - low / 2)[ranks], (1 - high.cumsum() + high / 2)[ranks])
     auc = (shares * right).sum() / 2
     if not 1e-9 < auc < 1 - 1e-9:
         return None

@@ -9,6 +9,7 @@ from falcc_db.model.model import Model
 from falcc_db.training.data.intake import Remarks
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.learners.learner import Learner
+from falcc_db.training.operating_point import turned
 from falcc_db.training.pools.teacher import Teacher
 from falcc_exporters.arrays import Floats
 
@@ -31,12 +32,12 @@ def remark_on_extrapolation(
     # If it is not known which decision approves, either may be a guess.
     approved = (decisions == model.favorable) | (model.favorable is None)
     new, usual = approved & ~known, approved & known
-    if min(sample.people_in(rows, 2)[1] for rows in (new, usual)) < MIN_PEOPLE:
+    if min(map(sample.people_among, (new, usual))) < MIN_PEOPLE:
         return
     whom = "people" if model.favorable is None else "people whom this model approves"
     actual = np.average(sample.outcomes[usual], weights=sample.weights[usual])
     expected = np.average(learner.teacher.probabilities(sample)[new], weights=sample.weights[new])
-    actual, expected = (share if model.counted else 1 - share for share in (actual, expected))
+    actual, expected = turned(actual, model.counted), turned(expected, model.counted)
     remarks.notes.append(
         f"Of the {whom} in training, {sample.mean(new) / sample.mean(approved):.1%} have no "
         f"outcome. {label.name} is {label.values[model.counted]} for {actual:.1%} of those who "

@@ -1,7 +1,8 @@
 """Settle how a model meets `min_impact_ratio`: surely if asked, and by default if it is cheap."""
 
-import math
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from falcc_db.display import rounded_down
 from falcc_db.errors import OptionError
@@ -10,10 +11,11 @@ from falcc_db.options.audit import FOUR_FIFTHS
 from falcc_db.training.evaluation.holdout import impact_ratio
 from falcc_db.training.evaluation.validation import Validation
 from falcc_db.training.learners.learner import Fit, Learner
-from falcc_db.training.operating_point import MIN_ROWS_FOR_RATIO, with_floor
+from falcc_db.training.operating_point import MIN_ROWS_FOR_RATIO, effective_people, turned
 from falcc_db.training.selection.goal import Goal
 
 AFFORDABLE_LOSS = 0.01
+FRESH_ROWS_MARGIN = 0.01
 ERRORS_IF_ASKED = 2.0
 """A floor that is asked for must survive two draws: that of the training rows, and the next one.
 
@@ -30,11 +32,19 @@ class Floor:
     ratio: float = 0.0
     caution: float = 0.0
     errors: float = 1.0
+    """The floor leaves room for this many standard errors of each rate."""
 
     def goal_of(self, learner: Learner) -> Goal:
         if not self.ratio:
             return learner.goal
-        return with_floor(learner.goal, learner.sample, self.ratio, self.caution, self.errors)
+        goal, sample, (low, high) = learner.goal, learner.sample, learner.goal.rate_bounds
+        rate = sample.outcome_rate if (low, high) == (0, 1) else (low + high) / 2
+        rate = float(np.clip(turned(rate, goal.favorable), 1e-3, 1))
+        by_chance = self.errors * np.sqrt((1 - rate) / rate / effective_people(sample))
+        # With margins of (1 - ratio) / (1 + ratio), only exactly equal rates would do.
+        widest = 0.85 * (1 - self.ratio) / (1 + self.ratio)
+        margins = np.minimum(self.caution * (FRESH_ROWS_MARGIN + by_chance), widest)
+        return replace(goal, impact_floor=self.ratio, impact_margins=tuple(margins.tolist()))
 
 
 @dataclass(frozen=True)
@@ -95,7 +105,7 @@ def _meet_if_affordable(validation: Validation, plain: Settlement) -> Settlement
     def ratio_of(fit: Fit) -> float:
         return impact_ratio(fit.decisions, sample, favorable, sample.weights)
 
-    if math.isnan(ratio_of(without)):
+    if np.isnan(ratio_of(without)):
         return plain
     tried = []
     for caution in CAUTIONS_BY_DEFAULT:

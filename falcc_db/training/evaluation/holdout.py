@@ -12,7 +12,7 @@ from falcc_db.training.evaluation.breakdown import withheld_rows
 from falcc_db.training.operating_point import MIN_ROWS_FOR_RATIO, cost_threshold, is_large_enough
 from falcc_db.training.options import Options
 from falcc_db.training.regions.clustering import draw_partitions
-from falcc_db.training.regions.space import all_axes, place
+from falcc_db.training.regions.space import all_axes, points_of
 from falcc_exporters.arrays import Floats
 
 MOST_REGIONS = 16
@@ -35,9 +35,8 @@ class Holdout:
         self.sample, self._options, self._favorable = sample, options, favorable
         regions = len(sample) // (ROWS_PER_REGION_AND_GROUP * sample.groups.neutral)
         sizes = [int(np.clip(regions, 2, MOST_REGIONS))]
-        points = place(all_axes(sample), sample)
+        points = points_of(all_axes(sample), sample)
         (self._region_of,) = draw_partitions(points, sample, sizes, options.random_state)
-        self._people = sample.people_in(sample.group_of, sample.group_count)
         # Beside the other groups' rates, a figure that counted a few people would give theirs away.
         self._weights = sample.weights * ~withheld_rows(sample)
         self._of_known = self._weights * sample.has_outcome
@@ -111,8 +110,7 @@ class Holdout:
 
         def rates(decisions: Floats, weights: Floats) -> list[tuple[float, float] | None]:
             shares = metrics.POSITIVE_RATE.of(self._counts(decisions, weights).sum(axis=0))
-            counted = sample.take(np.flatnonzero(weights))
-            sizes = counted.people_in(counted.group_of, sample.group_count)
+            sizes = sample.take(np.flatnonzero(weights)).group_sizes
             return [
                 (1 - share, share) if people >= MIN_ROWS_FOR_RATIO else None
                 for share, people in zip(shares.tolist(), sizes, strict=True)
@@ -124,6 +122,6 @@ class Holdout:
             [each and each[1] for each in rates(values, sample.weights * sample.has_outcome)]
             for values in (chances, self._outcomes)
         )
-        columns = self._people.tolist(), ours, theirs, weighted, predicted, actual
+        columns = sample.group_sizes.tolist(), ours, theirs, weighted, predicted, actual
         rows = zip(sample.groups.names, *columns, strict=True)
         return tuple(GroupRates(*row) for row in rows if row[1])

@@ -57,7 +57,7 @@ def take_in_beside(
         needed = own.required_columns(table.frame)
         sample, _ = take_in(table, free, needed)
         _, scores = own.score(0, sample, free.model_copy(update={"special_codes": None}))
-        name, decides = own.name(0), True
+        name, decides = own.names[0], True
     unread = needed.difference(column.name for column in model.features)
     withheld = tuple(column.name for column in sample.features if column.name in unread)
     rows = Rows(sample.values.assign(**{SCORES: scores}), sample.rows.faults)

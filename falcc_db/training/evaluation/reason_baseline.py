@@ -1,6 +1,8 @@
 """Measure the people whom a declined person is compared with, for the reasons."""
 
+import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,7 +17,7 @@ from falcc_db.profile.numbers import mean_around
 from falcc_db.schema.columns import LARGEST
 from falcc_db.training.data.sample import Sample
 from falcc_exporters.arrays import Floats, Indices
-from falcc_exporters.scorer import AtMost, Columns, Scorer, Split, Term, Tree, largest_sum
+from falcc_exporters.scorer import AtMost, Columns, Scorer, Split, Tree, largest_sum
 
 BASELINE_PEOPLE = 2_000
 POINTS_PER_SPREAD = 2**20
@@ -28,24 +30,35 @@ SLIGHT = 0.2
 """A factor is slight if its points vary by less than this share of the most varied factor's."""
 
 
+class Rise(NamedTuple):
+    """A term or a split gives `by` more to numbers from `high` on than to those up to `low`.
+
+    A term rises everywhere, so its ends are crossed and bound nothing.
+    """
+
+    column: str
+    by: float
+    high: float
+    low: float
+
+
 def measure_reason_baseline(
     model: Model, sample: Sample, judgments: Judgments, decision: int, compared: Compared
 ) -> ReasonBaseline:
     """`decision` is the favourable one."""
     people = sample.take(_evenly(_chosen(sample, judgments, decision, compared)))
     columns, shares = Columns(people.values), people.weights / people.weights.sum()
-    averages = []
+    averages, rises = [], []
     for scorer in model.scorers:
         unit = _unit(scorer, sample)
-        terms = tuple(_term_mean(term, columns, shares) for term in scorer.terms)
-        means = tuple(_split_means(tree, columns, shares / unit) for tree in scorer.trees)
+        numbers = (np.nan_to_num(columns.numbers(t.column), nan=t.fill) for t in scorer.terms)
+        terms = tuple(_tamed_mean(each, shares) for each in numbers)
+        rises += [Rise(term.column, term.weight, LARGEST, -LARGEST) for term in scorer.terms]
+        means = tuple(_split_means(tree, columns, shares, unit, rises) for tree in scorer.trees)
         averages.append(Averages(unit, terms, means))
-    baseline = ReasonBaseline(decision, tuple(averages))
-    return replace(
-        baseline,
-        ordinary=_ordinary(model, baseline, people.values, shares),
-        incidental=_incidental(model, baseline, sample, judgments),
-    )
+    ordinary = _ordinary(model, decision, rises, people.values, shares)
+    baseline = ReasonBaseline(decision, tuple(averages), ordinary)
+    return replace(baseline, incidental=_incidental(model, baseline, sample, judgments))
 
 
 def _chosen(sample: Sample, judgments: Judgments, decision: int, compared: Compared) -> Indices:
@@ -74,39 +87,38 @@ def _unit(scorer: Scorer, sample: Sample) -> float:
     return float(2 ** np.floor(np.log2(spread / POINTS_PER_SPREAD)))
 
 
-def _term_mean(term: Term, columns: Columns, shares: Floats) -> float:
-    return _tamed_mean(np.nan_to_num(columns.numbers(term.column), nan=term.fill), shares)
-
-
 def _tamed_mean(numbers: Floats, shares: Floats) -> float:
     # One 999999999 for "unknown" must not make this column everyone's first reason.
     low, high = np.quantile(numbers, [WILD_SHARE, 1 - WILD_SHARE], method="nearest")
     return float(low + shares @ (np.clip(numbers, low, high) - low))
 
 
-def _split_means(tree: Tree, columns: Columns, weights: Floats) -> tuple[int, ...]:
-    means: list[int] = []
+def _split_means(
+    tree: Tree, columns: Columns, shares: Floats, unit: float, rises: list[Rise]
+) -> tuple[int, ...]:
+    """Give the mean points from each split on, and add the splits on numbers to `rises`."""
 
-    def leaves_from(node: Tree) -> Floats | float:
+    def walk(node: Tree) -> tuple[Floats | float, int, tuple[int, ...]]:
         if not isinstance(node, Split):
-            return node
-        position = len(means)
-        means.append(0)
-        found = np.where(columns.holds(node.condition), leaves_from(node.yes), leaves_from(node.no))
-        means[position] = round(float(weights @ found))
-        return found
+            return node, round(node / unit), ()
+        test, yes, no = node.condition, walk(node.yes), walk(node.no)
+        if isinstance(test, AtMost) and abs(test.limit) < LARGEST:
+            ends = math.nextafter(test.limit, math.inf), test.limit
+            rises.append(Rise(test.column, no[1] - yes[1], *ends))
+        leaves = np.where(columns.holds(test), yes[0], no[0])
+        mean = round(float(shares / unit @ leaves))
+        return leaves, mean, (mean, *yes[2], *no[2])
 
-    leaves_from(tree)
-    return tuple(means)
+    return walk(tree)[2]
 
 
 def _ordinary(
-    model: Model, baseline: ReasonBaseline, values: pd.DataFrame, shares: Floats
+    model: Model, decision: int, rises: list[Rise], values: pd.DataFrame, shares: Floats
 ) -> tuple[tuple[str, float, float], ...]:
     """A number is high if it is above both the mean and the median of these people, and the model
     holds so high a value against a person. The same goes for a low one."""
     codes, ranges = named_values(model), []
-    harmful_below, harmful_above = _harmful(model, baseline)
+    sign = 1 if decision else -1
     for name in (column.name for column in model.features if column.kind in SIDES):
         numbers = values[name].to_numpy(float)
         is_amount = ~np.isnan(numbers) & ~np.isin(numbers, list(codes[name])) & (shares > 0)
@@ -114,38 +126,11 @@ def _ordinary(
             continue
         amounts, weights = numbers[is_amount], shares[is_amount] / shares[is_amount].sum()
         middles = _tamed_mean(amounts, weights), mean_around(np.sort(amounts), len(amounts) // 2)
-        low = min(*middles, harmful_below.get(name, -LARGEST))
-        ranges.append((name, low, max(*middles, harmful_above.get(name, LARGEST))))
+        own = [each for each in rises if each.column == name]
+        below = max((each.high for each in own if sign * each.by > 0), default=-LARGEST)
+        above = min((each.low for each in own if sign * each.by < 0), default=LARGEST)
+        ranges.append((name, min(*middles, below), max(*middles, above)))
     return tuple(ranges)
-
-
-def _harmful(model: Model, baseline: ReasonBaseline) -> tuple[dict[str, float], dict[str, float]]:
-    """By column, the numbers below and above which a term or a split counts against a person."""
-    below: dict[str, float] = {}
-    above: dict[str, float] = {}
-    sign = 1 if baseline.decision else -1
-
-    def note(column: str, rise: float, low: float, high: float) -> None:
-        if sign * rise > 0:
-            below[column] = max(below.get(column, low), low)
-        elif rise:
-            above[column] = min(above.get(column, high), high)
-
-    def mean_of(node: Tree, later_means: list[int], unit: float) -> int:
-        if not isinstance(node, Split):
-            return round(node / unit)
-        mean, test = later_means.pop(), node.condition
-        yes, no = (mean_of(branch, later_means, unit) for branch in (node.yes, node.no))
-        if isinstance(test, AtMost) and abs(test.limit) < LARGEST:
-            note(test.column, no - yes, float(np.nextafter(test.limit, np.inf)), test.limit)
-        return mean
-
-    for scorer, averages in zip(model.scorers, baseline.scorers, strict=True):
-        for term in scorer.terms:
-            note(term.column, term.weight, LARGEST, -LARGEST)
-        for tree, means in zip(scorer.trees, averages.splits, strict=True):
-            mean_of(tree, list(reversed(means)), averages.unit)
-    return below, above
 
 
 def _incidental(

@@ -1,9 +1,12 @@
 """Measure how a model's probabilities stood to the outcomes, to judge later outcomes by."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, logit, ndtri
 
 from falcc_db.limits import MIN_PEOPLE
@@ -11,6 +14,7 @@ from falcc_db.model.baseline import Baseline, RiskCurve, Risks
 from falcc_db.model.model import Model
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.evaluation.baseline import bins_of
+from falcc_db.training.selection.matrices import newton_step
 from falcc_exporters.arrays import Floats, Indices
 
 KNOTS = np.array([-1.5, -0.5, 0.5, 1.5])
@@ -39,8 +43,7 @@ def with_risks(
         times = len(sample) / len(unseen)
         own, seen = (model.probabilities(model.judge(each.rows)) for each in (sample, unseen))
         parts = [(unseen, chances, times), (unseen, seen, -times), (sample, own, 1.0)]
-    known = parts[-1][0].labelled
-    people = known.people_in(known.group_of, known.group_count)
+    people = parts[-1][0].labelled.group_sizes
     if not (model.baseline and model.levels) or people.sum() < 2 * MIN_PEOPLE:
         return model
     largest = np.argsort(-people[:-1], kind="stable")[:MOST_GROUPS]
@@ -55,27 +58,25 @@ class _Regression:
     def __init__(self, parts: list[tuple[Sample, Floats, float]]) -> None:
         self._parts = [rows for rows, *_ in parts]
         self._is_known = np.concatenate([rows.has_outcome for rows in self._parts])
-        columns = [
-            (
-                logit(each.clip(1e-6, 1 - 1e-6)),
-                r.outcomes,
-                times * r.weights,
-                r.group_of,
-                r.person_of,
-            )
-            for r, each, times in parts
-        ]
-        self._odds, self._outcomes, self._weights, self._group_of, persons = (
-            np.concatenate(each)[self._is_known] for each in zip(*columns, strict=True)
-        )
+        odds = [logit(chances.clip(1e-6, 1 - 1e-6)) for _, chances, _ in parts]
+        self._odds = self._joined(odds)
+        self._weights = self._joined(times * rows.weights for rows, _, times in parts)
+        self._outcomes = self._joined(rows.outcomes for rows in self._parts)
+        persons = self._joined(rows.person_of for rows in self._parts)
         self._person_of = np.unique(persons, return_inverse=True)[1]
-        self._knots = _rounded(columns[0][0].mean() + max(columns[0][0].std(), 0.01) * KNOTS)
+        self._knots = _rounded(odds[0].mean() + max(odds[0].std(), 0.01) * KNOTS)
+
+    def _joined(self, by_part: Iterable[NDArray[Any]]) -> NDArray[Any]:
+        """Put the parts' values one after another, for the rows that have an outcome."""
+        return np.concatenate([*by_part])[self._is_known]
 
     def risks(self, model: Model, baseline: Baseline, groups: dict[int, str]) -> Risks:
         curve = RiskCurve(False, self._knots, tuple(groups.values()), (), ())
-        places = np.full(model.groups.neutral + 1, -1)
-        places[list(groups)] = range(len(groups))
-        terms = curve.terms(self._odds, places[self._group_of])
+        positions = np.full(model.groups.neutral + 1, -1)
+        positions[list(groups)] = range(len(groups))
+        terms = curve.terms(
+            self._odds, positions[self._joined(rows.group_of for rows in self._parts)]
+        )
         tilts, tilted = self._tilts(model, baseline, terms)
         fits = []
         for is_tilted, is_grouped in product([False, True], repeat=2):
@@ -101,7 +102,7 @@ class _Regression:
         for column, spread in zip(model.features, baseline.columns, strict=False):
             shares = np.array(spread.shares)
             each = [bins_of(column, r.values, spread.edges, len(shares)) for r in self._parts]
-            bins[column.name] = np.concatenate(each)[self._is_known].astype(np.uint16)
+            bins[column.name] = self._joined(each).astype(np.uint16)
             missed = np.bincount(bins[column.name], misses, len(shares))
             found = _shapes(shares, is_ordered=column.kind != "text")
             shapes += [(abs(float(shape @ missed)), column.name, TILT * shape) for shape in found]
@@ -123,9 +124,7 @@ class _Regression:
         for _ in range(50):
             fitted = expit(start + terms @ shifts)
             misses, bends = weights * (self._outcomes - fitted), weights * fitted * (1 - fitted)
-            curvature = (terms.T * bends.clip(0)) @ terms + prior
-            step = np.linalg.solve(curvature, misses @ terms - shifts)
-            shifts += step / max(1, np.abs(step).max())
+            shifts += (step := newton_step(terms, misses, bends.clip(0), np.diag(prior), shifts))
             if np.abs(step).max() < 1e-3:
                 break
         # The sandwich estimate allows for the weights, and for several rows of one person.

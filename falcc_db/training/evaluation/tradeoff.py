@@ -23,13 +23,10 @@ def trace_tradeoff(
 
     def measure(options: Options) -> Figures:
         validation = Validation(sample, options, own)
-        fits = settle_floor(validation).fits
-        return validation.measure("", fits)
+        return validation.measure("", settle_floor(validation).fits)
 
-    curve = pd.DataFrame(map(asdict, in_parallel(measure, points, sample.size))).drop(
-        columns="name"
-    )
-    curve = curve.astype(float).dropna(axis="columns", how="all")
+    curve = pd.DataFrame(map(asdict, in_parallel(measure, points, sample.size)))
+    curve = curve.drop(columns="name").astype(float).dropna(axis="columns", how="all")
     curve = curve.rename(columns={varied: f"held_out_{varied}"})
     return curve.set_axis(pd.Index([getattr(each, varied) for each in points], name=varied))
 

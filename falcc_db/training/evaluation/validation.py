@@ -1,6 +1,7 @@
 """Train on most of the rows and measure on the rest, once or fold by fold."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from falcc_db.training.evaluation.holdout import Holdout
 from falcc_db.training.learners import make_learner
 from falcc_db.training.learners.distilling import DistillingLearner
 from falcc_db.training.learners.learner import Fit, Learner
-from falcc_db.training.operating_point import Forecast, cost_threshold, decide_by_forecast
+from falcc_db.training.operating_point import cost_threshold, decide_by_forecast
 from falcc_db.training.options import Options
 from falcc_db.training.parallel import in_parallel
 from falcc_db.training.pools.own import OwnPool
@@ -56,32 +57,24 @@ class Validation:
         size = self.learners[0].sample.size
         return in_parallel(lambda each: each.learn(goal_of(each)), self.learners, size)
 
-    def decisions(self, models: Iterable[Model]) -> Floats:
-        return (self.margins(models) > 0).astype(float)
+    def margins(self, fits: Sequence[Fit]) -> Floats:
+        pairs = zip(fits, self._unseen, strict=True)
+        return np.concatenate([fit.model.judge(rows.rows).margins for fit, rows in pairs])
 
-    def margins(self, models: Iterable[Model]) -> Floats:
-        pairs = zip(models, self._unseen, strict=True)
-        return np.concatenate([model.judge(rows.rows).margins for model, rows in pairs])
+    def decisions(self, fits: Sequence[Fit]) -> Floats:
+        return (self.margins(fits) > 0).astype(float)
 
     def measure(self, name: str, fits: Sequence[Fit]) -> Figures:
-        return self.holdout.figures(name, self.decisions(fit.model for fit in fits))
+        return self.holdout.figures(name, self.decisions(fits))
 
     def _forecasts(self) -> dict[str, tuple[Floats, Floats]]:
-        """Give each forecast's decisions and probabilities.
-
-        The first is the one that ours is held to.
-        """
-
-        def answers(forecast: Forecast, rows: Sample) -> tuple[Floats, Floats]:
-            return decide_by_forecast(
-                forecast, rows, self.options, self.favorable
-            ), forecast.chances
-
-        by_fold = [
-            {name: answers(forecast, rows) for name, forecast in learner.forecasts(rows).items()}
-            for learner, rows in zip(self.learners, self._unseen, strict=True)
-        ]
-        return {name: tuple(np.hstack([fold[name] for fold in by_fold])) for name in by_fold[0]}
+        """Give each forecast's decisions and probabilities. Ours is held to the first."""
+        by_fold = defaultdict(list)
+        for learner, rows in zip(self.learners, self._unseen, strict=True):
+            for name, forecast in learner.forecasts(rows).items():
+                decisions = decide_by_forecast(forecast, rows, self.options, self.favorable)
+                by_fold[name].append((decisions, forecast.chances))
+        return {name: tuple(np.hstack(folds)) for name, folds in by_fold.items()}
 
     def _reweighted(self, fits: Sequence[Fit], weight: float) -> Figures:
         others = [
@@ -97,13 +90,6 @@ class Validation:
         decisions = np.concatenate([judgments.decisions for _, judgments in judged]).astype(float)
         return decisions, np.concatenate([model.probabilities(each) for model, each in judged])
 
-    def _undistilled(self, fits: Sequence[Fit]) -> list[Model]:
-        return [
-            learner.undistilled(fit.goal)
-            for learner, fit in zip(self.learners, fits, strict=True)
-            if isinstance(learner, DistillingLearner)
-        ]
-
     def constant_answer(self) -> Floats:
         """Give the cheaper of the two answers for everyone, as the training rows have it."""
         sample, threshold = self.learners[0].sample, cost_threshold(self.options, self.favorable)
@@ -115,12 +101,11 @@ class Validation:
         (decisions, chances), compared_with = self.answers(models), next(iter(forecasts))
         *originals, unconstrained = (holdout.figures(name, *forecasts[name]) for name in forecasts)
         agreement = None
-        if undistilled := self._undistilled(fits):
-            theirs, their_chances = self.answers(undistilled)
-            originals.append(
-                holdout.figures("pool made fair, not distilled", theirs, their_chances)
-            )
-            agreement = holdout.agreement(decisions, theirs)
+        distilling = [each for each in self.learners if isinstance(each, DistillingLearner)]
+        if undistilled := list(map(DistillingLearner.undistilled, distilling, fits)):
+            theirs = self.answers(undistilled)
+            originals.append(holdout.figures("pool made fair, not distilled", *theirs))
+            agreement = holdout.agreement(decisions, theirs[0])
         others = () if self.options.is_plain else OTHER_WEIGHTS
         weights = [each for each in others if each != self.options.accuracy_weight]
         return Summary(
@@ -150,5 +135,5 @@ def _needs_every_row(sample: Sample, options: Options, share: float) -> bool:
     if not options.asked_floor:
         return False
     rate = options.approval_rate or sample.outcome_rate
-    smallest = sample.people_in(sample.group_of, sample.group_count)[:-1].min()
+    smallest = sample.group_sizes[:-1].min()
     return bool(smallest * share * min(rate, 1 - rate) < DECISIONS_FOR_A_FLOOR)

@@ -9,6 +9,7 @@ from falcc_db.errors import OptionError
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import ascii_lower
 from falcc_db.training.data.sample import Sample
+from falcc_db.training.learners.learner import Fit
 from falcc_db.training.learners.own import Members, OwnPoolLearner
 from falcc_db.training.learners.scorecard import ScorecardLearner
 from falcc_db.training.operating_point import Forecast, make_goal
@@ -57,7 +58,7 @@ class DistillingLearner(ScorecardLearner):
     def forecasts(self, rows: Sample) -> dict[str, Forecast]:
         return self._members.as_given(rows) | super().forecasts(rows)
 
-    def undistilled(self, goal: Goal) -> Model:
+    def undistilled(self, fit: Fit) -> Model:
         """Make the teachers themselves fair, within the same limits as the scorecard."""
         learner = OwnPoolLearner(self._whole, self._of_teachers, self._members)
-        return learner.finish(learner.learn(replace(goal, threshold=learner.goal.threshold)))
+        return learner.finish(learner.learn(replace(fit.goal, threshold=learner.goal.threshold)))

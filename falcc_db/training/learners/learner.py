@@ -155,8 +155,8 @@ class CutoffLearner(Learner):
         """Draw the regions and partitions. `chances` are the probabilities to be made fair."""
         sample, options = self.sample, self.options
         every_axis = space.all_axes(sample)
-        axes, points = self._free(every_axis), space.place(every_axis, sample)
-        on_axes = space.place(axes, sample) if self.directions else points
+        axes, points = self._free(every_axis), space.points_of(every_axis, sample)
+        on_axes = space.points_of(axes, sample) if self.directions else points
         found = survey(on_axes, sample, chances, self.goal, self.seed)
         self._draw_regions(sample, axes, found.weights)
         if options.n_regions == 1 and options.metric != "consistency":

@@ -24,7 +24,7 @@ class Members:
         scored = [own.score(number, sample, options) for number in numbers]
         self.scorers = [scorer for scorer, _ in scored]
         self.scores = np.array([scores for _, scores in scored])
-        self.lines = [_rising_line(self.scores[n], sample, own.name(n)) for n in numbers]
+        self.lines = [_rising_line(self.scores[n], sample, own.names[n]) for n in numbers]
         self.forecasts = [self._as_forecast(number, self.scores[number]) for number in numbers]
 
     def _as_forecast(self, number: int, scores: Floats) -> Forecast:
@@ -37,7 +37,7 @@ class Members:
         """Give each member's own answers on other rows, by its name in the summary."""
         given = {}
         for number, scorer in enumerate(self.scorers):
-            name = f"{self.own.name(number)} as given"
+            name = f"{self.own.names[number]} as given"
             name += f" ({number + 1})" if name in given else ""
             given[name] = self._as_forecast(number, scorer.score(rows.values))
         return given
@@ -58,7 +58,7 @@ class OwnPoolLearner(CutoffLearner):
         scale = 0.5 / TEMPERATURE
         at = logit(np.clip(self.goal.threshold, 1e-4, 1 - 1e-4))
         self.ladders = [
-            Ladder(number, members.own.name(number), scale * slope, scale * (shift - at))
+            Ladder(number, members.own.names[number], scale * slope, scale * (shift - at))
             for number, (slope, shift) in enumerate(members.lines)
         ]
         chances = np.mean([each.chances for each in members.forecasts], axis=0)

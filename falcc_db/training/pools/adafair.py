@@ -30,7 +30,7 @@ VOTE_STEP = 2.0**-32
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _Labelled:
     """This measures fairness on some labelled rows. True is the favourable label."""
 
     X: Any
@@ -40,7 +40,7 @@ class _Rows:
     metric: str
     min_group_size: int
 
-    def where(self, chosen: Mask) -> "_Rows":
+    def where(self, chosen: Mask) -> "_Labelled":
         columns = ("X", "truth", "groups", "weights")
         return replace(self, **{name: getattr(self, name)[chosen] for name in columns})
 
@@ -127,7 +127,9 @@ class AdaFairClassifier(ClassifierMixin, BaseEstimator):
         if len(self.classes_) != 2:
             raise DataError(f"AdaFair needs a label with two values, not {len(self.classes_)}.")
         truth, groups = y == self._favorable_label(), _group_numbers(sensitive_features, len(y))
-        rows = _Rows(X, truth, groups, weights, self.metric, self.min_group_size).where(weights > 0)
+        rows = _Labelled(X, truth, groups, weights, self.metric, self.min_group_size).where(
+            weights > 0
+        )
         random = check_random_state(self.random_state)
         training, held_out = _hold_out(rows, self.validation_fraction, random)
 
@@ -161,7 +163,9 @@ class AdaFairClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def _boost(self, rows: _Rows, random: Any) -> Iterator[tuple[DecisionTreeClassifier, float]]:
+    def _boost(
+        self, rows: _Labelled, random: Any
+    ) -> Iterator[tuple[DecisionTreeClassifier, float]]:
         """Yield each tree with its vote, which the paper calls α."""
         is_second = rows.truth == (self._favorable_label() == self.classes_[1])
         weights, scores = rows.weights / rows.weights.sum(), np.zeros(len(is_second))
@@ -223,7 +227,7 @@ def _signs(tree: DecisionTreeClassifier, X: Any) -> Floats:
     return np.where(tree.predict(X), 1.0, -1.0)
 
 
-def _hold_out(rows: _Rows, fraction: float, random: Any) -> tuple[_Rows, _Rows]:
+def _hold_out(rows: _Labelled, fraction: float, random: Any) -> tuple[_Labelled, _Labelled]:
     """Split off held-out rows, with the same share of every group and label in both parts."""
     order = random.permutation(len(rows.truth))
     cells = pd.Series(order).groupby([rows.groups, rows.truth])

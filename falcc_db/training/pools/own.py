@@ -40,6 +40,7 @@ class OwnPool:
     estimators: Sequence[Any]
     """Each member is a classifier, or the name of a column that holds a score."""
     names: Sequence[str]
+    """The summary calls them by these."""
     given: dict[int, Scorer]
     """These are the scorers of the models that came fitted, by their number in the pool."""
 
@@ -68,15 +69,6 @@ class OwnPool:
             ) from None
         return cls(members, names, given)
 
-    @property
-    def fitted(self) -> list[Any]:
-        """Give the models that came fitted, and so may have seen its rows."""
-        return [self.estimators[number] for number in self.given]
-
-    def name(self, number: int) -> str:
-        """Tell what the summary calls one member of the pool."""
-        return self.names[number]
-
     def required_columns(self, frame: pd.DataFrame) -> set[str]:
         """Name the columns that training must keep, because a member reads them as they are."""
         read = {name for scorer in self.given.values() for name in scorer.columns}
@@ -98,23 +90,19 @@ class OwnPool:
         if isinstance(member, str):
             scorer = column_scorer(member, sample, may_have_more=codes.get(member) != [])
             # Its only splits are on the special codes, which stand outside the order.
-            self._require_monotone(number, Scorer((), scorer.terms), sample, options)
-            return scorer, scorer.score(sample.values)
-        scorer, scores = self._score_model(number, sample, options)
-        self._require_monotone(number, scorer, sample, options)
-        return scorer, scores
-
-    def _require_monotone(
-        self, number: int, scorer: Scorer, sample: Sample, options: Options
-    ) -> None:
+            scores, ordered = scorer.score(sample.values), Scorer((), scorer.terms)
+        else:
+            scorer, scores = self._score_model(number, sample, options)
+            ordered = scorer
         for name, direction in score_directions(options, sample).items():
-            if not is_monotone(scorer, name, direction):
+            if not is_monotone(ordered, name, direction):
                 raise OptionError(
-                    f"{self.name(number)} in the pool may count a better {name!r} against a "
+                    f"{self.names[number]} in the pool may count a better {name!r} against a "
                     "person, which monotone forbids. Check the sign, and fit the model with "
                     "monotone constraints, or give an unfitted XGBoost, LightGBM or "
                     "HistGradientBoosting classifier, which is given them."
                 )
+        return scorer, scores
 
     def _score_model(self, number: int, sample: Sample, options: Options) -> tuple[Scorer, Floats]:
         estimator = self.estimators[number]
@@ -123,7 +111,7 @@ class OwnPool:
             for column in sample.groups.columns:
                 if options.blind and not options.distill and column.name in scorer.columns:
                     raise OptionError(
-                        f"The fitted {self.name(number)} reads the sensitive column "
+                        f"The fitted {self.names[number]} reads the sensitive column "
                         f"{column.name!r}, so the model cannot be blind. Fit it without that, "
                         "or let a blind model learn from it with distill."
                     )

@@ -27,7 +27,7 @@ NUMBER_PRICE, TEXT_PRICE, TREE_PRICE = 1e-5, 1e-4, 2e-5
 class Part:
     """A part has some columns of the design, whose weights `build` turns into trees or terms."""
 
-    blocks: Sequence[Matrix]
+    matrices: Sequence[Matrix]
     ridges: Floats
     build: Callable[[Floats], list[Tree | Term]]
     price: float | None
@@ -77,8 +77,8 @@ def number_part(axis: Axis, column: Column, sample: Sample, shape: Steps | int) 
         return pieces
 
     ridges += [CATEGORY_RIDGE] * (len(design) - len(signs))
-    blocks = [each.astype(np.float32) for each in design]
-    return Part(blocks, np.array(ridges), build, NUMBER_PRICE, column.name, order_of_signs(signs))
+    matrices = [each.astype(np.float32) for each in design]
+    return Part(matrices, np.array(ridges), build, NUMBER_PRICE, column.name, order_of_signs(signs))
 
 
 def text_part(bins: TextBins) -> Part:
@@ -95,9 +95,9 @@ def text_part(bins: TextBins) -> Part:
             ),
         ]
 
-    coding = OneHot(bins.among_used.astype(np.uint8), len(used))
+    one_hot = OneHot(bins.among_used.astype(np.uint8), len(used))
     ridges = np.full(len(used), CATEGORY_RIDGE)
-    return Part([coding], ridges, build, TEXT_PRICE, bins.column.name, bins=bins)
+    return Part([one_hot], ridges, build, TEXT_PRICE, bins.column.name, bins=bins)
 
 
 def rebinned(
@@ -122,7 +122,7 @@ def tree_part(numbered: Tree, leaf_of: Indices, steps: Mapping[str, Steps]) -> P
 
     text_tests = sum(isinstance(split.condition, OneOf) for split in splits(numbered))
     price, order = TREE_PRICE + TEXT_PRICE * text_tests, order_of_leaves(numbered, steps)
-    coding = OneHot(leaf_of.astype(np.uint8), LEAVES)
+    one_hot = OneHot(leaf_of.astype(np.uint8), LEAVES)
     read = {split.condition.column for split in splits(numbered)}
     column = read.pop() if len(read) == 1 else None
-    return Part([coding], np.full(LEAVES, LEAF_RIDGE), build, price, column, order)
+    return Part([one_hot], np.full(LEAVES, LEAF_RIDGE), build, price, column, order)

@@ -41,7 +41,7 @@ def column_scorer(name: str, sample: Sample, *, may_have_more: bool) -> Scorer:
 
     def stand_in(rows: Mask) -> float:
         # The outcomes of fewer than ten people must not be readable from the model.
-        if sample.people_in(rows, 2)[1] < limits.MIN_PEOPLE or not slope:
+        if sample.people_among(rows) < limits.MIN_PEOPLE or not slope:
             return centre
         # One imagined person with the usual outcome keeps the rate away from 0 and 1.
         total, usual = sample.weights[rows].sum() + 1, expit(slope * centre + shift)

@@ -62,7 +62,7 @@ class _Scorecard:
         self._stack()
 
     def _stack(self) -> None:
-        self.design = Design([block for part in self.parts for block in part.blocks])
+        self.design = Design([each for part in self.parts for each in part.matrices])
         self.ridges = np.concatenate([part.ridges for part in self.parts])
 
     @property

@@ -5,11 +5,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from falcc_db.model.regions import STEPS_PER_DEVIATION
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.pools.bins import BINS, MISSING_BIN, Bins, NumberBins
 from falcc_db.training.pools.teacher import NUMBER_RIDGE, fit_line
-from falcc_db.training.regions.space import number_axes
+from falcc_db.training.regions.space import in_deviations, number_axes
 from falcc_db.training.selection.matrices import Design, OneHot, logistic
 from falcc_exporters.arrays import Floats
 
@@ -26,10 +25,8 @@ def find_turns(columns: Sequence[Bins], sample: Sample, certainty: float) -> dic
 
     The average row tells `certainty` times as much as an independent person would.
     """
-    lines = {
-        axis.column: (axis.place(axis.read(sample.values)) / STEPS_PER_DEVIATION).astype(np.float32)
-        for axis in number_axes(sample)
-    }
+    axes = number_axes(sample)
+    lines = dict(zip((axis.column for axis in axes), in_deviations(axes, sample), strict=True))
     everyone = OneHot(np.zeros(len(sample), np.uint8), 1)
     design = Design([everyone, *lines.values(), *(OneHot(c.of_rows, BINS) for c in columns)])
     ridges = np.repeat([0, NUMBER_RIDGE, BIN_RIDGE], [1, len(lines), BINS * len(columns)])
@@ -78,8 +75,5 @@ def at_every_limit(shape: Steps | int, limits: Sequence[float]) -> Steps:
     """Give each limit the direction of the nearest step, so that finer steps add no turn."""
     if isinstance(shape, int):
         return dict.fromkeys(limits, shape)
-    places = {limits.index(limit): sign for limit, sign in shape.items()}
-    return {
-        limit: places[min(places, key=lambda place: abs(place - number))]
-        for number, limit in enumerate(limits)
-    }
+    signs = {limits.index(limit): sign for limit, sign in shape.items()}
+    return {x: signs[min(signs, key=lambda at: abs(at - n))] for n, x in enumerate(limits)}

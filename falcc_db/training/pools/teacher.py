@@ -1,6 +1,6 @@
 """The teacher is the most accurate model that we can make with no regard to fairness.
 
-It is never deployed. It is the summary's yardstick, it anchors `max_rate_shift`, and its
+It is never deployed. The summary compares ours with it, it anchors `max_rate_shift`, and its
 out-of-fold probabilities are the soft labels that the default pool learns from.
 """
 
@@ -11,12 +11,11 @@ from scipy.optimize import minimize
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
-from falcc_db.model.regions import STEPS_PER_DEVIATION
 from falcc_db.schema.columns import LARGEST, Column
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.parallel import in_parallel
 from falcc_db.training.pools.bins import category_codes, category_effects
-from falcc_db.training.regions.space import number_axes
+from falcc_db.training.regions.space import in_deviations, number_axes
 from falcc_db.training.selection.matrices import (
     Design,
     Matrix,
@@ -78,16 +77,15 @@ class Teacher:
 
     def _design(self, sample: Sample) -> tuple[Design, Floats]:
         """Give the regression's columns and their ridges. The first column is the intercept."""
-        steps = (axis.place(axis.read(sample.values)) for axis in self._axes)
-        numbers = [(each / STEPS_PER_DEVIATION).astype(np.float32) for each in steps]
-        codings = [] if self._blind else [OneHot(sample.group_of, sample.group_count)]
+        numbers = in_deviations(self._axes, sample)
+        one_hots = [] if self._blind else [OneHot(sample.group_of, sample.group_count)]
         missing = []
         for column in self._columns:
             if column.kind == "text":
-                codings.append(OneHot(*category_codes(column, sample)))
+                one_hots.append(OneHot(*category_codes(column, sample)))
             elif column.has_missing:
                 missing.append(sample.values[column.name].isna().to_numpy(np.float32))
-        categories: list[Matrix] = [*codings, *missing]
+        categories: list[Matrix] = [*one_hots, *missing]
         widths = [1, len(numbers), sum(map(width_of, categories))]
         design = Design([OneHot(np.zeros(len(sample), np.uint8), 1), *numbers, *categories])
         return design, np.repeat([0, NUMBER_RIDGE, CATEGORY_RIDGE], widths)

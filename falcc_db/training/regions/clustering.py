@@ -12,7 +12,7 @@ from falcc_db.model.regions import Axis, Regions, nearest
 from falcc_db.profile.people import count_people
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.parallel import chunks, in_parallel
-from falcc_db.training.regions.space import Points, place
+from falcc_db.training.regions.space import Points, points_of
 from falcc_exporters.arrays import Floats, Indices
 
 CLUSTERED_ROWS = 6_000
@@ -52,7 +52,7 @@ class Clusterer:
 
 
 def draw_regions(axes: Sequence[Axis], sample: Sample, rule: str | int, seed: int) -> Regions:
-    points = place(axes, sample)
+    points = points_of(axes, sample)
     clusterer = Clusterer(points, sample, seed)
     centroids = clusterer.centroids(_region_count(rule, sample, clusterer))
     people = sample.people_in(_assign(points, centroids), len(centroids))
@@ -118,7 +118,7 @@ def with_neighbours(regions: Regions, sample: Sample) -> tuple[Indices, Indices]
 
     These are its own rows and, for each group that it lacks, the rows nearest its centroid.
     """
-    points = place(regions.axes, sample)
+    points = points_of(regions.axes, sample)
     centroids = np.array(regions.centroids, float)
     rows, region_of = [np.arange(len(sample))], [_assign(points, centroids)]
     for group in range(sample.groups.neutral):

@@ -20,7 +20,7 @@ NEIGHBOURHOOD_SIZES = (32, 64, 128)
 WHOLE_SHARE = 0.4
 REGION_SHARE = 0.1
 MOST_SHIFTED = 0.75
-TELLING_AXES = 10
+MOST_AXES = 10
 BAND_EDGES = (0, 0.25, 0.5, 0.75)
 
 
@@ -45,7 +45,7 @@ def survey(points: Points, sample: Sample, chances: Floats, goal: Goal, seed: in
     # Where the disparity changes sides along an axis, regions must follow that axis. Cutting them
     # by outcome as well would hide it again, between regions of winners and of losers.
     strengths = np.maximum(on_outcome / 2 * (1 - hidden) ** 2, on_disparity)
-    strengths[np.argsort(-strengths, kind="stable")[TELLING_AXES:]] = 0
+    strengths[np.argsort(-strengths, kind="stable")[MOST_AXES:]] = 0
     return Survey(np.sqrt(strengths), bands, hidden)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from falcc_db.model.regions import STEPS_PER_DEVIATION, Axis
+from falcc_db.model.regions import STEPS_PER_DEVIATION, Axis, coordinates
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.options import Proxy
 from falcc_exporters.arrays import Floats
@@ -60,12 +60,13 @@ def _standardised(
     return scaled
 
 
-def place(axes: Sequence[Axis], sample: Sample) -> Points:
-    """Give the rows' coordinates. They are small whole numbers, so they need little memory."""
-    points = np.empty((len(sample), len(axes)), np.int16, order="F")
-    for position, axis in enumerate(axes):
-        points[:, position] = axis.place(axis.read(sample.values))
-    return points
+def points_of(axes: Sequence[Axis], sample: Sample) -> Points:
+    return coordinates(axes, sample.values, "int16")
+
+
+def in_deviations(axes: Sequence[Axis], sample: Sample) -> list[NDArray[np.float32]]:
+    """Give each axis as a column of a regression."""
+    return list(coordinates(axes, sample.values, "float32").T / STEPS_PER_DEVIATION)
 
 
 def weighted(axes: Sequence[Axis], weights: Floats) -> list[Axis]:

@@ -61,10 +61,10 @@ def calibrate(
     searched = SEARCHED[np.abs(SEARCHED - decisive) > CLEARANCE]
     moves = {float(at): _moves(cells, goal, blocks, positions[tied], at) for at in searched}
     moves[decisive] = np.interp(pinned, distinct, positions) - decisive
-    places, by_block = sorted(moves), np.transpose([moves[at] for at in sorted(moves)])
+    searched_at, by_block = sorted(moves), np.transpose([moves[at] for at in sorted(moves)])
     wanted = KNOTS[expit(-np.abs(KNOTS)) * len(sample) >= PEOPLE_BEYOND]
     wanted = np.sort([*wanted[np.abs(wanted - decisive) > CLEARANCE], decisive])
-    moved = [wanted + np.interp(wanted, places, each) for each in by_block]
+    moved = [wanted + np.interp(wanted, searched_at, each) for each in by_block]
     knots = np.interp(moved, positions, distinct) - pinned[:, None]
     knots = _rising(knots, wanted == decisive, distinct)
 

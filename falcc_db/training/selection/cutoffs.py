@@ -73,6 +73,4 @@ def _shift_into_bounds(objective: Objective, scores: Floats) -> float:
     # A little room keeps the rate within bounds when the cut-offs are rounded to rungs.
     room = min(0.001, (high - low) / 2) if (low, high) != (0, 1) else 0.0
     allowed = float(np.clip(rate, low + room, high - room))
-    if allowed == rate:
-        return 0.0
-    return -float(np.quantile(scores, 1 - allowed, weights=sample.weights, method="inverted_cdf"))
+    return 0.0 if allowed == rate else -sample.quantile(scores, 1 - allowed)

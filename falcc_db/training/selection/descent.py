@@ -150,8 +150,8 @@ def descend(
 
 def fit_offsets(objective: Objective, blocks: Blocks, base: Floats, temperature: float) -> Floats:
     """Find what to add to the scores `base` in each block, region by region."""
-    codings, ridges = offset_design(blocks)
-    design, loss = Design(codings), DecisionLoss(objective, temperature)
+    one_hots, ridges = offset_design(blocks)
+    design, loss = Design(one_hots), DecisionLoss(objective, temperature)
     weights = descend(loss, design, ridges, np.zeros(len(ridges)), base)
     weights[0] += loss.shift(base + design @ weights)
     overall, by_group, by_block = np.split(weights, [1, 1 + blocks.shape[1]])
@@ -161,9 +161,9 @@ def fit_offsets(objective: Objective, blocks: Blocks, base: Floats, temperature:
 def offset_design(blocks: Blocks) -> tuple[list[OneHot], Floats]:
     """Give columns for an offset overall, by group, and by region and group, and their ridges."""
     regions, groups = blocks.shape
-    codings = [
+    one_hots = [
         OneHot(np.zeros(len(blocks.group_of), np.uint8), 1),
         OneHot(blocks.group_of, groups),
         OneHot(blocks.of_rows, regions * groups),
     ]
-    return codings, np.repeat([0, 0.1, REGION_RIDGE], [each.width for each in codings])
+    return one_hots, np.repeat([0, 0.1, REGION_RIDGE], [each.width for each in one_hots])

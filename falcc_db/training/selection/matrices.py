@@ -12,7 +12,7 @@ from falcc_exporters.arrays import Floats, Indices
 
 Codes: TypeAlias = NDArray[np.integer]
 ROWS_PER_PATTERN = 12
-"""Codings are bundled for as long as this many rows share a pattern, on average."""
+"""One-hot matrices are bundled for as long as this many rows share a pattern, on average."""
 MANY_ROWS = 200_000
 """Beyond this, `tanh` and `log` are taken in 32 bits, as a design's numbers are kept.
 
@@ -28,26 +28,26 @@ class OneHot(NamedTuple):
 
 
 Matrix: TypeAlias = OneHot | NDArray[np.float32]
-"""A block is some columns of a design. An array is a single column of numbers."""
+"""This is some columns of a design. An array is a single column of numbers."""
 
 
-def width_of(block: Matrix) -> int:
-    return block.width if isinstance(block, OneHot) else 1
+def width_of(matrix: Matrix) -> int:
+    return matrix.width if isinstance(matrix, OneHot) else 1
 
 
 class Design:
-    """This matrix has a row for each person, and is made of blocks that stand side by side.
+    """This matrix has a row for each person, and is made of matrices that stand side by side.
 
-    Many rows have the same codes in several codings. Such a pattern is stored and multiplied once,
-    so the codings are kept as a product: from rows to patterns, and from patterns to columns.
+    Many rows have the same codes in several one-hot matrices. Such a pattern is stored and
+    multiplied once, so they are kept as a product: from rows to patterns, and on to columns.
     """
 
-    def __init__(self, blocks: Sequence[Matrix]) -> None:
-        *starts, self.width = np.cumsum([0, *map(width_of, blocks)]).tolist()
-        placed = list(zip(starts, blocks, strict=True))
-        codings = [(start, block) for start, block in placed if isinstance(block, OneHot)]
-        numbers = {start: block for start, block in placed if not isinstance(block, OneHot)}
-        pattern_of, columns = zip(*_bundles(codings), strict=True)
+    def __init__(self, matrices: Sequence[Matrix]) -> None:
+        *starts, self.width = np.cumsum([0, *map(width_of, matrices)]).tolist()
+        pairs = list(zip(starts, matrices, strict=True))
+        one_hots = [(start, matrix) for start, matrix in pairs if isinstance(matrix, OneHot)]
+        numbers = {start: matrix for start, matrix in pairs if not isinstance(matrix, OneHot)}
+        pattern_of, columns = zip(*_bundles(one_hots), strict=True)
         *firsts, patterns = np.cumsum([0, *map(len, columns)]).tolist()
         codes = [each + first for each, first in zip(pattern_of, firsts, strict=True)]
         self._patterns = _indicators(np.column_stack(codes), patterns)
@@ -83,9 +83,9 @@ class Design:
         reached = rows
         for factor in (self._patterns, self._columns):
             part = factor[reached]
-            places, reached = pd.factorize(part.indices)
+            numbers, reached = pd.factorize(part.indices)
             shape = (len(reached), len(values))
-            values = sparse.csc_array((part.data, places, part.indptr), shape) @ values
+            values = sparse.csc_array((part.data, numbers, part.indptr), shape) @ values
         return reached, values
 
     def gram(self, rows: slice, weights: Floats) -> Floats:
@@ -100,10 +100,10 @@ class Design:
         return gram
 
 
-def _bundles(codings: Iterable[tuple[int, OneHot]]) -> Iterator[tuple[Codes, Codes]]:
-    """For each run of codings, give the pattern of each row and the columns of each pattern."""
+def _bundles(one_hots: Iterable[tuple[int, OneHot]]) -> Iterator[tuple[Codes, Codes]]:
+    """For each run of matrices, give the pattern of each row and the columns of each pattern."""
     bundle = None
-    for start, (codes, width) in codings:
+    for start, (codes, width) in one_hots:
         if bundle is not None:
             pattern_of, pairs = pd.factorize(bundle[0] * np.int64(width) + codes)
             if len(pairs) * ROWS_PER_PATTERN <= len(codes):
@@ -121,6 +121,15 @@ def _indicators(codes: Codes, width: int) -> sparse.csr_array:
     starts = np.arange(0, codes.size + 1, codes.shape[1], dtype=index)
     ones = np.ones(codes.size)
     return sparse.csr_array((ones, codes.ravel().astype(index), starts), (len(codes), width))
+
+
+def newton_step(
+    terms: Floats, slopes: Floats, bends: Floats, ridges: Floats, start: Floats, most: float = 1
+) -> Floats:
+    """Step towards a ridge regression's optimum, but at `most` so far that it cannot overshoot."""
+    curvature = (terms.T * bends) @ terms + np.diag(ridges)
+    step = np.linalg.solve(curvature, slopes @ terms - ridges * start)
+    return step / max(1, np.abs(step).max() / most)
 
 
 def _precision(values: Floats) -> str:
