@@ -1,5 +1,7 @@
 """The shape of the source."""
 
+import subprocess
+import sys
 from graphlib import TopologicalSorter
 
 import pytest
@@ -14,3 +16,14 @@ def test_no_files_import_one_another_in_a_circle():
     assert "falcc_db.engines.postgres.login" in imports["falcc_db.engines.opening"]
     # A circle raises an error that lists its modules.
     assert set(TopologicalSorter(imports).static_order()) == graph.modules
+
+
+@pytest.mark.thorough
+def test_commands_that_train_nothing_do_not_wait_for_scikit_learn():
+    commands = ["audit", "compare", "document", "predict", "query", "versions"]
+    code = (
+        f"import sys, falcc_db, {', '.join(f'falcc_db.cli.{name}' for name in commands)}\n"
+        "falcc_db.audit, falcc_db.compare, falcc_db.deploy, falcc_db.document\n"
+        "print(*{'sklearn', 'scipy.stats'} & sys.modules.keys(), end='')"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == ""

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,9 @@ from falcc_db.engines.lookup import DEPLOYERS
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError, ModelFileError, OptionError
 from falcc_db.model.record import Record
-from falcc_db.training.estimator import FalccClassifier
+
+if TYPE_CHECKING:  # It needs scikit-learn, for which a command that only deploys should not wait.
+    from falcc_db.training.estimator import FalccClassifier
 
 SLOW_SPLITS = 1_000
 """With more splits than this, a user's own model is faster in its library than in SQL."""
@@ -62,7 +64,7 @@ class Deployment:
 
 def deploy(
     conn: Any,
-    model: FalccClassifier | None = None,
+    model: "FalccClassifier | None" = None,
     *,
     name: str = DEFAULT_NAME,
     version: int | None = None,
@@ -78,7 +80,7 @@ def deploy(
     Without `force`, a version that has never served may not newly read a protected column, lose a
     monotone promise, or change the label or its favourable value.
     """
-    if model is not None and (version is not None or not isinstance(model, FalccClassifier)):
+    if model is not None and (version is not None or not hasattr(type(model), "record")):
         raise OptionError("Give deploy a fitted FalccClassifier, or version=NUMBER, or neither.")
 
     if not isinstance(force, bool | np.bool_):
@@ -123,8 +125,10 @@ def versions(conn: Any, *, name: str = DEFAULT_NAME, schema: str | None = None) 
 
 def load_version(
     conn: Any, version: int | None = None, *, name: str = DEFAULT_NAME, schema: str | None = None
-) -> FalccClassifier:
+) -> "FalccClassifier":
     """A stored version as a fitted classifier; by default the serving one."""
+    from falcc_db.training.estimator import FalccClassifier
+
     with registry_of(conn, "read", name, schema) as registry:
         chosen = registry.serving().version if version is None else version
         return FalccClassifier.from_record(registry.load(chosen))

@@ -179,6 +179,11 @@ class Registry:
         self.deployer.append("alternatives", figures)
         return version
 
+    def searches(self, version: int) -> list[pd.DataFrame]:
+        """The rows of each search that was stored with a version, oldest first."""
+        stored = self.read("alternatives").sort_values("position")
+        return [rows for _, rows in stored[stored.version == version].groupby("search")]
+
     def notes(self, version: int) -> dict[str, str | None]:
         """The purpose, owner and data that were last given for a version."""
         rows = self._rows("version_notes", ["version", *NOTED])

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import pandas as pd
 
 from falcc_db.compiler.tables import COLUMNS, DEFAULT_NAME
-from falcc_db.database.registry import Registry, now, registry_of
+from falcc_db.database.registry import now, registry_of
 from falcc_db.database.training import MaxRows
 from falcc_db.errors import OptionError
 from falcc_db.files.notation import Notation
@@ -75,19 +75,12 @@ def alternatives(
         )
         found = search(pulled, options, record.model, incumbent)
         with registry.deployer.transaction():
-            number = 1 + len(searches(registry, version))
+            number = 1 + len(registry.searches(version))
             shared = {"version": version, "search": number, "searched_at": now(), "chosen": False}
             found = found.assign(**shared, position=found.index)[list(COLUMNS["alternatives"])]
             rows = found.astype(object).where(found.notna(), None).to_dict("records")
             registry.deployer.append("alternatives", rows)
         return found
-
-
-def searches(registry: Registry, version: int) -> list[pd.DataFrame]:
-    """The rows of each search that was stored with a version, oldest first."""
-    stored = registry.read("alternatives")
-    own = stored[stored.version == version].sort_values("position")
-    return [rows for _, rows in own.groupby("search")]
 
 
 def search_options(record: Record, incumbent: Any, favorable: object) -> Options:

@@ -47,8 +47,8 @@ class GroupRates:
 
 
 @dataclass(frozen=True)
-class Block:
-    """A block has the results of ten or more people of one group, in a region or (None) in all."""
+class BlockFigures:
+    """These are of ten or more people of one group, in a region or (None) in all."""
 
     group: str
     region: int | None
@@ -84,7 +84,7 @@ class Summary:
     favorable: int | None = None
     compared_with: str | None = None
     """This is the name of the model behind each group's `compared_rates`."""
-    blocks: tuple[Block, ...] = ()
+    blocks: tuple[BlockFigures, ...] = ()
     """The version's document shows these results by group and region."""
     weighted: bool = False
     without_outcome: int = 0

@@ -101,6 +101,22 @@ def test_by_default_the_version_is_the_incumbent_and_every_search_is_kept(conn, 
     assert "the latest of 2" in falcc_db.document(conn)
 
 
+@pytest.mark.parametrize(
+    ("cap", "max_rows", "rows"), [(1500, None, 1500), (600, None, 600), (600, 1000, 1000)]
+)
+def test_a_large_versions_search_draws_fewer_rows_unless_told_how_many(
+    conn, monkeypatch, cap, max_rows, rows
+):
+    def stop(table, *_):
+        raise InterruptedError(len(table.frame), table.headcounts.sum())
+
+    monkeypatch.setattr("falcc_db.database.searching.SEARCHED_ROWS", cap)
+    monkeypatch.setattr("falcc_db.database.searching.search", stop)
+    with pytest.raises(InterruptedError) as stopped:
+        falcc_db.alternatives(stored_in(conn), "history", max_rows=max_rows)
+    assert stopped.value.args == pytest.approx((rows, len(history())), rel=0.1)
+
+
 @pytest.mark.parametrize("kind", ["today", "risk", "model"])
 def test_an_incumbent_is_read_the_right_way_round_and_withheld(kind):
     rows, refused = history().drop(columns="defaulted"), history().today == "refuse"

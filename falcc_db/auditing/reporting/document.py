@@ -8,7 +8,6 @@ from falcc_db.atomic import write_text
 from falcc_db.auditing.reporting.page import render
 from falcc_db.compiler.tables import DEFAULT_NAME
 from falcc_db.database.registry import registry_of
-from falcc_db.database.searching import searches
 from falcc_db.errors import DatabaseError, OptionError
 
 TITLES = {"purpose": "Purpose", "owner": "Owner", "data": "Source of the data"}
@@ -49,7 +48,7 @@ def document(
             stored=next(row for row in stored.itertuples() if row.version == version),
             statements={TITLES[key]: text for key, text in (notes | given).items()},
             deployments=registry.read("deployments"),
-            searched=searches(registry, version),
+            searched=registry.searches(version),
         )
     if html is not None:
         write_text(html, page)

@@ -11,7 +11,7 @@ from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.evidence import Evidence
 from falcc_db.model.model import Member, Model
 from falcc_db.model.reasons import factors_of
-from falcc_db.model.summary import Block, Summary
+from falcc_db.model.summary import BlockFigures, Summary
 from falcc_db.schema.columns import LARGEST, Column
 from falcc_db.schema.reading import Fault
 from falcc_db.training.operating_point import MIN_ROWS_FOR_RATIO
@@ -154,7 +154,7 @@ def groups_table(summary: Summary, model: Model) -> pd.DataFrame:
     )
 
 
-def region_tables(model: Model, blocks: Sequence[Block]) -> list[pd.DataFrame]:
+def region_tables(model: Model, blocks: Sequence[BlockFigures]) -> list[pd.DataFrame]:
     regions, placed = range(len(model.regions)), [b for b in blocks if b.region is not None]
     rates = {block.group: [BLANK for _ in regions] for block in placed}
     right, people = np.zeros(len(regions)), np.zeros(len(regions))

@@ -10,23 +10,25 @@ import numpy as np
 
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.regions import Regions
-from falcc_db.model.summary import Block
+from falcc_db.model.summary import BlockFigures
 from falcc_db.training.data.sample import Sample
 from falcc_exporters.arrays import Floats, Mask
 
 
-def break_down(decisions: Floats, sample: Sample, regions: Regions) -> tuple[Block, ...]:
+def break_down(decisions: Floats, sample: Sample, regions: Regions) -> tuple[BlockFigures, ...]:
     """`regions` are the final model's, so that the results match the regions that it reports."""
     region_of = regions.assign(sample.values)
 
     def share(values: Floats, rows: Mask) -> float:
         return float(np.average(values[rows], weights=sample.headcounts[rows]))
 
-    def block(group: str, region: int | None, rows: Mask) -> Block:
+    def block(group: str, region: int | None, rows: Mask) -> BlockFigures:
         known, accuracy = rows & sample.has_outcome, None
         if sample.people_among(known) >= MIN_PEOPLE:
             accuracy = share(decisions == sample.outcomes, known)
-        return Block(group, region, sample.people_among(rows), share(decisions, rows), accuracy)
+        return BlockFigures(
+            group, region, sample.people_among(rows), share(decisions, rows), accuracy
+        )
 
     blocks = []
     for name, rows in _groups(sample):
