@@ -1,11 +1,14 @@
 """The answers beyond the rates: whether like people are treated alike, why, and where."""
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 
 from falcc_db.auditing.attributes import by_group
 from falcc_db.auditing.controls import SCORE, Controls
-from falcc_db.auditing.disclosure import GROUP
+from falcc_db.auditing.disclosure import GROUP, POCKET
 from falcc_db.auditing.measurements import Basis, Turning, Verdict
 from falcc_db.auditing.people import People
 from falcc_db.auditing.question import Question
@@ -24,10 +27,16 @@ GAPS = [
     *("beyond_chance", "shortfall", "impact"),
     *("adjusted_gap", *LIMITS, "adjusted_shortfall", "overlap", "treatment"),
 ]
+Count: TypeAlias = Callable[[Measures], pd.DataFrame]
 
 
 class Answers:
-    """`overall` holds the whole table's rates, and `scores` its scores by group."""
+    """`overall` holds the whole table's rates, and `scores` its scores by group.
+
+    `count` gives the audit's counts with further keys, as they are kept in `by_pocket`.
+    """
+
+    by_pocket: pd.DataFrame | None
 
     def __init__(
         self,
@@ -37,6 +46,7 @@ class Answers:
         model: Model | None,
         overall: pd.DataFrame,
         scores: pd.DataFrame,
+        count: Count,
     ) -> None:
         self._people, self._controls, self._question = people, controls, question
         self._attributes = people.population.attributes
@@ -63,7 +73,7 @@ class Answers:
             "scores": scores,
             "beside_largest": pd.concat([beside, of_scores], ignore_index=True),
             "drivers": study.drivers(gaps.set_index(GROUP).eval("gap - adjusted_gap").to_dict()),
-            "pockets": self._counted(study.pockets(people.population.dialect)),
+            "pockets": self._counted(study.pockets(people.population.dialect), count),
             "review": study.review(question.key, decision) if question.key else pd.DataFrame(),
         }
 
@@ -112,26 +122,24 @@ class Answers:
         scores = scores.rename(columns={"adjusted_gap": "adjusted_difference"})
         return scores.drop(columns="adjusted_shortfall"), beside
 
-    def _counted(self, pockets: pd.DataFrame) -> pd.DataFrame:
+    def _counted(self, pockets: pd.DataFrame, count: Count) -> pd.DataFrame:
         """The sample finds a pocket, and the database counts its people."""
         tests = {
-            f"pocket_{n}": f"CASE WHEN {c} THEN 'in' END" for n, c in pockets.condition.items()
+            f"{POCKET}{n}": f"CASE WHEN {c} THEN 'in' END" for n, c in pockets.condition.items()
         }
-        found = np.zeros((len(pockets), 2))
+        found, self.by_pocket = np.zeros((len(pockets), 2)), None
         if tests:
-            counts = self._people.count([], Measures(tests))
-            counts = counts.assign(got=self._controls.classes(counts.given))
-            counts = counts[counts.in_whole & counts.got.notna()]
+            self.by_pocket = counts = count(Measures(tests))
+            counts = counts[counts.in_whole & counts.decided_as.notna()]
             groups = {(a, name): index for a, name, index in by_group(counts, self._attributes)}
             for n, row in enumerate(pockets.itertuples()):
-                rows = counts.loc[groups[row.attribute, row.group_name]].dropna(
-                    subset=f"pocket_{n}"
-                )
-                chosen = (rows.weight_sum * rows.got).sum()
+                rows = counts.loc[groups[row.attribute, row.group_name]]
+                rows = rows.dropna(subset=f"{POCKET}{n}")
+                chosen = (rows.weight_sum * self._controls.classes(rows.given)).sum()
                 found[n] = rows.people.sum(), chosen / (rows.weight_sum.sum() or np.nan)
         pockets = pockets.assign(people=found[:, 0].astype("int64"), rate=found[:, 1])
         listed = [*GROUP, "condition", "people", "rate", "expected_rate", "reference_group"]
-        return pockets.loc[pockets.people >= MIN_PEOPLE, listed].reset_index(drop=True)
+        return pockets.loc[pockets.people >= MIN_PEOPLE, listed]
 
     def verdict(self, impact: Verdict, singles: tuple[str, ...]) -> Verdict:
         """To pass, each attribute's groups that are not small must all have been cleared."""

@@ -18,8 +18,10 @@ from falcc_db.schema.columns import Column
 from falcc_db.statistics.rates import EVERYONE
 
 GROUP = ["attribute", "group_name"]
-PARTS = ["segment", "region", "turned_out"]
+PARTS = ["region", "segment", "turned_out"]
 """A figure is of a group, in the whole table or in the part that it has a value of these for."""
+POCKET = "pocket_"
+"""Each pocket is a further part, whose name is this and its number."""
 
 
 @dataclass(frozen=True)
@@ -51,15 +53,20 @@ class Disclosure:
         return figures.loc[ordered.index]
 
     def shown(self, counts: pd.DataFrame, figures: pd.DataFrame) -> pd.Series:
-        """Which of the figures can be shown. They are sums of the counts, and come `in_order`."""
-        figures = figures.reindex(columns=[*GROUP, *PARTS])
-        is_cut, is_shown = figures[PARTS].notna(), pd.Series(False, figures.index)
-        # Each way to cut the table is settled in turn, beside what is shown of the coarser ones.
-        for cut in sorted({tuple(each) for each in is_cut.to_numpy()}, key=lambda c: (sum(c), c)):
-            parts = [name for name, is_used in zip(PARTS, cut, strict=True) if is_used]
-            is_known = is_shown & (is_cut <= list(cut)).all(axis="columns")
-            offered = figures[(is_cut == list(cut)).all(axis="columns")]
-            is_shown[offered.index] = self._offer(counts, parts, figures[is_known], offered)
+        """Which of the figures can be shown. They are sums of the counts, and come `in_order`.
+
+        Each way to cut the table is settled in turn: outcomes, pockets, segments and then regions.
+        A segment may be nearly the same people as a region, so each is judged beside all before it.
+        """
+        names = [*PARTS[:2], *counts.filter(regex=f"^{POCKET}").columns[::-1], *PARTS[2:]]
+        figures = figures.reindex(columns=[*GROUP, *names])
+        is_cut, is_shown = figures[names].notna(), pd.Series(False, figures.index)
+        for cut in sorted(set(map(tuple, is_cut.to_numpy()))):
+            is_offered = (is_cut == list(cut)).all(axis="columns")
+            parts = list(is_cut.columns[is_cut[is_offered | is_shown].any()])
+            is_shown[is_offered] = self._offer(
+                counts, parts, figures[is_shown], figures[is_offered]
+            )
         return is_shown
 
     def _offer(

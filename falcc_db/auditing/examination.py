@@ -66,7 +66,7 @@ class Examination:
         self.scores = Scores(self.people, question.score) if question.score else None
         self.notes += self.scores.notes if self.scores else []
         self.label = self._take_model(self.model) if self.model else self._code_decisions()
-        self.counts = self._count()
+        self.counts = self._count(Measures())
         self.notes += self.coding.about_the_rest(self.counts) if self.coding else []
         score = self.scores.sql if self.scores else None
         self.controls = Controls(self.people, question, self.model, self._favoured, score)
@@ -117,9 +117,9 @@ class Examination:
         good = 1 if self.good is None else self.good
         return (self._coded(texts, "decided_as") == good).astype(float)
 
-    def _count(self) -> pd.DataFrame:
+    def _count(self, measures: Measures) -> pd.DataFrame:
         question, models = self.question, [self.model] if self.model else []
-        measures = self.scores.measures if self.scores else Measures()
+        measures |= self.scores.measures if self.scores else Measures()
         for each in self.estimates:
             measures |= each.measures(with_scores=self.scores is not None)
         self.outcomes = self.label
@@ -189,16 +189,17 @@ class Examination:
         rates, values = exact["rates"], self.label.values
         overall = rates[rates.region.isna() & rates.segment.isna()]
         answers = Answers(
-            self.people, self.controls, question, self.model, overall, exact["scores"]
+            self.people, self.controls, question, self.model, overall, exact["scores"], self._count
         )
         exact |= answers.frames
         exact["performance"], by_band = self._performance(rates)
+        counts = self.counts if answers.by_pocket is None else answers.by_pocket
         impact = impact_verdict(rates, question)
         asked = replace(question, favorable=None if self.good is None else values[self.good])
         return Audit(
             **vars(asked) | (stored._asdict() if stored else dict.fromkeys(Stored._fields)),
             **exact | {"drift": exact["drift"][DRIFT]},
-            public=privacy.shown_frames(exact, self.counts, by_band, rule, good),
+            public=privacy.shown_frames(exact, counts, by_band, rule, good),
             impact=impact,
             treatment=answers.verdict(impact, attributes),
             basis=answers.basis,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from falcc_db.auditing.disclosure import GROUP, Disclosure
+from falcc_db.auditing.disclosure import GROUP, PARTS, POCKET, Disclosure
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.statistics.drift import DRIFT
 from falcc_db.statistics.rates import EVERYONE
@@ -20,6 +20,7 @@ _ALWAYS = [
     *("rate_of", "favorable_value", "version", "predicted_outcome", "treatment", "note"),
 ]
 """Any other column is shown only as `_only` is told, or else with the group and its reference."""
+_PLACE = f"^({'|'.join([*GROUP, *PARTS])}|{POCKET}.*)$"
 
 
 def shown_frames(
@@ -34,7 +35,7 @@ def shown_frames(
     `by_band` holds the counts behind the performance.
     """
     exact, decisions = frames["rates"], frames["decisions"]
-    rates = _rates(exact, counts[counts.decided_as.notna()], rule, good)
+    rates, pockets = _rates(exact, frames["pockets"], counts[counts.decided_as.notna()], rule, good)
     is_whole = rates.region.isna() & rates.segment.isna()
     sizes = rates.people.where(is_whole).groupby([rates[key] for key in GROUP]).transform("min")
     is_small = sizes.between(1, MIN_PEOPLE - 1) & rates.verdict.notna()
@@ -49,7 +50,7 @@ def shown_frames(
         "gaps": _of_groups(frames["gaps"], compared),
         "beside_largest": _of_groups(frames["beside_largest"], compared),
         "drivers": frames["drivers"].merge(compared),
-        "pockets": _pockets(frames["pockets"], compared, exact[is_whole]),
+        "pockets": _of_groups(pockets, compared),
         "rates": rates[~rates.segment.isin(small_segments)],
         "drift": drift.loc[~drift.segment.isin(small_segments), DRIFT],
         "scores": _scores(frames["scores"], counts, rule, exact[is_whole], rates[is_whole]),
@@ -69,15 +70,10 @@ def _of_groups(frame: pd.DataFrame, shown: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(**{name: frame[name].where(is_shown) for name in figures})
 
 
-def _pockets(pockets: pd.DataFrame, shown: pd.DataFrame, overall: pd.DataFrame) -> pd.DataFrame:
-    """A pocket's rate, taken from its group's, must not leave that of a few people."""
-    whole = pockets[GROUP].merge(overall, "left")
-    is_safe = whole.people - whole.no_decision - pockets.people >= MIN_PEOPLE
-    rates = {name: pockets[name].where(is_safe) for name in ("rate", "expected_rate")}
-    return _of_groups(pockets.assign(**rates), shown)
-
-
-def _rates(rates: pd.DataFrame, counts: pd.DataFrame, rule: Disclosure, good: int) -> pd.DataFrame:
+def _rates(
+    rates: pd.DataFrame, pockets: pd.DataFrame, counts: pd.DataFrame, rule: Disclosure, good: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rates and the pockets are sums of the same decisions, so they are judged together."""
     comparison = rates.groupby(["segment", "region", "attribute"], dropna=False).ngroup()
     fails, is_reference = rates.verdict == "fail", rates.group_name == rates.reference_group
     is_finding = fails | is_reference & fails.groupby(comparison).transform("any")
@@ -85,9 +81,15 @@ def _rates(rates: pd.DataFrame, counts: pd.DataFrame, rule: Disclosure, good: in
     # Of a region within a segment, only a failure is ever printed.
     is_wanted = is_large & (rates.segment.isna() | rates.region.isna() | is_finding)
     wanted = rule.in_order(rates[is_wanted], (2 * is_finding + is_reference)[is_wanted])
-    has_rate = rule.shown(counts, wanted).reindex(rates.index, fill_value=False)
-    undivided = wanted[has_rate[wanted.index] & wanted.segment.isna()]
-    has_good, has_bad = _by_outcome(undivided, counts, rule, rates.index, good)
+    places = {f"{POCKET}{n}": pd.Series({n: "in"}) for n in pockets.index}
+    offered = _by_outcome(wanted[wanted.segment.isna()], good)
+    offered |= {"all": wanted, "pockets": pockets.assign(**places)}
+    found = _judged(offered, counts, rule, rates.index.union(pockets.index))
+    pockets = pockets.assign(
+        **pockets[["rate", "expected_rate"]].where(found.pockets, axis="index")
+    )
+    found = found.loc[rates.index]
+    has_rate, has_good, has_bad = (found["all"] & found[n] for n in ("all", "one", "other"))
     has_reference = (has_rate & is_reference).groupby(comparison).transform("any")
     has_ratio, is_compared = has_rate & has_reference, is_large & rates.verdict.notna()
 
@@ -112,19 +114,23 @@ def _rates(rates: pd.DataFrame, counts: pd.DataFrame, rule: Disclosure, good: in
         otherwise=has_ratio,
     )
     is_withheld = rates.impact_ratio.notna() & ~has_ratio & ~fails
-    return shown.assign(verdict=rates.verdict.mask(is_withheld, WITHHELD))
+    return shown.assign(verdict=rates.verdict.mask(is_withheld, WITHHELD)), pockets
 
 
-def _by_outcome(
-    shown: pd.DataFrame, counts: pd.DataFrame, rule: Disclosure, index: pd.Index, first: int
-) -> tuple[pd.Series, pd.Series]:
-    """Of the figures that are shown, which can also be for the `first` outcome, and the other."""
-    shown = shown[shown.with_outcome.fillna(0) > 0].reindex(columns=[*GROUP, "segment", "region"])
-    outcomes = {"all": shown, "first": shown.assign(turned_out=first)}
-    outcomes["other"] = shown.assign(turned_out=1 - first)
-    found = rule.shown(counts, pd.concat(outcomes)).unstack(0).reindex(columns=list(outcomes))
-    found = found.reindex(index).isin([True])
-    return found["first"], found["other"]
+def _by_outcome(wanted: pd.DataFrame, one: int = 1) -> dict[str, pd.DataFrame]:
+    """The figures for all of each row's people, for those with `one` outcome, and for the other."""
+    known = wanted[wanted.with_outcome.fillna(0) > 0]
+    parts = {"one": known.assign(turned_out=one), "other": known.assign(turned_out=1 - one)}
+    return {"all": wanted, **parts}
+
+
+def _judged(
+    offered: Mapping[str, pd.DataFrame], counts: pd.DataFrame, rule: Disclosure, index: pd.Index
+) -> pd.DataFrame:
+    """A column for each kind of figure that is offered, which says in what rows it is shown."""
+    figures = pd.concat({kind: rows.filter(regex=_PLACE) for kind, rows in offered.items()})
+    found = rule.shown(counts, figures).unstack(0)
+    return found.reindex(index=index, columns=list(offered)).isin([True])
 
 
 def _scores(
@@ -141,14 +147,14 @@ def _scores(
     hidden = exact.loc[exact.rate.notna() & overall.rate.isna(), GROUP]
     is_hidden = pd.MultiIndex.from_frame(scores[GROUP]).isin(pd.MultiIndex.from_frame(hidden))
     wanted, scored = rule.in_order(scores[~is_hidden]), counts[counts.decile.notna()]
-    has_mean = rule.shown(scored, wanted).reindex(scores.index, fill_value=False)
-    has_one, has_other = _by_outcome(wanted[has_mean[wanted.index]], scored, rule, scores.index, 1)
+    found = _judged(_by_outcome(wanted), scored, rule, scores.index)
+    has_mean = found["all"]
     is_reference = has_mean & (scores.group_name == scores.reference_group)
     return _only(
         scores,
         {
             "mean_score people_above_median above_median": has_mean,
-            "auc outcome_rate expected_rate": has_one & has_other,
+            "auc outcome_rate expected_rate": found.all(axis="columns"),
         },
         otherwise=has_mean & is_reference.groupby(scores.attribute).transform("any"),
     )
@@ -165,9 +171,11 @@ def _performance(
         return rows
 
     def may_tell(wanted: pd.Series, counted: pd.DataFrame) -> pd.Series:
-        known = counted.dropna(subset="turned_out")
-        one, other = _by_outcome(rule.in_order(rows[wanted]), known, rule, rows.index, 1)
-        return one & other
+        offered, known = (
+            _by_outcome(rule.in_order(rows[wanted])),
+            counted.dropna(subset="turned_out"),
+        )
+        return _judged(offered, known, rule, rows.index).all(axis="columns")
 
     told = rows[GROUP].merge(overall.drop_duplicates(GROUP), "left").with_good_outcome.notna()
     if overall.accuracy.notna().any() and counts.turned_out[counts.is_late].count():

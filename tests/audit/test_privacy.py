@@ -4,6 +4,7 @@ import base64
 import re
 from itertools import combinations, product
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -310,6 +311,50 @@ def test_a_few_in_one_segment_cannot_be_worked_out(conn, sex, month):
     assert len(figures) > 8
     assert not tells(figures, cells.people.to_numpy())
     assert not re.search(r"(month |,)1999\b", shown_of(found))
+
+
+def sums_shown(found, rows, cuts):
+    """The cells that the `cuts` make, and which of them each figure that is shown adds up."""
+    cells = rows.groupby(["sex", *cuts], dropna=False).size().reset_index(name="people")
+    sums = []
+    for row in found.shown.rates.itertuples():
+        inside = cells.sex.eq(row.group_name) | pd.isna(row.verdict)
+        inside &= pd.isna(row.segment) or cells.branch == row.segment
+        inside &= pd.isna(row.region) or cells.region == row.region
+        sums += [inside] * pd.notna(row.rate)
+        for outcome, rate in enumerate([row.false_positive_rate, row.true_positive_rate]):
+            sums += [inside & cells.repaid.isin([outcome])] if pd.notna(rate) else []
+    for row in found.shown.pockets.dropna(subset="rate").itertuples():
+        inside = duckdb.sql(f"SELECT ({row.condition}) IS TRUE FROM cells").df().iloc[:, 0]
+        sums.append(cells.sex.eq(row.group_name) & inside)
+    return sums, cells.people.to_numpy()
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("cut", ["region", "repaid"])
+def test_a_segment_that_is_nearly_a_region_or_an_outcome_does_not_tell_the_rest(conn, cut):
+    store(conn, model := built(DEBT_ALONE, **BY_AGE))
+    rows = crowd()
+    rows["region"] = model.decide(rows).falcc_region.to_numpy()
+    rows["branch"] = np.where((rows[cut] == rows[cut][0]) & (rows.index > 0), "north", "south")
+    conn.register("t", rows.drop(columns="region"))
+    found = falcc_db.audit(conn, "t", by="branch", outcome="repaid" if cut == "repaid" else None)
+    sums, sizes = sums_shown(found, rows, ["branch", "region", "repaid"])
+    assert found.shown.overall.rate.count() == 3
+    assert found.shown.segments.rate.notna().any()
+    assert not tells(sums, sizes)
+
+
+@pytest.mark.thorough
+def test_two_pockets_do_not_tell_the_few_who_are_in_neither():
+    rows = pd.DataFrame(
+        product("FM", ["city", "country"], range(500)), columns=["sex", "area", "n"]
+    )
+    rows["hired"] = rows.pop("n") % 10 < np.where((rows.sex == "F") == (rows.area == "city"), 2, 8)
+    rows.loc[[0, 1, 1000, 1001], "area"] = None
+    found = audit_of(rows, decision="hired", favorable=True, sensitive="sex")
+    assert (len(found.pockets), found.shown.pockets.rate.count()) == (2, 1)
+    assert not tells(*sums_shown(found, rows, ["area"]))
 
 
 @pytest.mark.thorough
