@@ -20,7 +20,7 @@ from falcc_exporters.arrays import Floats
 
 SAMPLED_ROWS = 50_000
 SCORE, KEY = "falcc_score", "falcc_review_key"
-AFTERWARDS = "written after the decision"
+AFTERWARDS = "may have been written after the decision"
 
 
 class Controls:

@@ -21,7 +21,8 @@ from falcc_db.schema.columns import fold
 from falcc_db.schema.label import Label
 from falcc_exporters.arrays import Floats, Indices, Mask
 
-BY_CHANCE = 1e-9
+BY_CHANCE, UNLIKELY = 1e-9, 1e-3
+"""It takes the first to stop training, and the second for an audit to do without a column."""
 STRAY_SHARE = 0.02
 """A column is filled on one side if it is filled this many times as often on the other."""
 ODD_SHARE = 0.15
@@ -41,6 +42,8 @@ class Filling(NamedTuple):
     """Whether that is too many for a rule. An audit then does without the column."""
     is_plain: bool
     """Whether neither chance nor a rule on a few values explains it. Only this stops training."""
+    chance: float
+    """How likely it is that so many people would all be on that side by luck."""
 
 
 def _fillings(values: pd.Series, decisions: Indices, sides: Indices | Mask) -> Iterator[Filling]:
@@ -64,9 +67,9 @@ def _fillings(values: pd.Series, decisions: Indices, sides: Indices | Mask) -> I
         if share and others.sum() >= MIN_PEOPLE and strays <= STRAY_SHARE * share:
             needed = AS_FLAG if kinds == 1 else BESIDE_PLACEHOLDER
             needed = BESIDE_BLANK if blank == 0 or names_result(str(values.name)) else needed
-            is_chance = (own.sum() / counts.sum()) ** people.sum() >= BY_CHANCE
-            is_plain = not is_chance and (blank == 0 or kinds >= MIN_PEOPLE)
-            yield Filling(side, share, share >= needed, bool(is_plain))
+            chance = float((own.sum() / counts.sum()) ** people.sum())
+            is_plain = chance < BY_CHANCE and (blank == 0 or kinds >= MIN_PEOPLE)
+            yield Filling(side, share, share >= needed, bool(is_plain), chance)
 
 
 def tells_the_decision(values: pd.Series, favoured: Floats | Indices) -> bool:
@@ -81,7 +84,7 @@ def is_written_after(values: pd.Series, decisions: pd.Series, favoured: Floats) 
     kinds, names = pd.factorize(decisions)
     fillings = _fillings(values, kinds, favoured > 0) if len(names) > 1 else ()
     # A knock-out rule fills a column for a few of the declined, but not for a few of the approved.
-    if any(each.is_wide or (each.side and each.is_plain) for each in fillings):
+    if any(each.is_wide or (each.side and each.chance < UNLIKELY) for each in fillings):
         return True
     is_relabelling = names_result(str(values.name)) or values.nunique() <= len(names)
     return is_relabelling and values.dtype.kind != "f" and tells_the_decision(values, favoured)

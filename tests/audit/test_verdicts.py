@@ -234,6 +234,21 @@ def test_a_denial_reason_is_no_control_but_a_criterion_is(blank):
 
 
 @pytest.mark.thorough
+@pytest.mark.parametrize("values", [(0, 1), (0, 1, 3, 6), ("kept", "agency", "bank")])
+def test_what_only_the_approved_have_is_no_control_but_a_knock_out_is(values):
+    """Most approved loans are not sold, and whom the rule knocks out is never approved."""
+    table, merit, is_black, lots = applicants(2000)
+    table["bankrupt"] = (table.noise > 1.5).astype(int)
+    table["approved"] = (lots < expit(merit - is_black)) & (table.bankrupt == 0)
+    is_sold = table.approved & ~is_black & (table.index % 3 == 0)
+    table["buyer"] = pd.Series(np.resize(values[1:], len(table))).where(is_sold, values[0])
+    found = audit(table)
+    assert list(found.basis.left_out) == ["buyer"]
+    assert "bankrupt" in found.basis.controls
+    assert found.gaps.equals(audit(table.drop(columns="buyer")).gaps)
+
+
+@pytest.mark.thorough
 def test_a_criterion_that_alone_decides_is_a_control():
     table, *_ = applicants(apart=1)
     found = audit(table.assign(approved=table.debt < 0.3))
