@@ -2,7 +2,7 @@
 
 Only the approved have outcomes, in training and afterwards. Women are at higher risk for reasons
 that no column holds, so a fair probability is wrong within each sex. Each model is trained once
-and judged on many drawn years. Their rows go straight to the audit's test, without the database.
+and judged on many drawn years. They get only that part of an audit which tests for decay.
 """
 
 import argparse
@@ -10,14 +10,16 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from falcc_db import FalccClassifier
-from falcc_db.auditing.expectations import FINE
+from falcc_db.auditing.expectations import count_probabilities
+from falcc_db.auditing.people import People
 from falcc_db.auditing.performance import Performance
-from falcc_db.model.groups import NEUTRAL
+from falcc_db.auditing.question import Question
 from falcc_db.options.audit import CONFIDENCE
-from falcc_db.training.evaluation.baseline import bins_of
+from falcc_db.sources.frames import held_as
+from falcc_db.sources.table import Source
 
 MONTHS = [f"2025-{month:02}" for month in range(1, 13)]
 LOANS, HISTORY, APPROVED = 2_000, 10_000, 0.7
@@ -80,30 +82,18 @@ def outcomes(random, rows, doubled=None, *, late=False):
 
 def judged(model, rows, bad, *, knows_sex=True, knows_inputs=True):
     """What `falcc_db.audit(…, outcome="bad", by="month").performance` gives for these rows."""
-    chances = rows.falcc_probability.astype(float)
-    keys = {
-        "segment": rows.month,
-        "value_0": rows.sex,
-        "decided_as": 1 - rows.is_loan,
-        "turned_out": bad,
-        "log_odds": (np.floor(FINE * logit(chances.clip(1e-6, 1 - 1e-6))) + 0.5) / FINE,
-    }
-    baseline, tilt = model.model_.baseline, np.zeros(len(rows))
-    for column, spread in zip(model.model_.features, baseline.columns, strict=False):
-        tilts = baseline.risks.tilts.get(column.name, [0] * len(spread.shares))
-        tilt += np.take(tilts, bins_of(column, rows, spread.edges, len(tilts)))
-    each = pd.DataFrame(keys).assign(people=1, predicted=chances, factors=np.exp(tilt))
-    counts = each.groupby(list(keys), dropna=False).sum().reset_index()
+    trained = model.model_
+    attributes = trained.groups.columns if knows_sex else ()
+    kept = [column.name for column in (*attributes, *trained.features * knows_inputs)]
+    log = rows[["month", "falcc_prediction", "falcc_probability", *kept]]
+    question = Question(decision="falcc_prediction", outcome="bad", by="month")
+    with held_as("log", log.assign(bad=bad, falcc_version=1)) as engine:
+        people = People.of(Source(engine, "log"), attributes, question, None)
+        counts = count_probabilities(people, trained, lambda _: trained, len(MONTHS))
     counts = counts.assign(
-        weight_sum=counts.people,
-        weight_squares=counts.people,
-        in_whole=True,
-        tilt=np.log(counts.factors / counts.people) if knows_inputs else np.nan,
-        version=None,
-        trained_group="sex=" + counts.value_0 if knows_sex else NEUTRAL,
+        decided_as=counts.given.astype(int), turned_out=counts.truth.astype("Float64")
     )
-    attributes = model.model_.groups.columns if knows_sex else ()
-    return Performance(counts, attributes, model.model_, lambda _: None).frame(MONTHS, CONFIDENCE)
+    return Performance(counts, attributes, trained, lambda _: trained).frame(MONTHS, CONFIDENCE)
 
 
 def years_of(random, level, blind, years):

@@ -11,12 +11,7 @@ from falcc_db.profile import Roles, TableFacts, profile_of
 from falcc_db.profile.spellings import with_groups
 from falcc_db.schema.columns import LARGEST, Column, ascii_lower
 from falcc_db.sources.table import Source
-from falcc_db.statistics.rates import (
-    EVERYONE,
-    UNKNOWN,
-    attribute_splits,
-    split_name,
-)
+from falcc_db.statistics.rates import EVERYONE, UNKNOWN, attribute_splits, split_name
 
 
 def attributes_of(
@@ -78,3 +73,15 @@ def by_group(
             yield attribute, ", ".join(key), rows.index
         if len(known) < len(counts):
             yield attribute, UNKNOWN, counts.index.difference(known.index)
+
+
+def sums_by_group(
+    values: pd.DataFrame, counts: pd.DataFrame, attributes: Sequence[Column], *within: pd.Series
+) -> pd.DataFrame:
+    """Add up `values`, which has a row for each count, by group and then by any further keys."""
+    parts = []
+    for attribute, name, rows in by_group(counts, attributes):
+        own = values.loc[rows]
+        sums = own.groupby([*within]).sum() if within else own.agg(["sum"])
+        parts.append(sums.assign(attribute=attribute, group_name=name))
+    return pd.concat(parts).reset_index()

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 import pandas as pd
 
-from falcc_db.auditing.attributes import attributes_of, by_group
+from falcc_db.auditing.attributes import attributes_of, sums_by_group
 from falcc_db.auditing.disclosure import Disclosure
 from falcc_db.auditing.opening import read_for_models
 from falcc_db.auditing.people import People
@@ -144,21 +144,21 @@ def _with_rates(summed: pd.DataFrame, fewest: int) -> pd.DataFrame:
 def _summed(
     counts: pd.DataFrame, old: Model, attributes: Sequence[Column], goods: Sequence[int]
 ) -> pd.DataFrame:
-    kinds, rows = _flips(counts, goods), []
+    kinds, parts = _flips(counts, goods), []
     for region, description in [(None, OVERALL), *listed_regions(old)]:
         here = counts if region is None else counts[counts.region.isin([region])]
-        for attribute, group, people in by_group(here, attributes):
-            rows.append((region, description, attribute, group, *kinds.loc[people].sum()))
-    return pd.DataFrame(rows, columns=[*_ROW, *kinds]).astype({"region": "Int32"})
+        sums = sums_by_group(kinds, here, attributes)
+        parts.append(
+            sums.assign(region=pd.Series(region, sums.index, "Int32"), description=description)
+        )
+    return pd.concat(parts, ignore_index=True)[[*_ROW, *kinds]]
 
 
 def _shown(exact: pd.DataFrame, counts: pd.DataFrame, rule: Disclosure) -> pd.DataFrame:
     """Each region, and each group overall that is large enough to be named."""
     is_listed = (exact.attribute == EVERYONE) | exact.region.isna() & (exact.people >= MIN_PEOPLE)
-    listed, decided = (
-        exact[is_listed],
-        counts.dropna(subset=["decision_0", "decision_1"], how="all"),
-    )
+    listed = exact[is_listed]
+    decided = counts.dropna(subset=["decision_0", "decision_1"], how="all")
     figures = listed.drop(columns=[*_ROW, "people"])
     return listed.assign(**figures.where(rule.shown(decided, rule.in_order(listed)), axis="index"))
 

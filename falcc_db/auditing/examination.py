@@ -66,6 +66,8 @@ class Examination:
         self.scores = Scores(self.people, question.score) if question.score else None
         self.notes += self.scores.notes if self.scores else []
         self.label = self._take_model(self.model) if self.model else self._code_decisions()
+        self.counted = 1 if self.good is None else self.good
+        """Rates are those of this decision, which is the favourable one if that is known."""
         self.counts = self._count(Measures())
         self.notes += self.coding.about_the_rest(self.counts) if self.coding else []
         score = self.scores.sql if self.scores else None
@@ -114,8 +116,7 @@ class Examination:
 
     def _favoured(self, texts: pd.Series) -> pd.Series:
         """Give 1 for a text that is the favourable decision, and 0 for another decision."""
-        good = 1 if self.good is None else self.good
-        return (self._coded(texts, "decided_as") == good).astype(float)
+        return (self._coded(texts, "decided_as") == self.counted).astype(float)
 
     def _count(self, measures: Measures) -> pd.DataFrame:
         question, models = self.question, [self.model] if self.model else []
@@ -182,14 +183,29 @@ class Examination:
         return texts.map(coded).astype("Int32")
 
     def result(self) -> Audit:
-        question, stored = self.question, self.stored
-        exact, good = self._frames(), 1 if self.good is None else self.good
+        question, stored, good = self.question, self.stored, self.counted
+        bins, rates, counts = self._drift(), self._rates(), self.counts[self.counts.in_whole]
+        overall, values = rates[rates.region.isna() & rates.segment.isna()], self.label.values
+        scores, calibration = pd.DataFrame(columns=SCORES), pd.DataFrame(columns=CALIBRATION)
+        if self.scores:
+            scores, calibration = self.scores.frames(
+                counts, self.attributes, self.estimates, overall
+            )
+        exact = {
+            "calibration": calibration,
+            "rates": rates,
+            "drift": bins[bins.is_main].reset_index(drop=True),
+            "shares": bins[SHARES],
+            "decisions": self._decisions(counts),
+            "cells": counts.filter(regex="^(people|value_)").assign(
+                selection=counts.decided_as == good,
+                scoring=counts.decile.astype("Int64") > BANDS // 2 if self.scores else None,
+            ),
+        }
         rule = Disclosure(self.attributes, {each.key: each.meanings for each in self.estimates})
         attributes = (*(each.name for each in self.attributes), *question.group_probabilities)
-        rates, values = exact["rates"], self.label.values
-        overall = rates[rates.region.isna() & rates.segment.isna()]
         answers = Answers(
-            self.people, self.controls, question, self.model, overall, exact["scores"], self._count
+            self.people, self.controls, question, self.model, overall, scores, self._count
         )
         exact |= answers.frames
         exact["performance"], by_band = self._performance(rates)
@@ -211,34 +227,12 @@ class Examination:
             row_notes=tuple(self.people.notes),
         )
 
-    def _frames(self) -> dict[str, pd.DataFrame]:
-        bins = self._drift()
-        rates, counts = self._rates(), self.counts[self.counts.in_whole]
-        scores = {
-            "scores": pd.DataFrame(columns=SCORES),
-            "calibration": pd.DataFrame(columns=CALIBRATION),
-        }
-        if self.scores:
-            overall = rates[rates.region.isna() & rates.segment.isna()]
-            scores = self.scores.frames(counts, self.attributes, self.estimates, overall)
-        return {
-            **scores,
-            "rates": rates,
-            "drift": bins[bins.is_main].reset_index(drop=True),
-            "shares": bins[SHARES],
-            "decisions": self._decisions(counts),
-            "cells": counts.filter(regex="^(people|value_)").assign(
-                selection=counts.decided_as == (1 if self.good is None else self.good),
-                scoring=counts.decile.astype("Int64") > BANDS // 2 if self.scores else None,
-            ),
-        }
-
     def _rates(self) -> pd.DataFrame:
         question, frames = self.question, {"counts": self.counts}
         tallies = tallies_sql(
             DIALECT, self.model, self.attributes, "FROM counts", DIALECT.literal(self.good)
         )
-        regions, good = len(listed_regions(self.model)), 1 if self.good is None else self.good
+        regions, good = len(listed_regions(self.model)), self.counted
         for slicing, each in enumerate(self.estimates, len(attribute_splits(self.attributes))):
             frames[f"estimated_{slicing}"] = each.tallies(self.counts, slicing, regions, good)
             tallies = f"({tallies}) UNION ALL BY NAME FROM estimated_{slicing}"

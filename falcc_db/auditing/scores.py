@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from falcc_db.auditing.attributes import by_group
+from falcc_db.auditing.attributes import sums_by_group
 from falcc_db.auditing.coding import Coding
 from falcc_db.auditing.disclosure import GROUP
 from falcc_db.auditing.estimates import Estimate
@@ -121,8 +121,8 @@ class Scores:
         attributes: Sequence[Column],
         estimates: Sequence[Estimate],
         overall: pd.DataFrame,
-    ) -> dict[str, pd.DataFrame]:
-        """`overall` holds the rates for the whole table, which name the reference groups."""
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Give the scores and their calibration. The `overall` rates name the reference groups."""
         index, predicted = self._predicted or (-1, None)
         scored = counts[counts.decile.notna()].astype({"decile": "int64"})
         is_above, is_known = scored.decile > BANDS // 2, scored.turned_out.notna() & (index >= 0)
@@ -139,49 +139,31 @@ class Scores:
         )
         deciles = sums.groupby(scored.decile).transform("sum")
         sums["expected"] = sums.known * deciles.came_true / deciles.known
-        groups = list(by_group(scored, attributes))
-        total = pd.DataFrame([sums.loc[rows].sum() for *_, rows in groups])
-        scores = pd.DataFrame([group[:2] for group in groups], columns=GROUP).assign(
-            people=total.people.astype("int64"),
+        total = sums_by_group(sums, scored, attributes)
+        scores = total[[*GROUP, "people", "with_outcome"]].assign(
             mean_score=total.score_sum / total.weight_sum,
-            people_above_median=total.people_above.astype("int64"),
+            people_above_median=total.people_above,
             above_median=total.above / total.weight_sum,
-            with_outcome=total.with_outcome.astype("int64"),
             outcome_rate=total.came_true / total.known,
             expected_rate=total.expected / total.known,
         )
-        aucs = pd.Series([self._auc.get(group[:2]) for group in groups], dtype=float)
+        aucs = pd.Series(map(self._auc.get, pd.MultiIndex.from_frame(total[GROUP])), dtype=float)
         scores["auc"] = aucs.where(scores.outcome_rate.between(0, 1, inclusive="neither"))
         scores = pd.concat(
             [scores, *(each.scores(scored, is_above) for each in estimates)], ignore_index=True
         )
-        spread = np.sqrt(
-            max(
-                scored.score_squares.sum() / (total.weight_sum[0] or np.nan)
-                - scores.mean_score[0] ** 2,
-                0,
-            )
-        )
+        squares = scored.score_squares.sum() / (total.weight_sum[0] or np.nan)
+        spread = np.sqrt(max(squares - scores.mean_score[0] ** 2, 0))
         scores = _beside_references(scores, overall, spread, self._is_low_good)
         scores["mean_score"] += self._middle["high"]
-        by_decile = [
-            (
-                attribute,
-                name,
-                decile,
-                int(each.with_outcome),
-                each.known_scores / each.known + self._middle["high"],
-                predicted,
-                each.came_true / each.known,
-            )
-            for attribute, name, rows in groups
-            for decile, each in sums.loc[rows].groupby(scored.decile).sum().iterrows()
-            if each.known
-        ]
-        return {
-            "scores": scores.assign(predicted_outcome=predicted)[SCORES],
-            "calibration": pd.DataFrame(by_decile, columns=CALIBRATION),
-        }
+        total = sums_by_group(sums, scored, attributes, scored.decile)
+        calibration = total.assign(
+            people=total.with_outcome,
+            mean_score=total.known_scores / total.known + self._middle["high"],
+            outcome_rate=total.came_true / total.known,
+        )[total.known > 0].reset_index(drop=True)
+        scores["predicted_outcome"] = calibration["predicted_outcome"] = predicted
+        return scores[SCORES], calibration[CALIBRATION]
 
 
 def _beside_references(

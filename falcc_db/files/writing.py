@@ -86,9 +86,13 @@ def _write_parquet(result: Result, path: Path) -> None:
         # DuckDB would write the widest integers, which any sum has, as doubles.
         values = (c.name + "::DECIMAL(38, 0)" * c.type.endswith("HUGEINT") for c in columns)
         parts.append(path.with_name(f"{number}-{path.name}"))
-        _copy(result, f"SELECT {', '.join(values)} FROM {source}", parts[-1], "FORMAT parquet")
-    rows = f"read_parquet([{', '.join(map(exactly, parts))}], hive_partitioning = false)"
-    _copy(result, f"FROM {rows} AS result({', '.join(names.values())})", path, "FORMAT parquet")
+        rows = f"(SELECT {', '.join(values)} FROM {source}) AS result({', '.join(names.values())})"
+        _copy(result, f"FROM {rows}", parts[-1], "FORMAT parquet")
+    if len(parts) == 1:
+        parts[0].replace(path)
+    else:
+        rows = f"read_parquet([{', '.join(map(exactly, parts))}], hive_partitioning = false)"
+        _copy(result, f"FROM {rows}", path, "FORMAT parquet")
 
 
 def _copy(result: Result, query: str, path: Path, options: str) -> None:

@@ -101,9 +101,7 @@ class _Search:
         columns = sum(map(bool, by_column.values()))
         self._costs = {name: np.log(columns * len(c)) for name, c in by_column.items() if c}
         self._all = [condition for each in by_column.values() for condition in each]
-        self._masks = np.empty((len(self._all), len(self.controls)), np.float32)
-        for number, condition in enumerate(self._all):
-            self._masks[number] = self._holds(condition)
+        self._masks = np.array(list(map(self._holds, self._all)), np.float32)
 
     def inside(self, conditions: Conditions) -> Mask:
         everyone = np.ones(len(self.controls), bool)
@@ -116,8 +114,7 @@ class _Search:
 
     def _extensions(self, beam: Sequence[Conditions], evidence: _Evidence) -> list[Conditions]:
         """The strongest pockets that add one condition to one of the beam, in order."""
-        positions = {condition: number for number, condition in enumerate(self._all)}
-        inside = np.array([self._masks[[positions[c] for c in each]].prod(axis=0) for each in beam])
+        inside = np.array(list(map(self.inside, beam)))
         merits = evidence.strength(self._masks, inside) - [self._costs[c.column] for c in self._all]
         merits -= np.array(list(map(self._cost, beam)))[:, None]
         found: dict[frozenset[Condition], Conditions] = {}
@@ -178,7 +175,5 @@ class _Search:
                 nearby += [(*conditions, self._all[number]) for number in added]
             best = max(nearby, key=merit)
             if set(best) == set(conditions):
-                return tuple(
-                    sorted(conditions, key=lambda c: self.controls.columns.get_loc(c.column))
-                )
+                return tuple(sorted(conditions, key=lambda c: [*self.controls].index(c.column)))
             conditions = best

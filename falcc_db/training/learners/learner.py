@@ -159,17 +159,11 @@ class CutoffLearner(Learner):
         on_axes = space.points_of(axes, sample) if self.directions else points
         found = survey(on_axes, sample, chances, self.goal, self.seed)
         self._draw_regions(sample, axes, found.weights)
-        if options.n_regions == 1 and options.metric != "consistency":
-            partitions = [(np.zeros_like(self.rows), 1.0)]
-        else:
-            partitions = weighted_partitions(
-                self.assessed,
-                points[self.rows],
-                self.blocks.region_of,
-                replace(found, bands=found.bands[self.rows]),
-                self.goal,
-                self.seed,
-            )
+        rows, region_of = self.rows, self.blocks.region_of
+        partitions = [(np.zeros_like(rows), 1.0)]
+        if options.n_regions != 1 or options.metric == "consistency":
+            given = self.assessed, points[rows], region_of, replace(found, bands=found.bands[rows])
+            partitions = weighted_partitions(*given, self.goal, self.seed)
         self.cells = Cells(self.assessed, outcomes[self.rows], partitions, CAUTION)
         if options.has_one_cutoff:
             self.blocks = Blocks.of(self.assessed, np.zeros_like(self.rows), 1, blind=True)

@@ -21,9 +21,8 @@ class Members:
 
     def __init__(self, sample: Sample, options: Options, own: OwnPool) -> None:
         self.own, numbers = own, range(len(own.estimators))
-        scored = [own.score(number, sample, options) for number in numbers]
-        self.scorers = [scorer for scorer, _ in scored]
-        self.scores = np.array([scores for _, scores in scored])
+        self.scorers, scores = zip(*(own.score(n, sample, options) for n in numbers), strict=True)
+        self.scores = np.array(scores)
         self.lines = [_rising_line(self.scores[n], sample, own.names[n]) for n in numbers]
         self.forecasts = [self._as_forecast(number, self.scores[number]) for number in numbers]
 

@@ -95,11 +95,13 @@ def category_codes(column: Column, sample: Sample) -> tuple[Indices, int]:
     return sample.values[column.name].cat.codes.to_numpy(np.int32) % count, count
 
 
-def category_effects(column: Column, sample: Sample, targets: Floats, weights: Floats) -> Floats:
+def category_effects(
+    column: Column, sample: Sample, targets: Floats, weights: Floats, prior: float = PRIOR_PEOPLE
+) -> Floats:
     """Tell how far each code's mean target lies from everyone's. A rare one stays near zero."""
     codes, count = category_codes(column, sample)
     excess = np.bincount(codes, weights * (targets - np.average(targets, weights=weights)), count)
-    return excess / (np.bincount(codes, weights, count) + PRIOR_PEOPLE)
+    return excess / (np.bincount(codes, weights, count) + prior)
 
 
 def bin_text(column: Column, sample: Sample, effects: Floats) -> TextBins:

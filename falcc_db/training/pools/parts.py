@@ -8,7 +8,7 @@ import numpy as np
 from falcc_db.model.regions import STEPS_PER_DEVIATION, Axis
 from falcc_db.schema.columns import LARGEST, Column
 from falcc_db.training.data.sample import Sample
-from falcc_db.training.pools.bins import TextBins, bin_text, category_codes
+from falcc_db.training.pools.bins import TextBins, bin_text, category_codes, category_effects
 from falcc_db.training.pools.monotone import Order, order_of_leaves, order_of_signs
 from falcc_db.training.pools.shapes import Steps
 from falcc_db.training.pools.trees import LEAF_RIDGE, LEAVES
@@ -107,10 +107,9 @@ def rebinned(
 
     `trust` says how much each row's wish counts.
     """
-    codes, count = category_codes(bins.column, sample)
-    mean = np.average(wanted, weights=trust)
-    excess = np.bincount(codes, trust * (wanted - mean), count)
-    effects = mean + excess / (np.bincount(codes, trust, count) + CATEGORY_RIDGE)
+    effects = category_effects(bins.column, sample, wanted, trust, CATEGORY_RIDGE)
+    effects += np.average(wanted, weights=trust)
+    codes = category_codes(bins.column, sample)[0]
     bins = bin_text(bins.column, sample, effects)
     bin_of = bins.among_used
     return bins, np.bincount(bin_of, effects[codes]) / np.bincount(bin_of)

@@ -70,18 +70,12 @@ def _effects(bands: Indices, sample: Sample, within_group: Floats) -> tuple[floa
 
 def _hidden_share(sample: Sample, parts: Indices, chances: Floats, goal: Goal, seed: int) -> float:
     """Tell how much of the bias within some parts is neither seen overall nor due to chance."""
-    shape = (int(parts.max()) + 1, sample.group_count)
+    decisions, groups = (chances > goal.threshold).astype(float), sample.group_count
+    size = (int(parts.max()) + 1) * groups
 
     def local_and_hidden(group_of: Indices) -> tuple[float, float]:
-        cells = parts * shape[1] + group_of
-        counts = metrics.tally(
-            (chances > goal.threshold).astype(float),
-            chances,
-            cells,
-            shape[0] * shape[1],
-            sample.weights,
-        )
-        counts = counts.reshape(*shape, 4)[:, :-1]
+        counts = metrics.tally(decisions, chances, parts * groups + group_of, size, sample.weights)
+        counts = counts.reshape(-1, groups, 4)[:, :-1]
         local = metrics.local_bias(counts, goal.metric, goal.favorable)
         return local, local - float(metrics.bias(counts.sum(axis=0), goal.metric, goal.favorable))
 

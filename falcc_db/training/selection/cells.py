@@ -31,23 +31,14 @@ class Cells:
     ) -> None:
         self.sample, self.outcomes, self.caution = sample, outcomes, caution
         self._counted = np.array([outcomes, 1 - outcomes]) * sample.weights
-        sizes = [np.bincount(parts, sample.weights) for parts, _ in partitions]
-        self.weights = np.concatenate(
-            [
-                size / size.sum() * weight
-                for size, (_, weight) in zip(sizes, partitions, strict=True)
-            ]
-        )
-        groups = sample.group_count
+        groups, weights, members = sample.group_count, [], []
+        for part_of, weight in partitions:
+            sizes = np.bincount(part_of, sample.weights)
+            weights.append(sizes / sizes.sum() * weight)
+            codes = (part_of * np.intp(groups) + sample.group_of).astype(np.int32)
+            members.append(OneHot(codes, len(sizes) * groups))
+        self.weights, self._members = np.concatenate(weights), Design(members)
         self.shape = (len(self.weights), groups)
-        self._members = Design(
-            [
-                OneHot(
-                    (parts * np.intp(groups) + sample.group_of).astype(np.int32), len(size) * groups
-                )
-                for size, (parts, _) in zip(sizes, partitions, strict=True)
-            ]
-        )
         self.people = self._members.sums(np.ones(len(sample))).reshape(self.shape)
         self.totals = self.tally(np.ones(len(sample)))
         self._usual: dict[float, Floats] = {}
