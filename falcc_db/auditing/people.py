@@ -61,7 +61,9 @@ class People:
             outcome=question.outcome and source.text_sql(question.outcome),
             weight=question.weight and source.number_sql(question.weight, "weight"),
             segments=source.segments(question.by) if question.by else None,
-            person=person_sql(person and source.text_sql(person), key and texts[key]),
+            person=person_sql(
+                person and source.text_sql(person), key and texts[key], engine.dialect
+            ),
             log=Log(model, stored.version, texts) if model and stored and is_log else None,
         )
         notes = _lacking_inputs(source, population)

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 from falcc_db.compiler.dialect import Dialect
 from falcc_db.compiler.inputs import ROW, Inputs, all_of, first_known, source_inputs
 from falcc_db.model.model import Model
-from falcc_db.profile.missing import MISSING, unknown_groups
+from falcc_db.profile.missing import MISSING, PERHAPS_MISSING, UNKNOWN_GROUP, unknown_groups
 from falcc_db.schema.columns import SPACES, Column, fold
 from falcc_sql import fill
 
@@ -189,9 +189,12 @@ class Population:
 _SEGMENTS = Segments("falcc__segment_kind", "falcc__segment_text")
 
 
-def person_sql(own: str | None, key: str | None) -> str | None:
+def person_sql(own: str | None, key: str | None, dialect: Dialect) -> str | None:
     """Both are SQL for a text. Where a log does not say who a person is, each key is one."""
-    named = [f"NULLIF({own}, '')"] * bool(own) + [f"('key ' || {key})"] * bool(key)
+    nobody = (*MISSING, *PERHAPS_MISSING, *UNKNOWN_GROUP)
+    is_blank = dialect.among(dialect.fold(str(own), SPACES), nobody)
+    named = [f"CASE WHEN NOT {is_blank} THEN {own} END"] * bool(own)
+    named += [f"('key ' || {key})"] * bool(key)
     return first_known(named) if named else None
 
 

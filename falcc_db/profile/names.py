@@ -49,7 +49,7 @@ _CITIZENSHIP = _anywhere(
     "foreign ?(?:born|citizen|national|resident|worker)|foreigner|(?:non ?)?citizen|im?migrant"
     "|immigration|nativity|(?:residency|visa) ?status"
 )
-_IDENTIFIER = re.compile(
+IDENTIFIER = re.compile(
     r"^(?:id|unnamed)\b|\b(?:id|identifier|idx|key|pk|uuid|guid|no|nr|nbr|num|number|ref|reference"
     rf"|serial|ssn|phone|e ?mail(?: address)?|(?:{_WHO}|account|app|case|loan|row)id)$"
     rf"|^(?:(?:{_WHO}|full|row) ?)?(?:name|index)?$"
@@ -102,7 +102,7 @@ def are_marital_statuses(texts: Collection[str]) -> bool:
 def names_identifier(name: str) -> bool:
     """Tell whether the name suits an identifier. The values must bear that out."""
     words = _words(name)
-    return bool(words and _IDENTIFIER.search(words))
+    return bool(words and IDENTIFIER.search(words))
 
 
 def names_date(name: str) -> bool:

@@ -1,17 +1,19 @@
 """An audit counts a person once, however many rows they have."""
 
+import duckdb
 import pytest
 
 import falcc_db
 from falcc_db import FalccClassifier
 from falcc_db.datasets import make_loans
-from tests.audit.building import audited, serve
+from tests.audit.building import DEBT_ALONE, audited, built, serve
+from tests.audit.building import people as crowd
 from tests.support import sweep
 
 
 def test_addresses_tell_people_apart_under_any_name():
-    people = make_loans(120).assign(login=lambda rows: rows.pop("id").astype(str) + "@example.org")
-    rows = people.loc[people.index.repeat(3)]
+    rows = make_loans(120).assign(login=lambda rows: rows.pop("id").astype(str) + "@example.org")
+    rows = rows.loc[rows.index.repeat(3)]
     assert falcc_db.audit(rows, decision="approved", sensitive="sex").people == 120
 
 
@@ -48,3 +50,32 @@ def test_sql_and_python_count_the_people_of_training_once(conn, tmp_path, column
 
     rows.to_csv(path := tmp_path / "rows.csv", index=False)
     assert falcc_db.audit(conn, path).people == 93
+    falcc_db.deploy(conn, model)
+    conn.register("renamed", rows.rename(columns={column: "user_id"}))
+    with pytest.raises(duckdb.Error, match="same user_id seem to be one person"):
+        conn.sql("FROM falcc_drift('renamed')").fetchall()
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    ("column", "form"), [("customerID", "{}"), ("Member No.", "m{}"), ("login", "{}@example.org")]
+)
+def test_sql_refuses_people_whom_python_counts_once(conn, column, form):
+    serve(conn, built(DEBT_ALONE))
+    rows = crowd(200).assign(**{column: lambda rows: rows.index.map(form.format)})
+    conn.register("visits", rows.loc[rows.index.repeat(3)])
+    assert falcc_db.audit(conn, "visits").people == 200
+    with pytest.raises(duckdb.Error, match=f"same {column} seem to be one person.*AS falcc_key"):
+        conn.sql("SELECT people FROM falcc_audit('visits') LIMIT 1").fetchall()
+    conn.execute(f'CREATE VIEW t AS SELECT *, "{column}" AS falcc_key FROM visits')
+    assert audited(conn).people == 200
+
+
+@pytest.mark.thorough
+def test_sql_counts_rows_that_share_a_branch_or_a_blank_as_python_does(conn):
+    serve(conn, built(DEBT_ALONE, person="who"))
+    rows = crowd(400).assign(branch_id=lambda rows: rows.index % 100, id=lambda rows: rows.index)
+    conn.from_df(rows).create("t")
+    assert audited(conn).people == 400
+    conn.execute("ALTER TABLE t ADD who TEXT; UPDATE t SET who = [id::TEXT, 'N/A'][id % 2 + 1]")
+    assert audited(conn).people == 400

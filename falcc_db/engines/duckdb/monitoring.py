@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from falcc_db.compiler.counts import Measures, class_sql, counts_sql, histograms_sql
-from falcc_db.compiler.inputs import ROW, source_inputs
+from falcc_db.compiler.inputs import ROW, Inputs, source_inputs
 from falcc_db.compiler.population import (
     KEY,
     LOG_COLUMNS,
@@ -18,14 +18,20 @@ from falcc_db.compiler.tables import Names
 from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.engines.duckdb.macros import well_typed
 from falcc_db.engines.engine import Engine
+from falcc_db.limits import MIN_ROWS
 from falcc_db.model.model import Model
 from falcc_db.model.reasons import other_favorable
 from falcc_db.options.audit import AuditOptions
 from falcc_db.options.declaring import declared
+from falcc_db.profile import people
+from falcc_db.profile.names import IDENTIFIER
+from falcc_db.schema.columns import SPACES
 from falcc_db.statistics.drift import DRIFT, Histograms
 from falcc_db.statistics.rates import statistics_sql, tallies_sql
 from falcc_sql import fill
 
+SAMPLED_ROWS = 20_000
+"""So many rows are searched for a column that repeats people."""
 NO_BASELINE = "This model was not made by training, so it has no baseline to measure drift from."
 _REFERENCES = (
     "CASE WHEN reference IS NULL THEN [] WHEN typeof(reference) LIKE '%]'"
@@ -106,6 +112,7 @@ def _population(model: Model, version: int, *parameters: str) -> Population:
         for each in ("decision", "by", *parameters)
     }
     optional = {name: name for name in LOG_COLUMNS} | {"person": model.person or "falcc__none"}
+    optional |= {f"sensitive_{n}": column.name for n, column in enumerate(model.groups.columns)}
     for role, name in optional.items():
         names = DIALECT.literals([name.lower(), "falcc__none"])
         copies[role] = f"COALESCE(*COLUMNS(lambda falcc__name: lower(falcc__name) IN ({names})))"
@@ -127,7 +134,7 @@ def _population(model: Model, version: int, *parameters: str) -> Population:
             f" WHEN {is_number} THEN 'number' ELSE 'text' END",
             f"CASE WHEN {is_date} THEN {month} ELSE {texts['by']} END",
         ),
-        person=person_sql(texts["person"], texts[KEY]),
+        person=person_sql(texts["person"], texts[KEY], DIALECT),
         log=Log(model, version, texts),
     )
 
@@ -135,7 +142,44 @@ def _population(model: Model, version: int, *parameters: str) -> Population:
 def _counts(population: Population, model: Model) -> str:
     where = well_typed(list(dict.fromkeys([*model.columns, *population.attributes])))
     counts = counts_sql(population, [model], Measures(), model.label, where)
-    return f"FROM ({counts}) WHERE CASE WHEN complaint IS NULL THEN TRUE ELSE error(complaint) END"
+    return (
+        f"FROM ({counts}) WHERE CASE WHEN complaint IS NULL THEN TRUE ELSE error(complaint) END"
+        f" AND (SELECT COUNT(refusal) FROM ({_repeats(population, model)}) AS found (refusal)) = 0"
+    )
+
+
+def _repeats(population: Population, model: Model) -> str:
+    copies = {c.name: f"falcc__sensitive_{n}" for n, c in enumerate(model.groups.columns)}
+    bands = Inputs(DIALECT, lambda name: f"TRY_CAST({copies[name]} AS DOUBLE)")
+    groups = [
+        bands.category(c) if c.edges else DIALECT.fold(DIALECT.as_text(copies[c.name]), SPACES)
+        for c in model.groups.columns
+    ]
+    roles = ["by", "decision", *["outcome", "weight"] * bool(population.weight)]
+    taken = [f"lower(COALESCE(\"{role}\"::VARCHAR, ''))" for role in roles]
+    taken += [DIALECT.text(name.lower()) for name in copies]
+    return fill(
+        "duckdb/repeats.sql",
+        table=population.table,
+        person=str(population.person),
+        value=str(person_sql("falcc__value", None, DIALECT)),
+        taken=", ".join(taken),
+        group=", ".join(groups) or "NULL",
+        is_named=_names_identifier("MIN(falcc__column)"),
+        most=str(SAMPLED_ROWS),
+        fewest=str(MIN_ROWS),
+        most_mixed=str(people.MOST_MIXED),
+        agreement=str(people.AGREEMENT),
+        by_chance=str(people.BY_CHANCE),
+    )
+
+
+def _names_identifier(name: str) -> str:
+    """This is the twin of `names_identifier`."""
+    for pattern in ("([a-z])([A-Z])", "([A-Z])([A-Z][a-z])"):
+        name = rf"regexp_replace({name}, '{pattern}', '\1 \2', 'g')"
+    words = rf"NULLIF(trim(lower(regexp_replace({name}, '\PL+', ' ', 'g'))), '')"
+    return f"regexp_matches({words}, {DIALECT.text(IDENTIFIER.pattern)})"
 
 
 def _favorable_sql(model: Model) -> str:
