@@ -107,6 +107,12 @@ def test_a_version_of_an_earlier_format_says_what_it_did_not_record(conn, number
     assert "Not recorded by the release" in page
 
 
+def test_only_a_column_that_is_read_is_promised_to_be_monotone(conn):
+    record = loan_model().record
+    store(conn, replace(record, options={**record.options, "monotone": {"Income": 1, "unread": 1}}))
+    assert re.findall(r"A higher (\w+) never counts", falcc_db.document(conn)) == ["Income"]
+
+
 def test_a_column_with_points_only_beside_another_has_a_chart():
     record = loan_model().record
     low_income = Split(AtMost("income", 30_000), Split(OneOf("job", ("clerk",)), -2.0, 0.0), 0.0)

@@ -8,6 +8,7 @@ from scipy import stats
 from scipy.special import expit
 
 import falcc_db
+from falcc_db.auditing.reporting.text_tables import rates_table
 from falcc_db.model.model import Member
 from tests.audit.building import DEBT_ALONE, audited, built, people, serve, store
 from tests.support import public_file
@@ -331,3 +332,16 @@ def test_high_priced_mortgages_fail_and_about_half_is_unexplained():
     assert (found.impact, found.treatment) == ("fail", "fail")
     assert row.adverse_ratio == pytest.approx(2.35, abs=0.01)
     assert 0.35 < row.adjusted_gap / row.gap < 0.65
+
+
+@pytest.mark.thorough
+def test_the_reference_is_not_judged_in_print_and_a_gap_keeps_its_sign():
+    unsure = audit(counted(A=(20, 30), B=(19, 30)))
+    assert rates_table(unsure.overall).verdict.tolist() == ["", "reference", "inconclusive"]
+    table, merit, is_black, lots = applicants()
+    found = audit(table.assign(approved=lots < expit(merit - is_black)))
+    row = gap_of(found)
+    assert f"a gap of {100 * row.gap:+.1f} points" in str(found)
+    assert f"interval {100 * row.adjusted_low:+.1f} to {100 * row.adjusted_high:+.1f})" in str(
+        found
+    )

@@ -13,11 +13,10 @@ from falcc_db.auditing.reporting.phrases import (
     HIDDEN,
     favour,
     first_few,
-    in_points,
     listed,
     p_value,
 )
-from falcc_db.auditing.reporting.text_tables import full_name, mean_scores, percent, ratio
+from falcc_db.auditing.reporting.text_tables import full_name, mean_scores, percent, points, ratio
 from falcc_db.compiler.population import UNKNOWN
 from falcc_db.impact import failing, may_be_reference
 from falcc_db.limits import MIN_PEOPLE
@@ -71,8 +70,8 @@ def _gap(row: Any, found: Measurements, claim: str) -> str:
     sentence = (
         f"{name} {claim}: {percent(row.rate)} get {favour(found)}, against "
         f"{percent(row.rate - row.gap)} of {reference}. That is a ratio of "
-        f"{ratio(row.impact_ratio)}, a gap of {in_points(row.gap)} ({p_value(row.p_value)}) and a "
-        f"shortfall of {row.shortfall:,.0f} people."
+        f"{ratio(row.impact_ratio)}, a gap of {points(row.gap)} points "
+        f"({p_value(row.p_value)}) and a shortfall of {row.shortfall:,.0f} people."
     )
     overall, sides = found.overall, {reference: row.adverse_ratio}
     groups = overall[(overall.attribute == row.attribute) & overall.gap.notna()]

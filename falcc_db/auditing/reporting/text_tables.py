@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.auditing.measurements import Measurements
-from falcc_db.auditing.privacy import SMALL
+from falcc_db.auditing.privacy import SMALL, WITHHELD
 from falcc_db.display import rounded_down
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.model.summary import Summary
@@ -64,10 +64,13 @@ def rates_table(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _comparison(rows: pd.DataFrame) -> dict[str, Iterable[str]]:
+    """The reference's own limits and verdict concern other groups, which may truly be higher."""
+    is_own = (rows.group_name == rows.reference_group) & rows.verdict.isin(["pass", "inconclusive"])
+    low = rows.ratio_low.mask(is_own)
     return {
-        "impact ratio": with_limits(ratio, rows.impact_ratio, rows.ratio_low, rows.ratio_high),
+        "impact ratio": with_limits(ratio, rows.impact_ratio, low, rows.ratio_high),
         "reference": rows.reference_group.where(rows.impact_ratio.notna()).fillna(BLANK),
-        "verdict": rows.verdict.fillna(""),
+        "verdict": rows.verdict.mask(is_own, "reference").fillna(""),
     }
 
 
@@ -79,11 +82,10 @@ def with_limits(show: Callable[[float], str], *columns: Iterable[float]) -> list
 
 
 def _worst(rows: pd.DataFrame, within: list[str]) -> pd.DataFrame:
-    """The lowest ratio of those that fail or, if none does, of all."""
+    """The lowest ratio of those that fail or, if none does, of all, unless one is withheld."""
     groups = rows[rows.verdict.notna() & (rows.group_name != SMALL)]
-    in_order = groups.assign(is_cleared=groups.verdict != "fail").sort_values(
-        ["is_cleared", "impact_ratio"], kind="stable"
-    )
+    groups = groups.assign(is_cleared=groups.verdict != "fail", is_shown=groups.verdict != WITHHELD)
+    in_order = groups.sort_values(["is_cleared", "is_shown", "impact_ratio"], kind="stable")
     worst = in_order.drop_duplicates(within).sort_index()
     is_unmeasured = worst.is_cleared & worst.impact_ratio.isna()
     return worst.assign(group_name=worst.group_name.mask(is_unmeasured))

@@ -115,10 +115,9 @@ def _of_score(row: Any, found: Measurements) -> str:
 
 
 def _interval(row: Any, gap: float, found: Measurements, show: Callable[[float], str]) -> str:
-    """The sentence says which way the gap goes, so its limits are counted that way too."""
-    limits = sorted(-each if gap < 0 else each for each in (row.adjusted_low, row.adjusted_high))
-    low, high = (show(each).removeprefix("+") for each in limits)
-    return f"{100 * found.confidence:g}% interval {low} to {high}"
+    """A gap has the same sign here as in the tables."""
+    limits = f"{show(row.adjusted_low)} to {show(row.adjusted_high)}"
+    return f"a gap of {show(gap)}, {100 * found.confidence:g}% interval {limits}"
 
 
 def _unmatched(row: Any) -> str:
