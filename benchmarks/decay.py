@@ -18,7 +18,7 @@ from falcc_db.auditing.people import People
 from falcc_db.auditing.performance import Performance
 from falcc_db.auditing.question import Question
 from falcc_db.options.audit import CONFIDENCE
-from falcc_db.sources.frames import held_as
+from falcc_db.sources.source import held_as
 from falcc_db.sources.table import Source
 
 MONTHS = [f"2025-{month:02}" for month in range(1, 13)]

@@ -19,7 +19,6 @@ from falcc_db.training.evaluation import cautions
 from falcc_db.training.evaluation.baseline import measure_baseline
 from falcc_db.training.evaluation.breakdown import break_down
 from falcc_db.training.evaluation.evidence import gather_evidence
-from falcc_db.training.evaluation.extrapolation import remark_on_extrapolation
 from falcc_db.training.evaluation.floor import Settlement, settle_floor
 from falcc_db.training.evaluation.risks import with_risks
 from falcc_db.training.evaluation.validation import MOST_HELD_OUT, Validation
@@ -89,7 +88,7 @@ def fit(table: Table, options: Options) -> Record:
     model, decisions = _complete(refitted or measured[0], sample, options, factors)
     unseen, chances = validation.answers(measured)
     model = with_risks(model, sample, validation.holdout.sample, chances, refitted is not None)
-    remark_on_extrapolation(model, decisions, sample, validation.learners[0], remarks)
+    cautions.remark_on_extrapolation(model, decisions, sample, validation.learners[0], remarks)
     warnings = [
         *cautions.about_rate(decisions, sample, options),
         *cautions.about_skill(validation, settled),

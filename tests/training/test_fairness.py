@@ -12,8 +12,8 @@ from falcc_db.training.data.frames import as_table
 from falcc_db.training.data.intake import take_in
 from falcc_db.training.selection.cells import Cells
 from falcc_db.training.selection.goal import Goal
+from falcc_db.training.selection.losses import RankingLoss
 from falcc_db.training.selection.objective import Objective
-from falcc_db.training.selection.ranking import RankingLoss
 from tests.support import learned, loans, sweep
 from tests.training.tables import counts, skewed, unconstrained
 

@@ -16,7 +16,7 @@ from falcc_db.auditing.reporting.text_tables import BLANK
 from falcc_db.engines.export import SCORED_TABLE
 from falcc_db.files.scoring import Result
 from falcc_db.files.writing import sheet_cell, write_file
-from falcc_db.sources.frames import held_as
+from falcc_db.sources.source import held_as
 
 NAMING = {"attribute", "group", "reference", "control", "fares worst", "moved most"}
 """These columns and each table's first hold users' text, even where it looks like a number."""

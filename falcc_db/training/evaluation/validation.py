@@ -11,8 +11,8 @@ from falcc_db.model.summary import Figures, Summary
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.evaluation.holdout import Holdout
 from falcc_db.training.learners import make_learner
-from falcc_db.training.learners.distilling import DistillingLearner
 from falcc_db.training.learners.learner import Fit, Learner
+from falcc_db.training.learners.own import DistillingLearner
 from falcc_db.training.operating_point import cost_threshold, decide_by_forecast
 from falcc_db.training.options import Options
 from falcc_db.training.parallel import in_parallel

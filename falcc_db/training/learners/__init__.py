@@ -1,9 +1,8 @@
 """There is one learner for each kind of pool."""
 
 from falcc_db.training.data.sample import Sample
-from falcc_db.training.learners.distilling import DistillingLearner
 from falcc_db.training.learners.learner import Learner
-from falcc_db.training.learners.own import Members, OwnPoolLearner
+from falcc_db.training.learners.own import DistillingLearner, Members, OwnPoolLearner
 from falcc_db.training.learners.paper import PaperLearner
 from falcc_db.training.learners.scorecard import ScorecardLearner
 from falcc_db.training.options import PAPER_POOLS, Options

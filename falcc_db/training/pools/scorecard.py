@@ -16,14 +16,18 @@ from falcc_db.training.pools.bins import Bins, NumberBins, TextBins, bin_column,
 from falcc_db.training.pools.monotone import as_constraints, in_order, order_of_signs
 from falcc_db.training.pools.parts import Part, number_part, rebinned, text_part, tree_part
 from falcc_db.training.pools.shapes import INSISTENCE, Steps, at_every_limit, find_turns
-from falcc_db.training.pools.trees import LEAF_RIDGE, LEAVES, grow_tree
+from falcc_db.training.pools.trees import LEAF_RIDGE, LEAVES, grow_trees
 from falcc_db.training.regions.space import number_axes
 from falcc_db.training.selection import descent
 from falcc_db.training.selection.goal import TEMPERATURE
+from falcc_db.training.selection.losses import (
+    LOG_ODDS_PER_SCORE,
+    RISK_WEIGHT,
+    RankingLoss,
+    RiskLoss,
+)
 from falcc_db.training.selection.matrices import Design
 from falcc_db.training.selection.objective import Objective
-from falcc_db.training.selection.ranking import RankingLoss
-from falcc_db.training.selection.risk import LOG_ODDS_PER_SCORE, RISK_WEIGHT, RiskLoss
 from falcc_db.training.selection.search import Blocks
 from falcc_exporters.arrays import Floats
 from falcc_exporters.scorer import Scorer, Term
@@ -119,10 +123,10 @@ class _Scorecard:
         """
         plan = self.plan
         asked = {name: steps[name] for name in plan.directions}
-        ways = [(steps, 0.0), (asked, INSISTENCE * RISK_WEIGHT / plan.certainty)]
-        found = []
-        for kept, handicap in ways[: 1 + plan.interactions]:
-            tree, leaf_of = grow_tree(columns, slopes, curvatures, kept, plan.interactions)
+        ways, found = [steps, asked][: 1 + plan.interactions], []
+        handicaps = 0.0, INSISTENCE * RISK_WEIGHT / plan.certainty
+        grown = grow_trees(columns, slopes, curvatures, ways, plan.interactions)
+        for (tree, leaf_of), kept, handicap in zip(grown, ways, handicaps, strict=False):
             slope, curvature = (np.bincount(leaf_of, each, LEAVES) for each in (slopes, curvatures))
             leaves = -slope / (curvature + LEAF_RIDGE)
             part, moves = tree_part(tree, leaf_of, kept), LEARNING_RATE * leaves

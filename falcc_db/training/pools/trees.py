@@ -1,7 +1,8 @@
 """Grow one small tree on the slopes of a loss, best split first."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -17,65 +18,62 @@ TEXT_DISCOUNT = 0.6
 """A test on text costs several times one on a number in SQL, so it has to gain more."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Leaf:
     rows: Indices
     sums: Floats
     """These add up the slopes, the curvatures and the rows, by column and bin."""
 
 
-def grow_tree(
+def grow_trees(
     columns: Sequence[Bins],
     slopes: Floats,
     curvatures: Floats,
-    steps: Mapping[str, Steps],
+    ways: Iterable[Mapping[str, Steps]],
     interactions: bool,
-) -> tuple[Tree, Indices]:
-    """Return a tree whose leaves are numbered from 0, and the leaf of each row.
+) -> Iterator[tuple[Tree, Indices]]:
+    """For each way, yield a tree whose leaves are numbered from 0, and the leaf of each row.
 
-    `steps` gives some columns a direction at each of their limits, which a split there must keep.
-    Without `interactions`, the tree keeps to the column of its first split.
+    A way gives some columns a direction at each of their limits, which a split there must keep.
+    Without `interactions`, a tree keeps to the column of its first split.
     """
-    signs = np.zeros((len(columns), MISSING_BIN), np.intp)
-    for row, each in zip(signs, columns, strict=True):
-        directions = list(steps.get(each.column.name, {}).values())
-        row[: len(directions)] = directions
-    discounts = np.array([TEXT_DISCOUNT if isinstance(c, TextBins) else 1 for c in columns])
 
     def leaf_of(rows: Indices) -> _Leaf:
         parts = (slopes[rows], curvatures[rows], None)
         bins = (column.of_rows.take(rows).astype(np.intp) for column in columns)
         return _Leaf(rows, np.array([[np.bincount(b, p, BINS) for p in parts] for b in bins]))
 
-    tree: Tree = 0.0
-    leaves = [leaf_of(np.arange(len(slopes)))]
-    while len(leaves) < LEAVES:
-        gains = np.array([_gains(leaf.sums, signs) * discounts[:, None] for leaf in leaves])
-        number, with_missing, column, last_bin = map(
-            int, np.unravel_index(gains.argmax(), gains.shape)
-        )
-        if gains.max() <= 0:
-            break
-        if not interactions:
-            discounts = discounts * (np.arange(len(columns)) == column)
-        parent = leaves[number]
+    @cache  # The ways mostly begin with the same splits.
+    def parted(parent: _Leaf, column: int, last_bin: int, with_missing: int) -> list[_Leaf]:
         bins = columns[column].of_rows[parent.rows]
         holds = np.where(bins == MISSING_BIN, bool(with_missing), bins <= last_bin)
         sides = parent.rows[holds], parent.rows[~holds]
         # Only the smaller side is added up, since the other has the rest of the parent's sums.
-        smaller = leaf_of(min(sides, key=len))
-        yes, no = (
-            smaller if rows is smaller.rows else _Leaf(rows, parent.sums - smaller.sums)
-            for rows in sides
-        )
-        condition = columns[column].up_to(last_bin, bool(with_missing))
-        tree = _replace_leaf(tree, Split(condition, float(number), float(len(leaves))))
-        leaves[number] = yes
-        leaves.append(no)
-    leaf_numbers = np.empty(len(slopes), np.intp)
-    for number, leaf in enumerate(leaves):
-        leaf_numbers[leaf.rows] = number
-    return tree, leaf_numbers
+        small = leaf_of(min(sides, key=len))
+        return [small if r is small.rows else _Leaf(r, parent.sums - small.sums) for r in sides]
+
+    root = leaf_of(np.arange(len(slopes)))
+    for steps in ways:
+        signs = np.zeros((len(columns), MISSING_BIN), np.intp)
+        for row, each in zip(signs, columns, strict=True):
+            directions = list(steps.get(each.column.name, {}).values())
+            row[: len(directions)] = directions
+        discounts = np.array([TEXT_DISCOUNT if isinstance(c, TextBins) else 1 for c in columns])
+        tree: Tree = 0.0
+        leaves, leaf_numbers = [root], np.zeros(len(slopes), np.intp)
+        for new in range(1, LEAVES):
+            gains = np.array([_gains(leaf.sums, signs) * discounts[:, None] for leaf in leaves])
+            if gains.max() <= 0:
+                break
+            old, missing, column, last_bin = map(int, np.unravel_index(gains.argmax(), gains.shape))
+            if not interactions:
+                discounts = discounts * (np.arange(len(columns)) == column)
+            split = Split(columns[column].up_to(last_bin, bool(missing)), float(old), float(new))
+            tree = _replace_leaf(tree, split)
+            leaves[old], failing = parted(leaves[old], column, last_bin, missing)
+            leaves.append(failing)
+            leaf_numbers[failing.rows] = new
+        yield tree, leaf_numbers
 
 
 def _replace_leaf(tree: Tree, split: Split) -> Tree:

@@ -1,18 +1,18 @@
-"""A score must also rank people well and fairly, wherever it is cut.
-
-The loss of the decisions alone looks only at people near the cut-off. This adds the log-loss of the
-score, and the bias of a decision whose cut-off is drawn at random. The chance of passing such a
-cut-off is a person's rank, so one extra tally stands for all cut-offs.
-"""
+"""The losses of a plain scorecard and of a fair one, which both look beyond the cut-off."""
 
 import numpy as np
+from scipy.special import logit
 
 from falcc_db.training.pools.teacher import log_odds_line
 from falcc_db.training.selection.descent import DecisionLoss
+from falcc_db.training.selection.goal import TEMPERATURE
 from falcc_db.training.selection.matrices import log_loss, logistic
 from falcc_db.training.selection.objective import Objective
 from falcc_exporters.arrays import Floats
 
+LOG_ODDS_PER_SCORE = 4 * TEMPERATURE
+RISK_WEIGHT = 8.0
+"""With this weight the log-loss curves about as a fair score's loss does, so ridges suit both."""
 RANKING_WEIGHT = 4.0
 """The ranking counts this much beside the decisions."""
 RANK_SLOPE = 1.7
@@ -25,8 +25,35 @@ The cut-offs remove part of the bias later, so the score need not give up as muc
 LINE_ROWS = 4_000
 
 
+class RiskLoss(DecisionLoss):
+    """This is the log-loss of a score that is zero at the goal's threshold. It ignores groups."""
+
+    def _log_odds(self, scores: Floats) -> Floats:
+        threshold = np.clip(self.objective.goal.threshold, 1e-4, 1 - 1e-4)
+        return LOG_ODDS_PER_SCORE * scores + logit(threshold)
+
+    def __call__(self, scores: Floats) -> tuple[float, Floats]:
+        log_odds, targets = self._log_odds(scores), self.objective.cells.outcomes
+        chances, weights = logistic(log_odds), RISK_WEIGHT * self.sample.weights
+        value = float(weights @ log_loss(log_odds, chances, targets))
+        return value, LOG_ODDS_PER_SCORE * weights * (chances - targets)
+
+    def shift(self, scores: Floats) -> float:
+        return 0.0
+
+    def curvatures(self, scores: Floats) -> Floats:
+        chances = logistic(self._log_odds(scores))
+        weights = RISK_WEIGHT * LOG_ODDS_PER_SCORE**2 * self.sample.weights
+        return weights * (chances * (1 - chances) + 1e-3)
+
+
 class RankingLoss(DecisionLoss):
-    """The ranking does not depend on the scale of the score, which the decisions alone set."""
+    """A score must also rank people well and fairly, wherever it is cut.
+
+    The loss of the decisions alone looks only at people near the cut-off, and alone sets the scale
+    of the score. This adds its log-loss, and the bias of a decision whose cut-off is drawn at
+    random. The chance of passing that is a person's rank, so one tally stands for all cut-offs.
+    """
 
     def __init__(self, objective: Objective, scores: Floats) -> None:
         """`scores` are the present ones. They fix the line from a score to its log-odds."""
