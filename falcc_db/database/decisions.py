@@ -15,7 +15,16 @@ from falcc_db.database.queries import PlainQuery
 from falcc_db.database.registry import Registry, now, registry_of
 from falcc_db.database.units import require_same_units
 from falcc_db.engines.engine import Engine
-from falcc_db.engines.logbook import FIRST, KEY, POSITION, SPELLED, Logbook, output_types
+from falcc_db.engines.logbook import (
+    BATCH,
+    FIRST,
+    FOLLOWS,
+    KEY,
+    POSITION,
+    SPELLED,
+    Logbook,
+    output_types,
+)
 from falcc_db.engines.release import Release
 from falcc_db.errors import DatabaseError
 from falcc_db.model.model import Model
@@ -192,7 +201,10 @@ class Log:
         renamed = ", ".join(f"{quote(name)} AS {quote(own)}" for name, own in spelled.items())
         given = f"(SELECT {POSITION}, {SPELLED}, {renamed} FROM {entries} AS entries)"
         is_news = f"logged.{KEY} IS NULL" if self.only_new else book.differing(spelled.values())
-        query = f"SELECT fresh.* FROM {book.beside_latest(given)}\nWHERE {is_news}"
+        query = (
+            f"SELECT fresh.*, logged.{BATCH} AS {FOLLOWS} "
+            f"FROM {book.beside_latest(given)}\nWHERE {is_news}"
+        )
         with book.staged("falcc__fresh", query) as fresh:
             yield fresh, lambda: book.insert(fresh, spelled.values(), now())
 

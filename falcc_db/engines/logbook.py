@@ -18,6 +18,8 @@ KEY, BATCH, TIME = "falcc_key", "falcc_batch", "falcc_decided_at"
 FIRST = {KEY: "VARCHAR", BATCH: "INTEGER", TIME: "TIMESTAMP"}
 SPELLED = "falcc__spelled"
 """The key as format 2 would have stored it, where the text alone does not lead to today's."""
+FOLLOWS = "falcc__follows"
+"""For an entry that is news, the batch of its key's latest one."""
 POSITION = "falcc_position_in_source"
 ZONED = "TIMESTAMP WITH TIME ZONE"
 Texts: TypeAlias = Sequence[Sequence[str | None]]

@@ -150,6 +150,7 @@ def test_the_keys_of_an_old_log_are_found_in_every_spelling(request, engine, num
         assert falcc_db.log_decisions(old.conn, "keyed", key="k", inputs=True) == added
         old.run("DROP VIEW keyed")
     *kept, new = old.rows(entries)
+    kept = [entry[: len(before[0])] for entry in kept]
     assert (kept, new[:2]) == (before, ("7", before[-1][1] + 1))
     for key in ("17", noon):
         erase(old, key)

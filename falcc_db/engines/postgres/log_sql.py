@@ -1,6 +1,6 @@
 """The SQL that logs in PostgreSQL. A batch from Python and the function `falcc_log` share it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.logbook import FIRST, KEY, SPELLED, LogSql, output_types
@@ -9,7 +9,6 @@ from falcc_db.engines.postgres.objects import (
     ROW,
     Function,
     Objects,
-    lock_number,
     revoking_defaults,
     taking_turns,
 )
@@ -19,6 +18,15 @@ from falcc_db.model.reasons import REASON_COLUMNS
 from falcc_sql import fill
 
 NOW = "pg_catalog.date_trunc('second', pg_catalog.statement_timestamp() AT TIME ZONE 'UTC')"
+
+
+def digest(row: str, columns: Iterable[str], follows: str) -> str:
+    """A hash of what an entry says, and of the batch of its key's entry before it.
+
+    Writers who cannot see each other compute the same one, so a unique index admits only the first.
+    """
+    values = ", ".join(DIALECT.field(row, name) for name in columns)
+    return f"pg_catalog.hash_record_extended(ROW({values}), COALESCE({follows}, 0))"
 
 
 def entry_types(model: Model) -> dict[str, str]:
@@ -71,7 +79,7 @@ class PostgresLogSql(LogSql):
             reasons=", ".join(f"why.{name}" for name in REASON_COLUMNS),
             score=objects.own("score"),
             explain=objects.own("explain"),
-            seed=str(lock_number(self.table)),
+            digest=digest("fresh", columns, "logged.falcc_batch"),
             logged=", ".join(f"logged.{name}" for name in entry_types(model)),
             latest=self.beside_latest(f"(SELECT {', '.join(values)}, falcc__new.{SPELLED})"),
             differing=self.differing(columns),

@@ -4,12 +4,13 @@ from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager, suppress
 
 from falcc_db.engines.engine import SourceColumn
-from falcc_db.engines.logbook import BATCH, FIRST, POSITION, TIME, Logbook, Texts
+from falcc_db.engines.logbook import FIRST, FOLLOWS, POSITION, Logbook, Texts
 from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.engines.postgres.engine import PostgresEngine
-from falcc_db.engines.postgres.log_sql import NOW, PostgresLogSql
+from falcc_db.engines.postgres.log_sql import NOW, PostgresLogSql, digest
 from falcc_db.engines.postgres.plpgsql import quoted
 from falcc_db.errors import DatabaseError
+from falcc_sql import fill
 
 
 class PostgresLogbook(Logbook, PostgresLogSql):
@@ -53,12 +54,19 @@ class PostgresLogbook(Logbook, PostgresLogSql):
     def insert(self, fresh: str, columns: Collection[str], now: str) -> int:
         """The first entry draws the batch's number, and the others copy it. The time is the
         server's, as it is for `falcc_log`."""
-        listed, first = ", ".join(map(DIALECT.identifier, columns)), f"min({POSITION})"
-        ((count, start),) = self.engine.rows(f"SELECT count(*), COALESCE({first}, 0) FROM {fresh}")
-        self.engine.execute(
-            f"WITH first AS (INSERT INTO {self.table} ({listed}, {TIME}) "
-            f"SELECT {listed}, {NOW} FROM {fresh} WHERE {POSITION} = {start} RETURNING {BATCH})\n"
-            f"INSERT INTO {self.table} ({listed}, {TIME}, {BATCH}) "
-            f"SELECT {listed}, {NOW}, (TABLE first) FROM {fresh} WHERE {POSITION} > {start}"
-        )
-        return count
+        listed, start, added = ", ".join(map(DIALECT.identifier, columns)), -1, 0
+        # Someone else may have logged the first entry meanwhile, and then the next one draws.
+        while start is not None and not added:
+            sql = fill(
+                "postgres/batch.sql",
+                log=self.table,
+                fresh=fresh,
+                columns=listed,
+                now=NOW,
+                digest=digest("fresh", columns, FOLLOWS),
+                position=POSITION,
+                after=str(start),
+            )
+            with self.engine.cursor() as cursor:
+                ((start, added),) = cursor.execute(sql, prepare=False)
+        return added

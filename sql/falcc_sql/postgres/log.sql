@@ -2,7 +2,7 @@
 DECLARE
     falcc__new record;
     falcc__entry $returned;
-    falcc__locks INTEGER := COALESCE(NULLIF(current_setting('falcc_db.locks', TRUE), ''), '0');
+    falcc__latest record;
 BEGIN
     PERFORM $at_home;
     $providing;
@@ -17,16 +17,19 @@ BEGIN
             MESSAGE = 'The key is the name of a column, so nothing was logged.',
             HINT = 'Give its value, as in falcc_log(t, t.id).';
     END IF;
-    -- A retry waits for the call that it repeats. A lock for every row of a large table would fill
-    -- the server's table of locks.
-    IF falcc__locks < 50 THEN
-        PERFORM pg_catalog.set_config('falcc_db.locks', (falcc__locks + 1)::text, TRUE),
-            pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtextextended(falcc__new.falcc_key, $seed));
+    SELECT ROW($logged)::$returned AS entry, $differing AS is_news, $digest AS digest
+    INTO falcc__latest FROM $latest;
+    IF NOT falcc__latest.is_news THEN
+        RETURN falcc__latest.entry;
     END IF;
-    SELECT $logged INTO falcc__entry FROM $latest WHERE NOT ($differing);
+    -- A retry waits here for the call that it repeats, and then gives that call's entry.
+    INSERT INTO $log AS logged ($columns, falcc_decided_at, falcc_digest)
+    VALUES ($values, $now, falcc__latest.digest)
+    ON CONFLICT (falcc_key, falcc_digest) DO NOTHING
+    RETURNING $logged INTO falcc__entry;
     IF NOT FOUND THEN
-        INSERT INTO $log AS logged ($columns, falcc_decided_at) VALUES ($values, $now)
-        RETURNING $logged INTO STRICT falcc__entry;
+        SELECT $logged INTO STRICT falcc__entry FROM $log AS logged
+        WHERE logged.falcc_key = falcc__new.falcc_key AND logged.falcc_digest = falcc__latest.digest;
     END IF;
     RETURN falcc__entry;
 END

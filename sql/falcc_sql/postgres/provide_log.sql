@@ -1,4 +1,4 @@
--- Create the log, or give one of format 2 its counter and its index. Once it has them, this needs no
+-- Create the log, or give one of format 2 its counter and indexes. Once it has them, this needs no
 -- right and takes no lock. Both tests read the catalog as it is now, whatever the isolation level.
 BEGIN
     IF pg_catalog.to_regclass($log_name) IS NULL THEN
@@ -15,7 +15,7 @@ BEGIN
             ALTER TABLE $log ALTER falcc_batch SET NOT NULL;
         EXCEPTION WHEN insufficient_privilege THEN
             RAISE insufficient_privilege USING
-                MESSAGE = $log_name || ' is from an earlier release, and needs a new index.',
+                MESSAGE = $log_name || ' is from an earlier release, and needs new indexes.',
                 HINT = 'The role that owns it has to deploy or log once.';
         END;
         IF pg_catalog.pg_get_serial_sequence($log_name, 'falcc_batch') IS NULL THEN
@@ -34,6 +34,7 @@ BEGIN
                 GRANT EXECUTE ON FUNCTION $key(pg_catalog.text) TO PUBLIC;
             END IF;
             CREATE INDEX ON $log ($key(falcc_key), falcc_batch);
+            ALTER TABLE $log ADD IF NOT EXISTS falcc_digest bigint, ADD UNIQUE (falcc_key, falcc_digest);
         END IF;
     END IF;
 END

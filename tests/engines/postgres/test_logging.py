@@ -94,7 +94,11 @@ def test_no_row_differs_from_its_entry_amid_deploys_and_writes(db, connect):
 
 def test_falcc_log_gives_the_entry_that_a_batch_would_hold(db):
     (entry,) = db.rows(LOG_ONE.format(3))
-    assert db.rows("TABLE falcc_decisions") == [entry] == db.rows(LOG_ONE.format(3))
+    assert (
+        [row[:-1] for row in db.rows("TABLE falcc_decisions")]
+        == [entry]
+        == db.rows(LOG_ONE.format(3))
+    )
     assert db.rows(LOG_ONE.format(3).replace("t.id)", "'3.0 ')")) == [entry]
     assert log_decisions(db.conn, "t", key="id") == 19
     db.run("SELECT falcc_log(t, t.id::numeric(9, 2)) FROM t")
@@ -109,7 +113,7 @@ def test_falcc_log_gives_the_entry_that_a_batch_would_hold(db):
     assert db.rows(LOG_ONE.format(3)) == [later]
 
 
-def test_falcc_log_reads_only_its_own_entries_and_holds_few_locks(db):
+def test_falcc_log_reads_only_its_own_entries_and_holds_no_lock(db):
     db.run("INSERT INTO t SELECT n, 'F', 1, 1, 1 FROM generate_series(20, 299) AS n")
     db.run(f"{LOG_ONE.format(0)}; ANALYZE falcc_decisions")
     db.run(";".join([LOG_ONE.format(0)] * 10))
@@ -123,7 +127,7 @@ def test_falcc_log_reads_only_its_own_entries_and_holds_few_locks(db):
         (before,) = column(db.conn, read)
         db.run("SELECT falcc_log(t, t.id) FROM t")
         assert column(db.conn, read) == [before + 300]
-        assert column(db.conn, "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") == [50]
+        assert column(db.conn, "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") == [0]
 
 
 def by_function(conn, number):
@@ -134,8 +138,9 @@ def by_batch(conn, number):
     return log_decisions(conn, f"only_{number}", key="id")
 
 
+@pytest.mark.parametrize("again", [by_function, by_batch])
 @pytest.mark.parametrize("log", [by_function, by_batch])
-def test_writers_neither_share_a_batch_nor_collide(db, connect, log):
+def test_writers_neither_share_a_batch_nor_log_twice(db, connect, log, again):
     for number in (1, 2):
         db.run(f"CREATE VIEW only_{number} AS SELECT * FROM t WHERE id = {number}")
     first, second = connect(), connect()
@@ -144,7 +149,7 @@ def test_writers_neither_share_a_batch_nor_collide(db, connect, log):
         first.execute("SELECT 1")
         log(first, number)
         with ThreadPoolExecutor() as pool:
-            retry = pool.submit(log, second, number)
+            retry = pool.submit(again, second, number)
             while not (retry.done() or db.rows("SELECT FROM pg_locks WHERE NOT granted")):
                 time.sleep(0.01)
             first.commit()
@@ -156,10 +161,31 @@ def test_writers_neither_share_a_batch_nor_collide(db, connect, log):
     for conn in (first, second):
         conn.isolation_level = require_module("psycopg").IsolationLevel.REPEATABLE_READ
         conn.execute("TABLE t")
-    for conn in (first, second):
-        assert log(conn, 1) == 1
-        conn.commit()
+    assert log(first, 1) == 1
+    first.commit()
+    assert again(second, 2) == 1
+    with pytest.raises(Exception, match="could not serialize"), second.transaction():
+        again(second, 1)
+    second.commit()
+    again(second, 1)
+    second.commit()
     assert column(db.conn, BATCHES) == [1, 1]
+
+
+def test_a_batch_logs_the_rest_beside_an_open_call_for_its_first_row(db, connect):
+    log_decisions(db.conn, "t", key="id")
+    falcc_db.deploy(db.conn, by_debt(2.0))
+    first = connect()
+    first.execute("SELECT falcc_log(t, t.id) FROM t WHERE id IN (0, 1, 7)")
+    with ThreadPoolExecutor() as pool:
+        batch = pool.submit(log_decisions, connect(autocommit=True), "t", key="id")
+        while not (batch.done() or db.rows("SELECT FROM pg_locks WHERE NOT granted")):
+            time.sleep(0.01)
+        first.commit()
+        assert batch.result() == 17
+    falcc_db.rollback(db.conn)
+    assert log_decisions(db.conn, "t", key="id") == 20
+    assert column(db.conn, BATCHES) == [20, 1, 1, 1, 17, 20]
 
 
 def test_an_open_log_call_holds_up_no_deploy_and_no_other_key(db, connect):
