@@ -7,7 +7,7 @@ import click
 
 import falcc_db
 from falcc_db.cli.audit import require_report_path
-from falcc_db.cli.connection import connected, db_files, model_arguments, model_options
+from falcc_db.cli.connection import db_files, model_arguments, model_options
 from falcc_db.display import printable
 from falcc_db.engines.urls import located
 
@@ -19,13 +19,11 @@ from falcc_db.engines.urls import located
 @click.option("--purpose", metavar="TEXT", help="What the model is for.")
 @click.option("--owner", metavar="TEXT", help="Who answers for it.")
 @click.option("--data", metavar="TEXT", help="Where its training rows came from.")
-def document(db: str, html: Path, version: int | None, **options: Any) -> None:
+def document(db: str, html: Path, **options: Any) -> None:
     """Write one page that says what a version is, what it learned from and how it was tested.
 
     The purpose, owner and data are stored with the version, so give them once for each.
     """
     require_report_path(html, db_files(db))
-    with connected(db, "read") as registry:
-        version = registry.stored(version).version
-    falcc_db.document(located(db), html, version=version, **model_arguments(), **options)
-    click.echo(printable(f"Wrote {html}, which describes version {version}."))
+    falcc_db.document(located(db), html, **model_arguments(), **options)
+    click.echo(printable(f"Wrote {html}."))
