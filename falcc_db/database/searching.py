@@ -59,7 +59,7 @@ def alternatives(
         registry.deployer.require_storable()
         _, version, record = registry.stored(version)
         options = search_options(record, incumbent, favorable)
-        if weight is None and record.summary.is_weighted:
+        if weight is None and record.summary.weighted:
             raise OptionError(
                 "This version was trained with weights. Name their column with weight."
             )

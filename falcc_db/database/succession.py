@@ -37,7 +37,7 @@ def inherited(record: Record, given: Mapping[str, Any], version: int) -> dict[st
         if option.form.startswith("COL")
         and any(isinstance(each, int) for each in listed(options[name]) or ())
     }
-    if record.summary.is_weighted and "weight" not in options:
+    if record.summary.weighted and "weight" not in options:
         lacking["weight"] = "since it was trained with weights but does not hold their column"
     label = given.get("label") or options["label"]
     if options["favorable"] is not None and ascii_lower(label) != ascii_lower(options["label"]):

@@ -22,10 +22,11 @@ from falcc_db.options.kinds import Weight
 from falcc_db.profile import Profile
 from falcc_db.sources.source import is_file, paths_named
 from falcc_db.sources.training import read_table
-from falcc_db.training import fitting
+from falcc_db.training.data.intake import profile_table
 from falcc_db.training.data.table import Table
 from falcc_db.training.estimator import FalccClassifier
 from falcc_db.training.options import Options
+from falcc_db.training.pools.own import OwnPool
 
 progress = logging.getLogger("falcc_db")
 
@@ -163,4 +164,5 @@ def dry_run(
         conn, table = None, conn
     with nullcontext() if conn is None else registry_of(conn, "read", name, schema) as registry:
         classifier, rows, _ = _read_like(registry, table, like, options)
-    return fitting.dry_run(rows, classifier.checked_options())
+    settled = classifier.checked_options()
+    return profile_table(rows, settled, OwnPool.of(settled, rows).required_columns(rows.frame))

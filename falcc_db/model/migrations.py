@@ -32,10 +32,12 @@ def _from_format_2(stored: Stored) -> None:
     stored["options"]["allow_proxies"] = stored["model"].get("blind", False)
     if baseline := stored["model"].get("baseline"):
         baseline["for_reasons"] = baseline.pop("benchmarks")
+    summary = stored["summary"]
+    summary["weighted"] = any(group.get("weighted_rates") for group in summary["groups"])
     # Format 2 stored a model that was trained in format 1 without what that one lacked.
     if stored.get("trained_in_format") == 1:
         _split_first_bins(stored["model"])
-        _provide_blocks(stored["summary"])
+        _provide_blocks(summary)
 
 
 def _provide_blocks(summary: Stored) -> None:

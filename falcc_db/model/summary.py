@@ -110,7 +110,7 @@ class Summary:
             [
                 f"Trained on {self.rows:,} rows, with {regions}. On {self.held_out:,} held-out "
                 f"rows, with bias as {self.metric.replace('_', ' ')}"
-                + (", and every figure weighted:" if self.is_weighted else ":")
+                + (", and every figure weighted:" if self.weighted else ":")
             ],
             *self.figure_tables(),
             self.about_outcomes,
@@ -118,11 +118,6 @@ class Summary:
             *(each for each in (self.outcomes_table(), self.kept_table()) if each.rows),
             self.notes,
         ]
-
-    @property
-    def is_weighted(self) -> bool:
-        """Formats 1 and 2 tell it only by the groups' rates."""
-        return self.weighted or any(group.weighted_rates for group in self.groups)
 
     @property
     def about_outcomes(self) -> list[str]:
@@ -168,7 +163,7 @@ class Summary:
         return Grid(["column", "share of its points that fairness kept"], rows)
 
     def _groups_table(self) -> Grid:
-        value, is_weighted = 1 if self.favorable is None else self.favorable, self.is_weighted
+        value, is_weighted = 1 if self.favorable is None else self.favorable, self.weighted
         given = f"given {self.label_values[value]}"
         columns = {f"{given}, unweighted" if is_weighted else given: "rates"}
         if self.compared_with:

@@ -10,8 +10,7 @@ from falcc_db.model.factors import Factor
 from falcc_db.model.model import Model
 from falcc_db.model.record import Record
 from falcc_db.model.summary import Summary
-from falcc_db.profile import Profile
-from falcc_db.training.data.intake import Remarks, about_columns_read, profile_table, take_in
+from falcc_db.training.data.intake import Remarks, about_columns_read, take_in
 from falcc_db.training.data.later import read_later
 from falcc_db.training.data.sample import Sample
 from falcc_db.training.data.table import Table
@@ -35,11 +34,6 @@ MOST_REFITTED = 10 * MOST_HELD_OUT
 LIBRARIES = ("falcc-db", "duckdb", "m2cgen", "numpy", "pandas", "scikit-learn", "scipy", "sqlglot")
 
 progress = logging.getLogger("falcc_db")
-
-
-def dry_run(table: Table, options: Options) -> Profile:
-    """Give the profile that `fit` would go by, and train nothing."""
-    return profile_table(table, options, OwnPool.of(options, table).required_columns(table.frame))
 
 
 def prepare(table: Table, options: Options) -> tuple[Sample, OwnPool, Remarks]:

@@ -36,7 +36,7 @@ def test_like_takes_the_label_and_every_option_under_those_given(conn):
     first = falcc_db.train(conn, rows, **QUICK, **own, max_rows=1000)
     assert falcc_db.train(conn, rows, like=1).record == first.record
     changed = falcc_db.train(conn, rows, like=2, monotone=None, weight=None, exclude="w")
-    assert not changed.summary_.is_weighted
+    assert not changed.summary_.weighted
     assert (changed.blind, changed.monotone, changed.record.options["max_rows"]) == (
         True,
         None,

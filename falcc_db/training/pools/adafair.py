@@ -126,7 +126,13 @@ class AdaFairClassifier(ClassifierMixin, BaseEstimator):
         self.classes_ = np.unique(y[weights > 0])
         if len(self.classes_) != 2:
             raise DataError(f"AdaFair needs a label with two values, not {len(self.classes_)}.")
-        truth, groups = y == self._favorable_label(), _group_numbers(sensitive_features, len(y))
+        if self.favorable not in (None, *self.classes_.tolist()):
+            raise OptionError(
+                f"favorable={self.favorable!r} is not one of the labels {self.classes_.tolist()}."
+            )
+        self._second_is_good = self.favorable is None or self.favorable == self.classes_[1]
+        truth = (y == self.classes_[1]) == self._second_is_good
+        groups = _group_numbers(sensitive_features, len(y))
         rows = _Labelled(X, truth, groups, weights, self.metric, self.min_group_size).where(
             weights > 0
         )
@@ -139,7 +145,7 @@ class AdaFairClassifier(ClassifierMixin, BaseEstimator):
             scores += vote * _signs(tree, held_out.X)
             trees.append(tree)
             votes.append(vote)
-            losses.append(held_out.loss(self._is_favorable(scores), self.balance))
+            losses.append(held_out.loss((scores > 0) == self._second_is_good, self.balance))
         self.validation_loss_ = np.array(losses)
         self.theta_ = int(np.argmin(losses)) + 1
         self.estimators_ = trees[: self.theta_]
@@ -167,7 +173,7 @@ class AdaFairClassifier(ClassifierMixin, BaseEstimator):
         self, rows: _Labelled, random: Any
     ) -> Iterator[tuple[DecisionTreeClassifier, float]]:
         """Yield each tree with its vote, which the paper calls α."""
-        is_second = rows.truth == (self._favorable_label() == self.classes_[1])
+        is_second = rows.truth == self._second_is_good
         weights, scores = rows.weights / rows.weights.sum(), np.zeros(len(is_second))
         for _ in range(self.n_estimators):
             tree = DecisionTreeClassifier(
@@ -185,21 +191,9 @@ class AdaFairClassifier(ClassifierMixin, BaseEstimator):
             vote = round(math.log((1 - error) / error) / VOTE_STEP) * VOTE_STEP
             yield tree, vote
             scores += np.where(says_second, vote, -vote)
-            costs = rows.costs(self._is_favorable(scores), self.epsilon)
+            costs = rows.costs((scores > 0) == self._second_is_good, self.epsilon)
             weights = weights * np.where(wrong, np.exp(vote * shares.max(axis=1)) * (1 + costs), 1)
             weights /= weights.sum()
-
-    def _is_favorable(self, scores: Floats) -> Mask:
-        return (scores > 0) == (self._favorable_label() == self.classes_[1])
-
-    def _favorable_label(self) -> Any:
-        if self.favorable is None:
-            return self.classes_[1]
-        if self.favorable not in self.classes_.tolist():
-            raise OptionError(
-                f"favorable={self.favorable!r} is not one of the labels {self.classes_.tolist()}."
-            )
-        return self.favorable
 
     def _check_options(self) -> None:
         if self.metric not in METRICS:

@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 
 from falcc_db.schema.columns import LARGEST, Column
 from falcc_db.training.data.sample import Sample
-from falcc_db.training.parallel import in_parallel
+from falcc_db.training.parallel import chunks, in_parallel
 from falcc_db.training.pools.bins import category_codes, category_effects
 from falcc_db.training.regions.space import in_deviations, number_axes
 from falcc_db.training.selection.matrices import (
@@ -32,7 +32,6 @@ NUMBER_RIDGE = 20.0
 CATEGORY_RIDGE = 3.2
 """A common category varies by about 0.4, so this ridge treats it as the other does a number."""
 LINE_STEPS = 100
-VALUES_AT_ONCE = 2_000_000
 
 
 class Teacher:
@@ -127,10 +126,7 @@ class _Booster:
         return inputs
 
     def margins(self, sample: Sample) -> Floats:
-        count = 1 + sample.size // VALUES_AT_ONCE
-        runs = (
-            self._inputs(sample, rows) for rows in np.array_split(np.arange(len(sample)), count)
-        )
+        runs = (self._inputs(sample, np.arange(len(sample))[rows]) for rows in chunks(len(sample)))
         return np.concatenate([self._trees.decision_function(inputs) for inputs in runs])
 
 

@@ -54,8 +54,7 @@ class ScoredPool:
     """This is the score that each scorer gives to each assessed row."""
 
     def decisions(self, members: Sequence[Member], rows: Indices) -> Mask:
-        scores = {m.scorer: self.scores[m.scorer] for m in members}
-        scores = {number: each[rows] for number, each in scores.items()}
+        scores = {number: self.scores[number, rows] for number in {m.scorer for m in members}}
         return np.array([scores[m.scorer] > m.cutoff for m in members])
 
     def decide(self, blocks: Blocks, members: Sequence[Member]) -> Floats:
