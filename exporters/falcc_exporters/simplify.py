@@ -83,9 +83,3 @@ def _merged(column: str, trees: Sequence[Tree]) -> Tree:
         return sums[first]
 
     return search(0, len(limits))
-
-
-def fold_cutoff(scorer: Scorer, cutoff: float) -> Scorer:
-    """For a single tree, one that scores 1 above the cut-off and 0 elsewhere."""
-    (tree,) = scorer.trees
-    return drop_dead_branches(Scorer((map_leaves(tree, lambda leaf: float(leaf > cutoff)),)))

@@ -28,7 +28,7 @@ class Ranking:
         """`source` has a row for each person of the population. Only finite scores count."""
         self._population = replace(population.whole, decision=None, outcome=None)
         self._source, inputs = source, source.inputs
-        self._score, self._is_missing = inputs.as_it_is(score).sql, inputs.is_missing(score)
+        self._score, self._is_missing = inputs.as_it_is(score), inputs.is_missing(score)
         counts = self._counts((), {"everyone": "0"}, self._within(*FINITE))
         ((people, self.total),) = source.engine.rows(
             f"SELECT SUM(people), SUM(weight_sum) FROM ({counts}) AS falcc__counts"

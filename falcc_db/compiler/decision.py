@@ -113,28 +113,17 @@ class Decision(Maker):
         return self.dialect.case(read(self.decision), self.labels)
 
     @cached_property
-    def shortcut(self) -> Value | None:
+    def shortcut(self) -> Value:
         """The prediction for a score beyond all the cut-offs of the row's group, and else NULL.
 
-        There the region does not matter, unless it also chooses among several scorers.
+        There the region does not matter, so long as the model has only one scorer.
         """
-        if not len(self.model.scorers) == 1 < len(self.model.regions):
-            return None
-        cutoffs, (below, above) = self.model.cutoffs, self.labels
-        ends = [cutoffs.min(axis=0).tolist(), cutoffs.max(axis=0).tolist()]
+        cutoffs = self.model.cutoffs
+        ends = cutoffs.min(axis=0).tolist(), cutoffs.max(axis=0).tolist()
 
-        def outside(given: Sequence[str]) -> str:
-            score, (low, high) = given[0], (self.dialect.pick(given[1], end) for end in ends)
-            # Most scores are beyond the cut-offs of all groups, and need no look-up.
-            lowest, highest = map(self.dialect.beside_double, (cutoffs.min(), cutoffs.max()))
-            branches = (
-                f"WHEN {score} <= {start} THEN {below} WHEN {score} > {end} THEN {above}"
-                for start, end in ((lowest, highest), (low, high))
+        def write(read: Read) -> str:
+            return self.dialect.beyond(
+                read(self.score), read(self.reading.group), *ends, self.labels
             )
-            return f"CASE {' '.join(branches)} END"
 
-        return self.let(
-            "shortcut",
-            self.model.label.type,
-            lambda read: self.dialect.let([read(self.score), read(self.reading.group)], outside),
-        )
+        return self.let("shortcut", self.model.label.type, write)

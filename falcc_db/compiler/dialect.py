@@ -8,7 +8,7 @@ from typing import ClassVar, TypeAlias
 import sqlglot
 from sqlglot import exp
 
-from falcc_db.schema.columns import Column
+from falcc_db.schema.columns import Column, Kind
 from falcc_exporters.arrays import Floats
 from falcc_exporters.scorer import pairwise
 
@@ -28,8 +28,12 @@ class Dialect(ABC):
     """Whether whole numbers are added at least as fast as doubles."""
     nan_test: ClassVar[str | None] = None
     """How to test `{}` for NaN. It is None where NaN equals itself, and empty where none exists."""
+    short_case: ClassVar[int] = 16
+    """Up to this many keys, trying them in turn beats a look-up."""
     casts_any_text: ClassVar[bool] = False
     """Whether a cast makes up a value for a text that spells none, and gives no error or NULL."""
+    kinds: ClassVar[Mapping[Kind, Sequence[str]]] = {}
+    """The types that each kind of column accepts, as `type_name` gives them."""
 
     def type(self, name: str) -> str:
         return self.type_names.get(name, name)
@@ -155,19 +159,21 @@ class Dialect(ABC):
 
     def match(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
         """The result for the key that equals `value`, or NULL."""
+        if len(keys) > self.short_case:
+            return self.look_up(value, keys, results)
+        return Dialect.look_up(self, value, keys, results)
+
+    def look_up(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
+        """As `match`, for many keys or for a value that is costly to compute."""
         branches = (
             f"WHEN {self.literal(key)} THEN {self.literal(result)}"
             for key, result in zip(keys, results, strict=True)
         )
-        return f"CASE {value} {' '.join(branches)} END" if keys else "NULL"
-
-    def match_once(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
-        """As `match`, for a value that is costly to compute."""
-        return self.match(value, keys, results)
+        return "NULL" if are_null(results) else f"CASE {value} {' '.join(branches)} END"
 
     def pick(self, index: str, results: Sequence[Constant]) -> str:
         """The result at `index`, from 0. A NULL index gives NULL."""
-        return self.match_once(index, range(len(results)), results)
+        return self.look_up(index, range(len(results)), results)
 
     def case(self, index: str, expressions: Sequence[str]) -> str:
         """The expression at `index`, from 0. The other expressions are not computed."""
@@ -193,6 +199,23 @@ class Dialect(ABC):
 
         return self.cast(self.least(list(map(form, slopes, offsets))), "BIGINT")
 
+    def beyond(
+        self, score: str, group: str, lows: list[float], highs: list[float], labels: Sequence[str]
+    ) -> str:
+        """The first label up to the group's low, the second above its high, and NULL between."""
+
+        def outside(given: Sequence[str]) -> str:
+            (score, group), (below, above) = given, labels
+            # Most scores are beyond the ends of all groups, and need no look-up.
+            widest = self.beside_double(min(lows)), self.beside_double(max(highs))
+            branches = (
+                f"WHEN {score} <= {low} THEN {below} WHEN {score} > {high} THEN {above}"
+                for low, high in (widest, (self.pick(group, lows), self.pick(group, highs)))
+            )
+            return f"CASE {' '.join(branches)} END"
+
+        return self.let([score, group], outside)
+
     def interpolate(
         self, score: str, member: str, knots: Floats, slopes: Floats, levels: Sequence[float]
     ) -> str:
@@ -216,9 +239,9 @@ class Dialect(ABC):
     def union_over(self, count: int, body: Callable[[str], str]) -> str:
         """The bitwise OR of `body(i)` for `i` from 0 to `count - 1`. Each is 0 or one bit."""
 
-    @abstractmethod
-    def has_kind(self, value: str, kind: str) -> str:
-        """Whether the value's type suits a column of the kind number, boolean, date or text."""
+    def has_kind(self, value: str, kind: Kind) -> str:
+        """Whether the value's type suits a column of that kind."""
+        return self.among(self.type_name(value), self.kinds[kind])
 
     def type_name(self, value: str) -> str:
         return f"typeof({value})"
@@ -249,6 +272,11 @@ def _identifier(name: str, engine: str) -> str:
 @lru_cache(maxsize=4096)
 def _text(value: str, engine: str) -> str:
     return exp.Literal.string(value).sql(engine)
+
+
+def are_null(results: Sequence[Constant]) -> bool:
+    """Only a bare NULL can stand for any type. A CASE or an array of NULLs has one of its own."""
+    return all(result is None for result in results)
 
 
 def type_of(values: Sequence[Constant]) -> str:

@@ -20,7 +20,7 @@ def direction_sql(
     if column.kind == "text":
         missing = None if Fault.of_missing(column) == Fault.RARE else MISSING
         return inputs.lookup(column, list(named.values()), other=None, missing=missing)
-    value = inputs.trusted(column).sql
+    value = inputs.reference(column.name)
     found = [dialect.match(value, list(named), list(named.values()))] if named else []
     if column.kind in SIDES:
         below, above = map(dialect.text, SIDES[column.kind])

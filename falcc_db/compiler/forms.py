@@ -28,11 +28,13 @@ def compile_form(
     favorable: str = "NULL",
     how_to_name_it: str = "a second argument",
     row: Inputs | None = None,
+    only_ordinary: bool = False,
 ) -> Program:
     """The program for the form's outputs.
 
     `favorable` is SQL for the text by which the caller names the favourable value, or for NULL.
-    `row` says how the columns are named, if not as those of the table ROW.
+    `row` says how the columns are named, if not as those of the table ROW. With `only_ordinary`,
+    the guard turns away every row whose status is not ok, which the caller must score otherwise.
     """
     if form.takes_favorable:
         if model.baseline is None:
@@ -47,14 +49,16 @@ def compile_form(
 
     only_decides = form.outputs == (PREDICTION,)
     model = run_passes(model, DECISION_PASSES if only_decides else SCORE_PASSES)
-    guarded = form.is_scalar and model.on_unknown == "abstain"
-    decision = Decision(Reading(model, dialect, guarded=guarded, row=row))
+    guarded = only_ordinary or (form.is_scalar and model.on_unknown == "abstain")
+    decision = Decision(reading := Reading(model, dialect, guarded=guarded, row=row))
     return Program(
         dialect,
         outputs(form, decision, version),
-        guard=decision.reading.decides if guarded else None,
-        shortcut=decision.shortcut if only_decides else None,
-        given=decision.reading.codes,
+        guard=reading.is_ordinary if only_ordinary else reading.decides if guarded else None,
+        shortcut=decision.shortcut
+        if only_decides and len(model.scorers) == 1 < len(model.regions)
+        else None,
+        given=reading.codes,
     )
 
 
@@ -67,7 +71,7 @@ def outputs(
         "falcc_region": lambda read: reading.if_decided(read(decision.region), read),
         "falcc_group": lambda read: reading.if_decided(read(decision.group_name), read),
         "falcc_model": lambda read: reading.if_decided(read(decision.member), read),
-        "falcc_status": lambda read: read(reading.status),
+        "falcc_status": lambda read: "'ok'" if reading.guarded else read(reading.status),
         "falcc_version": lambda _: dialect.literal(version),
         "falcc_probability": lambda read: read(decision.probability),
         **dict(zip(REASON_COLUMNS, reasons, strict=False)),

@@ -1,9 +1,9 @@
 """How SQL reads a row. This is the twin of `schema.reading`."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from falcc_db.compiler.dialect import Constant, Dialect
-from falcc_db.compiler.trees import Operand
 from falcc_db.schema.columns import LARGEST, SPACES, Column, Value
 from falcc_db.schema.label import Label
 from falcc_db.schema.reading import EXPECTED, Fault
@@ -16,17 +16,19 @@ SHORT_LIST, LONG_LIST = 6, 32
 
 
 class Inputs:
-    """SQL for the columns of one row. `reference` gives the SQL that names a column."""
+    """SQL for the columns of one row. `reference` gives the SQL that names a column, if it
+    is not a column of the table ROW."""
 
-    def __init__(self, dialect: Dialect, reference: Callable[[str], str]) -> None:
-        self.dialect, self.reference = dialect, reference
+    def __init__(self, dialect: Dialect, reference: Callable[[str], str] | None = None) -> None:
+        self.dialect, self.reference = dialect, reference or partial(dialect.field, ROW)
 
     def raw(self, column: Column) -> str:
         """The value as a double or as text, whatever is wrong with it."""
-        value = self._converted(column)
+        value = self.as_it_is(column)
         return value if column.kind in ("text", "date") else self.dialect.opaque(value)
 
-    def _converted(self, column: Column) -> str:
+    def as_it_is(self, column: Column) -> str:
+        """As `raw`, for a use in which the planner may overlook NaN."""
         dialect, value = self.dialect, self.reference(column.name)
         if column.kind == "text":
             return dialect.as_text(value)
@@ -53,21 +55,6 @@ class Inputs:
         double = self.dialect.beside_double
         return f"{self.raw(column)} BETWEEN {double(low)} AND {double(high)}"
 
-    def as_it_is(self, column: Column) -> Operand:
-        """The value, for a row where `is_plain` holds and the value is not NaN."""
-        return Operand(self._converted(column), column.has_missing)
-
-    def trusted(self, column: Column) -> Operand:
-        """The value, for a row where `is_plain` holds."""
-        if column.kind == "text" or not column.has_missing:
-            return self.as_it_is(column)
-        return Operand(self.dialect.nan_as_null(self.raw(column)), has_missing=True)
-
-    def cleaned(self, column: Column) -> str:
-        """The number of any row, with the neutral rule applied."""
-        trusted, typical = self.trusted(column).sql, self.dialect.double(column.typical)
-        return f"CASE WHEN {self.is_plain(column)} THEN {trusted} ELSE {typical} END"
-
     def is_plain(self, column: Column) -> str:
         """Whether the value can be used just as it is. This may be NULL for no."""
         dialect, value = self.dialect, self.raw(column)
@@ -75,7 +62,7 @@ class Inputs:
         if not column.is_categorical:
             plain = self.is_between(column, *column.bounds)
         elif len(known) > LONG_LIST:
-            plain = f"{dialect.match_once(value, known, [1] * len(known))} IS NOT NULL"
+            plain = f"{dialect.look_up(value, known, [1] * len(known))} IS NOT NULL"
         else:
             plain = dialect.among(value, known)
         return f"({plain} OR {self._is_null(column)})" if column.has_missing else plain
@@ -89,7 +76,7 @@ class Inputs:
     def _is_mark(self, column: Column) -> str:
         # DuckDB turns a long IN into a join, for which it would fold the text of every row.
         folded, marks = self.dialect.fold(self.raw(column), SPACES), column.marks
-        return f"{self.dialect.match_once(folded, marks, [1] * len(marks))} IS NOT NULL"
+        return f"{self.dialect.look_up(folded, marks, [1] * len(marks))} IS NOT NULL"
 
     def is_missing(self, column: Column) -> str:
         if column.kind == "text" and column.marks:
@@ -120,7 +107,7 @@ class Inputs:
             if by_spelling := {text: each for text, each in by_spelling.items() if each != other}:
                 folded = dialect.fold(value, SPACES)
                 fallbacks.insert(
-                    0, dialect.match_once(folded, *zip(*by_spelling.items(), strict=True))
+                    0, dialect.look_up(folded, *zip(*by_spelling.items(), strict=True))
                 )
         if column.kind == "text" and len(results) <= SHORT_LIST and None not in results:
             exact = " ".join(
@@ -141,7 +128,7 @@ class Inputs:
             other = results[Fault.UNSEEN if column.sensitive else Fault.RARE]
             return self.lookup(column, [results[0]] * len(column.categories), other, missing)
         literal, double = self.dialect.literal, self.dialect.beside_double
-        value, (low, high) = self.as_it_is(column).sql, map(double, column.bounds)
+        value, (low, high) = self.as_it_is(column), map(double, column.bounds)
         return (
             f"CASE WHEN {self.is_missing(column)} THEN {literal(missing)}"
             f" WHEN {value} BETWEEN {low} AND {high} THEN {literal(results[0])}"
@@ -151,7 +138,7 @@ class Inputs:
 
     def are_plain(self, columns: Sequence[Column]) -> str:
         """Whether `is_plain` holds for all these ordinary numbers. This may be NULL for no."""
-        required = {self.as_it_is(c).sql: c.bounds for c in columns if not c.has_missing}
+        required = {self.as_it_is(c): c.bounds for c in columns if not c.has_missing}
         checks = [self.dialect.all_between(required)] if required else []
         return all_of(checks + [self.is_plain(column) for column in columns if column.has_missing])
 
@@ -165,6 +152,17 @@ class Inputs:
                 [dialect.text(mistyped(column, dialect.casts_any_text)), dialect.type_name(value)]
             )
         return refusals
+
+
+class ExactInputs(Inputs):
+    """Its look-ups are far shorter, and give NULL for a text that is not spelled as in training."""
+
+    def lookup(
+        self, column: Column, results: Sequence[Constant], other: Constant, missing: Constant
+    ) -> str:
+        found = self.dialect.look_up(self.category(column), column.categories, results)
+        absent = f"CASE WHEN {self._is_null(column)} THEN {self.dialect.literal(missing)} END"
+        return first_known([found, absent]) if column.has_missing else found
 
 
 class CodedInputs(Inputs):
@@ -182,31 +180,24 @@ class CodedInputs(Inputs):
         """A number stays as it is. A text becomes its position among the categories, which are
         followed by one position for any other text and one for a missing text."""
         if column.kind != "text":
-            return inputs.raw(column) if _is_opaque(column) else inputs.trusted(column).sql
+            if column.has_missing:
+                return inputs.dialect.nan_as_null(inputs.raw(column))
+            # Every row tests a sensitive number, so its code is made safe from NaN once for all.
+            return inputs.raw(column) if column.sensitive else inputs.as_it_is(column)
         known = len(column.categories)
         return inputs.lookup(column, range(known), other=known, missing=known + 1)
 
-    @staticmethod
-    def exact_code(column: Column, inputs: Inputs) -> str:
-        """A far shorter `code`, which is NULL for a text that is not spelled as in training."""
-        known = len(column.categories)
-        found = inputs.dialect.match_once(inputs.raw(column), column.categories, range(known))
-        return first_known(
-            [found, f"CASE WHEN {inputs.is_given(column)} THEN NULL ELSE {known + 1} END"]
-        )
-
     def raw(self, column: Column) -> str:
-        is_safe = column.has_missing or _is_opaque(column)
-        return self._converted(column) if is_safe else super().raw(column)
+        is_safe = column.has_missing or column.sensitive
+        return self.as_it_is(column) if is_safe else super().raw(column)
 
-    def _converted(self, column: Column) -> str:
+    def as_it_is(self, column: Column) -> str:
         return self.reference(column.name)
 
-    def trusted(self, column: Column) -> Operand:
-        if column.kind != "text":
-            return self.as_it_is(column)
-        missing = None if column.has_missing else column.other
-        return Operand(self.raw(column), False, (*column.categories, column.other, missing))
+    def cleaned(self, column: Column) -> str:
+        """The number of any row, with the neutral rule applied."""
+        given, typical = self.as_it_is(column), self.dialect.double(column.typical)
+        return f"CASE WHEN {self.is_plain(column)} THEN {given} ELSE {typical} END"
 
     def _is_null(self, column: Column) -> str:
         if column.kind != "text":
@@ -226,13 +217,13 @@ class CodedInputs(Inputs):
         return f"{self.raw(column)} <= {len(column.categories)}"
 
 
-def _is_opaque(column: Column) -> bool:
-    """Every row tests a sensitive number, so its code keeps NaN from the planner once for all."""
-    return column.sensitive and not column.has_missing
+def values_by_code(column: Column) -> list[Value]:
+    """The text that a scorer reads for each of the column's codes."""
+    return [*column.categories, column.other, None if column.has_missing else column.other]
 
 
 def source_inputs(dialect: Dialect) -> Inputs:
-    return Inputs(dialect, lambda name: dialect.field(ROW, name))
+    return Inputs(dialect)
 
 
 def mistyped(column: Column, casts_any_text: bool = False) -> str:
@@ -246,7 +237,7 @@ def mistyped(column: Column, casts_any_text: bool = False) -> str:
 def label_index_sql(label: Label, text: str, dialect: Dialect) -> str:
     """Which of the label's values the text is, as 0 or 1. It is NULL for any other text."""
     spellings = label.spellings
-    folded = dialect.match_once(dialect.fold(text, SPACES), [*spellings], [*spellings.values()])
+    folded = dialect.look_up(dialect.fold(text, SPACES), [*spellings], [*spellings.values()])
     return first_known([dialect.match(text, label.values, [0, 1]), folded])
 
 

@@ -11,13 +11,17 @@ from falcc_exporters.scorer import Scorer, splits
 
 Pass = Callable[[Model], Model]
 SMALL_SCORER = 150
-"""In splits. Beside a larger scorer the region costs little, and is not worth a second copy."""
+"""In splits. A larger model is not worth grids, or a second copy of its score in a shortcut."""
 
 
 def require_compilable(model: Model) -> None:
     limits.require_at_most(
         count_splits(model), limits.MAX_SPLITS, "tree splits", "Use fewer or shallower trees."
     )
+
+
+def is_small(model: Model) -> bool:
+    return count_splits(model) <= SMALL_SCORER
 
 
 def count_splits(model: Model) -> int:
@@ -28,31 +32,10 @@ def _on_scorers(change: Callable[[Scorer], Scorer]) -> Pass:
     return lambda model: replace(model, scorers=tuple(map(change, model.scorers)))
 
 
-def merge_alike_members(model: Model) -> Model:
-    """Members that cut one scorer at one cut-off decide alike, whatever their probabilities."""
-    numbers: dict[tuple[int, float], int] = {}
-    merged = [numbers.setdefault((m.scorer, m.cutoff), len(numbers)) for m in model.pool]
-    return replace(
-        model,
-        pool=tuple(model.pool[merged.index(number)] for number in numbers.values()),
-        model_map=tuple(tuple(merged[member] for member in row) for row in model.model_map),
-    )
-
-
-def fold_cutoffs(model: Model) -> Model:
-    """A single tree with a single cut-off needs only the splits that change its answer."""
-    scorers, pool = list(model.scorers), list(model.pool)
-    for number, scorer in enumerate(model.scorers):
-        users = [position for position, member in enumerate(pool) if member.scorer == number]
-        if len(scorer.trees) == 1 and not scorer.terms and len(users) == 1:
-            scorers[number] = simplify.fold_cutoff(scorer, pool[users[0]].cutoff)
-            pool[users[0]] = replace(pool[users[0]], cutoff=0.5)
-    return replace(model, scorers=tuple(scorers), pool=tuple(pool))
-
-
 def drop_idle_regions(model: Model) -> Model:
-    """If every region chose the same members, a decision needs no region."""
-    if len(set(model.model_map)) > 1:
+    """If every region cuts the same scorers at the same cut-offs, a decision needs no region."""
+    choices = [(member.scorer, member.cutoff) for member in model.pool]
+    if len({tuple(choices[member] for member in row) for row in model.model_map}) > 1:
         return model
     everywhere = Regions((), ((),), (sum(model.regions.people),))
     return replace(model, regions=everywhere, model_map=model.model_map[:1])
@@ -65,12 +48,7 @@ SCORE_PASSES: dict[str, Pass] = {
 }
 """These keep every score, region and member."""
 
-DECISION_PASSES: dict[str, Pass] = {
-    **SCORE_PASSES,
-    "merge alike members": merge_alike_members,
-    "fold cut-offs": fold_cutoffs,
-    "drop idle regions": drop_idle_regions,
-}
+DECISION_PASSES: dict[str, Pass] = {**SCORE_PASSES, "drop idle regions": drop_idle_regions}
 """These keep only the decisions."""
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from falcc_db.compiler.dialect import Constant, Dialect, add_up
-from falcc_db.compiler.inputs import Inputs, first_known
+from falcc_db.compiler.inputs import CodedInputs, Inputs, first_known, values_by_code
 from falcc_db.model.groups import Groups
 from falcc_db.model.regions import REACH, Axis, Regions
 from falcc_db.schema.columns import LARGEST, Column, Value
@@ -16,19 +16,18 @@ from falcc_exporters.limits import last_passing
 DENSE_COMBINATIONS = 512
 
 
-def coordinate_sql(axis: Axis, column: Column, inputs: Inputs) -> str:
+def coordinate_sql(axis: Axis, column: Column, inputs: CodedInputs) -> str:
     """The twin of `Axis.place`, for a coded value that has a basis or follows the neutral rule."""
-    dialect, operand = inputs.dialect, inputs.trusted(column)
-    value, double = operand.sql, dialect.double
+    dialect, value, double = inputs.dialect, inputs.reference(column.name), inputs.dialect.double
     if axis.category is not None:
         outside, inside = map(double, axis.place(np.array([0.0, 1.0])))
-        codes = [code for code, text in enumerate(operand.codes) if text == axis.category]
+        codes = [code for code, text in enumerate(values_by_code(column)) if text == axis.category]
         return f"CASE WHEN {dialect.among(value, codes)} THEN {inside} ELSE {outside} END"
     # Comparing the value itself is cheaper than clipping its steps, and never gives NULL.
     scale, reach = abs(axis.scale), math.copysign(axis.reach, axis.scale)
     low = last_passing(lambda x: (x - axis.origin) * scale < -axis.reach, axis.origin)
     high = last_passing(lambda x: (x - axis.origin) * scale <= axis.reach, axis.origin)
-    branches = [f"WHEN {value} IS NULL THEN {double(0)}"] * operand.has_missing
+    branches = [f"WHEN {value} IS NULL THEN {double(0)}"] * column.has_missing
     if high is not None and high < max(*column.bounds, column.typical):
         branches.append(f"WHEN {value} > {dialect.beside_double(high)} THEN {double(reach)}")
     steps = dialect.floor(dialect.scaled(value, axis.origin, axis.scale))
@@ -91,6 +90,6 @@ def by_group(groups: Groups, results: Sequence[Constant], inputs: Inputs, *, str
     if math.prod(sizes) <= DENSE_COMBINATIONS:
         found = dialect.pick(number, [by_number.get(n, neutral) for n in range(math.prod(sizes))])
         return found if strict else first_known([found, dialect.literal(neutral)])
-    found = dialect.match_once(number, list(by_number), list(by_number.values()))
+    found = dialect.look_up(number, list(by_number), list(by_number.values()))
     found = first_known([found, dialect.literal(neutral)])
     return f"CASE WHEN {number} IS NOT NULL THEN {found} END" if strict else found

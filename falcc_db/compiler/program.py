@@ -31,7 +31,7 @@ class Program:
     refusals: dict[str, str] = field(default_factory=dict)
     """SQL for an error message, by the condition that raises it before anything is computed."""
     guard: Value | None = None
-    """In a program with one output, the condition without which that output is NULL."""
+    """The condition without which the program has no answer. A single output is then NULL."""
     shortcut: Value | None = None
     """In a program with one output, a cheaper value that is that output wherever it is not NULL."""
     given: Mapping[str, Value] = field(default_factory=dict)

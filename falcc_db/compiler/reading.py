@@ -5,9 +5,10 @@ from functools import cached_property, partial
 from typing import TypeVar
 
 from falcc_db.compiler.dialect import Dialect
-from falcc_db.compiler.inputs import CodedInputs, Inputs, all_of, first_known, source_inputs
+from falcc_db.compiler.inputs import CodedInputs, Inputs, all_of, first_known
+from falcc_db.compiler.passes import is_small
 from falcc_db.compiler.placement import by_group
-from falcc_db.compiler.scores import score_sql
+from falcc_db.compiler.scores import ScorerWriter
 from falcc_db.compiler.values import Read, Value, Write
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column
@@ -53,7 +54,8 @@ class Reading(Maker):
         row: Inputs | None = None,
     ) -> None:
         self.model, self.dialect, self.prefix, self.guarded = model, dialect, prefix, guarded
-        self._row, self._abstains = row or source_inputs(dialect), model.on_unknown == "abstain"
+        self._row, self._abstains = row or Inputs(dialect), model.on_unknown == "abstain"
+        self._is_small = is_small(model)
         self.codes = {c.name: self._coded(n, c) for n, c in enumerate(model.columns)}
         # Where the model abstains, the neutral rule only keeps the arithmetic from failing.
         is_needless = guarded or (self._abstains and dialect.never_overflows)
@@ -70,16 +72,17 @@ class Reading(Maker):
     def _cleaned(self, number: int, column: Column) -> Value:
         return self.let(f"value_{number}", "DOUBLE", lambda read: self.given(read).cleaned(column))
 
-    def given(self, read: Read) -> Inputs:
+    def given(self, read: Read) -> CodedInputs:
         """The row's columns as they came, with each text turned into its code."""
         return CodedInputs(self.dialect, lambda name: read(self.codes[name]))
 
-    def inputs(self, read: Read) -> Inputs:
+    def inputs(self, read: Read) -> CodedInputs:
         """The row's columns with the neutral rule applied, as the scorers and regions read them."""
         return CodedInputs(self.dialect, lambda name: read(self._inputs[name]))
 
     def score(self, scorer: Scorer, read: Read) -> str:
-        return score_sql(scorer, self.model.columns, self.inputs(read))
+        writer = ScorerWriter(scorer, self.model.columns, self.inputs(read))
+        return writer.sql(by_grids=self._is_small)
 
     @value("BOOLEAN")
     def _in_range(self, read: Read) -> str:

@@ -3,7 +3,7 @@
 from falcc_db.compiler.decision import Decision
 from falcc_db.compiler.dialect import add_up
 from falcc_db.compiler.inputs import CodedInputs
-from falcc_db.compiler.scores import score_sql
+from falcc_db.compiler.scores import ScorerWriter
 from falcc_db.compiler.values import Read
 
 
@@ -23,8 +23,10 @@ def turning_sql(decision: Decision, favorable: str, read: Read) -> str:
         }
         moved = CodedInputs(dialect, lambda name: theirs.get(name) or own.reference(name))
         scores = [
-            score_sql(scorer, model.columns, moved) if scorer.columns & {*theirs} else same(read)
-            for scorer, same in zip(model.scorers, decision.scores, strict=True)
+            ScorerWriter(each, model.columns, moved).sql()
+            if each.columns & {*theirs}
+            else same(read)
+            for each, same in zip(model.scorers, decision.scores, strict=True)
         ]
         scorers = [member.scorer for member in model.pool]
         score = decision.by_scorer(scores, lambda: decision.by_member(scorers, read, group))
@@ -34,7 +36,7 @@ def turning_sql(decision: Decision, favorable: str, read: Read) -> str:
             f" THEN {dialect.cast(str(bit), 'BIGINT')} ELSE 0 END"
             for column, bit in zip(columns, singles, strict=True)
         ]
-        alone = dialect.match_once(add_up(differing), singles, singles)
+        alone = dialect.look_up(add_up(differing), singles, singles)
         return (
             f"CASE WHEN {dialect.cast(f'{score} > {cutoff}', 'INTEGER')} = {favorable}"
             f" THEN COALESCE({alone}, {several}) ELSE 0 END"

@@ -74,10 +74,11 @@ def try_forms(
         if not (staged and trial.timed):
             return None
         ordinary = answers.index[answers.falcc_status == "ok"].tolist() or [0]
-        seconds = []
+        seconds, chosen = [], engine.dialect.among(POSITION, ordinary)
         for copies in (1, TIMED_COPIES):
             start = time.perf_counter()
-            engine.rows(trial.timed(ordinary, copies))
+            copied = f"{trial.timed}, generate_series(1, {copies}) WHERE {chosen}"
+            engine.rows(f"SELECT count({PREDICTION}) FROM ({copied}) AS called")
             seconds.append(time.perf_counter() - start)
         # The first run is nearly all planning, which is taken off the second.
         return len(ordinary) * TIMED_COPIES / max(seconds[1] - seconds[0], seconds[1] / 4)

@@ -1,7 +1,7 @@
 """Made-up rows on which a deployment must answer exactly as Python does."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -83,8 +83,8 @@ class Trial:
     calls: Sequence[Call]
     claims: Mapping[str, str] = field(default_factory=dict)
     """For each function that sums up a table, a query that gives TRUE if it agrees with Python."""
-    timed: Callable[[list[int], int], str] | None = None
-    """From the positions of some rows and a number of copies, this writes a query to time."""
+    timed: str | None = None
+    """A query for each row's decision. It ends with its FROM clause, so that more can be joined."""
 
 
 def probe_rows(model: Model, count: int = PROBE_ROWS, seed: int = 0) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import AdaBoostClassifier
 
+from falcc_db.compiler import passes
 from falcc_db.compiler.inputs import source_inputs
 from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.passes import DECISION_PASSES, SCORE_PASSES, drop_idle_regions
@@ -17,7 +18,7 @@ from falcc_db.engines.duckdb import scalar
 from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.engines.probes import probe_rows
 from falcc_exporters import simplify
-from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, depth, splits
+from falcc_exporters.scorer import AtMost, OneOf, Scorer, Split, depth
 from tests.support import as_list, learned, loan_model, loans
 
 
@@ -27,8 +28,7 @@ def models():
     trees = learned(*loans(600), ["sex", "race"], pool="adaboost")
     default = loan_model().model_
     same_everywhere = replace(default, model_map=default.model_map[:1] * len(default.regions))
-    twins = replace(default, pool=default.pool * 2)
-    return default, same_everywhere, twins, stumps.model_, trees.model_
+    return default, same_everywhere, stumps.model_, trees.model_
 
 
 def random_tree(random, levels):
@@ -39,10 +39,6 @@ def random_tree(random, levels):
     is_set = random.random() < 0.1
     condition = OneOf(column, (value,), missing) if is_set else AtMost(column, value, missing)
     return Split(condition, random_tree(random, levels - 1), random_tree(random, levels - 1))
-
-
-def size(scorer):
-    return sum(1 for tree in scorer.trees for _ in splits(tree))
 
 
 @pytest.mark.parametrize("name", DECISION_PASSES)
@@ -78,11 +74,14 @@ def test_dead_branches_and_twins_go():
     scorer = Scorer.of([Split(AtMost("x", 3), inner, 4.0)] * 2)
     simple = simplify.drop_dead_branches(simplify.merge_alike_trees(scorer))
     assert simple.trees == (Split(AtMost("x", 3), 2.0, 8.0),)
-    assert size(simplify.fold_cutoff(Scorer.of([inner]), 0.5)) == 0
 
 
 def test_idle_regions_go():
-    assert len(drop_idle_regions(models()[1]).regions) == 1
+    same = models()[1]
+    first, *others = same.model_map
+    twins = tuple(member + len(same.pool) for member in first)
+    alike = replace(same, pool=same.pool * 2, model_map=(twins, *others))
+    assert len(drop_idle_regions(same).regions) == len(drop_idle_regions(alike).regions) == 1
 
 
 @pytest.mark.parametrize("form", ["predict", "probability"])
@@ -94,7 +93,7 @@ def test_each_way_to_write_one_expression_gives_the_same(
 ):
     if render == "invoking" and duckdb.__version__ < "2":
         pytest.skip("DuckDB 1 has no invoke")
-    monkeypatch.setattr(scalar, "SMALL_SCORER", small_scorer)
+    monkeypatch.setattr(passes, "SMALL_SCORER", small_scorer)
     model = loan_model().model_
     rows = probe_rows(model, 5000)
     conn.register("falcc_row", rows)

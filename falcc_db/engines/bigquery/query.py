@@ -5,26 +5,25 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
-from falcc_db.compiler.dialect import Constant
+from falcc_db.compiler.dialect import Constant, are_null
 from falcc_db.compiler.program import Program, listed, nest
 from falcc_db.engines.query import ConstantRows, QueryDialect, QueryWriter, unscored
 from falcc_db.model.model import Model
-from falcc_db.schema.columns import Column
+from falcc_db.schema.columns import Column, Kind
 
 CELLS_PER_ARRAY = 10_000
 _NUMBERS = ("INT64", "FLOAT64", "NUMERIC", "BIGNUMERIC")
-TYPES = {
-    "number": _NUMBERS,
-    "boolean": (*_NUMBERS, "BOOL"),
-    "date": ("DATE", "DATETIME", "TIMESTAMP"),
-    "text": ("STRING",),
-}
-"""The types that each kind of column accepts."""
 
 
 class BigQueryDialect(QueryDialect):
     name = "bigquery"
     nan_test = "IS_NAN({})"
+    kinds: ClassVar[Mapping[Kind, Sequence[str]]] = {
+        "number": _NUMBERS,
+        "boolean": (*_NUMBERS, "BOOL"),
+        "date": ("DATE", "DATETIME", "TIMESTAMP"),
+        "text": ("STRING",),
+    }
     type_names: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(["TINYINT", "SMALLINT", "INTEGER", "BIGINT"], "INT64"),
         **dict.fromkeys(["UTINYINT", "USMALLINT", "UINTEGER"], "INT64"),
@@ -75,23 +74,12 @@ class BigQueryDialect(QueryDialect):
     def remainder(self, number: str, divisor: int) -> str:
         return f"MOD({number}, {divisor})"
 
-    def match(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
-        # Only a bare NULL can stand for any type. A CASE of nothing but NULLs is an INT64.
-        if all(result is None for result in results):
-            return "NULL"
-        return super().match(value, keys, results)
-
     def pick(self, index: str, results: Sequence[Constant]) -> str:
-        if all(result is None for result in results):
-            return "NULL"
-        return f"[{self.literals(results)}][SAFE_OFFSET({index})]"
+        return "NULL" if are_null(results) else f"[{self.literals(results)}][SAFE_OFFSET({index})]"
 
     def union_over(self, count: int, body: Callable[[str], str]) -> str:
         numbers = f"UNNEST(GENERATE_ARRAY(0, {count - 1})) AS falcc__each"
         return f"(SELECT BIT_OR({body('falcc__each')}) FROM {numbers})"
-
-    def has_kind(self, value: str, kind: str) -> str:
-        return self.among(self.type_name(value), TYPES[kind])
 
     def refuse(self, message: str) -> str:
         return f"ERROR({message})"

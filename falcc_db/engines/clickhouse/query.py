@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
-from falcc_db.compiler.dialect import Constant, Dialect, type_of
+from falcc_db.compiler.dialect import Constant, Dialect, are_null, type_of
 from falcc_db.compiler.inputs import all_of, source_inputs
 from falcc_db.compiler.outputs import OUTPUTS
 from falcc_db.compiler.program import Program, listed, nest
 from falcc_db.compiler.values import Value, in_steps
 from falcc_db.engines.query import ConstantRows, QueryWriter, as_json
 from falcc_db.model.model import Model
-from falcc_db.schema.columns import Column
+from falcc_db.schema.columns import Column, Kind
 
 _NUMBERS = r"U?Int\d+|Float\d+|Decimal|Bool"
 TYPES = {
@@ -25,6 +25,7 @@ TYPES = {
 
 class ClickHouseDialect(Dialect):
     name, nan_test = "clickhouse", "isNaN({})"
+    short_case = 0
     type_names: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(["VARCHAR", "ENUM"], "String"),
         **{"UTINYINT": "UInt8", "USMALLINT": "UInt16", "UINTEGER": "UInt32", "UBIGINT": "UInt64"},
@@ -85,18 +86,17 @@ class ClickHouseDialect(Dialect):
             return f"has([{self.literals(values)}], {value})"
         return super().among(value, values)
 
-    def match(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
+    def look_up(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
         position = f"indexOf([{self.literals(keys)}], {value})"
         if type_of(keys) == "VARCHAR":
             numbers = [*range(1, len(keys) + 1)]
             position = f"transform({value}, [{self.literals(keys)}], {numbers}, 0)"
-        return self.pick(position, [None, *results]) if keys else "NULL"
+        return self.pick(position, [None, *results])
 
     def pick(self, index: str, results: Sequence[Constant]) -> str:
-        if all(result is None for result in results):
-            return "NULL"
         elements = f"Array(Nullable({self.type(type_of(results))}))"
-        return f"CAST([{self.literals(results)}] AS {elements})[{index} + 1]"
+        found = f"CAST([{self.literals(results)}] AS {elements})[{index} + 1]"
+        return "NULL" if are_null(results) else found
 
     def case(self, index: str, expressions: Sequence[str]) -> str:
         branches = (f"WHEN {index} = {number} THEN {sql}" for number, sql in enumerate(expressions))
@@ -106,7 +106,7 @@ class ClickHouseDialect(Dialect):
         each = f"arrayMap(falcc__each -> toInt64({body('falcc__each')}), range({count}))"
         return f"arrayReduce('groupBitOr', {each})"
 
-    def has_kind(self, value: str, kind: str) -> str:
+    def has_kind(self, value: str, kind: Kind) -> str:
         pattern = rf"^(LowCardinality\()?(Nullable\()?({TYPES[kind]})\b"
         return f"match({self.type_name(value)}, {self.text(pattern)})"
 

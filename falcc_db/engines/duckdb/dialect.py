@@ -6,9 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from urllib.parse import quote
 
 from falcc_db.compiler.dialect import Constant, Dialect, add_up
-from falcc_db.schema.columns import Column
+from falcc_db.schema.columns import Column, Kind
 
-SHORT_CASE = 3
 SHORT_LIST = 8
 """Planning time grows with the nodes of an expression, so a longer list is written as one text."""
 _NUMBER_TYPES = r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)|BOOLEAN"
@@ -24,6 +23,7 @@ TYPES = {
 class DuckDBDialect(Dialect):
     name = "duckdb"
     never_overflows = True
+    short_case = 3
 
     def typed(self, text: str | None, sql_type: str, levels: Sequence[str] = ()) -> str:
         return super().typed(
@@ -94,12 +94,7 @@ class DuckDBDialect(Dialect):
         # Making each number opaque would halve the speed, so their sum is tested for NaN.
         return f"({super().all_between(bounds)} AND NOT isnan({self.opaque(add_up([*bounds]))}))"
 
-    def match(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
-        if len(keys) <= SHORT_CASE:
-            return super().match(value, keys, results)
-        return self.match_once(value, keys, results)
-
-    def match_once(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
+    def look_up(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
         # CASE computes its value again for each branch.
         position = f"list_position({self.list(keys)}, {value})"
         if all(type(result) is int and result == n for n, result in enumerate(results)):
@@ -131,7 +126,7 @@ class DuckDBDialect(Dialect):
         each = f"lambda falcc__each: {body('falcc__each')}"
         return f"list_aggregate(list_transform(range({count}), {each}), 'bit_or')"
 
-    def has_kind(self, value: str, kind: str) -> str:
+    def has_kind(self, value: str, kind: Kind) -> str:
         # This is a constant, so planning removes each check that passes.
         return f"regexp_full_match(typeof({value}), '{TYPES[kind]}')"
 

@@ -51,13 +51,8 @@ def probing(deployer: Deployer[DuckDBEngine], probe: Probe) -> Iterator[Trial]:
             f"FROM {macros['drift']}('{table}') WHERE kind = 'decisions'"
         )
 
-    def timed(positions: list[int], copies: int) -> str:
-        chosen = f"FROM {table} WHERE list_contains({DIALECT.list(positions)}, {POSITION})"
-        copied = f"SELECT probe.* FROM ({chosen}) AS probe, range({copies})"
-        return f"SELECT count({macros['predict']}(*)) FROM ({copied})"
-
     try:
-        yield Trial(calls, claims, timed)
+        yield Trial(calls, claims, timed=calls[0].sql)
     finally:
         # In a transaction that has failed, the rollback drops it.
         with suppress(DatabaseError):

@@ -10,10 +10,10 @@ import numpy as np
 
 from falcc_db.compiler.dialect import Constant
 from falcc_db.compiler.forms import compile_form
-from falcc_db.compiler.inputs import CodedInputs, Inputs
+from falcc_db.compiler.inputs import CodedInputs, ExactInputs, Inputs
 from falcc_db.compiler.one_expression import as_expression, shared_values
 from falcc_db.compiler.outputs import Form
-from falcc_db.compiler.passes import SMALL_SCORER, count_splits
+from falcc_db.compiler.passes import is_small
 from falcc_db.engines.duckdb.dialect import DuckDBDialect
 from falcc_db.model.model import Model
 from falcc_exporters.arrays import Floats
@@ -33,7 +33,7 @@ def portable(form: Form, model: Model, row: Inputs) -> str:
     outside any CASE. That is worth arranging for numbers that are costly or often read.
     """
     program = compile_form(form, model, _Portable(), row=row)
-    is_large = count_splits(model) > SMALL_SCORER
+    is_large = not is_small(model)
     scored = {n for s in model.scorers for n in s.columns}
     given = {c: program.given[c.name] for c in model.columns if c.name in scored}
     numbers = [v.sql for c, v in given.items() if c.kind != "text" and (is_large or c.has_missing)]
@@ -42,7 +42,8 @@ def portable(form: Form, model: Model, row: Inputs) -> str:
     has_text = any(column.kind == "text" and not column.sensitive for column in given)
     program = replace(program, shortcut=None) if is_large or has_text else program
     # A text's whole code is too long to stand at each split, so exact spellings are tried first.
-    exact = {code: f"({CodedInputs.exact_code(column, row)})" for column, code in texts.items()}
+    exactly = ExactInputs(row.dialect, row.reference)
+    exact = {code: f"({CodedInputs.code(column, exactly)})" for column, code in texts.items()}
     sql = as_expression(program, [], _OUTSIDE_CASE, exact)
     sql = f"[{sql}][[1, {', '.join(numbers * 2)}][1]::BIGINT]" if numbers else sql
     if not texts:

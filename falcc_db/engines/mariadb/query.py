@@ -11,6 +11,7 @@ from falcc_db.compiler.program import Program, listed
 from falcc_db.compiler.values import in_steps
 from falcc_db.engines.query import ConstantRows, QueryDialect, QueryWriter, unscored
 from falcc_db.model.model import Model
+from falcc_db.schema.columns import Kind
 
 _TEXT = "CHAR CHARACTER SET utf8mb4"
 _STEP_TYPES = {"VARCHAR": "TEXT CHARACTER SET utf8mb4", "BOOLEAN": "INTEGER"}
@@ -63,7 +64,7 @@ class MariaDBDialect(QueryDialect):
     def concat(self, texts: Sequence[str]) -> str:
         return f"CONCAT({', '.join(texts)})"
 
-    def has_kind(self, value: str, kind: str) -> str:
+    def has_kind(self, value: str, kind: Kind) -> str:
         """No function names a value's type, but JSON and the character set tell them apart."""
         if kind == "text":
             return f"(CHARSET({value}) <> 'binary')"

@@ -5,12 +5,11 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
-from falcc_db.compiler.dialect import Constant, Dialect, type_of
-from falcc_db.schema.columns import Column
+from falcc_db.compiler.dialect import Constant, are_null, type_of
+from falcc_db.compiler.grids import GridDialect
+from falcc_db.schema.columns import Column, Kind
 from falcc_exporters.limits import last_passing
 
-SHORT_CASE = 16
-"""Past this many keys, a search in a JSON object beats trying them in turn."""
 _NUMBER_TYPES = ("int2", "int4", "int8", "float4", "float8", "numeric")
 _NOT_BUILT_IN = ("citext", "anyenum")
 TYPES = {
@@ -22,7 +21,7 @@ TYPES = {
 """The types that each kind of column accepts, itself or under a domain."""
 
 
-class PostgresDialect(Dialect):
+class PostgresDialect(GridDialect):
     """A type that is no keyword is named with its schema, since a temporary table could hide it."""
 
     name = "postgres"
@@ -88,20 +87,35 @@ class PostgresDialect(Dialect):
             f"CASE WHEN {enlarged} <= {self.double(2.0**-675)} THEN 0 ELSE {number} * {factor} END"
         )
 
-    def match(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
-        if len(keys) <= SHORT_CASE or not all(isinstance(key, str) for key in keys):
-            found = super().match(value, keys, results)
-            # A CASE of nothing but NULLs would be text.
-            return found if any(result is not None for result in results) else "NULL"
+    def look_up(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
+        if len(keys) <= self.short_case or not all(isinstance(key, str) for key in keys):
+            return super().look_up(value, keys, results)
         positions = json.dumps({key: n for n, key in enumerate(keys)}, ensure_ascii=False)
         return self.pick(
             f"({self.text(positions)}::pg_catalog.jsonb ->> {value})::INTEGER", results
         )
 
     def pick(self, index: str, results: Sequence[Constant]) -> str:
-        if all(result is None for result in results):
-            return "NULL"
-        return f"({self.array(results, first=0)})[{index}]"
+        return "NULL" if are_null(results) else self.cell(results, [len(results)], [index])
+
+    def cell(
+        self, cells: Sequence[Constant], shape: Sequence[int], positions: Sequence[str]
+    ) -> str:
+        return f"({self.array(cells, first=0, shape=shape)})[{']['.join(positions)}]"
+
+    def bucket(self, number: str, limits: Sequence[float]) -> str:
+        return f"width_bucket({number}, {self._lower_bounds(limits)})"
+
+    def beyond(
+        self, score: str, group: str, lows: list[float], highs: list[float], labels: Sequence[str]
+    ) -> str:
+        band = self.case(group, [*map(self._lower_bounds, zip(lows, highs, strict=True))])
+        found = f"width_bucket({self.as_double(f'({score})')}, {band})"
+        return f"CASE {found} WHEN 0 THEN {labels[0]} WHEN 2 THEN {labels[1]} END"
+
+    def _lower_bounds(self, limits: Sequence[float]) -> str:
+        """Our ranges include their upper ends, and those of width_bucket their lower ones."""
+        return self.array([math.nextafter(limit, math.inf) for limit in limits])
 
     def array(self, values: Sequence[Constant], first: int = 1, shape: Sequence[int] = ()) -> str:
         """One literal, which is parsed once however long it is. `shape` gives its dimensions."""
@@ -122,7 +136,7 @@ class PostgresDialect(Dialect):
         numbers = f"generate_series(0, {count - 1}) AS falcc__each"
         return f"(SELECT bit_or({body('falcc__each')}) FROM {numbers})"
 
-    def has_kind(self, value: str, kind: str) -> str:
+    def has_kind(self, value: str, kind: Kind) -> str:
         """Only an enum or an extension's type costs a look into the catalog."""
         given = self.type_name(null_like(value))
         usual = ",".join(f"pg_catalog.{name}" for name in TYPES[kind] if name not in _NOT_BUILT_IN)

@@ -1,20 +1,15 @@
 """A release's own functions in PostgreSQL, which nothing calls until the switch."""
 
 from dataclasses import dataclass
+from functools import partial
 
-from falcc_db.compiler.forms import compile_form, outputs
+from falcc_db.compiler.forms import compile_form
 from falcc_db.compiler.inputs import source_inputs
 from falcc_db.compiler.outputs import FORMS, PREDICTION, Form
-from falcc_db.compiler.passes import (
-    DECISION_PASSES,
-    SCORE_PASSES,
-    run_passes,
-)
 from falcc_db.compiler.program import Exit, Program
-from falcc_db.compiler.reading import Reading
+from falcc_db.compiler.shortcut import shortcut_sql
 from falcc_db.compiler.values import Value
 from falcc_db.engines.postgres.dialect import DIALECT, TYPES, PostgresDialect, null_like
-from falcc_db.engines.postgres.grids import by_grids
 from falcc_db.engines.postgres.objects import (
     IN_PLANNING,
     INLINED,
@@ -24,9 +19,8 @@ from falcc_db.engines.postgres.objects import (
     Objects,
 )
 from falcc_db.engines.postgres.plpgsql import function_body
-from falcc_db.engines.postgres.shortcut import shortcut_sql
-from falcc_db.engines.release import Release
 from falcc_db.model.model import Model
+from falcc_db.schema.columns import Kind
 from falcc_sql import fill
 
 WITH_FAVORABLE = f"{ROW}, falcc_favorable {DIALECT.text_type}"
@@ -42,7 +36,7 @@ class _Deployed(PostgresDialect):
 
     objects: Objects
 
-    def has_kind(self, value: str, kind: str) -> str:
+    def has_kind(self, value: str, kind: Kind) -> str:
         types = self.text(f"{{{','.join(TYPES[kind])}}}")
         return f"{self.objects.inner('has_type')}({null_like(value)}, {types})"
 
@@ -51,19 +45,15 @@ def functions(objects: Objects) -> dict[str, Function]:
     """The release's functions, by the part of the name before its tag. Each form has one."""
     model, version = objects.release.model, objects.release.version
     favorable = DIALECT.as_text("falcc_favorable")
-
-    def careful(form: Form) -> Function:
-        program = compile_form(form, model, DIALECT, version=version, favorable=favorable)
-        return _careful(objects, form, program)
-
-    made = {CAREFUL: careful(FORMS["score"])}
-    for form in FORMS.values():
-        made[form.name] = (
-            careful(form)
+    compiled = partial(compile_form, model=model, dialect=DIALECT, version=version)
+    made = {CAREFUL: _careful(objects, FORMS["score"], compiled(FORMS["score"]))}
+    for name, form in FORMS.items():
+        made[name] = (
+            _careful(objects, form, compiled(form, favorable=favorable))
             if form.takes_favorable
-            else _quick(objects, form, _by_grids(form, objects.release))
+            else _quick(objects, form, compiled(form, only_ordinary=not form.is_scalar))
         )
-    shortcut = shortcut_sql(model)
+    shortcut = shortcut_sql(model, DIALECT)
     return made if shortcut is None else made | _with_shortcut(objects, shortcut, made["predict"])
 
 
@@ -87,7 +77,7 @@ def _careful(objects: Objects, form: Form, program: Program) -> Function:
 
 def _quick(objects: Objects, form: Form, program: Program) -> Function:
     """Setting search_path for each row would cost as much as the rest of the decision. So this
-    only checks it, and leaves an unusual path, a wrong type and why it abstains to CAREFUL."""
+    only checks it, and leaves an unusual path, a wrong type and any remark to CAREFUL."""
     unusual = "\n        OR ".join([f"NOT {objects.inner('is_plain_path')}()", *_mistyped(objects)])
     careful, returned = f"{objects.versioned(CAREFUL)}(falcc_row)", objects.returned(form.name)
     answer = f"({careful}).{form.outputs[0]}" if form.is_scalar else careful
@@ -99,19 +89,6 @@ def _quick(objects: Objects, form: Form, program: Program) -> Function:
     )
     traits = f"{PROCEDURAL} COST {100 if form.is_scalar else 500}"
     return Function(f"This gives {', '.join(form.outputs)}.", returned, traits, body)
-
-
-def _by_grids(form: Form, release: Release) -> Program:
-    """The form's program for a row that has a basis."""
-    only_decides = form.outputs == (PREDICTION,)
-    model = run_passes(release.model, DECISION_PASSES if only_decides else SCORE_PASSES)
-    decision = by_grids(Reading(model, DIALECT, guarded=model.on_unknown == "abstain"))
-    return Program(
-        DIALECT,
-        outputs(form, decision, release.version),
-        guard=decision.reading.decides if decision.reading.guarded else None,
-        shortcut=decision.shortcut if only_decides else None,
-    )
 
 
 def _with_shortcut(objects: Objects, shortcut: str, whole: Function) -> dict[str, Function]:

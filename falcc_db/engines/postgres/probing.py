@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from falcc_db.compiler.outputs import Form
+from falcc_db.compiler.outputs import FORMS, Form
 from falcc_db.engines.deployer import Deployer
 from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.engines.postgres.engine import PostgresEngine
@@ -35,14 +35,7 @@ def probing(deployer: Deployer[PostgresEngine], probe: Probe) -> Iterator[Trial]
     with _forgetting_row_types(engine), _as_table(engine, probes, deployer.own("_probes")) as table:
         calls = [call(form, probes) for form in probe.forms]
         calls += [call(form, table, " on a table") for form in probe.forms if form.is_scalar]
-        yield Trial(
-            calls,
-            timed=lambda positions, copies: (
-                f"SELECT count({deployer.own('predict')}(falcc__row)) "
-                f"FROM {table}, generate_series(1, {copies}) "
-                f"WHERE {POSITION} = ANY ({DIALECT.array(positions)})"
-            ),
-        )
+        yield Trial(calls, timed=call(FORMS["predict"], table).sql)
 
 
 @contextmanager

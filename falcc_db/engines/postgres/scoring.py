@@ -1,19 +1,16 @@
 """The queries that score a table in PostgreSQL with whichever version serves."""
 
 from collections.abc import Sequence
-from functools import partial
 
-from falcc_db.compiler.dialect import Constant, Dialect
-from falcc_db.compiler.forms import outputs
-from falcc_db.compiler.inputs import ROW, Inputs
+from falcc_db.compiler.dialect import Dialect
+from falcc_db.compiler.forms import compile_form
+from falcc_db.compiler.inputs import ROW, ExactInputs
 from falcc_db.compiler.outputs import FORMS
-from falcc_db.compiler.passes import SCORE_PASSES, SMALL_SCORER, count_splits, run_passes
+from falcc_db.compiler.passes import SCORE_PASSES, is_small, run_passes
 from falcc_db.compiler.program import listed, written
-from falcc_db.compiler.reading import Reading
 from falcc_db.compiler.values import Value, in_steps
 from falcc_db.engines.postgres.dialect import DIALECT, PostgresDialect
 from falcc_db.engines.postgres.engine import PostgresEngine
-from falcc_db.engines.postgres.grids import by_grids
 from falcc_db.engines.postgres.objects import Objects
 from falcc_db.engines.postgres.query import SOURCE, layered
 from falcc_db.engines.postgres.switch import SERVING
@@ -21,22 +18,10 @@ from falcc_db.engines.release import Release
 from falcc_db.model.model import Model
 from falcc_db.model.probability import slopes_of
 from falcc_db.model.reasons import REASON_COLUMNS
-from falcc_db.schema.columns import Column
 from falcc_exporters.scorer import leaves
 
 MOST_COLUMNS = 60
 """The JIT would take longer to compile a wider model than most tables take to score."""
-
-
-class _AsInTraining(Inputs):
-    """A text that is not spelled as in training finds NULL, and so is not ordinary."""
-
-    def lookup(
-        self, column: Column, results: Sequence[Constant], other: Constant, missing: Constant
-    ) -> str:
-        found = self.dialect.match(self.category(column), column.categories, results)
-        absent = self.dialect.literal(missing)
-        return f"CASE WHEN {self.is_given(column)} THEN {found} ELSE {absent} END"
 
 
 class _Unguarded(PostgresDialect):
@@ -85,27 +70,34 @@ def in_the_plan(
     model, objects = run_passes(release.model, SCORE_PASSES), Objects(release)
     described = engine.describe(source)
     kinds = {column.name: column.kind for column in described}
-    is_small = count_splits(model) <= SMALL_SCORER and len(model.columns) <= MOST_COLUMNS
     fits = all(
         kinds.get(c.name) in (c.kind, "number" if c.kind == "boolean" else c.kind)
         for c in model.columns
     )
-    if not (is_small and fits and engine.readable(source) == described):
+    if not (
+        is_small(model)
+        and len(model.columns) <= MOST_COLUMNS
+        and fits
+        and engine.readable(source) == described
+    ):
         return None
     # The JIT compiles all of the query, so it leaves out what no ordinary row needs.
     dialect = DIALECT if _may_underflow(model) else _Unguarded()
-    row = _AsInTraining(dialect, partial(dialect.field, ROW))
-    reading = Reading(model, dialect, guarded=True, row=row)
+    program = compile_form(
+        FORMS["score"],
+        model,
+        dialect,
+        version=release.version,
+        row=ExactInputs(dialect),
+        only_ordinary=True,
+    )
+    needed, is_ordinary = program.needed, program.guard
+    assert is_ordinary
     # A scalar subquery would make the plan serial.
     serves = f"{DIALECT.text(release.tag)} IN (SELECT tag FROM {objects.inner(SERVING)})"
     is_own = Value.of(
-        "is_own", "BOOLEAN", lambda read: f"({read(reading.is_ordinary)} AND {serves}) IS TRUE"
+        "is_own", "BOOLEAN", lambda read: f"({read(is_ordinary)} AND {serves}) IS TRUE"
     )
-    own = [
-        Value(each.name, each.type, lambda _: "'ok'") if each.name == "falcc_status" else each
-        for each in outputs(FORMS["score"], by_grids(reading), release.version)
-    ]
-    needed = [value for each in own for value in each.reads]
     first = in_steps([is_own, *(v for step in in_steps(needed) for v in step if not v.reads)])
     # Arithmetic on any other row could overflow.
     later = [
@@ -116,7 +108,7 @@ def in_the_plan(
     steps = [*written(first), *later[:-1], {**(later or [{}])[-1], "falcc__called": called}]
     results = {
         each.name: f"CASE WHEN {is_own.name} THEN {each.sql} ELSE (falcc__called).{each.name} END"
-        for each in own
+        for each in program.outputs
     }
     kept = list(map(DIALECT.identifier, columns))
     rows = layered(steps, source, kept)

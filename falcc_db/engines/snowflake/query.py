@@ -1,29 +1,28 @@
 """The plain query for Snowflake. It follows Snowflake's documentation, and has not run there."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from falcc_db.compiler.program import Program, listed, nest
 from falcc_db.engines.query import QueryDialect, QueryWriter, unscored
 from falcc_db.model.model import Model
-from falcc_db.schema.columns import Column
+from falcc_db.schema.columns import Column, Kind
 
 _NUMBERS = ("INTEGER", "DECIMAL", "DOUBLE")
 _ZONED = ("TIMESTAMP_LTZ", "TIMESTAMP_TZ")
-TYPES = {
-    "number": _NUMBERS,
-    "boolean": (*_NUMBERS, "BOOLEAN"),
-    "date": ("DATE", "TIMESTAMP_NTZ", *_ZONED),
-    "text": ("VARCHAR",),
-}
-"""The types that each kind of column accepts, as TYPEOF names them."""
 
 
 class SnowflakeDialect(QueryDialect):
     """NaN equals itself here, and a cast reads 'nan' and 'inf', as the defaults assume."""
 
     name = "snowflake"
+    kinds: ClassVar[Mapping[Kind, Sequence[str]]] = {
+        "number": _NUMBERS,
+        "boolean": (*_NUMBERS, "BOOLEAN"),
+        "date": ("DATE", "TIMESTAMP_NTZ", *_ZONED),
+        "text": ("VARCHAR",),
+    }
     type_names: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(["UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT", "HUGEINT"], "BIGINT"),
         **dict.fromkeys(["ENUM", "UUID"], "VARCHAR"),
@@ -66,9 +65,6 @@ class SnowflakeDialect(QueryDialect):
 
     def bit_or(self, first: str, second: str) -> str:
         return f"BITOR({first}, {second})"
-
-    def has_kind(self, value: str, kind: str) -> str:
-        return self.among(self.type_name(value), TYPES[kind])
 
     def type_name(self, value: str) -> str:
         return f"TYPEOF(TO_VARIANT({value}))"

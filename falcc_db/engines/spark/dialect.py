@@ -7,10 +7,9 @@ import string
 from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
-from falcc_db.compiler.dialect import Constant, Dialect, type_of
+from falcc_db.compiler.dialect import Constant, Dialect, are_null, type_of
+from falcc_db.schema.columns import Kind
 
-SHORT_CASE = 16
-"""Past this many keys, a CASE is more code than the JVM will compile."""
 _NUMBER_TYPES = ("tinyint", "smallint", "int", "bigint", "float", "double", "decimal", "boolean")
 TYPES = {
     "boolean": _NUMBER_TYPES,
@@ -92,25 +91,17 @@ class SparkDialect(Dialect):
         method uncompiled. It has no generated code for array_sort, and so makes many small ones."""
         return f"CASE WHEN size(array_sort(array(0))) = 1 THEN {value} END"
 
-    def match(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
-        if len(keys) <= SHORT_CASE:
-            return super().match(value, keys, results)
-        return self.match_once(value, keys, results)
-
-    def match_once(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
+    def look_up(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
         # CASE computes its value again for each branch.
-        if not keys:
-            return "NULL"
         return self.pick(f"array_position({self.array(keys)}, {value})", [None, *results])
 
     def pick(self, index: str, results: Sequence[Constant]) -> str:
-        if all(result is None for result in results):
-            return "NULL"
         # In ANSI mode, the code for array[index] can read a NULL index as -1.
-        return f"get({self.array(results)}, CAST({index} AS INTEGER))"
+        found = f"get({self.array(results)}, CAST({index} AS INTEGER))"
+        return "NULL" if are_null(results) else found
 
     def array(self, values: Sequence[Constant]) -> str:
-        if len(values) <= SHORT_CASE:
+        if len(values) <= self.short_case:
             return f"array({self.literals(values)})"
         return self.from_json(values, f"ARRAY<{self.type(type_of(values))}>")
 
@@ -123,7 +114,7 @@ class SparkDialect(Dialect):
         step = f"(falcc__union, falcc__each) -> falcc__union | {body('falcc__each')}"
         return f"aggregate(sequence(0, {count - 1}), 0L, {step})"
 
-    def has_kind(self, value: str, kind: str) -> str:
+    def has_kind(self, value: str, kind: Kind) -> str:
         return self.among(f"regexp_extract(typeof({value}), '^[a-z_]+', 0)", TYPES[kind])
 
     def refuse(self, message: str) -> str:

@@ -11,6 +11,7 @@ from falcc_db.compiler.program import Program, listed
 from falcc_db.engines.query import IS_UNSCORED, RESERVED, ConstantRows, QueryDialect, QueryWriter
 from falcc_db.errors import LimitError
 from falcc_db.model.model import Model
+from falcc_db.schema.columns import Kind
 
 
 class SQLiteDialect(QueryDialect):
@@ -57,7 +58,7 @@ class SQLiteDialect(QueryDialect):
         numbers = f"json_each('{[*range(count)]}') AS falcc__each"
         return f"(SELECT sum(DISTINCT {body('falcc__each.value')}) FROM {numbers})"
 
-    def has_kind(self, value: str, kind: str) -> str:
+    def has_kind(self, value: str, kind: Kind) -> str:
         """Any cell may have any type here, and a cast would read text as 0."""
         if kind == "date":
             is_iso = f"date(substr({value}, 1, 10), '+0 days') IS substr({value}, 1, 10)"

@@ -10,11 +10,9 @@ from falcc_db.compiler.inputs import ROW
 from falcc_db.compiler.program import Program, listed
 from falcc_db.engines.query import ConstantRows, QueryDialect, QueryWriter, as_json, unscored
 from falcc_db.model.model import Model
-from falcc_db.schema.columns import Column
+from falcc_db.schema.columns import Column, Kind
 from falcc_exporters.scorer import pairwise
 
-SHORT_CASE = 16
-"""Past this many keys, a map is both faster and less code than a CASE."""
 LONGEST_ARRAY = 250
 """ARRAY[...] takes at most 254 elements."""
 MOST_PRODUCTS, MOST_OPERATIONS, MOST_COLUMNS = 500, 950, 240
@@ -71,9 +69,9 @@ class TrinoDialect(QueryDialect):
         """An IN takes several times the code, and far longer to plan."""
         return f"contains({self.array(values)}, {value})" if values else "FALSE"
 
-    def match(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
-        if len(keys) <= SHORT_CASE:
-            return super().match(value, keys, results)
+    def look_up(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
+        if len(keys) <= self.short_case:
+            return super().look_up(value, keys, results)
         return f"element_at(MAP({self.array(keys)}, {self.array(results)}), {value})"
 
     def pick(self, index: str, results: Sequence[Constant]) -> str:
@@ -99,7 +97,7 @@ class TrinoDialect(QueryDialect):
         step = f"(falcc__union, falcc__each) -> bitwise_or(falcc__union, {body('falcc__each')})"
         return f"reduce(sequence(0, {count - 1}), BIGINT '0', {step}, falcc__union -> falcc__union)"
 
-    def has_kind(self, value: str, kind: str) -> str:
+    def has_kind(self, value: str, kind: Kind) -> str:
         return f"regexp_like({self.type_name(value)}, '^({TYPES[kind]})')"
 
     def type_name(self, value: str) -> str:

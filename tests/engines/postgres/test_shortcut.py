@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import falcc_db
-from falcc_db.engines.postgres.grids import tabulate
-from falcc_db.engines.postgres.shortcut import shortcut_sql
+from falcc_db.compiler.grids import tabulate
+from falcc_db.compiler.shortcut import shortcut_sql
+from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.engines.probes import probe_rows
 from falcc_db.model.regions import Axis, Regions
 from falcc_db.schema.columns import Column
@@ -24,7 +25,9 @@ INLINED, CALLED = "width_bucket", "falcc__predict_"
 
 
 def by_shortcut(db, model, table):
-    query = f"SELECT {shortcut_sql(model.model_)} FROM {table} falcc_row ORDER BY row_in_test"
+    query = (
+        f"SELECT {shortcut_sql(model.model_, DIALECT)} FROM {table} falcc_row ORDER BY row_in_test"
+    )
     return column(db.conn, query)
 
 
@@ -74,7 +77,7 @@ def test_values_on_the_splits_of_a_grid_and_gaps(postgres):
         Column("z", "text", has_missing=True, categories=("a", "b")),
     )
     (grid,), others = tabulate(trees, model.model_.columns)
-    assert (grid.shape, others) == ([6, 5, 4], [])
+    assert (grid.shape, others) == ([6, 5, 4], ())
     rows = probe_rows(model.model_).astype(object)
     rows = rows.where(rows.notna(), None)
     frame = postgres.load(
@@ -88,7 +91,7 @@ def test_values_on_the_splits_of_a_grid_and_gaps(postgres):
 
 def test_a_number_that_is_split_as_a_category_stays_out_of_grids():
     trees = [Split(OneOf("x", (float(n),)), 1.0, 0.0) for n in range(5)]
-    assert tabulate(trees, [Column("x", "number")]) == ([], trees)
+    assert tabulate(trees, [Column("x", "number")]) == ([], tuple(trees))
 
 
 def test_a_table_is_scored_inline_in_a_parallel_plan(db):

@@ -6,22 +6,17 @@ column's range once, and reads the sum of all the trees from an array.
 
 import itertools
 import math
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
-from falcc_db.compiler.decision import Decision
-from falcc_db.compiler.dialect import add_up
-from falcc_db.compiler.inputs import Inputs
-from falcc_db.compiler.passes import SMALL_SCORER, count_splits
-from falcc_db.compiler.reading import Reading
-from falcc_db.compiler.trees import ScorerWriter
-from falcc_db.compiler.values import Read
-from falcc_db.engines.postgres.dialect import DIALECT
+from falcc_db.compiler.dialect import Constant, Dialect
+from falcc_db.compiler.inputs import CodedInputs, values_by_code
 from falcc_db.schema.columns import Column, Value
+from falcc_exporters.arrays import Floats
 from falcc_exporters.scorer import AtMost, Condition, Scorer, Tree, depth, splits
 
 MOST_CELLS = 4096
@@ -29,6 +24,20 @@ MOST_SIDES = 6
 """PostgreSQL's limit on the dimensions of an array."""
 COMPARISONS_PER_SIDE = 2
 """What finding a number's range costs, as measured in PostgreSQL."""
+
+
+class GridDialect(Dialect):
+    """The dialect of an engine that has arrays of several dimensions."""
+
+    @abstractmethod
+    def bucket(self, number: str, limits: Sequence[float]) -> str:
+        """How many of the rising limits the number is above."""
+
+    @abstractmethod
+    def cell(
+        self, cells: Sequence[Constant], shape: Sequence[int], positions: Sequence[str]
+    ) -> str:
+        """The cell at those positions, from 0. The last dimension of `cells` changes fastest."""
 
 
 @dataclass(frozen=True)
@@ -42,16 +51,15 @@ class Side:
     @property
     def examples(self) -> list[Value]:
         """A value for each position."""
-        column = self.column
-        if column.kind == "text":
-            return [*column.categories, column.other, None if column.has_missing else column.other]
-        return [*self.limits, np.inf, *[None] * column.has_missing]
+        if self.column.kind == "text":
+            return values_by_code(self.column)
+        return [*self.limits, math.inf, *[None] * self.column.has_missing]
 
-    def position(self, inputs: Inputs) -> str:
-        value = inputs.trusted(self.column).sql
+    def position(self, inputs: CodedInputs, dialect: GridDialect) -> str:
+        value = inputs.reference(self.column.name)
         if self.column.kind == "text":
             return value
-        found = f"width_bucket({value}, {lower_bounds(self.limits)})"
+        found = dialect.bucket(value, self.limits)
         return f"COALESCE({found}, {len(self.limits) + 1})" if self.column.has_missing else found
 
 
@@ -94,16 +102,17 @@ class Grid:
             return True
         return sum(map(depth, self.trees)) > COMPARISONS_PER_SIDE * len(self.sides)
 
-    def cell(self, inputs: Inputs, writer: ScorerWriter) -> str:
-        """SQL for the sum of the trees."""
+    @property
+    def sums(self) -> Floats:
+        """The sum of the trees in each cell."""
         rows = itertools.product(*(side.examples for side in self.sides))
-        examples = pd.DataFrame(rows, columns=[side.column.name for side in self.sides])
-        sums = [writer.leaf(cell) for cell in Scorer(self.trees).score(examples)]
-        cells = DIALECT.array(sums, first=0, shape=self.shape)
-        return f"({cells})" + "".join(f"[{side.position(inputs)}]" for side in self.sides)
+        names = [side.column.name for side in self.sides]
+        return Scorer(self.trees).score(pd.DataFrame(rows, columns=names))
 
 
-def tabulate(trees: Sequence[Tree], columns: Sequence[Column]) -> tuple[list[Grid], list[Tree]]:
+def tabulate(
+    trees: Sequence[Tree], columns: Sequence[Column]
+) -> tuple[list[Grid], tuple[Tree, ...]]:
     """Some grids, and the trees that are better left as they are."""
     by_name = {column.name: column for column in columns}
     grids: list[Grid] = []
@@ -121,32 +130,4 @@ def tabulate(trees: Sequence[Tree], columns: Sequence[Column]) -> tuple[list[Gri
         else:
             others += alone.trees
     others += [tree for grid in grids if not grid.pays for tree in grid.trees]
-    return [grid for grid in grids if grid.pays], others
-
-
-def by_grids(reading: Reading) -> Decision:
-    """The decision, with the trees of a small model summed through grids."""
-    model = reading.model
-
-    def score(scorer: Scorer, read: Read) -> str:
-        return score_by_grids(scorer, model.columns, reading.inputs(read))
-
-    small = model.scorers if count_splits(model) <= SMALL_SCORER else ()
-    return Decision(reading, [partial(score, scorer) for scorer in small])
-
-
-def score_by_grids(scorer: Scorer, columns: Sequence[Column], inputs: Inputs) -> str:
-    """The score of a row whose texts `inputs` gives as codes."""
-    (grids, trees), writer = tabulate(scorer.trees, columns), ScorerWriter(scorer, DIALECT)
-    read = Scorer(tuple(trees), scorer.terms).columns
-    operands = {column.name: inputs.trusted(column) for column in columns if column.name in read}
-    addends = [grid.cell(inputs, writer) for grid in grids]
-    addends += [writer.trees(trees, operands)] if trees else []
-    parts = [add_up(addends)] if addends else []
-    parts += [writer.terms(scorer.terms, operands)] if scorer.terms else []
-    return add_up(parts or ["0"])
-
-
-def lower_bounds(limits: Sequence[float]) -> str:
-    """Our ranges include their upper ends, and those of width_bucket their lower ones."""
-    return DIALECT.array([math.nextafter(limit, math.inf) for limit in limits])
+    return [grid for grid in grids if grid.pays], tuple(others)
