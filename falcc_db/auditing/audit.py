@@ -64,7 +64,7 @@ def audit_dry_run(
                 column, "leak" if reason == AFTERWARDS else "no control", entry.column, reason
             )
         entries[column] = entry
-    warnings = (f"{column} alone tells nearly every decision." for column in controls.doubtful)
+    warnings = (f"{column} alone tells many decisions." for column in controls.doubtful)
     notes = (*examination.notes, *controls.profile.notes, *map(str, controls.profile.problems))
     return replace(
         controls.profile, entries=entries, notes=notes, warnings=tuple(warnings), problems=()

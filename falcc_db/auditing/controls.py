@@ -12,7 +12,7 @@ from falcc_db.auditing.question import Question
 from falcc_db.errors import DataError, OptionError
 from falcc_db.model.model import Model
 from falcc_db.profile import Profile, Roles, TableFacts, profile_of
-from falcc_db.profile.leaks import is_written_after, tells_the_decision
+from falcc_db.profile.leaks import is_written_after, marks_some_approved, tells_the_decision
 from falcc_db.profile.protected import trait_of
 from falcc_db.schema.columns import RESERVED_PREFIX, Column, ascii_lower
 from falcc_db.schema.reading import Rows
@@ -133,9 +133,17 @@ class Controls:
 
     @cached_property
     def doubtful(self) -> list[str]:
-        """The controls that the user did not name, and that alone tell nearly every decision."""
+        """The controls that the user did not name, and that alone tell some people's decisions."""
         names, got = () if self._are_named else self.values, self.got[~np.isnan(self.got)]
-        return [name for name in names if tells_the_decision(self._of_decided(name), got)]
+        copies = [name for name in names if tells_the_decision(self._of_decided(name), got)]
+        return [*dict.fromkeys([*self._flags, *copies])]
+
+    @cached_property
+    def _flags(self) -> list[str]:
+        """Nothing is written after the cut at the median that stands for a score's decision."""
+        names = () if self._are_named or self._question.decision is None else self.values
+        got = self.got[~np.isnan(self.got)]
+        return [name for name in names if marks_some_approved(self._of_decided(name), got)]
 
     @property
     def may_hide_bias(self) -> bool:
@@ -145,4 +153,5 @@ class Controls:
         that was sent, and a number that copies an audited score may be the same price again.
         """
         is_score = self._question.decision is None
-        return any(is_score or self.values[name].dtype.kind != "f" for name in self.doubtful)
+        is_unsure = (is_score or self.values[name].dtype.kind != "f" for name in self.doubtful)
+        return bool(self._flags) or any(is_unsure)

@@ -68,7 +68,7 @@ class Basis(NamedTuple):
     left_out: Mapping[str, str]
     """Why each other column is no control."""
     doubtful: tuple[str, ...]
-    """The controls that alone tell nearly every decision."""
+    """The controls that alone tell nearly every decision, or that only the approved have."""
     may_hide_bias: bool
     """Whether one of those may only restate the decision, so that treatment cannot pass."""
     sampled: int | None

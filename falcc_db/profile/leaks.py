@@ -22,7 +22,7 @@ from falcc_db.schema.label import Label
 from falcc_exporters.arrays import Floats, Indices, Mask
 
 BY_CHANCE, UNLIKELY = 1e-9, 1e-3
-"""It takes the first to stop training, and the second for an audit to do without a column."""
+"""It takes the first to stop training, and the second for an audit to suspect a column."""
 STRAY_SHARE = 0.02
 """A column is filled on one side if it is filled this many times as often on the other."""
 ODD_SHARE = 0.15
@@ -42,8 +42,9 @@ class Filling(NamedTuple):
     """Whether that is too many for a rule. An audit then does without the column."""
     is_plain: bool
     """Whether neither chance nor a rule on a few values explains it. Only this stops training."""
-    chance: float
-    """How likely it is that so many people would all be on that side by luck."""
+    is_unlikely: bool
+    """Whether luck would seldom put so many people on one side."""
+    is_flag: bool
 
 
 def _fillings(values: pd.Series, decisions: Indices, sides: Indices | Mask) -> Iterator[Filling]:
@@ -69,7 +70,9 @@ def _fillings(values: pd.Series, decisions: Indices, sides: Indices | Mask) -> I
             needed = BESIDE_BLANK if blank == 0 or names_result(str(values.name)) else needed
             chance = float((own.sum() / counts.sum()) ** people.sum())
             is_plain = chance < BY_CHANCE and (blank == 0 or kinds >= MIN_PEOPLE)
-            yield Filling(side, share, share >= needed, bool(is_plain), chance)
+            yield Filling(
+                side, share, share >= needed, bool(is_plain), chance < UNLIKELY, bool(kinds == 1)
+            )
 
 
 def tells_the_decision(values: pd.Series, favoured: Floats | Indices) -> bool:
@@ -84,10 +87,16 @@ def is_written_after(values: pd.Series, decisions: pd.Series, favoured: Floats) 
     kinds, names = pd.factorize(decisions)
     fillings = _fillings(values, kinds, favoured > 0) if len(names) > 1 else ()
     # A knock-out rule fills a column for a few of the declined, but not for a few of the approved.
-    if any(each.is_wide or (each.side and each.chance < UNLIKELY) for each in fillings):
+    if any(f.is_wide or (f.side and f.is_unlikely and not f.is_flag) for f in fillings):
         return True
     is_relabelling = names_result(str(values.name)) or values.nunique() <= len(names)
     return is_relabelling and values.dtype.kind != "f" and tells_the_decision(values, favoured)
+
+
+def marks_some_approved(values: pd.Series, favoured: Floats) -> bool:
+    """Such a flag may say that a loan was sold, or be a trait that always wins approval."""
+    sides = favoured.astype(np.intp)
+    return any(f.side and f.is_unlikely for f in _fillings(values, sides, sides))
 
 
 def checked(

@@ -235,7 +235,7 @@ def test_a_denial_reason_is_no_control_but_a_criterion_is(blank):
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("values", [(0, 1), (0, 1, 3, 6), ("kept", "agency", "bank")])
+@pytest.mark.parametrize("values", [(0, 1, 3, 6), ("kept", "agency", "bank")])
 def test_what_only_the_approved_have_is_no_control_but_a_knock_out_is(values):
     """Most approved loans are not sold, and whom the rule knocks out is never approved."""
     table, merit, is_black, lots = applicants(2000)
@@ -247,6 +247,19 @@ def test_what_only_the_approved_have_is_no_control_but_a_knock_out_is(values):
     assert list(found.basis.left_out) == ["buyer"]
     assert "bankrupt" in found.basis.controls
     assert found.gaps.equals(audit(table.drop(columns="buyer")).gaps)
+
+
+@pytest.mark.thorough
+def test_a_flag_that_only_the_approved_have_gives_no_false_verdict_either_way():
+    """It may be a guarantee that always wins approval, or say that the loan was sold."""
+    table, merit, is_black, lots = applicants(4000, apart=0)
+    table["flag"] = (~is_black & (table.index % 2 == 0)).astype(int)
+    table["approved"] = (lots < expit(merit)) | (table.flag == 1)
+    found = audit(table)
+    assert "flag" in found.basis.controls
+    assert (found.treatment, found.is_checked) == ("inconclusive", False)
+    assert "flag alone tells many decisions" in " ".join(str(found).split())
+    assert audit(table, similar=list(found.basis.controls)).treatment == "pass"
 
 
 @pytest.mark.thorough

@@ -35,7 +35,7 @@ def about_treatment(found: Measurements) -> list[str]:
         *first_few([_apart(row, found) for row in apart.itertuples()]),
         *_estimated(found),
         *(
-            f"{name} alone tells nearly every decision, and is taken for a criterion. If it was "
+            f"{name} alone tells many decisions, and is taken for a criterion. If it was "
             "written afterwards it hides all bias, so name the other controls in similar."
             for name in found.basis.doubtful
         ),
