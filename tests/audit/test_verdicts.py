@@ -241,7 +241,7 @@ def test_what_only_the_approved_have_is_no_control_but_a_knock_out_is(values):
     table, merit, is_black, lots = applicants(2000)
     table["bankrupt"] = (table.noise > 1.5).astype(int)
     table["approved"] = (lots < expit(merit - is_black)) & (table.bankrupt == 0)
-    is_sold = table.approved & ~is_black & (table.index % 3 == 0)
+    is_sold = table.approved & ~is_black & (table.index % 5 < 2)
     table["buyer"] = pd.Series(np.resize(values[1:], len(table))).where(is_sold, values[0])
     found = audit(table)
     assert list(found.basis.left_out) == ["buyer"]
