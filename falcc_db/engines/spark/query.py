@@ -1,6 +1,6 @@
 """The plain query for Spark, from version 3.5 on."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from falcc_db.compiler.inputs import ROW
 from falcc_db.compiler.program import Program, listed
@@ -13,8 +13,6 @@ from falcc_db.model.model import Model
 MOST_TERMS, MOST_VALUES = 35_000, 1_000
 """A driver with the default 1 GB plans either in half a minute. Every step carries all the values
 before it, so the time grows steeply with their number."""
-METHOD_TERMS, FEW_TERMS, CALL_TERMS = 300, 12, 3
-"""The terms that fit one Java method, that are not worth a call, and that a call costs."""
 
 
 class SparkWriter(QueryWriter):
@@ -27,7 +25,7 @@ class SparkWriter(QueryWriter):
         self.require_at_most(terms, MOST_TERMS, "terms in one query")
         self.require_at_most(len(program.values), MOST_VALUES, "values in one query")
         steps = [[f"{self.accepted(program, model)} AS {ACCEPTED}"]]
-        steps += _compilable(program)
+        steps += [_set_apart(step, program) for step in in_steps(program.needed)]
         joined = "".join(",\nLATERAL (SELECT " + ",\n    ".join(step) + ")" for step in steps)
         # Spark would copy a plain projection into a filter on it, each step as often as it is read.
         gathered = f"explode(array({struct(program.results)})) AS falcc__gathered ({RESULTS})"
@@ -45,30 +43,6 @@ class SparkWriter(QueryWriter):
         parsed = f"from_json({DIALECT.text(as_json(rows))}, 'ARRAY<ARRAY<STRING>>')"
         cells = listed({name: f"falcc__cells[{n}]" for n, name in enumerate(types)})
         return f"(SELECT {cells} FROM (SELECT explode({parsed}) AS falcc__cells))"
-
-
-def _compilable(program: Program) -> Iterator[list[str]]:
-    """Give the items of each step, written so that they run as compiled code.
-
-    Spark fuses steps into one Java method, which is fastest, but the JVM leaves a method of over
-    8,000 bytes uncompiled. A value that a step has twice gets a method of its own. One that is too
-    large even for that is set apart, and so is a step at which the fused method would be full.
-    """
-    room, costly = METHOD_TERMS, set[Value]()
-    for step in in_steps(program.needed):
-        items = []
-        for value in step:
-            sql, size = value.sql, value.size.terms
-            # Spark copies a value that is read once into its reader, and in a branch it gets no
-            # method. A reader that is there twice prevents the copy.
-            is_called = size > FEW_TERMS or not costly.isdisjoint(value.reads)
-            costly |= {value} if is_called else set()
-            room -= CALL_TERMS if is_called else size
-            called = DIALECT.apart(sql) if size > METHOD_TERMS else f"least({sql}, {sql})"
-            items.append(f"{called if is_called else sql} AS {value.name}")
-        if room < 0:
-            room, items = METHOD_TERMS, _set_apart(step, program)
-        yield items
 
 
 def _set_apart(step: Sequence[Value], program: Program) -> list[str]:
