@@ -78,6 +78,9 @@ class Dialect(ABC):
     def literals(self, values: Sequence[Constant]) -> str:
         return ", ".join(map(self.literal, values))
 
+    def array(self, values: Sequence[Constant]) -> str:
+        return f"[{self.literals(values)}]"
+
     def cast(self, value: str, sql_type: str) -> str:
         return f"CAST({value} AS {self.type(sql_type)})"
 

@@ -222,10 +222,6 @@ def values_by_code(column: Column) -> list[Value]:
     return [*column.categories, column.other, None if column.has_missing else column.other]
 
 
-def source_inputs(dialect: Dialect) -> Inputs:
-    return Inputs(dialect)
-
-
 def mistyped(column: Column, casts_any_text: bool = False) -> str:
     """The error message for a column of the wrong type, up to the name of that type."""
     held, advice = EXPECTED[column.kind], "Cast it to that, from"

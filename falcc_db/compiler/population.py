@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple, Self
 
 from falcc_db.compiler.dialect import Dialect
-from falcc_db.compiler.inputs import ROW, Inputs, all_of, first_known, source_inputs
+from falcc_db.compiler.inputs import ROW, Inputs, all_of, first_known
 from falcc_db.model.model import Model
 from falcc_db.profile.missing import MISSING, PERHAPS_MISSING, UNKNOWN_GROUP, unknown_groups
 from falcc_db.schema.columns import SPACES, Column, fold
@@ -72,7 +72,7 @@ class Log:
 
     def has_inputs(self, table: str, dialect: Dialect) -> str:
         """Another version has not logged a column that it does not read."""
-        values = [source_inputs(dialect).reference(c.name) for c in self.model.features] or ["1"]
+        values = [Inputs(dialect).reference(c.name) for c in self.model.features] or ["1"]
         version, has_none = self.texts[VERSION], all_of([f"{v} IS NULL" for v in values])
         complete = (
             f"SELECT {version} FROM {table} AS {ROW} WHERE {self.is_entry} GROUP BY 1"
@@ -166,7 +166,7 @@ class Population:
     @property
     def group_keys(self) -> dict[str, str]:
         """What to group by in order to tell groups apart, by name."""
-        inputs, keys = source_inputs(self.dialect), {}
+        inputs, keys = Inputs(self.dialect), {}
         for n, column in enumerate(self.attributes):
             is_read = column.kind == "text" or column.edges
             given = inputs.category(column) if is_read else inputs.reference(column.name)

@@ -1,8 +1,10 @@
 """The model as plain tables, and the names of everything that a deployment makes."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from falcc_db.compiler.dialect import Constant, Dialect
 from falcc_db.compiler.scorecard import Cell, axis_rows, input_rows, scorecard_rows
 from falcc_db.errors import OptionError
 from falcc_db.model.model import Model
@@ -159,6 +161,17 @@ def model_rows(model: Model, version: int) -> dict[str, list[tuple[Cell, ...]]]:
             for part, rows_of in readable.items()
         },
     }
+
+
+def filling(table: str, part: str, rows: Sequence[Sequence[Cell]], dialect: Dialect) -> list[str]:
+    """The statement that adds the rows of `model_rows` to a table, or none if there are no rows."""
+
+    def written(cell: Cell) -> str:
+        return dialect.literal(cell) if isinstance(cell, Constant) else dialect.array(cell)
+
+    header = ", ".join(map(dialect.identifier, COLUMNS[part]))
+    values = ",\n".join(f"    ({', '.join(map(written, row))})" for row in rows)
+    return [f"INSERT INTO {table} ({header}) VALUES\n{values}"] if rows else []
 
 
 def tables_checksum(model: Model) -> str:

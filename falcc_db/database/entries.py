@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TypeAlias
 
-from falcc_db.compiler.inputs import ROW, source_inputs
+from falcc_db.compiler.inputs import ROW, Inputs
 from falcc_db.engines.engine import Engine, SourceColumn
 from falcc_db.engines.logbook import KEY, POSITION, ZONED
 from falcc_db.errors import DataError
@@ -28,7 +28,7 @@ def given_values(engine: Engine, model: Model, source: str) -> Values:
         name = find_name(column.name, types)
         if column.kind == "date":
             return ZONED if types[name] == ZONED else "TIMESTAMP", engine.dialect.field(ROW, name)
-        sql = source_inputs(engine.dialect).raw(replace(column, name=name))
+        sql = Inputs(engine.dialect).raw(replace(column, name=name))
         return "VARCHAR" if column.kind == "text" else "DOUBLE", sql
 
     return {column.name: value(column) for column in (*model.columns, *others)}

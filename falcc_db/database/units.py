@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from falcc_db.compiler.counts import bin_sql
-from falcc_db.compiler.inputs import ROW, source_inputs
+from falcc_db.compiler.inputs import ROW, Inputs
 from falcc_db.engines.engine import Engine
 from falcc_db.errors import DataError
 from falcc_db.model.baseline import Distribution
@@ -41,7 +41,7 @@ def require_same_units(engine: Engine, source: str, model: Model, where: str = "
     amounts = [c for c in read if c.kind == "number" and not c.sensitive]
     if not amounts:
         return
-    inputs, others = source_inputs(engine.dialect), [c for c in read if c.kind != "date"]
+    inputs, others = Inputs(engine.dialect), [c for c in read if c.kind != "date"]
     values = [*map(inputs.raw, amounts), *(bin_sql(c, stored[c.name], inputs) for c in others)]
     names = ", ".join(inputs.reference(column.name) for column in read)
     numbered = f"{engine.row_number} AS falcc__position"

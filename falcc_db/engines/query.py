@@ -9,7 +9,7 @@ from typing import ClassVar, TypeAlias
 
 from falcc_db import limits
 from falcc_db.compiler.dialect import Constant, Dialect
-from falcc_db.compiler.inputs import ROW, source_inputs
+from falcc_db.compiler.inputs import ROW, Inputs
 from falcc_db.compiler.outputs import OUTPUTS
 from falcc_db.compiler.program import Program, listed
 from falcc_db.model.model import Model
@@ -48,7 +48,7 @@ class QueryWriter(ABC):
 
     def accepted(self, program: Program, model: Model, value: str = "TRUE") -> str:
         """SQL that raises an error for a column of the wrong type, and otherwise gives `value`."""
-        return program.accepting(source_inputs(self.dialect).type_refusals(model.columns), value)
+        return program.accepting(Inputs(self.dialect).type_refusals(model.columns), value)
 
     def naming(self, columns: Mapping[str, str]) -> str:
         """The items of a SELECT that gives each SQL expression one of the user's names."""

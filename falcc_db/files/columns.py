@@ -130,8 +130,7 @@ def as_table(file: File, readings: Readings) -> str:
 
 
 def _read_as(file: File, position: int, column: Column) -> str:
-    declared = file.kinds.get(position)
-    if declared == column.kind or {declared, column.kind} == {"number", "boolean"}:
+    if column.accepts(file.kinds.get(position)):
         return unless_missing(file, position, f"c{position}")
     if column.kind == "text":
         return match_categories(file, position, column)

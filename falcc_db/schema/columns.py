@@ -76,6 +76,10 @@ class Column:
         """Whether a value is judged by being among the categories, and not by the bounds."""
         return self.kind == "text" or (self.sensitive and not self.edges)
 
+    def accepts(self, kind: Kind | None) -> bool:
+        """Whether values of that kind can be read as this column. A boolean is 0 or 1."""
+        return kind == self.kind or {kind, self.kind} == {"number", "boolean"}
+
     def bands_of(self, numbers: Floats) -> Floats:
         """Replace each number by the one that stands for its band."""
         stand_ins: Floats = np.array(self.categories, float)

@@ -220,7 +220,7 @@ def _alone(value: Any, column: Column) -> pd.Series:
 
 def _require_kind(series: pd.Series, column: Column) -> None:
     kind = kind_of(series)
-    fits = kind == column.kind or {kind, column.kind} == {"number", "boolean"}
+    fits = column.accepts(kind)
     found = EXPECTED[kind] if kind else f"{pd.api.types.infer_dtype(series)} values"
     if kind == "number" and not column.in_days and holds_durations(series):
         fits, found = False, "durations"

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from falcc_db import limits
-from falcc_db.compiler.inputs import ROW, Inputs, mistyped, source_inputs
+from falcc_db.compiler.inputs import ROW, Inputs, mistyped
 from falcc_db.compiler.population import Segments, month_sql
 from falcc_db.engines.engine import Engine, SourceColumn
 from falcc_db.errors import DataError
@@ -52,7 +52,7 @@ class Source:
 
     @cached_property
     def inputs(self) -> Inputs:
-        return source_inputs(self.engine.dialect)
+        return Inputs(self.engine.dialect)
 
     @cached_property
     def columns(self) -> list[SourceColumn]:
@@ -73,7 +73,7 @@ class Source:
         """Check that each column is there, and holds what it held in training or nothing."""
         for column in columns:
             found = self.column(column.name)
-            if found.kind == column.kind or {found.kind, column.kind} == {"number", "boolean"}:
+            if column.accepts(found.kind):
                 continue
             name = self.engine.dialect.identifier(found.name)
             rows = f"{self.sql} AS {ROW} WHERE {name} IS NOT NULL"

@@ -10,7 +10,7 @@ import pytest
 from sklearn.ensemble import AdaBoostClassifier
 
 from falcc_db.compiler import passes
-from falcc_db.compiler.inputs import source_inputs
+from falcc_db.compiler.inputs import Inputs
 from falcc_db.compiler.outputs import FORMS
 from falcc_db.compiler.passes import DECISION_PASSES, SCORE_PASSES, drop_idle_regions
 from falcc_db.compiler.values import Value, in_place, in_steps
@@ -97,7 +97,7 @@ def test_each_way_to_write_one_expression_gives_the_same(
     model = loan_model().model_
     rows = probe_rows(model, 5000)
     conn.register("falcc_row", rows)
-    sql = getattr(scalar, render)(FORMS[form], model, source_inputs(DIALECT))
+    sql = getattr(scalar, render)(FORMS[form], model, Inputs(DIALECT))
     answers = [answer for (answer,) in conn.sql(f"SELECT {sql} FROM falcc_row").fetchall()]
     assert answers == as_list(model.decide(rows)[FORMS[form].outputs[0]])
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
 from falcc_db.compiler.dialect import Constant, Dialect, are_null, type_of
-from falcc_db.compiler.inputs import all_of, source_inputs
+from falcc_db.compiler.inputs import Inputs, all_of
 from falcc_db.compiler.outputs import OUTPUTS
 from falcc_db.compiler.program import Program, listed, nest
 from falcc_db.compiler.values import Value, in_steps
@@ -124,7 +124,7 @@ class ClickHouseWriter(QueryWriter):
 
     def select(self, program: Program, model: Model, source: str) -> str:
         # A CASE would compute every throwIf where short circuits are turned off.
-        refusals = source_inputs(self.dialect).type_refusals(model.columns).items()
+        refusals = Inputs(self.dialect).type_refusals(model.columns).items()
         accepted = all_of([f"NOT {self.dialect.refuse(text, when)}" for when, text in refusals])
         steps = program.steps
         rows = nest(steps, source, self.dialect, kept="*", where=accepted)

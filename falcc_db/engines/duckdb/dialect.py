@@ -71,7 +71,7 @@ class DuckDBDialect(Dialect):
         # is thirty times slower.
         return f"trim(url_decode(lower(url_encode({text}))), url_decode('{quote(spaces)}'))"
 
-    def list(self, values: Sequence[Constant]) -> str:
+    def array(self, values: Sequence[Constant]) -> str:
         kinds = set(map(type, values))
         if len(values) > SHORT_LIST and kinds == {str}:
             joined = "".join(map(str, values))
@@ -80,7 +80,7 @@ class DuckDBDialect(Dialect):
         if kinds in ({int}, {float}):
             wide = "DOUBLE" if kinds == {float} else "BIGINT"
             return f"('[{', '.join(map(repr, values))}]'::{wide}[])"
-        return f"[{self.literals(values)}]"
+        return super().array(values)
 
     def among(self, value: str, values: Sequence[Constant]) -> str:
         bits = [1 << code for code in values if type(code) is int and 0 <= code < 63]
@@ -96,13 +96,13 @@ class DuckDBDialect(Dialect):
 
     def look_up(self, value: str, keys: Sequence[Constant], results: Sequence[Constant]) -> str:
         # CASE computes its value again for each branch.
-        position = f"list_position({self.list(keys)}, {value})"
+        position = f"list_position({self.array(keys)}, {value})"
         if all(type(result) is int and result == n for n, result in enumerate(results)):
             return f"({position} - 1)" if keys else "NULL"
-        return f"{self.list(results)}[{position}::BIGINT]"
+        return f"{self.array(results)}[{position}::BIGINT]"
 
     def pick(self, index: str, results: Sequence[Constant]) -> str:
-        return f"{self.list(results)}[{index} + 1]"
+        return f"{self.array(results)}[{index} + 1]"
 
     def least_form(
         self, point: Sequence[str], slopes: Sequence[Sequence[int]], offsets: Sequence[int]
@@ -111,7 +111,7 @@ class DuckDBDialect(Dialect):
         def least(listed: Sequence[str]) -> str:
             return self.least(
                 [
-                    f"list_inner_product({listed[0]}, {self.list([*map(float, row)])})"
+                    f"list_inner_product({listed[0]}, {self.array([*map(float, row)])})"
                     f" + {self.beside_double(offset)}"
                     if any(row)
                     else self.double(offset)

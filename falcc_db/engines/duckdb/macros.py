@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from falcc_db.compiler.decision import Decision
 from falcc_db.compiler.forms import compile_form, outputs
-from falcc_db.compiler.inputs import Inputs, source_inputs
+from falcc_db.compiler.inputs import Inputs
 from falcc_db.compiler.outputs import FORMS, Form
 from falcc_db.compiler.program import Program, listed, nest, written
 from falcc_db.compiler.tables import MODEL_TABLES, Names, tables_checksum
@@ -20,7 +20,7 @@ from falcc_db.schema.columns import Column
 from falcc_sql import fill
 
 Version: TypeAlias = tuple[int, int]
-_OF_ROW, _OF_QUERY = source_inputs(DIALECT), Inputs(DIALECT, DIALECT.identifier)
+_OF_ROW, _OF_QUERY = Inputs(DIALECT), Inputs(DIALECT, DIALECT.identifier)
 _SOURCE = "query_table(falcc_source)"
 _BARRIER = " CROSS JOIN (SELECT 1 AS falcc__one)"
 """Without this after the last step, under an aggregate DuckDB 2.0 writes out each step wherever the

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from falcc_db.compiler.counts import Measures, class_sql, counts_sql, histograms_sql
-from falcc_db.compiler.inputs import ROW, Inputs, source_inputs
+from falcc_db.compiler.inputs import ROW, Inputs
 from falcc_db.compiler.population import (
     KEY,
     LOG_COLUMNS,
@@ -94,7 +94,7 @@ def drift_macro(model: Model, names: Names, version: int) -> str:
     name, population = DIALECT.identifier(names.of("drift")), _population(model, version)
     if model.baseline is None:
         return refusing_macro(names.of("drift"), NO_BASELINE)
-    histograms = Histograms.trained(model, model.baseline, model.columns, source_inputs(DIALECT))
+    histograms = Histograms.trained(model, model.baseline, model.columns, Inputs(DIALECT))
     binned = histograms_sql(population, histograms.numbers)
     counts = _counts(population, model)
     return fill(

@@ -114,7 +114,7 @@ class _Invoking(_Scalar):
 
     def pick(self, index: str, results: Sequence[Constant]) -> str:
         # An index below 0 counts from the end, and ~ cannot overflow.
-        return f"{self.list(list(results)[::-1])}[~({index})]"
+        return f"{self.array(list(results)[::-1])}[~({index})]"
 
 
 class _Portable(_Scalar):

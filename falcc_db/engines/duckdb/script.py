@@ -1,11 +1,8 @@
 """The statements that deploy a model to DuckDB: its tables and macros."""
 
-from collections.abc import Sequence
-
 from falcc_db import limits
 from falcc_db.compiler.outputs import FORMS
-from falcc_db.compiler.scorecard import Cell
-from falcc_db.compiler.tables import COLUMNS, Names, model_rows
+from falcc_db.compiler.tables import COLUMNS, Names, filling, model_rows
 from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.engines.duckdb.macros import Version, explain_macro, scalar_macro, score_macro
 from falcc_db.engines.duckdb.monitoring import audit_macro, drift_macro, refusing_macro
@@ -22,10 +19,11 @@ def statements(
 
     `oldest` is the first DuckDB that can open the database's format, and must run the macros.
     """
-    tables = [
-        _table(names.of(part), COLUMNS[part], rows)
-        for part, rows in model_rows(model, version).items()
-    ]
+    tables = []
+    for part, rows in model_rows(model, version).items():
+        table = DIALECT.identifier(names.of(part))
+        tables.append(f"CREATE OR REPLACE TABLE {table} ({DIALECT.columns(COLUMNS[part])})")
+        tables += filling(table, part, rows, DIALECT)
     scalars = [scalar_macro(f, model, names, oldest) for f in FORMS.values() if f.is_scalar]
     made = [*tables, *scalars, score_macro(model, names, version, schema)]
     # These repeat the trees, which must not keep a model that can score from being deployed.
@@ -46,24 +44,4 @@ def script(model: Model, names: Names, version: int, schema: str | None = None) 
         raise OptionError("A script for DuckDB installs in the schema main. Leave the schema out.")
     return "".join(
         f"{each};\n\n" for each in ["BEGIN", *statements(model, names, version), "COMMIT"]
-    )
-
-
-def _table(name: str, columns: dict[str, str], rows: Sequence[Sequence[Cell]]) -> str:
-    def cell(value: Cell) -> str:
-        if isinstance(value, str) or not isinstance(value, Sequence):
-            return DIALECT.literal(value)
-        if any(isinstance(each, float) for each in value):
-            # One text, which the column's cast reads, is half as long as a list of doubles.
-            return DIALECT.text(str([float(each) for each in value]))
-        return f"[{DIALECT.literals(value)}]"
-
-    typed = ", ".join(f'"{column}"::{kind} AS "{column}"' for column, kind in columns.items())
-    # VALUES needs a row, even for a table that has none.
-    given, limit = (rows, "") if rows else ([[None] * len(columns)], " LIMIT 0")
-    values = ",\n".join(f"    ({', '.join(map(cell, row))})" for row in given)
-    header = ", ".join(map(DIALECT.identifier, columns))
-    return (
-        f"CREATE OR REPLACE TABLE {DIALECT.identifier(name)} AS\n"
-        f"SELECT {typed}\nFROM (VALUES\n{values}\n) AS given({header}){limit}"
     )

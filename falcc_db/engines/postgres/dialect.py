@@ -130,7 +130,7 @@ class PostgresDialect(GridDialect):
             parts = [f"{{{','.join(parts[n : n + size])}}}" for n in range(0, len(parts), size)]
         bounds = "".join(f"[{first}:{first + size - 1}]" for size in shape) + "="
         elements = self.text(f"{bounds * (first != 1)}{{{','.join(parts)}}}")
-        return f"{elements}::{self.type(type_of(values))}[]"
+        return f"{elements}::{self.type(type_of(values))}[]" if values else "'{}'"
 
     def union_over(self, count: int, body: Callable[[str], str]) -> str:
         numbers = f"generate_series(0, {count - 1}) AS falcc__each"

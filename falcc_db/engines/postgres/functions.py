@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from falcc_db.compiler.forms import compile_form
-from falcc_db.compiler.inputs import source_inputs
+from falcc_db.compiler.inputs import Inputs
 from falcc_db.compiler.outputs import FORMS, PREDICTION, Form
 from falcc_db.compiler.program import Exit, Program
 from falcc_db.compiler.shortcut import shortcut_sql
@@ -100,7 +100,7 @@ def _with_shortcut(objects: Objects, shortcut: str, whole: Function) -> dict[str
 
     decision = f"COALESCE({shortcut},\n{call('whole')})"
     program = Program(dialect, [Value(PREDICTION, whole.returned, lambda _: decision)])
-    values = [source_inputs(dialect).reference(column.name) for column in columns]
+    values = [Inputs(dialect).reference(column.name) for column in columns]
     checks = [dialect.has_kind(v, column.kind) for v, column in zip(values, columns, strict=True)]
     fits = fill(
         "postgres/fits.sql",
@@ -139,4 +139,4 @@ def _on_nulls(objects: Objects, form: Form) -> Exit:
 
 
 def _mistyped(objects: Objects) -> dict[str, str]:
-    return source_inputs(_Deployed(objects)).type_refusals(objects.release.model.columns)
+    return Inputs(_Deployed(objects)).type_refusals(objects.release.model.columns)

@@ -1,10 +1,9 @@
 """The statements that deploy a model to PostgreSQL: its tables and functions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from falcc_db.compiler.outputs import FORMS, PREDICTION
-from falcc_db.compiler.scorecard import Cell
-from falcc_db.compiler.tables import COLUMNS, Names, model_rows
+from falcc_db.compiler.tables import COLUMNS, Names, filling, model_rows
 from falcc_db.engines.postgres.dialect import DIALECT
 from falcc_db.engines.postgres.functions import INPUT, ROUTE, functions, input_fields
 from falcc_db.engines.postgres.log_sql import entry_types
@@ -88,10 +87,9 @@ def _tables(objects: Objects) -> list[str]:
     """Refill the tables in place, so that views and grants stay and no reader waits."""
     made = []
     for part, rows in model_rows(objects.release.model, objects.release.version).items():
-        table, header = objects.own(part), ", ".join(map(DIALECT.identifier, COLUMNS[part]))
-        values = ",\n".join(f"    ({', '.join(map(_cell, row))})" for row in rows)
+        table = objects.own(part)
         made += [_providing(table, COLUMNS[part], key=KEYS[part]), f"DELETE FROM {table}"]
-        made += [f"INSERT INTO {table} ({header}) VALUES\n{values}"] if rows else []
+        made += filling(table, part, rows, DIALECT)
     return made
 
 
@@ -122,9 +120,3 @@ def _providing(name: str, types: Mapping[str, str], key: str | None = None) -> s
         columns=DIALECT.literals(list(types)),
         types=DIALECT.literals(list(map(DIALECT.type, types.values()))),
     )
-
-
-def _cell(value: Cell) -> str:
-    if isinstance(value, str) or not isinstance(value, Sequence):
-        return DIALECT.literal(value)
-    return DIALECT.array(value) if value else "'{}'"

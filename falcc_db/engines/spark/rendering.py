@@ -7,7 +7,7 @@ fields have names. Projections read the columns directly, and are many times fas
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from falcc_db.compiler.inputs import ROW, mistyped, source_inputs
+from falcc_db.compiler.inputs import ROW, Inputs, mistyped
 from falcc_db.compiler.program import Exit, Program, Step
 from falcc_db.compiler.values import Value
 from falcc_db.engines.spark.dialect import DIALECT, TYPES, SparkDialect
@@ -45,7 +45,7 @@ def projections(program: Program, columns: Sequence[Column]) -> Projections:
     steps = [*program.steps, {held[name]: sql for name, sql in results.items()}]
     # Spark would copy a plain projection into a filter on it, each step as often as it is read.
     gathering = f"explode(array({struct(held)})) AS {RESULTS}"
-    condition = program.accepting(source_inputs(DIALECT).type_refusals(columns))
+    condition = program.accepting(Inputs(DIALECT).type_refusals(columns))
     return Projections(condition, steps, gathering)
 
 
