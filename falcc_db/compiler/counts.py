@@ -129,7 +129,7 @@ def _region(decision: Decision, population: Population) -> Value:
         is_known = f"{decision.reading.is_placed(read)} AND {read(is_logged)}"
         return f"CASE WHEN {is_known} THEN {read(decision.region)} END"
 
-    return Value.of("place", "INTEGER", write)
+    return Value.of("region", "INTEGER", write)
 
 
 def class_sql(label: Label, text: str, what: str, dialect: Dialect) -> tuple[str, str]:

@@ -29,9 +29,9 @@ def write_dbt(plain: PlainQuery, table: str, folder: Path, name: str) -> list[Pa
     if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
         raise OptionError(f"dbt cannot call a model {name!r}. Use letters, digits and _ alone.")
     macro, project = f"{name}_score", folder / "dbt_project.yml"
-    macro_file = _place(project, "macro", f"{macro}.sql")
-    model_file = _place(project, "model", f"{name}_scores.sql")
-    test_file = _place(project, "test", f"{name}_matches_python.sql")
+    macro_file = _path_in(project, "macro", f"{macro}.sql")
+    model_file = _path_in(project, "model", f"{name}_scores.sql")
+    test_file = _path_in(project, "test", f"{name}_matches_python.sql")
     body = _CALLER.join(map(_as_text, plain.over(_SOURCE).split(_SOURCE)))
 
     def call(source: str) -> str:
@@ -64,7 +64,7 @@ def write_dbt(plain: PlainQuery, table: str, folder: Path, name: str) -> list[Pa
     return list(texts)
 
 
-def _place(project: Path, kind: str, file: str) -> Path:
+def _path_in(project: Path, kind: str, file: str) -> Path:
     """Where the file is among the project's folders of that kind, or else in the first of them."""
     settings, key = _settings(project), f"{kind}-paths"
     # dbt still reads the former name of model-paths.
