@@ -2,7 +2,7 @@
 
 import datetime
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import pandas as pd
 from falcc_db.atomic import write_text
 from falcc_db.auditing.measurements import Measurements
 from falcc_db.auditing.reporting.contents import tables
-from falcc_db.auditing.reporting.findings import answers, findings, remarks
+from falcc_db.auditing.reporting.findings import answers
 from falcc_db.auditing.reporting.hiring import hiring_figures
 from falcc_db.auditing.reporting.spreadsheets import write_rows, write_workbook
 from falcc_db.display import in_notebook, printable
@@ -39,13 +39,12 @@ class Audit(Measurements):
     @property
     def findings(self) -> list[str]:
         """The verdict in sentences, starting with the most important."""
-        return findings(self.shown)
+        return [each for answer in answers(self.shown) for each in answer.sentences]
 
     def html(self) -> str:
         """The report, as one page that needs no other file."""
         shown = self.shown
-        parts = {"answers": answers(shown), "tables": tables(shown), "remarks": remarks(shown)}
-        return self._page("report.html", audit=shown, **parts)
+        return self._page("report.html", audit=shown, answers=answers(shown), tables=tables(shown))
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write the report to a file."""
@@ -53,8 +52,11 @@ class Audit(Measurements):
 
     def save_xlsx(self, path: str | os.PathLike[str]) -> None:
         """Write the report's sentences and tables as a workbook, with one table to a sheet."""
-        verdict = {"Verdict": [f"{self.subject}: {self.headline}"]}
-        write_workbook(Path(path), verdict | self._sentences, tables(self.shown))
+        said = [("Verdict", f"{self.subject}: {self.headline}")]
+        said += [
+            (answer.title, each) for answer in answers(self.shown) for each in answer.sentences
+        ]
+        write_workbook(Path(path), said, tables(self.shown))
 
     def save_review(self, path: str | os.PathLike[str]) -> None:
         """Write `review` as CSV, TSV, Parquet or xlsx. Unlike the report, it holds rows."""
@@ -83,16 +85,11 @@ class Audit(Measurements):
 
         return render(template, **given)
 
-    @property
-    def _sentences(self) -> dict[str, Sequence[str]]:
-        shown = self.shown
-        return {each.title: each.sentences for each in answers(shown)} | {"Notes": remarks(shown)}
-
     def _repr_html_(self) -> str:
         return in_notebook(self.html())
 
     def __repr__(self) -> str:
         lines = [f"{self.subject}: {self.headline.upper()}"]
-        for title, sentences in self._sentences.items():
-            lines += ["", title, *(f"- {each}" for each in sentences)] if sentences else []
+        for answer in filter(lambda answer: answer.sentences, answers(self.shown)):
+            lines += ["", answer.title, *(f"- {each}" for each in answer.sentences)]
         return "\n".join(map(printable, lines))

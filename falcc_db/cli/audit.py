@@ -10,9 +10,8 @@ import click
 
 import falcc_db
 from falcc_db.atomic import require_replaceable
-from falcc_db.auditing.reporting import text_tables
 from falcc_db.auditing.reporting.contents import tables
-from falcc_db.auditing.reporting.hiring import NOTICE, printed_figures
+from falcc_db.auditing.reporting.hiring import NOTICE, hiring_tables, printed_figures
 from falcc_db.auditing.reporting.impact_findings import why_unchecked
 from falcc_db.cli.command import Flag, is_typed
 from falcc_db.cli.connection import db_files, model_options
@@ -117,10 +116,8 @@ def audit(
     if review:
         click.echo(f"\nPairs of files to review: {len(found.review) // 2:,}.")
     if ll144:
-        for title, table in text_tables.hiring_tables(
-            printed_figures(found.ll144, found.shown)
-        ).items():
-            echo_titled(f"Local Law 144: {title}", table)
+        for each in hiring_tables(printed_figures(found.ll144, found.shown)):
+            echo_titled(f"Local Law 144: {each.title}", each.rows)
         click.echo(f"\nThe page has every figure, even of the smallest groups. {NOTICE}")
     if "threshold" in options and found.verdict == "fail":
         raise click.exceptions.Exit(FAILED)

@@ -9,6 +9,7 @@ import pandas as pd
 
 import falcc_db
 from falcc_db import FalccClassifier
+from falcc_db.auditing.reporting.contents import tables
 from falcc_db.compiler.tables import Names
 from falcc_db.database.registry import Registry
 from falcc_db.engines.duckdb.monitoring import audit_macro
@@ -105,3 +106,7 @@ def audit_of(rows, **options):
     with duckdb.connect() as conn:
         conn.register("t", rows)
         return falcc_db.audit(conn, "t", **options)
+
+
+def table_of(found, name):
+    return next(table.rows for table in tables(found) if table.name == name)

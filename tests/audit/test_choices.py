@@ -6,10 +6,18 @@ import pandas as pd
 import pytest
 
 import falcc_db
-from falcc_db.auditing.reporting.text_tables import segments_table
 from falcc_db.compiler.tables import Names
 from falcc_db.engines.duckdb.monitoring import drift_macro
-from tests.audit.building import BY_AGE, DEBT_ALONE, audit_of, audited, built, people, serve
+from tests.audit.building import (
+    BY_AGE,
+    DEBT_ALONE,
+    audit_of,
+    audited,
+    built,
+    people,
+    serve,
+    table_of,
+)
 
 RANDOM = np.random.default_rng(0)
 ROWS = people(6000).assign(
@@ -163,7 +171,7 @@ def by_race(**cells):
 @pytest.mark.thorough
 def test_the_group_that_fares_worst_has_the_lowest_ratio():
     found = by_race(A=(2000, 1200), B=(20, 8), C=(2000, 1080))
-    assert segments_table(found.shown)["fares worst"].tolist() == ["race B"]
+    assert table_of(found.shown, "segments")["fares worst"].tolist() == ["race B"]
 
 
 @pytest.mark.thorough

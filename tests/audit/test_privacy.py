@@ -12,11 +12,10 @@ from click.testing import CliRunner
 from scipy.linalg import null_space
 
 import falcc_db
-from falcc_db.auditing.reporting.text_tables import rates_table
 from falcc_db.auditing.sums import Sums
 from falcc_db.cli import main
 from falcc_db.engines.duckdb.engine import open_file
-from tests.audit.building import BY_AGE, DEBT_ALONE, audit_of, built, people, store
+from tests.audit.building import BY_AGE, DEBT_ALONE, audit_of, built, people, store, table_of
 from tests.support import public_file, sweep
 
 
@@ -239,7 +238,7 @@ def test_a_sum_is_refused_just_when_it_would_tell_on_a_few(seed):
 
 def test_the_place_of_a_hidden_name_is_no_hint(conn):
     found = hires(conn, *[(sex, race, 300, 90) for sex in "FM" for race in "AC"], ("F", "B", 4, 1))
-    listed = rates_table(found.shown.overall).query("attribute == 'race'").group
+    listed = table_of(found.shown, "rates").query("attribute == 'race'").group
     assert listed.tolist() == ["A", "C", "(groups of under 10)"]
 
 

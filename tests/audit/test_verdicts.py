@@ -8,9 +8,8 @@ from scipy import stats
 from scipy.special import expit
 
 import falcc_db
-from falcc_db.auditing.reporting.text_tables import rates_table
 from falcc_db.model.model import Member
-from tests.audit.building import DEBT_ALONE, audited, built, people, serve, store
+from tests.audit.building import DEBT_ALONE, audited, built, people, serve, store, table_of
 from tests.support import public_file
 
 ASKED = {"decision": "approved", "sensitive": "race", "favorable": True}
@@ -350,7 +349,7 @@ def test_high_priced_mortgages_fail_and_about_half_is_unexplained():
 @pytest.mark.thorough
 def test_the_reference_is_not_judged_in_print_and_a_gap_keeps_its_sign():
     unsure = audit(counted(A=(20, 30), B=(19, 30)))
-    assert rates_table(unsure.overall).verdict.tolist() == ["", "reference", "inconclusive"]
+    assert table_of(unsure, "rates").verdict.tolist() == ["", "reference", "inconclusive"]
     table, merit, is_black, lots = applicants()
     found = audit(table.assign(approved=lots < expit(merit - is_black)))
     row = gap_of(found)

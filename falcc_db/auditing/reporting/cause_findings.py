@@ -8,8 +8,8 @@ import pandas as pd
 from falcc_db.auditing.measurements import Measurements
 from falcc_db.auditing.reporting.impact_findings import in_order
 from falcc_db.auditing.reporting.phrases import HIDDEN, favour, first_few
-from falcc_db.auditing.reporting.text_tables import full_name, points, ratio
-from falcc_db.auditing.reporting.treatment_findings import drivers_of, names_of, obstacle
+from falcc_db.auditing.reporting.text_tables import names_of, points, ratio
+from falcc_db.auditing.reporting.treatment_findings import drivers_of, obstacle
 
 PROXY = 0.4
 """A control that reveals the group this strongly, as an AUC of 0.7 does, is called a proxy."""
@@ -36,14 +36,13 @@ def about_drivers(found: Measurements) -> list[str]:
         return ["The whole table has no gap beyond chance to explain."]
     row, drivers = leading
     explained, (name, reference) = drivers.gap.sum(), names_of(row)
-    rest = "" if pd.isna(row.adjusted_gap) else " unexplained"
+    limits = f"{points(row.adjusted_low)} to {points(row.adjusted_high)}"
+    rest = f" unexplained ({100 * found.confidence:g}% interval {limits})"
     sentences = [
         f"The gap from {reference} to {name} is {points(row.gap)} points. The controls account "
-        f"for {points(explained)}, which leaves {points(row.gap - explained)}{rest}."
+        f"for {points(explained)}, which leaves {points(row.gap - explained)}"
+        f"{rest * pd.notna(row.adjusted_gap)}."
     ]
-    if rest:
-        limits = f"{points(row.adjusted_low)} to {points(row.adjusted_high)}"
-        sentences[0] = f"{sentences[0][:-1]} ({100 * found.confidence:g}% interval {limits})."
     notable = drivers[drivers.gap / (row.gap or 1) >= NOTABLE][:3]
     if len(notable):
         parts = [f"{each.column} ({points(each.gap)})" for each in notable.itertuples()]
@@ -70,23 +69,14 @@ def about_pockets(found: Measurements) -> list[str]:
 
 
 def _pocket(row: Any, found: Measurements) -> str:
-    name = full_name(row.attribute, row.group_name)
+    name, reference = names_of(row)
     if pd.isna(row.rate):
         return f"Where {row.condition}, {name} is treated differently. {HIDDEN}"
     times = f", a ratio of {ratio(row.rate / row.expected_rate)}" if row.expected_rate else ""
     return (
         f"Where {row.condition}, {row.rate:.0%} of the {row.people:,} people of {name} get "
-        f"{favour(found)}, against {row.expected_rate:.0%} of like people of "
-        f"{full_name(row.attribute, row.reference_group)}{times}."
+        f"{favour(found)}, against {row.expected_rate:.0%} of like people of {reference}{times}."
     )
-
-
-def _where(row: Any, by: str | None) -> str:
-    places = [] if pd.isna(row.segment) else [f"{by} {row.segment}"]
-    places += (
-        [] if pd.isna(row.region) else [f"the model's region {row.region} ({row.description})"]
-    )
-    return f"In {', '.join(places)}"
 
 
 def about_parts(found: Measurements) -> list[str]:
@@ -96,20 +86,17 @@ def about_parts(found: Measurements) -> list[str]:
     parts = rows.region.notna().astype(int) + rows.segment.notna()
     rows = rows.iloc[np.lexsort([~rows.attribute.isin(found.attributes), parts])]
     rows = rows[rows.region.notna() | rows.segment.notna()]
-    return first_few(
-        [
-            f"{_where(row, found.by)}, {full_name(row.attribute, row.group_name)} "
-            + (
-                f"fails. {HIDDEN}"
-                if pd.isna(row.impact_ratio)
-                else f"has {ratio(row.impact_ratio)} times the favourable rate of "
-                f"{full_name(row.attribute, row.reference_group)}{_limits(row)}."
-            )
-            for row in rows.itertuples()
-        ]
-    )
+    return first_few([_in_part(row, found.by) for row in rows.itertuples()])
 
 
-def _limits(row: Any) -> str:
+def _in_part(row: Any, by: str | None) -> str:
+    name, reference = names_of(row)
+    place = "" if pd.isna(row.segment) else f"{by} {row.segment}, "
+    place += "" if pd.isna(row.region) else f"the model's region {row.region} ({row.description}), "
+    if pd.isna(row.impact_ratio):
+        return f"In {place}{name} fails. {HIDDEN}"
     limits = f" (between {ratio(row.ratio_low)} and {ratio(row.ratio_high)})"
-    return "" if pd.isna(row.ratio_low) else limits
+    return (
+        f"In {place}{name} has {ratio(row.impact_ratio)} times the favourable rate of "
+        f"{reference}{limits * pd.notna(row.ratio_low)}."
+    )

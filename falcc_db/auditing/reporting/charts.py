@@ -3,8 +3,8 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -42,31 +42,33 @@ STYLE = {
     "grid.color": "#e5e8ed",
     "ytick.left": False,
 }
+Chart: TypeAlias = list[str]
+"""The data URL of a chart in each of its widths, of which a second is for a phone."""
 
 
-class Chart(NamedTuple):
-    """The data URLs of a chart for a page and, if it fits one, for a phone."""
+def chart(
+    height: float,
+    draw: Callable[[Axes, bool], None],
+    percent: str = "",
+    widths: Sequence[float] = (WIDTH, NARROW_WIDTH),
+) -> Chart:
+    """`draw` is told whether the chart is the narrow one. `percent` names the axes of shares.
 
-    wide: str
-    narrow: str | None = None
-
-
-def chart(height: float, draw: Callable[[Axes, bool], None]) -> Chart:
-    """`draw` is also told whether the chart is the narrow one."""
-    return Chart(image(WIDTH, height, draw), image(NARROW_WIDTH, height, draw))
-
-
-def image(width: float, height: float, draw: Callable[[Axes, bool], None]) -> str:
-    """Make a data URL. The user's own matplotlib settings neither apply nor change."""
+    The user's own matplotlib settings neither apply nor change.
+    """
+    urls = []
     with style.context(STYLE, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure = Figure(figsize=(width, height), layout="constrained")
-        axes, is_narrow = figure.subplots(), width == NARROW_WIDTH
-        axes.locator_params(axis="x", nbins=4 if is_narrow else 8)
-        draw(axes, is_narrow)
-        svg = io.BytesIO()
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+        for width in widths:
+            figure = Figure(figsize=(width, height), layout="constrained")
+            axes, is_narrow, svg = figure.subplots(), width == NARROW_WIDTH, io.BytesIO()
+            axes.locator_params(axis="x", nbins=4 if is_narrow else 8)
+            draw(axes, is_narrow)
+            for name in percent:
+                getattr(axes, f"{name}axis").set_major_formatter(PercentFormatter(1))
+            figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+            urls.append(f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}")
+    return urls
 
 
 def label(text: str, is_short: bool = False) -> str:
@@ -85,10 +87,8 @@ def _largest(groups: pd.DataFrame, most: int) -> pd.DataFrame:
 
 def rates_chart(groups: pd.DataFrame, threshold: float) -> Chart:
     """Draw each group's rate and interval, and the rate that would just meet the threshold."""
-    bars = (groups.rate / groups.impact_ratio).groupby(groups.attribute).transform(
-        "max"
-    ) * threshold
-    groups = _largest(groups.assign(bar=bars), MOST_BARS)
+    references = (groups.rate / groups.impact_ratio).groupby(groups.attribute).transform("max")
+    groups = _largest(groups.assign(bar=references * threshold), MOST_BARS)
     # Half a line is left between attributes.
     rows = np.arange(len(groups)) + 0.5 * pd.factorize(groups.attribute)[0]
 
@@ -102,10 +102,9 @@ def rates_chart(groups: pd.DataFrame, threshold: float) -> Chart:
         names = groups.group_name.where(is_crossing, groups.attribute + ": " + groups.group_name)
         axes.set_yticks(rows, [label(name, is_narrow) for name in names])
         axes.set(xlim=(0, rate_limit(groups.rate_high.max())), ylim=(rows[-1] + 0.7, -0.7))
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(axis="x")
 
-    return chart(0.6 + 0.23 * len(groups), draw)
+    return chart(0.6 + 0.23 * len(groups), draw, "x")
 
 
 def gap_chart(row: Any, drivers: pd.DataFrame) -> Chart:
@@ -184,9 +183,8 @@ def region_map(overall: pd.DataFrame, regions: pd.DataFrame) -> Chart:
         axes.invert_yaxis()
         axes.spines[:].set_visible(False)
 
-    height = 1.0 + 0.3 * len(places)
-    fits_a_phone = len(columns) <= MOST_NARROW_COLUMNS
-    return chart(height, draw) if fits_a_phone else Chart(image(WIDTH, height, draw))
+    widths = [WIDTH, NARROW_WIDTH] if len(columns) <= MOST_NARROW_COLUMNS else [WIDTH]
+    return chart(1.0 + 0.3 * len(places), draw, widths=widths)
 
 
 def tradeoff_chart(summary: Summary) -> Chart:
@@ -199,12 +197,10 @@ def tradeoff_chart(summary: Summary) -> Chart:
                 axes.scatter(*point, s=190, c=colour, edgecolors="white", zorder=3, clip_on=False)
                 axes.annotate(str(number), point, color="white", ha="center", va="center_baseline")
         axes.set(xlabel="local bias (less is fairer)", ylabel="accuracy")
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.margins(0.1)
         axes.grid()
 
-    return chart(2.8, draw)
+    return chart(2.8, draw, "xy")
 
 
 def calibration_chart(bands: pd.DataFrame) -> Chart:
@@ -219,11 +215,9 @@ def calibration_chart(bands: pd.DataFrame) -> Chart:
         axes.vlines(bands.predicted, middle - margin, middle + margin, BLUE, linewidth=1.5)
         axes.scatter(bands.predicted, bands.rate, c=BLUE, zorder=3, clip_on=False)
         axes.set(xlabel="predicted", ylabel="actual", xlim=(0, end), ylim=(0, end))
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid()
 
-    return chart(3.0, draw)
+    return chart(3.0, draw, "xy")
 
 
 def drift_chart(drift: pd.DataFrame) -> Chart:

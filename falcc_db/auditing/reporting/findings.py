@@ -1,6 +1,6 @@
 """An audit's answers in sentences, which the terminal and the report both show."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -27,12 +27,13 @@ class Answer(NamedTuple):
 
 
 def answers(found: Measurements) -> list[Answer]:
-    fairness = _on_fairness(found)
-    if found.performance.empty:
-        return fairness
-    verdict = "degraded" if found.is_degraded else found.performance.verdict.iloc[0]
-    works = Answer("Does the model still work?", about_performance(found), "Performance", verdict)
-    return [works, *fairness] if found.is_degraded else [*fairness, works]
+    """The last of these holds the notes."""
+    every = _on_fairness(found)
+    if len(found.performance):
+        verdict = "degraded" if found.is_degraded else found.performance.verdict.iloc[0]
+        works = "Does the model still work?", about_performance(found), "Performance", verdict
+        every.insert(0 if found.is_degraded else len(every), Answer(*works))
+    return [*every, Answer("Notes", list(_remarks(found)))]
 
 
 def _on_fairness(found: Measurements) -> list[Answer]:
@@ -51,37 +52,21 @@ def _on_fairness(found: Measurements) -> list[Answer]:
     ]
 
 
-def remarks(found: Measurements) -> list[str]:
+def _remarks(found: Measurements) -> Iterator[str]:
     """What else a reader should know, such as who is in no ratio."""
-    return [
-        *about_doubts(found),
-        *_left_out(found),
-        *_errors_unknown(found),
-        *_moves(found),
-        *found.notes,
-        *about_controls(found),
-    ]
-
-
-def findings(found: Measurements) -> list[str]:
-    return [*(each for answer in answers(found) for each in answer.sentences), *remarks(found)]
-
-
-def _left_out(found: Measurements) -> list[str]:
+    yield from about_doubts(found)
     overall = found.overall
     unknown = overall[overall.verdict.isna() & (overall.group_name == UNKNOWN)]
     unknown = unknown[unknown.attribute.isin(found.attributes)]
-    counts = {"with no decision": overall.no_decision.iloc[0]}
+    counts = {"with no decision": found.no_decision}
     counts |= {f"whose {row.attribute} is unknown": row.people for row in unknown.itertuples()}
-    return [f"Rows {who}, left out of the ratios: {n:,}." for who, n in counts.items() if n]
-
-
-def _errors_unknown(found: Measurements) -> list[str]:
-    sentence = (
-        "Error rates and their biases are left out where hardly anyone with one of the decisions "
-        "has an outcome, as when only a loan that was made can go bad."
-    )
-    return [sentence] * bool((found.overall.error_rates_note == ONE_SIDED).any())
+    yield from (f"Rows {who}, left out of the ratios: {n:,}." for who, n in counts.items() if n)
+    if (overall.error_rates_note == ONE_SIDED).any():
+        yield (
+            "Error rates and their biases are left out where hardly anyone with one of the "
+            "decisions has an outcome, as when only a loan that was made can go bad."
+        )
+    yield from (*_moves(found), *found.notes, *about_controls(found))
 
 
 def _moves(found: Measurements) -> list[str]:

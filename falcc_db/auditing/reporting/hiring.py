@@ -1,11 +1,12 @@
 """The figures that New York City's Local Law 144 asks of a bias audit of a hiring tool."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import pandas as pd
 
 from falcc_db.auditing.measurements import Measurements
+from falcc_db.auditing.reporting.text_tables import Table, formatted, percent, ratio
 from falcc_db.auditing.scores import SIDES
 from falcc_db.compiler.population import UNKNOWN
 from falcc_db.errors import OptionError
@@ -39,16 +40,14 @@ def hiring_figures(found: Measurements, cells: pd.DataFrame) -> pd.DataFrame:
         raise OptionError(
             "Local Law 144 counts scores above the median. Make higher scores better."
         )
-    measures = ["selection"] * bool(found.decision or not found.score) + ["scoring"] * bool(
-        found.score
-    )
+    measures = {"selection": found.decision or not found.score, "scoring": found.score}
     every = range(len(found.attributes))
     splits = [split for size in sorted({1, 2, len(every)}) for split in combinations(every, size)]
     tables = [
         _categories(cells, split, measure).assign(
             measure=measure, attribute=", ".join(found.attributes[n] for n in split)
         )
-        for measure in measures
+        for measure in filter(measures.get, measures)
         for split in splits
     ]
     return pd.concat(tables, ignore_index=True)[COLUMNS]
@@ -72,6 +71,22 @@ def _categories(cells: pd.DataFrame, split: Sequence[int], measure: str) -> pd.D
         impact_ratio=(rate.mask(is_small) / rate.mask(is_small).max()).array,
         left_out_because=pd.Series(LEFT_OUT, rows.index).where(is_small).array,
     )
+
+
+def hiring_tables(figures: pd.DataFrame) -> Iterator[Table]:
+    """The law's tables: one for each measure and attribute."""
+    for (measure, attribute), rows in figures.groupby(["measure", "attribute"], sort=False):
+        selected = "selected" if measure == "selection" else "above the median"
+        columns = {
+            "category": rows.category,
+            "applicants": formatted(rows.applicants, ","),
+            "counted": formatted(rows.counted.where(rows.rate.notna()), ",.0f"),
+            selected: formatted(rows.selected.where(rows.rate.notna()), ",.0f"),
+            f"{measure} rate": rows.rate.map(percent),
+            "impact ratio": rows.impact_ratio.map(ratio),
+            "left out of the ratios": rows.left_out_because.fillna(""),
+        }
+        yield Table(measure, f"{measure.capitalize()} rates by {attribute}", columns)
 
 
 def printed_figures(figures: pd.DataFrame, shown: Measurements) -> pd.DataFrame:

@@ -9,14 +9,9 @@ import pandas as pd
 
 from falcc_db.auditing.measurements import Measurements, worse_off_unknown
 from falcc_db.auditing.privacy import WITHHELD
-from falcc_db.auditing.reporting.phrases import (
-    HIDDEN,
-    favour,
-    first_few,
-    listed,
-    p_value,
-)
-from falcc_db.auditing.reporting.text_tables import full_name, mean_scores, percent, points, ratio
+from falcc_db.auditing.reporting import text_tables
+from falcc_db.auditing.reporting.phrases import HIDDEN, favour, first_few, listed, p_value
+from falcc_db.auditing.reporting.text_tables import full_name, names_of, percent, points, ratio
 from falcc_db.compiler.population import UNKNOWN
 from falcc_db.impact import failing, may_be_reference
 from falcc_db.limits import MIN_PEOPLE
@@ -51,7 +46,7 @@ def _better_off(found: Measurements) -> Iterator[str]:
     """No verdict is about the reference, so one that was named could hide its own gap."""
     rows = found.overall[found.overall.beyond_chance.isin([True]) & (found.overall.gap > 0)]
     for row in rows.nlargest(int(found.reference is not None), "gap").itertuples():
-        name, other = (full_name(row.attribute, g) for g in (row.group_name, row.reference_group))
+        name, other = names_of(row)
         yield (
             f"The reference, {other}, is not judged, but it fares worse than {name}: "
             f"{percent(row.rate - row.gap)} against {percent(row.rate)} ({p_value(row.p_value)}). "
@@ -66,7 +61,7 @@ def in_order(rows: pd.DataFrame, found: Measurements) -> pd.DataFrame:
 
 
 def _gap(row: Any, found: Measurements, claim: str) -> str:
-    name, reference = (full_name(row.attribute, g) for g in (row.group_name, row.reference_group))
+    name, reference = names_of(row)
     sentence = (
         f"{name} {claim}: {percent(row.rate)} get {favour(found)}, against "
         f"{percent(row.rate - row.gap)} of {reference}. That is a ratio of "
@@ -94,7 +89,7 @@ def _briefly(row: Any) -> str:
 
 
 def _means(found: Measurements) -> Iterator[str]:
-    scores = found.scores.assign(mean_score=mean_scores(found.scores))
+    scores = found.scores.assign(mean_score=text_tables.mean_scores(found.scores))
     apart = scores[scores.attribute.isin(found.attributes) & scores.standardized_difference.notna()]
     apart = apart[(apart.group_name != apart.reference_group) & (apart.group_name != UNKNOWN)]
     if len(apart):

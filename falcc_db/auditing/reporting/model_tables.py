@@ -129,6 +129,13 @@ def framed(grid: Grid) -> pd.DataFrame:
     return pd.DataFrame(grid.rows, columns=grid.header)
 
 
+def alternatives_table(summary: Summary) -> pd.DataFrame:
+    """The rows are numbered as the points of their chart are."""
+    header, rows = summary.figure_tables(summary.tried)[0]
+    numbered = [[f"{number}. {name}", *cells] for number, (name, *cells) in enumerate(rows, 1)]
+    return pd.DataFrame(numbered, columns=["alternative", *header[1:]])
+
+
 def groups_table(summary: Summary, model: Model) -> pd.DataFrame:
     given, groups = model.counted, model.groups
     unknown = [name for name, key in zip(groups.names, groups.keys, strict=False) if None in key]

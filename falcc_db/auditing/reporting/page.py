@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from falcc_db.auditing.reporting import charts, hiring, model_tables, points, searches, text_tables
 from falcc_db.auditing.reporting.cause_findings import leading_gap
-from falcc_db.auditing.reporting.trends import trend_charts
+from falcc_db.auditing.reporting.trends import performance_charts, segment_charts
 from falcc_db.display import printable
 from falcc_db.limits import MIN_PEOPLE
 
@@ -22,19 +22,10 @@ _TEMPLATES = Environment(
     finalize=lambda value: printable(value) if type(value) is str else value,
 )
 # Each section of a page asks these modules for its own tables and charts.
-_TEMPLATES.globals |= {
-    each.__name__.rpartition(".")[2]: each
-    for each in (
-        charts,
-        hiring,
-        model_tables,
-        points,
-        searches,
-        text_tables,
-        trend_charts,
-        leading_gap,
-    )
-}
+for each in (charts, hiring, model_tables, points, searches, text_tables):
+    _TEMPLATES.globals[each.__name__.rpartition(".")[2]] = each
+_TEMPLATES.globals["leading_gap"] = leading_gap
+_TEMPLATES.globals["trends"] = {"performance": performance_charts, "segments": segment_charts}
 _TEMPLATES.filters["json"] = partial(json.dumps, ensure_ascii=False)
 
 

@@ -1,5 +1,6 @@
 """Sentences and a table on whether the model still works."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
@@ -7,14 +8,12 @@ import pandas as pd
 from falcc_db.auditing import performance
 from falcc_db.auditing.measurements import Measurements
 from falcc_db.auditing.reporting.phrases import HIDDEN, listed
-from falcc_db.auditing.reporting.text_tables import formatted, full_name, percent
+from falcc_db.auditing.reporting.text_tables import Table, formatted, full_name, percent
 from falcc_db.statistics.rates import EVERYONE
 
 
 def about_performance(found: Measurements) -> list[str]:
     rows = found.performance
-    if rows.empty:
-        return []
     whole, degraded = rows.iloc[0], rows[rows.verdict == performance.DEGRADED]
     if len(degraded):
         names = listed([_name(row, found) for row in degraded.itertuples()])
@@ -71,18 +70,24 @@ def _figures(row: Any, found: Measurements) -> str:
     )
 
 
-def performance_table(found: Measurements) -> pd.DataFrame:
+def of_performance(found: Measurements) -> Iterator[Table]:
     rows = found.performance
-    return pd.DataFrame(
-        {
-            "who": [_name(row, found) for row in rows.itertuples()],
-            "with outcome": formatted(rows.with_outcome, ","),
-            "predicted": rows.predicted_rate.map(percent),
-            "expected": rows.expected_rate.map(percent),
-            "happened": rows.outcome_rate.map(percent),
-            "expected AUC": formatted(rows.expected_auc, ".2f"),
-            "AUC": formatted(rows.auc, ".2f"),
-            "verdict": rows.verdict,
-            "note": rows.note.fillna(""),
-        }
-    )
+    for outcome in rows.predicted_outcome[:1]:
+        yield Table(
+            "performance",
+            f"Performance: the share with {found.outcome} = {outcome}",
+            {
+                "who": [_name(row, found) for row in rows.itertuples()],
+                "with outcome": formatted(rows.with_outcome, ","),
+                "predicted": rows.predicted_rate.map(percent),
+                "expected": rows.expected_rate.map(percent),
+                "happened": rows.outcome_rate.map(percent),
+                "expected AUC": formatted(rows.expected_auc, ".2f"),
+                "AUC": formatted(rows.auc, ".2f"),
+                "verdict": rows.verdict,
+                "note": rows.note.fillna(""),
+            },
+            "Predicted is the model's mean probability. A fair probability is too high for some "
+            "people and too low for others, so outcomes are judged by what is expected: the share "
+            "and the AUC that training measured, for the same groups and probabilities.",
+        )

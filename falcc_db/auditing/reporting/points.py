@@ -160,4 +160,4 @@ def _chart(column: Column, curves: Curves, span: float) -> str:
             axes.figure.legend(loc="outside lower center", frameon=False, fontsize=8)
         axes.grid()
 
-    return charts.image(charts.NARROW_WIDTH, HEIGHT + LEGEND_LINE * len(legend), draw)
+    return charts.chart(HEIGHT + LEGEND_LINE * len(legend), draw, widths=[charts.NARROW_WIDTH])[0]

@@ -1,7 +1,7 @@
 """Write an audit's tables as a workbook, and its matched files for a reviewer."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,7 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.utils import get_column_letter
 
 from falcc_db.atomic import replacing
-from falcc_db.auditing.reporting.contents import Table
-from falcc_db.auditing.reporting.text_tables import BLANK
+from falcc_db.auditing.reporting.text_tables import BLANK, Table
 from falcc_db.engines.export import SCORED_TABLE
 from falcc_db.files.scoring import Result
 from falcc_db.files.writing import sheet_cell, write_file
@@ -25,13 +24,10 @@ _FIGURE = re.compile(r"([-+]?[\d,]+(?:\.(\d+))?)(%?)")
 _WITH_LIMITS = r"^(\S+) \((\S+) to (\S+)\)$"
 
 
-def write_workbook(
-    path: Path, sentences: Mapping[str, Sequence[str]], tables: Sequence[Table]
-) -> None:
+def write_workbook(path: Path, said: list[tuple[str, str]], tables: Sequence[Table]) -> None:
     """The numbers are those that are printed, since more digits could give away a hidden count."""
     book = openpyxl.Workbook(write_only=True)
-    said = [(title, each) for title, part in sentences.items() for each in part]
-    said += [(f"Sheet {table.name}", f"{table.title}. {table.about}") for table in tables]
+    said = said + [(f"Sheet {table.name}", f"{table.title}. {table.about}") for table in tables]
     _add(book, "findings", pd.DataFrame(said, columns=["subject", "finding"]), {"finding"})
     for table in tables:
         _add(book, table.name, table.rows, NAMING)

@@ -9,7 +9,7 @@ import pandas as pd
 from falcc_db.auditing.measurements import Measurements, Turning
 from falcc_db.auditing.reporting.impact_findings import in_order
 from falcc_db.auditing.reporting.phrases import HIDDEN, favour, first_few, in_points
-from falcc_db.auditing.reporting.text_tables import amount, full_name, points
+from falcc_db.auditing.reporting.text_tables import amount, names_of, points
 from falcc_db.impact import SMALL_SHARE
 
 NEARLY_ALL = 0.95
@@ -82,10 +82,6 @@ def _own(found: Measurements, turning: Turning) -> str:
         f"people, {about}{turning.turned:,.0f} would get the other decision in some other group. "
         "That is by design, so it is left out of the verdict, but some laws forbid it."
     )
-
-
-def names_of(row: Any) -> tuple[str, str]:
-    return full_name(row.attribute, row.group_name), full_name(row.attribute, row.reference_group)
 
 
 def _of_rate(row: Any, found: Measurements) -> str:

@@ -1,11 +1,9 @@
 """The report's charts of rates, ratios and drift across the segments, such as month by month."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from falcc_db.auditing.measurements import Measurements
 from falcc_db.auditing.performance import OPEN
@@ -19,10 +17,17 @@ MARKERS = "osD^vPX"
 MOST_TICKS = 24
 
 
-def trend_charts(audit: Measurements, section: str) -> dict[str, Chart]:
-    """Each chart of the report's section that has something to show, by its caption."""
+def performance_charts(audit: Measurements) -> dict[str, Chart]:
+    rows, names = audit.performance, {"expected_rate": "expected", "outcome_rate": "happened"}
+    settled = rows[rows.segment.notna() & (rows.note != OPEN)].rename(columns=names)
+    rates = settled.melt("segment", list(names.values()), "line", "rate")
+    caption = f"By {audit.by}, without those whose outcomes are still open."
+    return {caption: _lines(audit, rates, "rate")}
+
+
+def segment_charts(audit: Measurements) -> dict[str, Chart]:
+    """The charts by their captions. One that has nothing to show is empty."""
     segments, drift = audit.segments, audit.drift[audit.drift.segment.notna()]
-    order = list(segments.segment.unique())
     everyone = segments[segments.attribute == EVERYONE].assign(line="everyone")
     # A crossing's small groups would tell on each other, so only single attributes are drawn.
     groups = segments[segments.verdict.notna() & segments.attribute.isin(audit.attributes)]
@@ -33,58 +38,25 @@ def trend_charts(audit: Measurements, section: str) -> dict[str, Chart]:
     groups = groups[groups.line.isin(chosen)]
     moved = drift.groupby("subject").stability_index.max().dropna().nlargest(len(COLOURS)).index
     drift = drift[drift.subject.isin(moved)].assign(line=drift.subject)
-    rates = pd.concat([groups, everyone])
-
-    def finish_rates(axes: Axes) -> None:
-        axes.set_ylim(0, rate_limit(axes.dataLim.ymax))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-
-    def finish_ratios(axes: Axes) -> None:
-        failed = groups[groups.verdict == "fail"]
-        positions = list(map(order.index, failed.segment))
-        axes.scatter(positions, failed.impact_ratio, s=130, facecolors="none", edgecolors=RED)
-        _mark(axes, [audit.threshold])
-
-    settled = audit.performance[
-        audit.performance.segment.notna() & (audit.performance.note != OPEN)
-    ]
-    names = {"expected_rate": "expected", "outcome_rate": "happened"}
-    outcomes = settled.rename(columns=names).melt("segment", list(names.values()), "line", "rate")
+    ratios = _lines(audit, groups, "impact_ratio", [audit.threshold])
+    indices = _lines(audit, drift, "stability_index", [MOVED, MOVED_FAR])
     against = "the training rows" if audit.record else "the whole table"
-    charts = {
-        f"The rate, by {audit.by}.": (rates, "rate", finish_rates),
-        "The impact ratio. The dotted line is the threshold, and a circled ratio fails.": (
-            groups,
-            "impact_ratio",
-            finish_ratios,
-        ),
-        f"Drift from {against}, as the population stability index of what moved most. From the "
-        "lower dotted line it counts as moved, and from the upper as moved far.": (
-            drift,
-            "stability_index",
-            lambda axes: _mark(axes, [MOVED, MOVED_FAR]),
-        ),
-    }
-    if section == "performance":
-        caption = f"By {audit.by}, without those whose outcomes are still open."
-        charts = {caption: (outcomes, "rate", finish_rates)}
     return {
-        caption: _lines(rows, column, order, finish)
-        for caption, (rows, column, finish) in charts.items()
-        if rows[column].notna().any()
+        f"The rate, by {audit.by}.": _lines(audit, pd.concat([groups, everyone]), "rate"),
+        "The impact ratio. The dotted line is the threshold, and a circled ratio fails.": ratios,
+        f"Drift from {against}, as the population stability index of what moved most. From the "
+        "lower dotted line it counts as moved, and from the upper as moved far.": indices,
     }
-
-
-def _mark(axes: Axes, levels: Sequence[float]) -> None:
-    for level in levels:
-        axes.axhline(level, color=INK, linestyle=":", linewidth=1.2)
-    axes.set_ylim(0, 1.05 * max(axes.get_ylim()[1], *levels))
 
 
 def _lines(
-    rows: pd.DataFrame, column: str, order: Sequence[str], finish: Callable[[Axes], None]
+    audit: Measurements, rows: pd.DataFrame, column: str, marks: Sequence[float] = ()
 ) -> Chart:
-    """Months and numbers are joined by lines. Names, such as those of branches, have no order."""
+    """Months and numbers are joined by lines. Names, such as those of branches, have no order.
+
+    The `marks` are dotted levels. A chart that has none is one of rates.
+    """
+    order = list(audit.segments.segment.unique())
     is_ordered = all(name[0].isdigit() for name in order if name != UNKNOWN)
 
     def draw(axes: Axes, is_narrow: bool) -> None:
@@ -98,9 +70,8 @@ def _lines(
             drawn.set_linestyle("-" if is_ordered else "none")
             lines.append(drawn)
             names.append(label(name, is_short=True))
-        ticks = np.arange(len(order))[
-            :: -(-len(order) // (MOST_TICKS // 2 if is_narrow else MOST_TICKS))
-        ]
+        most = MOST_TICKS // 2 if is_narrow else MOST_TICKS
+        ticks = range(0, len(order), -(-len(order) // most))
         texts = [label(order[tick], is_short=True) for tick in ticks]
         axes.set_xticks(ticks, texts)
         if len(texts) * max(map(len, texts)) > (30 if is_narrow else 70):
@@ -112,6 +83,13 @@ def _lines(
         else:
             axes.figure.legend(lines, names, loc="outside right upper", frameon=False)
         axes.grid(axis="y")
-        finish(axes)
+        if column == "impact_ratio":
+            failed = rows[rows.verdict == "fail"]
+            positions = list(map(order.index, failed.segment))
+            axes.scatter(positions, failed.impact_ratio, s=130, facecolors="none", edgecolors=RED)
+        for level in marks:
+            axes.axhline(level, color=INK, linestyle=":", linewidth=1.2)
+        top = 1.05 * max(axes.get_ylim()[1], *marks) if marks else rate_limit(axes.dataLim.ymax)
+        axes.set_ylim(0, top)
 
-    return chart(3.0, draw)
+    return chart(3.0, draw, "" if marks else "y") if rows[column].count() else []
