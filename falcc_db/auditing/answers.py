@@ -10,9 +10,6 @@ from falcc_db.auditing.attributes import by_group
 from falcc_db.auditing.controls import SCORE, Controls
 from falcc_db.auditing.disclosure import GROUP, POCKET
 from falcc_db.auditing.measurements import Basis, Turning, Verdict
-from falcc_db.auditing.people import People
-from falcc_db.auditing.question import Question
-from falcc_db.auditing.treatment.own import own_decisions
 from falcc_db.auditing.treatment.study import LIMITS, Study
 from falcc_db.compiler.counts import Measures
 from falcc_db.compiler.outputs import PREDICTION
@@ -36,55 +33,48 @@ class Answers:
     `count` gives the audit's counts with further keys, as they are kept in `by_pocket`.
     """
 
-    by_pocket: pd.DataFrame | None
-
     def __init__(
-        self,
-        people: People,
-        controls: Controls,
-        question: Question,
-        model: Model | None,
-        overall: pd.DataFrame,
-        scores: pd.DataFrame,
-        count: Count,
+        self, controls: Controls, overall: pd.DataFrame, scores: pd.DataFrame, count: Count
     ) -> None:
-        self._people, self._controls, self._question = people, controls, question
-        self._attributes = people.population.attributes
+        self._controls, question, model = controls, controls.question, controls.model
         values, got, turning = controls.values, controls.got, None
         if model and (own := self._own(model, model.label.index_of(overall.rate_of.iloc[0]))):
             got, turning = own
             values = values[[c.name for c in model.features if c.name in values]]
-        self.basis = Basis(
-            tuple(values),
-            controls.left_out,
-            () if turning else tuple(controls.doubtful),
-            not turning and controls.may_hide_bias,
-            len(got) if (controls.frame.falcc_chance < 1).any() else None,
-            turning,
-        )
+        doubts = ((), False) if turning else controls.doubts()
+        sampled = len(got) if (controls.frame.falcc_chance < 1).any() else None
+        self.basis = Basis(tuple(values), controls.left_out, *doubts, sampled, turning)
+        self.by_pocket: pd.DataFrame | None = None
         compared = overall[overall.impact_ratio.notna()]
-        study = Study(controls, values, self._attributes, got, compared)
+        study = Study(controls, values, got, compared)
         gaps, beside = self._tested(study, compared, is_score=False)
         gaps = gaps.rename(columns={"verdict": "impact"})[GAPS]
         scores, of_scores = self._scores(scores, values)
-        decision = question.decision or PREDICTION
         self.frames = {
             "gaps": gaps,
             "scores": scores,
             "beside_largest": pd.concat([beside, of_scores], ignore_index=True),
             "drivers": study.drivers(gaps.set_index(GROUP).eval("gap - adjusted_gap").to_dict()),
-            "pockets": self._counted(study.pockets(people.population.dialect), count),
-            "review": study.review(question.key, decision) if question.key else pd.DataFrame(),
+            "pockets": self._counted(study.pockets(), count),
+            "review": study.review(question.key) if question.key else pd.DataFrame(),
         }
 
     def _own(self, model: Model, good: int) -> tuple[np.ndarray, Turning] | None:
-        """The model's decisions, if they are what is audited, as they are in its log."""
-        decision, given = self._question.decision, self._controls.got
-        got, turning = own_decisions(self._controls, model, good)
-        if decision is None:
-            return got, turning
-        is_logged = self._people.population.log and ascii_lower(decision) == PREDICTION
-        return (given, turning) if is_logged or np.array_equal(got, given, True) else None
+        """The model's decisions, if they are what is audited, as they are in its log.
+
+        They need no test, since the model can be asked whose decision turns on their group.
+        """
+        controls, decision = self._controls, self._controls.question.decision
+        rows, people = controls.read(model.columns), 1 / controls.frame.falcc_chance.to_numpy(float)
+        decisions, is_decided = model.judge(rows).decisions, ~model.abstains(rows)
+        got, turns = np.where(is_decided, decisions == good, np.nan), np.zeros(len(people), bool)
+        is_logged = controls.people.population.log and ascii_lower(decision or "") == PREDICTION
+        if decision and not (is_logged or np.array_equal(got, controls.got, True)):
+            return None
+        for key in model.scoring_groups.keys:
+            turns |= model.judge(model.groups.moved(rows, key)).decisions != decisions
+        turning = Turning(people @ (turns & is_decided), people @ is_decided)
+        return controls.got if decision else got, turning
 
     def _tested(
         self, study: Study, groups: pd.DataFrame, *, is_score: bool
@@ -93,11 +83,8 @@ class Answers:
 
         A group fails if either of its gaps does.
         """
-        question = self._question
         if not self.basis.turning:
-            risk = (1 - question.confidence) / (2 if question.score else 1)
-            named = len(question.references) >= len(self._attributes)
-            study.test(risk, question.confidence, is_named=named, with_pockets=not is_score)
+            study.test(with_pockets=not is_score)
         found = study.gaps
         decided = groups[GROUP].assign(decided=groups.people - groups.get("no_decision", 0))
         matched = found[GROUP].merge(decided.drop_duplicates(GROUP), "left").decided * found.overlap
@@ -111,13 +98,13 @@ class Answers:
     def _scores(
         self, scores: pd.DataFrame, values: pd.DataFrame
     ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-        controls, name = self._controls, self._question.score
+        controls, name = self._controls, self._controls.question.score
         if name is None:
             added = ["adjusted_difference", *LIMITS, "overlap", "treatment"]
             return scores.reindex(columns=[*scores, *added]), None
         got = controls.frame[SCORE].to_numpy(float)
         values = values.drop(columns=[c for c in values if ascii_lower(c) == ascii_lower(name)])
-        study = Study(controls, values, self._attributes, got, scores)
+        study = Study(controls, values, got, scores)
         scores, beside = self._tested(study, scores, is_score=True)
         scores = scores.rename(columns={"adjusted_gap": "adjusted_difference"})
         return scores.drop(columns="adjusted_shortfall"), beside
@@ -127,11 +114,11 @@ class Answers:
         tests = {
             f"{POCKET}{n}": f"CASE WHEN {c} THEN 'in' END" for n, c in pockets.condition.items()
         }
-        found, self.by_pocket = np.zeros((len(pockets), 2)), None
+        found, attributes = np.zeros((len(pockets), 2)), self._controls.attributes
         if tests:
             self.by_pocket = counts = count(Measures(tests))
             counts = counts[counts.in_whole & counts.decided_as.notna()]
-            groups = {(a, name): index for a, name, index in by_group(counts, self._attributes)}
+            groups = {(a, name): index for a, name, index in by_group(counts, attributes)}
             for n, row in enumerate(pockets.itertuples()):
                 rows = counts.loc[groups[row.attribute, row.group_name]]
                 rows = rows.dropna(subset=f"{POCKET}{n}")

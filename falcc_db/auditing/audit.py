@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from falcc_db.auditing.controls import AFTERWARDS
 from falcc_db.auditing.examination import Examination
-from falcc_db.auditing.opening import audit_source
-from falcc_db.auditing.question import Question
+from falcc_db.auditing.opening import read_for_models
+from falcc_db.auditing.question import Question, fitting_model, stored_model
 from falcc_db.auditing.result import Audit
 from falcc_db.compiler.tables import DEFAULT_NAME
 from falcc_db.database.registry import registry_of
@@ -18,6 +17,7 @@ from falcc_db.files.notation import Notation
 from falcc_db.options.audit import AuditOptions
 from falcc_db.options.declaring import checked, takes
 from falcc_db.profile import Entry, Profile
+from falcc_db.sources.source import open_source
 
 
 @takes(AuditOptions, Notation)
@@ -37,9 +37,7 @@ def audit(
     where it is, if not in the current schema.
     """
     with _examined(conn, table, name, schema, options) as examination:
-        found, source = examination.result(), examination.source
-    # A report is passed on, so it names no folder.
-    return replace(found, table=Path(source.name).name) if source.file else found
+        return examination.result()
 
 
 @takes(AuditOptions, Notation)
@@ -64,7 +62,7 @@ def audit_dry_run(
                 column, "leak" if reason == AFTERWARDS else "no control", entry.column, reason
             )
         entries[column] = entry
-    warnings = (f"{column} alone tells many decisions." for column in controls.doubtful)
+    warnings = (f"{column} alone tells many decisions." for column in controls.doubts()[0])
     notes = (*examination.notes, *controls.profile.notes, *map(str, controls.profile.problems))
     return replace(
         controls.profile, entries=entries, notes=notes, warnings=tuple(warnings), problems=()
@@ -84,8 +82,15 @@ def _examined(
             "Name the column of decisions with the option decision, or give both a model's "
             "database and the rows to audit."
         )
-    with (
-        nullcontext() if conn is None else registry_of(conn, "read", name, schema) as registry,
-        audit_source(registry, table, question, Notation.of(given)) as asked,
-    ):
-        yield Examination(*asked, registry)
+    with nullcontext() if conn is None else registry_of(conn, "read", name, schema) as registry:
+        stored, question = stored_model(registry, question) if registry else (None, question)
+        expected = stored.record.model.columns if stored and question.needs_model else ()
+        wanted = [*question.named, *filter(None, [question.key]), *(c.name for c in expected)]
+        engine = registry.engine if registry else None
+        with open_source(table, engine, Notation.of(given), wanted) as rows:
+            # Whether a model fits the rows can be told only once they have been read without it.
+            source = rows if question.needs_model else read_for_models(rows, [], question)
+            stored, question = fitting_model(stored, question, source)
+            source = read_for_models(rows, [stored.record.model], question) if stored else source
+            source.tell_notes()
+            yield Examination(source, stored, question, registry)

@@ -40,8 +40,7 @@ class Comparison(pd.DataFrame):
     Printed, it is the command's report, which tells nothing of fewer than ten people.
     """
 
-    _metadata: ClassVar = ["title", "passages", "changes", "performance", "swaps"]
-    title: str
+    _metadata: ClassVar = ["passages", "changes", "performance", "swaps"]
     passages: list[Passage]
     changes: pd.DataFrame
     """Each option and column that differs, with its `old` and its `new` value."""
@@ -51,10 +50,10 @@ class Comparison(pd.DataFrame):
     """With `outcome`, the outcomes of those who `kept`, `gained`, `lost` and were `refused`."""
 
     def __repr__(self) -> str:
-        return as_text([[self.title], *self.passages])
+        return as_text(self.passages)
 
     def _repr_html_(self) -> str:
-        return as_html([[self.title], *self.passages])
+        return as_html(self.passages)
 
 
 def _version(which: str, otherwise: str) -> Option:
@@ -113,12 +112,10 @@ def _compared(
     exact, good = _summed(counts, models[0], attributes, goods), models[1].label.values[goods[1]]
     shared = {"favorable_value": good, "old_version": old.version, "new_version": new.version}
     found = Comparison(_with_rates(exact, 1).assign(**shared))
-    found.title = (
-        f"From version {old.version} to {new.version}: who gains and loses the decision {good}"
-    )
+    title = f"From version {old.version} to {new.version}: who gains and loses the decision {good}"
     records = old.record, new.record
     found.changes = pd.DataFrame(differences(*records), columns=["what", "old", "new"])
-    found.passages = [*flips.about_changes(found.changes, list(objections(*records)))]
+    found.passages = [[title], *flips.about_changes(found.changes, list(objections(*records)))]
     shown = _with_rates(_shown(exact, counts, Disclosure(attributes)), MIN_PEOPLE)
     if question.outcome:
         found.swaps = swaps_of(counts, goods)

@@ -1,6 +1,7 @@
 """The steps of one audit: place and count the people, then work out the figures."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,14 @@ from falcc_db.options.kinds import listed
 from falcc_db.schema.columns import Column, ascii_lower
 from falcc_db.schema.label import Label
 from falcc_db.sources.table import Source
-from falcc_db.statistics.drift import DRIFT, SHARES, Histograms
+from falcc_db.statistics.drift import (
+    DRIFT,
+    SHARES,
+    Histogram,
+    drift_sql,
+    of_column,
+    trained_histograms,
+)
 from falcc_db.statistics.rates import (
     attribute_splits,
     listed_regions,
@@ -74,8 +82,6 @@ class Examination:
         self.controls = Controls(self.people, question, self.model, self._favoured, score)
         if self.scores and not (stored or question.decision or self.counts.decided_as.any()):
             self.notes.append(NOBODY_BEYOND)
-        if self.scores and question.outcome:
-            self.scores.rank(self.attributes, question.outcome, self.counts, self.outcomes.values)
         self.notes += [ASSUMPTION.format(attribute=each.attribute) for each in self.estimates]
 
     def _attributes(self) -> tuple[Column, ...]:
@@ -147,18 +153,23 @@ class Examination:
         model, source, controls, by = self.model, self.source, self.controls, self.question.by
         if model and model.baseline:
             at_hand = {*model.columns, *self.attributes}
-            histograms = Histograms.trained(model, model.baseline, at_hand, source.inputs)
+            every = trained_histograms(model, model.baseline, at_hand, source.inputs)
+            size = sum(model.regions.people)
         elif model is None and by and len(controls.frame) >= MIN_ROWS:
             columns = [c for c in controls.columns if c.name != source.column(by).name]
             columns += self.attributes
             rows, size = controls.read(columns).values, len(controls.frame)
-            spreads = {c: distribution(c, rows, np.arange(size), np.ones(size)) for c in columns}
-            histograms = Histograms.sampled(self.label, spreads, size, source.inputs)
+            # The sample gives only the bins, since the shares are those of the whole table.
+            every = [Histogram("decisions", "decisions", self.label.values, [0.5, 0.5])]
+            for column in dict.fromkeys(columns):
+                spread = distribution(column, rows, np.arange(size), np.ones(size))
+                every.append(of_column(column, spread, source.inputs))
         else:
             bins = pd.DataFrame(columns=list({*DRIFT, *SHARES}), dtype=object)
             return bins.assign(stability_index=0.0, is_main=False)
-        sql = histograms.drift_sql(DIALECT, "FROM counts", "FROM binned")
-        return in_memory(sql, counts=self.counts, binned=self.people.histograms(histograms.numbers))
+        binned = self.people.histograms([each.sql for each in every if each.sql])
+        sql = drift_sql(DIALECT, every, size, "FROM counts", "FROM binned")
+        return in_memory(sql, counts=self.counts, binned=binned)
 
     def _performance(self, rates: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Give the frame `performance`, and the counts behind it."""
@@ -189,7 +200,7 @@ class Examination:
         scores, calibration = pd.DataFrame(columns=SCORES), pd.DataFrame(columns=CALIBRATION)
         if self.scores:
             scores, calibration = self.scores.frames(
-                counts, self.attributes, self.estimates, overall
+                self.counts, self.outcomes, self.estimates, overall
             )
         exact = {
             "calibration": calibration,
@@ -204,9 +215,7 @@ class Examination:
         }
         rule = Disclosure(self.attributes, {each.key: each.meanings for each in self.estimates})
         attributes = (*(each.name for each in self.attributes), *question.group_probabilities)
-        answers = Answers(
-            self.people, self.controls, question, self.model, overall, scores, self._count
-        )
+        answers = Answers(self.controls, overall, scores, self._count)
         exact |= answers.frames
         exact["performance"], by_band = self._performance(rates)
         counts = self.counts if answers.by_pocket is None else answers.by_pocket
@@ -219,7 +228,8 @@ class Examination:
             impact=impact,
             treatment=answers.verdict(impact, attributes),
             basis=answers.basis,
-            table=self.source.table,
+            # A report is passed on, so it names no folder.
+            table=Path(self.source.name).name if self.source.file else self.source.table,
             label=self.label,
             attributes=attributes,
             good_outcome=self.outcomes.values[good],

@@ -1,43 +1,17 @@
-"""Open the rows to audit. How a file is read depends on whether a model takes part."""
+"""Read a file to audit. How that is done depends on whether a model takes part."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
-from falcc_db.auditing.question import Question, fitting_model, stored_model
-from falcc_db.database.registry import Registry, Stored
+from falcc_db.auditing.question import Question
 from falcc_db.files.columns import as_view, for_scoring, for_training, with_others
 from falcc_db.files.file import File
-from falcc_db.files.notation import Notation, name_key
+from falcc_db.files.notation import name_key
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column, Kind, ascii_lower
-from falcc_db.sources.source import open_source
 from falcc_db.sources.table import Source
 
 LABEL_KINDS: dict[str, Kind] = {"b": "boolean", "i": "number", "u": "number", "f": "number"}
-
-
-@contextmanager
-def audit_source(
-    registry: Registry | None, given: Any, question: Question, notation: Notation
-) -> Iterator[tuple[Source, Stored | None, Question]]:
-    """Yield the rows, the model that has a part in the answer, and the question that is left."""
-    stored, question = stored_model(registry, question) if registry else (None, question)
-    expected = stored.record.model.columns if stored and question.needs_model else ()
-    wanted = [*_named(question), *filter(None, [question.key]), *(c.name for c in expected)]
-    with open_source(given, registry.engine if registry else None, notation, wanted) as rows:
-        # Whether a model fits the rows can be told only once they have been read without it.
-        source = rows if question.needs_model else read_for_models(rows, [], question)
-        stored, question = fitting_model(stored, question, source)
-        if stored:
-            source = read_for_models(rows, [stored.record.model], question)
-        source.tell_notes()
-        yield source, stored, question
-
-
-def _named(question: Question) -> list[str]:
-    return [*question.columns, *(question.similar or ())]
 
 
 def read_for_models(rows: Source, models: Sequence[Model], question: Question) -> Source:
@@ -53,7 +27,7 @@ def read_for_models(rows: Source, models: Sequence[Model], question: Question) -
     }
     readings = for_scoring(file, list(known.values()))
     taken = {position for position, _ in readings.values()}
-    named = {file.only(file.named(n)): n for n in _named(question) if ascii_lower(n) not in known}
+    named = {file.only(file.named(n)): n for n in question.named if ascii_lower(n) not in known}
     # Any column may be a control for decisions that no model made, but a reviewer looks up the key.
     spare = file.names.keys() - taken if question.decision or not models else set()
     spare -= set(file.named(question.key) if question.key else ())

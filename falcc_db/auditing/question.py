@@ -42,6 +42,10 @@ class Question(AuditOptions):
         probabilities = columns_of(self.group_probabilities)
         return [*filter(None, single), *self.observed(self.sensitive or ()), *probabilities]
 
+    @property
+    def named(self) -> list[str]:
+        return [*self.columns, *(self.similar or ())]
+
     def observed(self, attributes: Iterable[str]) -> list[str]:
         """Those of the attributes that have a column, and are not estimated."""
         estimated = set(map(ascii_lower, self.group_probabilities))

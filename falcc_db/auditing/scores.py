@@ -17,7 +17,8 @@ from falcc_db.errors import DataError, OptionError
 from falcc_db.limits import MIN_PEOPLE
 from falcc_db.options.kinds import listed
 from falcc_db.profile.codes import codes_in
-from falcc_db.schema.columns import LARGEST, Column
+from falcc_db.schema.columns import LARGEST
+from falcc_db.schema.label import Label
 from falcc_db.statistics.rates import EVERYONE, attribute_splits, split_name
 
 BANDS = 10
@@ -44,7 +45,7 @@ CALIBRATION = [*GROUP, "decile", "people", "mean_score", "predicted_outcome", "o
 class Scores:
     def __init__(self, people: People, name: str) -> None:
         source, population = people.rows, people.population
-        self._source, self._dialect = source, source.engine.dialect
+        self._population, self._dialect = population, source.engine.dialect
         self.name, double = source.column(name).name, self._dialect.double
         column = people.source.number_column(name, "score")
         codes = codes_in(people.source.sample(source.values(column))[column.name].to_numpy(float))
@@ -61,9 +62,7 @@ class Scores:
         edges = [f"reached * {BANDS} >= total * {n}" for n in range(1, BANDS)]
         *self._edges, upper_middle = self._ranking.first_where([*edges, "reached * 2 > total"])
         self._middle = {"high": self._edges[BANDS // 2 - 1], "low": upper_middle}
-        self._auc: dict[tuple[str, str], float] = {}
         self._is_low_good = False
-        self._predicted: tuple[int, str] | None = None
 
     def as_decisions(self, favorable: object) -> tuple[str, Coding]:
         """With no other decision, being on the good side of the median counts as being selected."""
@@ -96,35 +95,31 @@ class Scores:
             },
         )
 
-    def rank(
-        self, attributes: Sequence[Column], outcome: str, counts: pd.DataFrame, names: Sequence[str]
-    ) -> None:
-        """Work out each group's AUC in the database. `names` are those of the two outcomes.
-
-        A score may be a merit or a risk, so it is judged by the outcome that rises with it.
-        """
+    def _aucs(self, counts: pd.DataFrame) -> dict[tuple[str, str], float] | None:
+        """Work out each group's AUC in the database, unless the outcomes are all the same."""
         classes = counts.dropna(subset="turned_out").groupby("truth").turned_out.first()
-        text, dialect = self._source.text_sql(outcome), self._dialect
         if classes.nunique() < 2:
-            return
-        turned_out = dialect.match(text, list(classes.index), classes.tolist())
-        for split in attribute_splits(attributes):
-            for key, auc in self._ranking.aucs([attributes[n] for n in split], turned_out).items():
-                self._auc[split_name(attributes, split), ", ".join(key or [EVERYONE])] = auc
-        rises = int(self._auc.get((EVERYONE, EVERYONE), 1) >= 0.5)
-        self._auc = {group: auc if rises else 1 - auc for group, auc in self._auc.items()}
-        self._predicted = rises, names[rises]
+            return None
+        attributes, outcome = self._population.attributes, str(self._population.outcome)
+        turned_out = self._dialect.match(outcome, list(classes.index), classes.tolist())
+        return {
+            (split_name(attributes, split), ", ".join(key or [EVERYONE])): auc
+            for split in attribute_splits(attributes)
+            for key, auc in self._ranking.aucs([attributes[n] for n in split], turned_out).items()
+        }
 
     def frames(
-        self,
-        counts: pd.DataFrame,
-        attributes: Sequence[Column],
-        estimates: Sequence[Estimate],
-        overall: pd.DataFrame,
+        self, counts: pd.DataFrame, of: Label, estimates: Sequence[Estimate], overall: pd.DataFrame
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Give the scores and their calibration. The `overall` rates name the reference groups."""
-        index, predicted = self._predicted or (-1, None)
-        scored = counts[counts.decile.notna()].astype({"decile": "int64"})
+        """Give the scores, and their calibration by the outcome that they are a score `of`.
+
+        A score may be a merit or a risk, so it is judged by the value that rises with it. The
+        `overall` rates name the reference groups.
+        """
+        attributes, ranked = self._population.attributes, self._aucs(counts)
+        index = -1 if ranked is None else int(ranked.get((EVERYONE, EVERYONE), 1) >= 0.5)
+        predicted = None if ranked is None else of.values[index]
+        scored = counts[counts.in_whole & counts.decile.notna()].astype({"decile": "int64"})
         is_above, is_known = scored.decile > BANDS // 2, scored.turned_out.notna() & (index >= 0)
         sums = pd.DataFrame(
             {
@@ -147,7 +142,10 @@ class Scores:
             outcome_rate=total.came_true / total.known,
             expected_rate=total.expected / total.known,
         )
-        aucs = pd.Series(map(self._auc.get, pd.MultiIndex.from_frame(total[GROUP])), dtype=float)
+        aucs = pd.Series(
+            map((ranked or {}).get, pd.MultiIndex.from_frame(total[GROUP])), dtype=float
+        )
+        aucs = aucs if index else 1 - aucs
         scores["auc"] = aucs.where(scores.outcome_rate.between(0, 1, inclusive="neither"))
         scores = pd.concat(
             [scores, *(each.scores(scored, is_above) for each in estimates)], ignore_index=True

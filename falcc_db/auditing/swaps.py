@@ -26,11 +26,8 @@ def swaps_of(counts: pd.DataFrame, goods: Sequence[int]) -> pd.DataFrame:
     had_bad = counts.turned_out.isin([1 - goods[0]])
     kinds = {"people": True, "with_outcome": counts.turned_out.notna(), "unfavorable": had_bad}
     sums = pd.DataFrame({name: counts.people * applies for name, applies in kinds.items()})
-
-    def given(n: int, is_good: int) -> pd.Series:
-        return counts[f"decision_{n}"].isin([goods[n] if is_good else 1 - goods[n]])
-
-    swaps = pd.DataFrame({n: sums[given(0, a) & given(1, b)].sum() for n, (a, b) in SETS.items()}).T
+    given = [(counts[f"decision_{n}"] == good).astype("Int8") for n, good in enumerate(goods)]
+    swaps = sums.groupby(given).sum().reindex(SETS.values(), fill_value=0).set_axis(list(SETS))
     swaps = swaps.astype("int64")
     return swaps.assign(unfavorable_rate=swaps.unfavorable / swaps.with_outcome)
 

@@ -1,8 +1,7 @@
 """From counts of people in bins to drift, in DuckDB's SQL. Python runs this text in memory."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Self
 
 from falcc_db.compiler.counts import bin_sql
 from falcc_db.compiler.dialect import Dialect
@@ -13,7 +12,6 @@ from falcc_db.model.baseline import Baseline, Distribution, just_below
 from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.model import Model
 from falcc_db.schema.columns import Column
-from falcc_db.schema.label import Label
 from falcc_db.statistics.rates import SEGMENT_ORDER
 from falcc_sql import fill
 
@@ -49,74 +47,56 @@ class Histogram:
     """As in a Distribution."""
 
 
-@dataclass(frozen=True)
-class Histograms:
-    """All that may drift. The shares are those of `rows` people."""
-
-    counted: Sequence[Histogram]
-    """The audit's own counts hold the bins of these: the decisions, and then any regions."""
-    of_columns: Sequence[Histogram]
-    rows: int
-    is_trained: bool
-    """Without training, each segment is compared with the whole table."""
-
-    @classmethod
-    def trained(
-        cls, model: Model, baseline: Baseline, at_hand: Collection[Column], inputs: Inputs
-    ) -> Self:
-        """The groups and the columns count as far as the table has them `at_hand`."""
-        groups = model.groups
-        pairs = zip(model.features + groups.columns, baseline.columns, strict=True)
-        found = [_of_column(column, each, inputs) for column, each in pairs if column in at_hand]
-        if groups.columns and all(column in at_hand for column in groups.columns):
-            number = by_group(groups, range(groups.neutral + 1), inputs, strict=False)
-            found.insert(0, Histogram("groups", "groups", groups.names, baseline.groups, number))
-        counted = [
-            Histogram("decisions", "decisions", model.label.values, baseline.decisions),
-            Histogram("regions", "regions", describe_regions(model), baseline.regions),
-        ]
-        return cls(counted, found, sum(model.regions.people), is_trained=True)
-
-    @classmethod
-    def sampled(
-        cls, label: Label, spreads: Mapping[Column, Distribution], rows: int, inputs: Inputs
-    ) -> Self:
-        """The `spreads` are those of a sample of the table itself, and only give the bins."""
-        found = [_of_column(column, each, inputs) for column, each in spreads.items()]
-        decisions = Histogram("decisions", "decisions", label.values, [0.5, 0.5])
-        return cls([decisions], found, rows, is_trained=False)
-
-    @property
-    def numbers(self) -> list[str]:
-        return [each.sql for each in self.of_columns]
-
-    def drift_sql(self, dialect: Dialect, counts: str, histograms: str) -> str:
-        """`counts` is what `tallies_sql` takes, and `histograms` is the `numbers` as counted."""
-        abstentions = Histogram("abstentions", "abstentions", ["no decision", "decided"], [0, 1])
-        items = [*enumerate([abstentions, *self.counted]), *enumerate(self.of_columns, 3)]
-        bins = (
-            (item, each.kind, each.subject, number, name, float(share), sign * each.slack)
-            for item, each in items
-            for number, (name, share) in enumerate(zip(each.bins, each.shares, strict=True))
-            for sign in [{0: 1, 1: -1}.get(number, 0)]
-        )
-        return fill(
-            "drift.sql",
-            counts=counts,
-            is_trained=dialect.literal(self.is_trained),
-            segment_order=SEGMENT_ORDER,
-            histograms=histograms,
-            bins=", ".join(f"({dialect.literals(row)})" for row in bins),
-            smallest_share=dialect.double(SMALLEST_SHARE),
-            hidden_share=dialect.double(MIN_PEOPLE / 2 / self.rows),
-            training_rows=str(self.rows),
-            people_per_bin=str(PEOPLE_PER_BIN),
-            moved=dialect.double(MOVED),
-            moved_far=dialect.double(MOVED_FAR),
-        )
+def trained_histograms(
+    model: Model, baseline: Baseline, at_hand: Collection[Column], inputs: Inputs
+) -> list[Histogram]:
+    """The groups and the columns count as far as the table has them `at_hand`."""
+    groups = model.groups
+    found = [
+        Histogram("decisions", "decisions", model.label.values, baseline.decisions),
+        Histogram("regions", "regions", describe_regions(model), baseline.regions),
+    ]
+    if groups.columns and all(column in at_hand for column in groups.columns):
+        number = by_group(groups, range(groups.neutral + 1), inputs, strict=False)
+        found.append(Histogram("groups", "groups", groups.names, baseline.groups, number))
+    pairs = zip(model.features + groups.columns, baseline.columns, strict=True)
+    return found + [of_column(column, each, inputs) for column, each in pairs if column in at_hand]
 
 
-def _of_column(column: Column, spread: Distribution, inputs: Inputs) -> Histogram:
+def drift_sql(
+    dialect: Dialect, every: Sequence[Histogram], rows: int, counts: str, binned: str
+) -> str:
+    """The shares are those of `rows` people, and `counts` is what `tallies_sql` takes.
+
+    It holds the decisions and any regions, and `binned` counts the others by their `sql`. Only
+    training gives regions. Without them, each segment is compared with the whole table.
+    """
+    abstentions = Histogram("abstentions", "abstentions", ["no decision", "decided"], [0, 1])
+    counted = [abstentions, *(each for each in every if not each.sql)]
+    items = [*enumerate(counted), *enumerate((each for each in every if each.sql), 3)]
+    bins = (
+        (item, each.kind, each.subject, number, name, float(share), sign * each.slack)
+        for item, each in items
+        for number, (name, share) in enumerate(zip(each.bins, each.shares, strict=True))
+        for sign in [{0: 1, 1: -1}.get(number, 0)]
+    )
+    return fill(
+        "drift.sql",
+        counts=counts,
+        is_trained=dialect.literal(any(each.kind == "regions" for each in every)),
+        segment_order=SEGMENT_ORDER,
+        histograms=binned,
+        bins=", ".join(f"({dialect.literals(row)})" for row in bins),
+        smallest_share=dialect.double(SMALLEST_SHARE),
+        hidden_share=dialect.double(MIN_PEOPLE / 2 / rows),
+        training_rows=str(rows),
+        people_per_bin=str(PEOPLE_PER_BIN),
+        moved=dialect.double(MOVED),
+        moved_far=dialect.double(MOVED_FAR),
+    )
+
+
+def of_column(column: Column, spread: Distribution, inputs: Inputs) -> Histogram:
     bins, sql = _bin_names(column, spread), bin_sql(column, spread, inputs)
     return Histogram("column", column.name, bins, spread.shares, sql, spread.slack)
 

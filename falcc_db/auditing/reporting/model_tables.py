@@ -140,24 +140,21 @@ def groups_table(summary: Summary, model: Model) -> pd.DataFrame:
     given, groups = model.counted, model.groups
     unknown = [name for name, key in zip(groups.names, groups.keys, strict=False) if None in key]
     blocks = [block for block in summary.blocks if block.region is None]
-    rates = {block.group: block.rate_of(given) for block in blocks}
-    people = {block.group: block.people for block in blocks}
-    accuracies = {block.group: block.accuracy for block in blocks}
     compared = {
-        group: rate
-        for group, rate in rates.items()
-        if people[group] >= MIN_ROWS_FOR_RATIO and group not in unknown
+        block.group: block.rate_of(given)
+        for block in blocks
+        if block.people >= MIN_ROWS_FOR_RATIO and block.group not in unknown
     }
     highest = max(compared.values(), default=0) or np.nan
     return pd.DataFrame(
         {
-            "group": group,
-            "people": f"{people[group]:,}",
-            f"given {summary.label_values[given]}": percent(rate),
-            "ratio to the highest": ratio(compared.get(group, np.nan) / highest),
-            "accuracy": percent(accuracies.get(group)),
+            "group": block.group,
+            "people": f"{block.people:,}",
+            f"given {summary.label_values[given]}": percent(block.rate_of(given)),
+            "ratio to the highest": ratio(compared.get(block.group, np.nan) / highest),
+            "accuracy": percent(block.accuracy),
         }
-        for group, rate in rates.items()
+        for block in blocks
     )
 
 

@@ -1,6 +1,6 @@
 """Compare like with like for every attribute, and gather the results as frames."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,10 +12,9 @@ from falcc_db.auditing.disclosure import GROUP
 from falcc_db.auditing.treatment.additive import Design
 from falcc_db.auditing.treatment.cohort import Cohort
 from falcc_db.auditing.treatment.drivers import drivers
-from falcc_db.compiler.dialect import Dialect
+from falcc_db.compiler.outputs import PREDICTION
 from falcc_db.impact import SMALL_SHARE, pairs_among
 from falcc_db.limits import MIN_PEOPLE
-from falcc_db.schema.columns import Column
 from falcc_db.statistics.rates import attribute_splits, split_name
 from falcc_exporters.arrays import Floats
 
@@ -40,14 +39,10 @@ class Study:
     """
 
     def __init__(
-        self,
-        controls: Controls,
-        values: pd.DataFrame,
-        attributes: Sequence[Column],
-        got: Floats,
-        compared: pd.DataFrame,
+        self, controls: Controls, values: pd.DataFrame, got: Floats, compared: pd.DataFrame
     ) -> None:
-        self._controls, self._singles = controls, [column.name for column in attributes]
+        self._controls, attributes = controls, controls.attributes
+        self._singles = [column.name for column in attributes]
         self._cohorts: dict[str, Cohort] = {}
         self._found: dict[tuple[str, str, str], LikeForLike] = {}
         """The key is the attribute, the group, and the group that it was compared with."""
@@ -82,8 +77,8 @@ class Study:
 
         return dict(zip(self._cohorts, in_parallel(due_to, self._cohorts.values()), strict=True))
 
-    def test(self, risk: float, confidence: float, *, is_named: bool, with_pockets: bool) -> None:
-        """Compare the groups with their references. Some verdict errs with the chance `risk`.
+    def test(self, *, with_pockets: bool) -> None:
+        """Compare the groups with their references. Decisions and scores share the risk.
 
         A small reference would leave every gap unsure. So unless it was named, the groups are also
         compared with a far larger one, and their pockets are sought beside that.
@@ -91,7 +86,9 @@ class Study:
         from falcc_db.auditing.treatment.likeness import compare
         from falcc_db.training.parallel import in_parallel
 
-        jobs = {}
+        question, confidence, jobs = self._controls.question, self._controls.question.confidence, {}
+        risk = (1 - confidence) / (2 if question.score else 1)
+        is_named = len(question.references) >= len(self._singles)
         for attribute, people in self._cohorts.items():
             pairs = pairs_among(len(people.compared) + 1, is_named=is_named)
             sizes, reference = people.groups.value_counts(), people.reference
@@ -124,9 +121,9 @@ class Study:
         order = np.lexsort([-frame.gap.abs(), frame.groupby(GROUP, sort=False).ngroup()])
         return frame.iloc[order].reset_index(drop=True)
 
-    def pockets(self, dialect: Dialect) -> pd.DataFrame:
+    def pockets(self) -> pd.DataFrame:
         """The pockets that `test` found, starting with the surest."""
-        controls, rows = self._controls, []
+        controls, dialect, rows = self._controls, self._controls.people.population.dialect, []
         columns = {column.name: column for column in controls.columns}
         for names, (pair, *_, pockets) in self._found.items():
             for conditions, inside, log_risk in pockets:
@@ -139,9 +136,9 @@ class Study:
                 rows.append((*names, condition, expected, log_risk))
         return pd.DataFrame(rows, columns=POCKETS).sort_values("log_risk", ignore_index=True)
 
-    def review(self, key: str, decision: str) -> pd.DataFrame:
+    def review(self, key: str) -> pd.DataFrame:
         """Two rows for each pair: a declined person, and an approved one of the reference."""
-        frame, found = self._controls.frame, []
+        frame, decision, found = self._controls.frame, self._controls.question.decision, []
         for attribute in filter(self._cohorts.__contains__, self._singles):
             people, due = self._cohorts[attribute], self._due[attribute]
             at = [n for g in people.compared for pair in people.matched_pairs(g, due) for n in pair]
@@ -149,6 +146,6 @@ class Study:
             found.append(pd.DataFrame({"falcc_attribute": attribute, **ours}))
         pairs = pd.concat(found) if found else pd.DataFrame()
         rows = frame.loc[pairs.index, [KEY, "falcc_given", *self._controls.values]]
-        rows = rows.rename(columns={KEY: key, "falcc_given": decision}).reset_index(drop=True)
+        rows = rows.rename(columns={KEY: key, "falcc_given": decision or PREDICTION})
         numbers = pd.Series(np.arange(len(rows)) // 2 + 1, name="falcc_pair")
-        return pd.concat([numbers, pairs.reset_index(drop=True), rows], axis="columns")
+        return pd.concat([each.reset_index(drop=True) for each in (numbers, pairs, rows)], axis=1)

@@ -26,7 +26,7 @@ from falcc_db.options.declaring import declared
 from falcc_db.profile import people
 from falcc_db.profile.names import IDENTIFIER
 from falcc_db.schema.columns import SPACES
-from falcc_db.statistics.drift import DRIFT, Histograms
+from falcc_db.statistics.drift import DRIFT, drift_sql, trained_histograms
 from falcc_db.statistics.rates import statistics_sql, tallies_sql
 from falcc_sql import fill
 
@@ -94,14 +94,14 @@ def drift_macro(model: Model, names: Names, version: int) -> str:
     name, population = DIALECT.identifier(names.of("drift")), _population(model, version)
     if model.baseline is None:
         return refusing_macro(names.of("drift"), NO_BASELINE)
-    histograms = Histograms.trained(model, model.baseline, model.columns, Inputs(DIALECT))
-    binned = histograms_sql(population, histograms.numbers)
+    histograms = trained_histograms(model, model.baseline, model.columns, Inputs(DIALECT))
+    binned = histograms_sql(population, [each.sql for each in histograms if each.sql])
     counts = _counts(population, model)
     return fill(
         "duckdb/drift.sql",
         drift=name,
         columns=", ".join(DRIFT),
-        bins=histograms.drift_sql(DIALECT, counts, binned),
+        bins=drift_sql(DIALECT, histograms, sum(model.regions.people), counts, binned),
     )
 
 
