@@ -157,24 +157,6 @@ class Measurements(Question):
         return self.rates[self.rates.verdict == "fail"].sort_values("impact_ratio", kind="stable")
 
     @property
-    def is_checked(self) -> bool:
-        """Whether the absence of a failure says anything, as a scheduled check needs to know.
-
-        It does not if some attribute has no comparison, if the people of unknown group fare far
-        worse than the others, if a group would fail once its rows with no decision counted as
-        declined, or if a control may hide all bias.
-        """
-        rows = self.overall[self.overall.attribute != EVERYONE]
-        is_compared = set(rows.attribute[rows.impact_ratio.notna()]) >= set(self.attributes)
-        decided = 1 - rows.no_decision / rows.people
-        most = decided.where(rows.impact_ratio.notna()).groupby(rows.attribute).transform("max")
-        best_case = rows.ratio_high.fillna(1) * decided / most
-        is_shut_out = rows.verdict.notna() & (rows.no_decision >= MIN_PEOPLE)
-        is_shut_out &= best_case < self.threshold
-        is_in_doubt = rows.empty or is_shut_out.any() or self.basis.may_hide_bias
-        return is_compared and not is_in_doubt and not worse_off_unknown(rows, self)
-
-    @property
     def bias(self) -> pd.DataFrame:
         """The paper's metrics for each attribute: overall, and within regions by their size."""
         groups = self.rates[(self.rates.attribute != EVERYONE) & self.rates.segment.isna()]

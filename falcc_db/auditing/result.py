@@ -13,6 +13,7 @@ from falcc_db.auditing.measurements import Measurements
 from falcc_db.auditing.reporting.contents import tables
 from falcc_db.auditing.reporting.findings import answers
 from falcc_db.auditing.reporting.hiring import hiring_figures
+from falcc_db.auditing.reporting.impact_findings import why_unchecked
 from falcc_db.auditing.reporting.spreadsheets import write_rows, write_workbook
 from falcc_db.display import in_notebook, printable
 from falcc_db.errors import OptionError
@@ -40,6 +41,16 @@ class Audit(Measurements):
     def findings(self) -> list[str]:
         """The verdict in sentences, starting with the most important."""
         return [each for answer in answers(self.shown) for each in answer.sentences]
+
+    @property
+    def is_checked(self) -> bool:
+        """Whether the absence of a failure says anything, as a scheduled check needs to know.
+
+        It does not if some attribute has no comparison, if the people of unknown group fare far
+        worse than the others, if a group would fail once its rows with no decision counted as
+        declined, or if a control may hide all bias.
+        """
+        return not why_unchecked(self)
 
     def html(self) -> str:
         """The report, as one page that needs no other file."""

@@ -7,7 +7,7 @@ import pandas as pd
 
 from falcc_db.auditing.measurements import Measurements
 from falcc_db.auditing.reporting.impact_findings import in_order
-from falcc_db.auditing.reporting.phrases import HIDDEN, favour, first_few
+from falcc_db.auditing.reporting.phrases import HIDDEN, favour, first_few, interval
 from falcc_db.auditing.reporting.text_tables import names_of, points, ratio
 from falcc_db.auditing.reporting.treatment_findings import drivers_of, obstacle
 
@@ -36,12 +36,10 @@ def about_drivers(found: Measurements) -> list[str]:
         return ["The whole table has no gap beyond chance to explain."]
     row, drivers = leading
     explained, (name, reference) = drivers.gap.sum(), names_of(row)
-    limits = f"{points(row.adjusted_low)} to {points(row.adjusted_high)}"
-    rest = f" unexplained ({100 * found.confidence:g}% interval {limits})"
+    rest = "" if pd.isna(row.adjusted_gap) else f" unexplained ({interval(row, found, points)})"
     sentences = [
         f"The gap from {reference} to {name} is {points(row.gap)} points. The controls account "
-        f"for {points(explained)}, which leaves {points(row.gap - explained)}"
-        f"{rest * pd.notna(row.adjusted_gap)}."
+        f"for {points(explained)}, which leaves {points(row.gap - explained)}{rest}."
     ]
     notable = drivers[drivers.gap / (row.gap or 1) >= NOTABLE][:3]
     if len(notable):

@@ -120,15 +120,22 @@ def _without_failure(found: Measurements) -> str:
 
 
 def why_unchecked(found: Measurements) -> str:
-    """The cause for which `is_checked` is false. It holds no figure."""
+    """The cause for which `is_checked` is false, or else nothing. It holds no figure."""
     if found.favorable is None:
         return "No decision was named as the favourable one."
     if set(found.attributes or [""]) - set(found.overall.dropna(subset="impact_ratio").attribute):
         return _why_uncompared(found)
     if found.basis.may_hide_bias:
         return f"{found.basis.doubtful[0]} may only restate the decision, and so hide all bias."
+    rows = found.overall
+    decided = 1 - rows.no_decision / rows.people
+    most = decided.where(rows.impact_ratio.notna()).groupby(rows.attribute).transform("max")
+    best_case = rows.ratio_high.fillna(1) * decided / most
+    is_shut_out = rows.verdict.notna() & (rows.no_decision >= MIN_PEOPLE)
     shut_out = "Some group would fail if its rows with no decision counted as declined."
-    return next(_unknown(found), shut_out)
+    return next(
+        _unknown(found), shut_out if (best_case[is_shut_out] < found.threshold).any() else ""
+    )
 
 
 def _why_uncompared(found: Measurements) -> str:
@@ -136,7 +143,8 @@ def _why_uncompared(found: Measurements) -> str:
         return "These rows have no sensitive column, so no groups were compared."
     groups = found.overall[found.overall.verdict.notna()]
     compared = groups.attribute[groups.verdict != "too little data"]
-    attribute = next(a for a in [*found.attributes, *groups.attribute] if a not in set(compared))
+    names = [*found.attributes, *groups.attribute]
+    attribute = min(names, key=set(compared).__contains__)
     rows = groups[(groups.attribute == attribute) & (groups.people > 0)]
     if len(rows) < 2:
         return f"{attribute} has {'only one' if len(rows) else 'no'} known group in these rows."

@@ -1,6 +1,7 @@
 """The small pieces of which an audit's sentences are made."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from falcc_db.auditing.measurements import Measurements
 
@@ -15,8 +16,9 @@ def favour(found: Measurements) -> str:
     return "the favourable decision"
 
 
-def in_points(gap: float) -> str:
-    return f"{100 * abs(gap):.1f} points"
+def interval(row: Any, found: Measurements, show: Callable[[float], str]) -> str:
+    limits = f"{show(row.adjusted_low)} to {show(row.adjusted_high)}"
+    return f"{100 * found.confidence:g}% interval {limits}"
 
 
 def p_value(chance: float) -> str:

@@ -1,6 +1,6 @@
 """Sentences on whether like people are treated differently, and on what makes them alike."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -8,7 +8,7 @@ import pandas as pd
 
 from falcc_db.auditing.measurements import Measurements, Turning
 from falcc_db.auditing.reporting.impact_findings import in_order
-from falcc_db.auditing.reporting.phrases import HIDDEN, favour, first_few, in_points
+from falcc_db.auditing.reporting.phrases import HIDDEN, favour, first_few, interval
 from falcc_db.auditing.reporting.text_tables import amount, names_of, points
 from falcc_db.impact import SMALL_SHARE
 
@@ -20,12 +20,18 @@ def about_treatment(found: Measurements) -> list[str]:
         return [_own(found, found.basis.turning)]
     if why := obstacle(found):
         return [why]
-    gaps, scores, beside = in_order(found.gaps, found), found.scores, found.beside_largest
-    of_scores = beside[beside.is_score].rename(columns={"adjusted_gap": "adjusted_difference"})
-    failed = [_of_score(row, found) for row in _failures(scores, of_scores)]
-    failed += [_of_rate(row, found) for row in _failures(gaps, beside[~beside.is_score])]
+    gaps = in_order(found.gaps, found).assign(is_score=False)
+    scores = found.scores.assign(adjusted_gap=found.scores.adjusted_difference, is_score=True)
+    # A group that fails is shown as compared with the largest group, if it fails there.
+    surer = found.beside_largest[found.beside_largest.treatment == "fail"].itertuples()
+    beside = {(row.attribute, row.group_name, row.is_score): row for row in surer}
+    failed = [
+        _gap(beside.get((row.attribute, row.group_name, row.is_score), row), found)
+        for rows in (scores, gaps)
+        for row in rows[rows.treatment == "fail"].itertuples()
+    ]
     main = gaps[gaps.attribute.isin(found.attributes) & (gaps.people >= SMALL_SHARE * found.people)]
-    sentences = first_few(failed) or _without_failure(found, main)
+    sentences = first_few(failed) or _without_failure(found, main, scores)
     if found.treatment == "fail":
         sentences[0] = f"Yes{'. ' if failed else ', '}{sentences[0]}"
         sentences.append("A criterion that is not among the controls could also cause this.")
@@ -40,14 +46,6 @@ def about_treatment(found: Measurements) -> list[str]:
             for name in found.basis.doubtful
         ),
     ]
-
-
-def _failures(rows: pd.DataFrame, beside_largest: pd.DataFrame) -> Iterator[Any]:
-    """Each group that fails, as compared with the largest group if it fails there."""
-    surer = beside_largest[beside_largest.treatment == "fail"].itertuples()
-    by_group = {(row.attribute, row.group_name): row for row in surer}
-    for row in rows[rows.treatment == "fail"].itertuples():
-        yield by_group.get((row.attribute, row.group_name), row)
 
 
 def _estimated(found: Measurements) -> list[str]:
@@ -84,44 +82,27 @@ def _own(found: Measurements, turning: Turning) -> str:
     )
 
 
-def _of_rate(row: Any, found: Measurements) -> str:
-    name, reference = names_of(row)
-    if pd.isna(row.adjusted_gap):
-        return f"Among like people, {name} is treated differently. {HIDDEN}"
-    sentence = (
-        f"Among like people, {name} gets {favour(found)} {in_points(row.adjusted_gap)} "
-        f"{'less' if row.adjusted_gap < 0 else 'more'} often than {reference} "
-        f"({_interval(row, row.adjusted_gap, found, points)})"
+def _gap(row: Any, found: Measurements) -> str:
+    """A gap in the decisions or in the scores. It has the same sign here as in the tables."""
+    (name, reference), gap = names_of(row), row.adjusted_gap
+    if pd.isna(gap):
+        claim = f"differs in {found.score}" if row.is_score else "is treated differently"
+        return f"Among like people, {name} {claim}. {HIDDEN}"
+    show = partial(amount, width=row.adjusted_high - row.adjusted_low) if row.is_score else points
+    size, is_less = show(gap)[1:], gap < 0
+    claim = (
+        f"{found.score} is {size} {'lower' if is_less else 'higher'} for {name} than for"
+        if row.is_score
+        else f"{name} gets {favour(found)} {size} points {'less' if is_less else 'more'} often than"
     )
-    if row.treatment == "fail":
+    sentence = f"{claim} {reference} (a gap of {show(gap)}, {interval(row, found, show)})"
+    if row.treatment == "fail" and not row.is_score:
         sentence += f", which comes to {abs(row.adjusted_shortfall):,.0f} people"
-    return f"{sentence}.{_unmatched(row)}"
+    rest = f" That leaves out the {1 - row.overlap:.0%} who have no like in {reference}."
+    return f"Among like people, {sentence}.{rest if row.overlap < NEARLY_ALL else ''}"
 
 
-def _of_score(row: Any, found: Measurements) -> str:
-    name, reference = names_of(row)
-    if pd.isna(row.adjusted_difference):
-        return f"Among like people, {name} differs in {found.score}. {HIDDEN}"
-    show = partial(amount, width=row.adjusted_high - row.adjusted_low)
-    return (
-        f"Among like people, {found.score} is {show(row.adjusted_difference)[1:]} "
-        f"{'lower' if row.adjusted_difference < 0 else 'higher'} for {name} than for {reference} "
-        f"({_interval(row, row.adjusted_difference, found, show)}).{_unmatched(row)}"
-    )
-
-
-def _interval(row: Any, gap: float, found: Measurements, show: Callable[[float], str]) -> str:
-    """A gap has the same sign here as in the tables."""
-    limits = f"{show(row.adjusted_low)} to {show(row.adjusted_high)}"
-    return f"a gap of {show(gap)}, {100 * found.confidence:g}% interval {limits}"
-
-
-def _unmatched(row: Any) -> str:
-    rest = f" That leaves out the {1 - row.overlap:.0%} who have no like in {names_of(row)[1]}."
-    return rest if row.overlap < NEARLY_ALL else ""
-
-
-def _without_failure(found: Measurements, main: pd.DataFrame) -> list[str]:
+def _without_failure(found: Measurements, main: pd.DataFrame, scores: pd.DataFrame) -> list[str]:
     if len(found.pockets):
         return ["in the pockets that are named below, though not over the table as a whole."]
     measured = main.dropna(subset="adjusted_gap")
@@ -131,17 +112,13 @@ def _without_failure(found: Measurements, main: pd.DataFrame) -> list[str]:
     opening = "No different treatment is found"
     if (measured.treatment != "pass").any():
         opening += ", but the intervals are too wide to rule out a large gap"
-    scores = found.scores.dropna(subset="adjusted_difference")
+    each = scores.dropna(subset="adjusted_gap"), measured
+    largest = (rows.sort_values("adjusted_gap", key=abs).tail(1) for rows in each)
     return [
         f"{opening}. Each gap is within chance, allowing for the comparisons, or too small to "
         "matter.",
-        *(_of_score(row, found) for row in _largest(scores, "adjusted_difference")),
-        *(_of_rate(row, found) for row in _largest(measured, "adjusted_gap")),
+        *(_gap(row, found) for rows in largest for row in rows.itertuples()),
     ]
-
-
-def _largest(rows: pd.DataFrame, column: str) -> Iterable[Any]:
-    return rows.sort_values(column, key=abs).tail(1).itertuples()
 
 
 def _apart(row: Any, found: Measurements) -> str:

@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.special import expit
 
 from falcc_db.auditing.treatment.cohort import Cohort
-from falcc_db.auditing.treatment.expectations import SEED, expected
+from falcc_db.auditing.treatment.forecast import SEED, expected
 from falcc_db.auditing.treatment.pair import Pair, pair_up
 from falcc_db.auditing.treatment.pockets import Pocket, find_pockets
 from falcc_db.limits import MIN_PEOPLE

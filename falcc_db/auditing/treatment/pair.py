@@ -14,7 +14,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_ndtr, logit
 
 from falcc_db.auditing.treatment.additive import Design, fit_additive
-from falcc_db.auditing.treatment.expectations import blend, expected
+from falcc_db.auditing.treatment.forecast import blend, expected
 from falcc_db.limits import MIN_PEOPLE
 from falcc_exporters.arrays import Floats, Mask
 

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import expit
 
 from falcc_db.auditing.treatment.additive import Design
-from falcc_db.auditing.treatment.expectations import expected
+from falcc_db.auditing.treatment.forecast import expected
 
 
 def test_weighted_trees_follow_a_rule_that_the_regression_cannot():
