@@ -40,13 +40,7 @@ from falcc_db.statistics.drift import (
     of_column,
     trained_histograms,
 )
-from falcc_db.statistics.rates import (
-    attribute_splits,
-    listed_regions,
-    statistics_sql,
-    tallies_sql,
-    texts_sql,
-)
+from falcc_db.statistics.rates import attribute_splits, listed_regions, statistics_sql, texts_sql
 from falcc_db.training.evaluation.baseline import distribution
 
 DECISIONS = ["attribute", "group_name", "decision", "people", "share"]
@@ -238,19 +232,18 @@ class Examination:
         )
 
     def _rates(self) -> pd.DataFrame:
-        question, frames = self.question, {"counts": self.counts}
-        tallies = tallies_sql(
-            DIALECT, self.model, self.attributes, "FROM counts", DIALECT.literal(self.good)
-        )
-        regions, good = len(listed_regions(self.model)), self.counted
-        for slicing, each in enumerate(self.estimates, len(attribute_splits(self.attributes))):
-            frames[f"estimated_{slicing}"] = each.tallies(self.counts, slicing, regions, good)
-            tallies = f"({tallies}) UNION ALL BY NAME FROM estimated_{slicing}"
+        question, regions = self.question, len(listed_regions(self.model))
+        estimated = {
+            f"estimated_{slicing}": each.tallies(self.counts, slicing, regions, self.counted)
+            for slicing, each in enumerate(self.estimates, len(attribute_splits(self.attributes)))
+        }
         sql = statistics_sql(
             DIALECT,
             self.model,
             self.label,
-            tallies,
+            self.attributes,
+            "FROM counts",
+            estimated,
             favorable=DIALECT.literal(self.good),
             threshold=DIALECT.double(question.threshold),
             confidence=DIALECT.double(question.confidence),
@@ -258,7 +251,7 @@ class Examination:
             references=texts_sql(DIALECT, question.references),
             version=DIALECT.literal(self.stored.version if self.stored else None),
         )
-        return in_memory(sql, **frames)
+        return in_memory(sql, counts=self.counts, **estimated)
 
     def _decisions(self, counts: pd.DataFrame) -> pd.DataFrame:
         """Each group's share of each decision, where there are more than two."""

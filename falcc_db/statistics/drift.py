@@ -66,7 +66,7 @@ def trained_histograms(
 def drift_sql(
     dialect: Dialect, every: Sequence[Histogram], rows: int, counts: str, binned: str
 ) -> str:
-    """The shares are those of `rows` people, and `counts` is what `tallies_sql` takes.
+    """The shares are those of `rows` people, and `counts` is what `statistics_sql` takes.
 
     It holds the decisions and any regions, and `binned` counts the others by their `sql`. Only
     training gives regions. Without them, each segment is compared with the whole table.

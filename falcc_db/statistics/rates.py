@@ -4,7 +4,7 @@
 any engine gives, so that there is one definition of every figure.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from falcc_db.compiler.dialect import Dialect
 from falcc_db.compiler.population import UNKNOWN as UNKNOWN
@@ -29,14 +29,50 @@ SEGMENT_ORDER = (
 """The whole table comes first, the month 2 before the month 10, and January before April."""
 
 
-def tallies_sql(
-    dialect: Dialect, model: Model | None, attributes: Sequence[Column], counts: str, favorable: str
+def statistics_sql(
+    dialect: Dialect,
+    model: Model | None,
+    label: Label,
+    attributes: Sequence[Column],
+    counts: str,
+    estimated: Iterable[str] = (),
+    **values: str,
 ) -> str:
     """`counts` is a query like `counts_sql`, with the columns `decided_as` and `turned_out`.
 
     These hold the decision and the outcome, each as an index into the label's values. So does
-    `favorable`, unless it is NULL, and rates are then those of the second value.
+    `favorable`, unless it is NULL, and rates are then those of the second value. The other `values`
+    are `threshold`, `confidence`, `has_outcomes`, `references` and `version`, and each is SQL.
+    `estimated` names tables with further rows like those of tallies.sql.
     """
+    threshold, confidence = values.pop("threshold"), values.pop("confidence")
+    tallies = _tallies_sql(dialect, model, attributes, counts, values["favorable"])
+    regions = [(-1, OVERALL), *listed_regions(model)]
+    return fill(
+        "statistics.sql",
+        tallies=" UNION ALL BY NAME FROM ".join([f"({tallies})", *estimated]),
+        threshold=dialect.as_double(threshold),
+        confidence=(
+            f"CASE WHEN {threshold} > 0 AND {threshold} <= 1"
+            f" AND {confidence} > 0 AND {confidence} < 1 THEN {dialect.as_double(confidence)}"
+            f" ELSE error({dialect.text(OUT_OF_RANGE)}) END"
+        ),
+        regions=", ".join(f"({dialect.literals(row)})" for row in regions),
+        everyone=dialect.text(EVERYONE),
+        unknown=dialect.text(UNKNOWN),
+        one_sided=dialect.text(ONE_SIDED),
+        fewest=str(MIN_PEOPLE),
+        small_share=dialect.double(SMALL_SHARE),
+        impacts=impact_sql("falcc__overall", dialect.as_double(threshold)),
+        good_value=dialect.pick("COALESCE(stated, 1)", label.values),
+        segment_order=SEGMENT_ORDER,
+        **values,
+    )
+
+
+def _tallies_sql(
+    dialect: Dialect, model: Model | None, attributes: Sequence[Column], counts: str, favorable: str
+) -> str:
     splits = list(enumerate(attribute_splits(attributes)))
     return fill(
         "tallies.sql",
@@ -59,43 +95,6 @@ def tallies_sql(
             for slicing, split in splits
             for key in _expected_groups(model, [attributes[number] for number in split])
         ),
-    )
-
-
-def statistics_sql(
-    dialect: Dialect,
-    model: Model | None,
-    label: Label,
-    tallies: str,
-    *,
-    threshold: str,
-    confidence: str,
-    **constants: str,
-) -> str:
-    """`tallies` is a query with the columns of `tallies_sql`, and each keyword is SQL for a value.
-
-    The `constants` are `favorable` as for the tallies, `has_outcomes`, `references` and `version`.
-    """
-    regions = [(-1, OVERALL), *listed_regions(model)]
-    return fill(
-        "statistics.sql",
-        tallies=tallies,
-        threshold=dialect.as_double(threshold),
-        confidence=(
-            f"CASE WHEN {threshold} > 0 AND {threshold} <= 1"
-            f" AND {confidence} > 0 AND {confidence} < 1 THEN {dialect.as_double(confidence)}"
-            f" ELSE error({dialect.text(OUT_OF_RANGE)}) END"
-        ),
-        regions=", ".join(f"({dialect.literals(row)})" for row in regions),
-        everyone=dialect.text(EVERYONE),
-        unknown=dialect.text(UNKNOWN),
-        one_sided=dialect.text(ONE_SIDED),
-        fewest=str(MIN_PEOPLE),
-        small_share=dialect.double(SMALL_SHARE),
-        impacts=impact_sql("falcc__overall", dialect.as_double(threshold)),
-        good_value=dialect.pick("COALESCE(stated, 1)", label.values),
-        segment_order=SEGMENT_ORDER,
-        **constants,
     )
 
 

@@ -15,7 +15,7 @@ from falcc_db.datasets import make_loans
 from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.model.descriptions import describe_regions
 from falcc_db.model.regions import Regions
-from falcc_db.statistics.rates import statistics_sql, tallies_sql
+from falcc_db.statistics.rates import statistics_sql
 from falcc_db.training.data.frames import as_table
 from tests.audit.building import DEBT_ALONE, built, learned, serve, store
 from tests.support import loan_model, public_file, require_module
@@ -102,10 +102,10 @@ def from_counts(conn, model, counts, threshold=0.8, confidence=0.95):
         "SELECT *, NULL::INTEGER AS turned_out, NULL::VARCHAR AS segment, TRUE AS in_whole,"
         " 1e0 * people AS weight_sum, 1e0 * people AS weight_squares FROM made"
     )
-    tallies = tallies_sql(DIALECT, model, model.groups.columns[:1], query, "1")
+    counted = model, model.label, model.groups.columns[:1], query
     given = {"threshold": str(threshold), "confidence": str(confidence), "favorable": "1"}
     unused = {"has_outcomes": "FALSE", "references": "[]::VARCHAR[]", "version": "NULL"}
-    return conn.sql(statistics_sql(DIALECT, model, model.label, tallies, **given, **unused)).df()
+    return conn.sql(statistics_sql(DIALECT, *counted, **given, **unused)).df()
 
 
 @pytest.mark.parametrize(("women", "men"), [(4, 8), (0, 9), (10, 10), (120, 300)])

@@ -27,7 +27,7 @@ from falcc_db.profile import people
 from falcc_db.profile.names import IDENTIFIER
 from falcc_db.schema.columns import SPACES
 from falcc_db.statistics.drift import DRIFT, drift_sql, trained_histograms
-from falcc_db.statistics.rates import statistics_sql, tallies_sql
+from falcc_db.statistics.rates import statistics_sql
 from falcc_sql import fill
 
 SAMPLED_ROWS = 20_000
@@ -68,13 +68,13 @@ def audit_macro(model: Model, names: Names, version: int) -> str:
             f"CASE WHEN weight IS NULL THEN 1 ELSE {ROW}.falcc__weight::DOUBLE END"
         ),
     )
-    favorable = _favorable_sql(model)
     statistics = statistics_sql(
         DIALECT,
         model,
         model.label,
-        tallies_sql(DIALECT, model, population.attributes, _counts(population, model), favorable),
-        favorable=favorable,
+        population.attributes,
+        _counts(population, model),
+        favorable=_favorable_sql(model),
         threshold="threshold",
         confidence="confidence",
         has_outcomes="outcome IS NOT NULL",
