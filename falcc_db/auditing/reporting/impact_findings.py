@@ -120,22 +120,23 @@ def _without_failure(found: Measurements) -> str:
 
 
 def why_unchecked(found: Measurements) -> str:
-    """The cause for which `is_checked` is false, or else nothing. It holds no figure."""
+    """The causes for which `is_checked` is false, if there are any. They hold no figure."""
     if found.favorable is None:
         return "No decision was named as the favourable one."
     if set(found.attributes or [""]) - set(found.overall.dropna(subset="impact_ratio").attribute):
         return _why_uncompared(found)
-    if found.basis.may_hide_bias:
-        return f"{found.basis.doubtful[0]} may only restate the decision, and so hide all bias."
     rows = found.overall
     decided = 1 - rows.no_decision / rows.people
     most = decided.where(rows.impact_ratio.notna()).groupby(rows.attribute).transform("max")
     best_case = rows.ratio_high.fillna(1) * decided / most
     is_shut_out = rows.verdict.notna() & (rows.no_decision >= MIN_PEOPLE)
-    shut_out = "Some group would fail if its rows with no decision counted as declined."
-    return next(
-        _unknown(found), shut_out if (best_case[is_shut_out] < found.threshold).any() else ""
-    )
+    causes = list(_unknown(found))
+    if (best_case[is_shut_out] < found.threshold).any():
+        causes.append("Some group would fail if its rows with no decision counted as declined.")
+    if found.basis.may_hide_bias:
+        doubtful = found.basis.doubtful[0]
+        causes.append(f"{doubtful} may only restate the decision, and so hide all bias.")
+    return " ".join(causes)
 
 
 def _why_uncompared(found: Measurements) -> str:
