@@ -95,8 +95,8 @@ def is_written_after(values: pd.Series, decisions: pd.Series, favoured: Floats) 
 
 def marks_some_approved(values: pd.Series, favoured: Floats) -> bool:
     """Such a flag may say that a loan was sold, or be a trait that always wins approval."""
-    sides = favoured.astype(np.intp)
-    return any(f.side and f.is_unlikely for f in _fillings(values, sides, sides))
+    fillings = _fillings(values, pd.factorize(favoured)[0], favoured > 0)
+    return any(f.side and f.is_unlikely for f in fillings)
 
 
 def checked(
