@@ -41,9 +41,9 @@ class Answers:
         if model and (own := self._own(model, model.label.index_of(overall.rate_of.iloc[0]))):
             got, turning = own
             values = values[[c.name for c in model.features if c.name in values]]
-        doubts = ((), False) if turning else controls.doubts()
+        doubts = () if turning else tuple(controls.doubts())
         sampled = len(got) if (controls.frame.falcc_chance < 1).any() else None
-        self.basis = Basis(tuple(values), controls.left_out, *doubts, sampled, turning)
+        self.basis = Basis(tuple(values), controls.left_out, doubts, sampled, turning)
         self.by_pocket: pd.DataFrame | None = None
         compared = overall[overall.impact_ratio.notna()]
         study = Study(controls, values, got, compared)
@@ -144,4 +144,4 @@ class Answers:
         total = every.groupby("attribute").people.transform("sum")[gaps.index]
         main = gaps[gaps.attribute.isin(singles) & (gaps.people >= SMALL_SHARE * total)]
         is_cleared = set(main.attribute) == set(singles) and (main.treatment == "pass").all()
-        return "pass" if is_cleared and not self.basis.may_hide_bias else "inconclusive"
+        return "pass" if is_cleared and not self.basis.restating else "inconclusive"

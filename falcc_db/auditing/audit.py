@@ -54,7 +54,7 @@ def audit_dry_run(
         controls = examination.controls
     entries = {c.name: Entry(c.name, "sensitive", c) for c in examination.attributes}
     for column, entry in controls.profile.entries.items():
-        reason = controls.left_out.get(column, "the same for everyone")
+        reason = controls.left_out.get(column)
         if column in controls.values:
             entry = Entry(column, "control", entry.column)
         elif entry.role in ("feature", "copy"):
@@ -62,7 +62,7 @@ def audit_dry_run(
                 column, "leak" if reason == AFTERWARDS else "no control", entry.column, reason
             )
         entries[column] = entry
-    warnings = (f"{column} alone tells many decisions." for column in controls.doubts()[0])
+    warnings = (f"{doubt.column} {doubt.why}." for doubt in controls.doubts())
     notes = (*examination.notes, *controls.profile.notes, *map(str, controls.profile.problems))
     return replace(
         controls.profile, entries=entries, notes=notes, warnings=tuple(warnings), problems=()

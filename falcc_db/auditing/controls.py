@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from falcc_db import limits
+from falcc_db.auditing.measurements import Doubt
 from falcc_db.auditing.people import People
 from falcc_db.auditing.question import Question
 from falcc_db.errors import DataError, OptionError
@@ -90,6 +91,7 @@ class Controls:
         it a proxy would pass for different treatment."""
         traits, is_decided = set(filter(None, map(trait_of, self.attributes))), ~np.isnan(self.got)
         decisions = self.frame.falcc_given[is_decided], self.got[is_decided]
+        fewest = 1 if self._are_named else limits.MIN_PEOPLE
         for name, entry in self.profile.entries.items():
             if entry.column is None or entry.role not in ("feature", "copy"):
                 self.left_out[name] = entry.reason or "unusable"
@@ -99,25 +101,27 @@ class Controls:
                 self.left_out[name] = f"a measure of {trait}"
             elif not self._are_named and is_written_after(values[is_decided], *decisions):
                 self.left_out[name] = AFTERWARDS
-            elif values.nunique(dropna=False) > 1:
+            elif len(values) - values.value_counts(dropna=False).max() < fewest:
+                self.left_out[name] = "the same for all, or all but a few"
+            else:
                 yield name, values
 
     @property
     def columns(self) -> list[Column]:
         return list(filter(None, (self.profile.entries[name].column for name in self.values)))
 
-    def doubts(self) -> tuple[tuple[str, ...], bool]:
-        """Give the controls that the user did not name, and that alone tell some decisions.
-
-        Also tell whether one is as likely to restate the decision as to be its criterion. A number
-        that decides is a criterion. But a text may be a grade or the code of the letter that was
-        sent, and a number that copies an audited score may be the same price again.
+    def doubts(self) -> Iterator[Doubt]:
+        """A number that decides is a criterion. But a text may be a grade or the code of the letter
+        that was sent, and a number that copies an audited score may be the same price again.
         """
         is_decided, is_score = ~np.isnan(self.got), self.question.decision is None
-        values, got = self.values[is_decided], self.got[is_decided]
-        names = () if self._are_named else values
-        # Nothing is written after the cut at the median that stands for a score's decision.
-        flags = [name for name in names if not is_score and marks_some_approved(values[name], got)]
-        copies = [name for name in names if tells_the_decision(values[name], got)]
-        is_unsure = (is_score or values[name].dtype.kind != "f" for name in copies)
-        return tuple(dict.fromkeys([*flags, *copies])), bool(flags) or any(is_unsure)
+        got = self.got[is_decided]
+        for name in () if self._are_named else self.values:
+            values = self.values[name][is_decided]
+            # Nothing is written after the cut at the median that stands for a score's decision.
+            is_flag = not is_score and marks_some_approved(values, got)
+            if tells_the_decision(values, got):
+                may_restate = is_flag or is_score or values.dtype.kind != "f"
+                yield Doubt(name, "alone tells many decisions", may_restate)
+            elif is_flag:
+                yield Doubt(name, "has a value that hardly any declined person has", True)

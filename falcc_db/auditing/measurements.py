@@ -61,20 +61,31 @@ class Turning(NamedTuple):
     people: float
 
 
+class Doubt(NamedTuple):
+    """A control that the user did not name, and that may have been written after the decision."""
+
+    column: str
+    why: str
+    may_restate: bool
+    """Whether it is as likely to restate the decision as to be its criterion."""
+
+
 class Basis(NamedTuple):
     """What the comparison of like with like rests on."""
 
     controls: tuple[str, ...]
     left_out: Mapping[str, str]
     """Why each other column is no control."""
-    doubtful: tuple[str, ...]
-    """The controls that alone tell nearly every decision, or that only the approved have."""
-    may_hide_bias: bool
-    """Whether one of those may only restate the decision, so that treatment cannot pass."""
+    doubts: tuple[Doubt, ...]
     sampled: int | None
     """How many people were drawn, unless all were taken."""
     turning: Turning | None
     """This stands in for the test if the decisions are a stored model's own."""
+
+    @property
+    def restating(self) -> list[str]:
+        """The controls that may only restate the decision, so that treatment cannot pass."""
+        return [doubt.column for doubt in self.doubts if doubt.may_restate]
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -106,8 +106,10 @@ class Profile:
 def _remark(column: Column | None) -> str:
     if column is None:
         return ""
+    # A value of under ten people is no category, unless it makes a group.
+    categories = "bands" if column.edges else "values" if column.sensitive else "common values"
     remarks = {
-        f"{len(column.categories):,} {'bands' if column.edges else 'values'}": column.categories,
+        f"{len(column.categories):,} {categories}": column.categories,
         f"codes {', '.join(map(column.written, column.codes))}": column.codes,
         "may be missing": column.has_missing,
     }

@@ -257,8 +257,22 @@ def test_a_flag_that_only_the_approved_have_gives_no_false_verdict_either_way():
     found = audit(table)
     assert "flag" in found.basis.controls
     assert (found.treatment, found.is_checked) == ("inconclusive", False)
-    assert "flag alone tells many decisions" in " ".join(str(found).split())
+    assert "flag has a value that hardly any declined person has" in " ".join(str(found).split())
     assert audit(table, similar=list(found.basis.controls)).treatment == "pass"
+
+
+def test_a_column_in_which_only_a_few_differ_is_a_control_only_if_it_is_named():
+    table, merit, _, lots = applicants(400)
+    table["approved"] = lots < expit(merit)
+    table["fourth_note"] = np.where(table.index == 7, 9, np.nan)
+    assert audit(table).basis.left_out == {"fourth_note": "the same for all, or all but a few"}
+    assert "fourth_note" in audit(table, similar=["credit", "fourth_note"]).basis.controls
+
+
+def test_the_notes_say_why_the_unknown_have_no_rate():
+    table = counted(White=(60, 100), Black=(50, 100), Asian=(1, 4), unknown=(20, 50))
+    notes = " ".join(str(audit(table)).split())
+    assert "would then tell on fewer than 10 people: race (unknown)." in notes
 
 
 @pytest.mark.thorough

@@ -133,9 +133,10 @@ def why_unchecked(found: Measurements) -> str:
     causes = list(_unknown(found))
     if (best_case[is_shut_out] < found.threshold).any():
         causes.append("Some group would fail if its rows with no decision counted as declined.")
-    if found.basis.may_hide_bias:
-        doubtful = found.basis.doubtful[0]
-        causes.append(f"{doubtful} may only restate the decision, and so hide all bias.")
+    if restating := found.basis.restating:
+        causes.append(
+            f"{' or '.join(restating)} may only restate the decision, and so hide all bias."
+        )
     return " ".join(causes)
 
 
@@ -233,7 +234,10 @@ def about_doubts(found: Measurements) -> list[str]:
         rows = overall[overall.verdict == verdict].sort_values("impact_ratio", kind="stable")
         if names := _named(rows):
             sentences.append(f"{verdict.capitalize()} overall: {listed(names)}.")
-    if names := _named(overall[(overall.verdict == WITHHELD) & overall.rate.isna()]):
+    is_unknown = overall.group_name.eq(UNKNOWN) & (
+        overall.people - overall.no_decision >= MIN_PEOPLE
+    )
+    if names := _named(overall[((overall.verdict == WITHHELD) | is_unknown) & overall.rate.isna()]):
         sentences.append(
             f"Withheld, since subtraction would then tell on fewer than {MIN_PEOPLE} people: "
             f"{listed(names)}."

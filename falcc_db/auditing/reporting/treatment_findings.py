@@ -40,12 +40,17 @@ def about_treatment(found: Measurements) -> list[str]:
         *sentences,
         *first_few([_apart(row, found) for row in apart.itertuples()]),
         *_estimated(found),
-        *(
-            f"{name} alone tells many decisions, and is taken for a criterion. If it was "
-            "written afterwards it hides all bias, so name the other controls in similar."
-            for name in found.basis.doubtful
-        ),
+        *_doubted(found),
     ]
+
+
+def _doubted(found: Measurements) -> Iterator[str]:
+    yield from (f"The control {doubt.column} {doubt.why}." for doubt in found.basis.doubts)
+    if found.basis.doubts:
+        yield (
+            "Such a control is taken for a criterion. If it was written afterwards it hides bias, "
+            "so name the other controls in similar."
+        )
 
 
 def _estimated(found: Measurements) -> list[str]:
@@ -116,7 +121,7 @@ def _without_failure(found: Measurements, main: pd.DataFrame, scores: pd.DataFra
     largest = (rows.sort_values("adjusted_gap", key=abs).tail(1) for rows in each)
     return [
         f"{opening}. Each gap is within chance, allowing for the comparisons, or too small to "
-        "matter.",
+        "matter. An interval is for its gap alone.",
         *(_gap(row, found) for rows in largest for row in rows.itertuples()),
     ]
 
