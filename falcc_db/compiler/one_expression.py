@@ -1,7 +1,7 @@
 """A program with one output as one expression, for the body of a scalar function."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from falcc_db.compiler.inputs import first_known
 from falcc_db.compiler.program import Program
@@ -11,13 +11,13 @@ from falcc_db.compiler.values import Value, in_place
 def as_expression(
     program: Program,
     levels: Sequence[Sequence[Value]],
-    guarding: str,
+    guarding: Callable[[str, str], str],
     named: Mapping[Value, str] = {},
 ) -> str:
     """Name each level's values by the dialect's `let`, and write all others where they are read.
 
     So a row that takes the shortcut computes none of those that only the output needs.
-    `guarding` is the engine's fastest SQL for `{value}` where `{guard}` holds, and else NULL.
+    `guarding(guard, value)` is the fastest SQL for the value where the guard holds, and else NULL.
     `named` holds other SQL to stand for some values.
     """
 
@@ -30,7 +30,7 @@ def as_expression(
         if levels:
             return dialect.let(list(map(read, levels[0])), within)
         sql = first_known([read(each) for each in (program.shortcut, *program.outputs) if each])
-        return guarding.format(guard=read(program.guard), value=sql) if program.guard else sql
+        return guarding(read(program.guard) if program.guard else "TRUE", sql)
 
     return write([level for level in levels if level], named)
 

@@ -97,7 +97,7 @@ def test_each_way_to_write_one_expression_gives_the_same(
     model = loan_model().model_
     rows = probe_rows(model, 5000)
     conn.register("falcc_row", rows)
-    sql = getattr(scalar, render)(FORMS[form], model, Inputs(DIALECT))
+    sql = getattr(scalar, render)(FORMS[form], model, Inputs(DIALECT), {})
     answers = [answer for (answer,) in conn.sql(f"SELECT {sql} FROM falcc_row").fetchall()]
     assert answers == as_list(model.decide(rows)[FORMS[form].outputs[0]])
 

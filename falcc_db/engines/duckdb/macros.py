@@ -31,9 +31,7 @@ _NONE = Program(DIALECT)
 
 def scalar_macro(form: Form, model: Model, names: Names, oldest: Version) -> str:
     def body(row: Inputs, refusals: dict[str, str]) -> str:
-        sql = (invoking if oldest >= (2, 0) else portable)(form, model, row)
-        # Planning cannot settle these refusals, and a CASE around the decision would end sharing.
-        sql = f"[{sql}][{_NONE.accepting(refusals, '1')}]" if refusals else sql
+        sql = (invoking if oldest >= (2, 0) else portable)(form, model, row, refusals)
         return _NONE.accepting(row.type_refusals(model.columns), sql)
 
     name = names.of(form.name)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -14,19 +14,19 @@ from falcc_db.compiler.inputs import CodedInputs, ExactInputs, Inputs
 from falcc_db.compiler.one_expression import as_expression, shared_values
 from falcc_db.compiler.outputs import Form
 from falcc_db.compiler.passes import is_small
-from falcc_db.engines.duckdb.dialect import DuckDBDialect
+from falcc_db.compiler.program import Program
+from falcc_db.engines.duckdb.dialect import DIALECT, DuckDBDialect
 from falcc_db.model.model import Model
 from falcc_exporters.arrays import Floats
 
-_OUTSIDE_CASE = "[{value}][CASE WHEN {guard} THEN 1 END]"
 
-
-def invoking(form: Form, model: Model, row: Inputs) -> str:
+def invoking(form: Form, model: Model, row: Inputs, refusals: Mapping[str, str]) -> str:
     program = compile_form(form, model, _Invoking(), row=row)
-    return as_expression(program, shared_values(program), "CASE WHEN {guard} THEN {value} END")
+    sql = as_expression(program, shared_values(program), "CASE WHEN {} THEN {} END".format)
+    return _indexed("TRUE", sql, refusals) if refusals else sql
 
 
-def portable(form: Form, model: Model, row: Inputs) -> str:
+def portable(form: Form, model: Model, row: Inputs, refusals: Mapping[str, str]) -> str:
     """DuckDB 1 can only name a value in a list's lambda, which it sets up for every 2,048 rows.
 
     So values are written out. In a SELECT list, it computes once whatever an expression has twice
@@ -41,16 +41,29 @@ def portable(form: Form, model: Model, row: Inputs) -> str:
     # The shortcut writes the score again, and planning a text's code costs more than it saves.
     has_text = any(column.kind == "text" and not column.sensitive for column in given)
     program = replace(program, shortcut=None) if is_large or has_text else program
+    outermost = partial(_indexed, refusals=refusals, shared=numbers)
+    if not texts:
+        return as_expression(program, [], outermost)
     # A text's whole code is too long to stand at each split, so exact spellings are tried first.
     exactly = ExactInputs(row.dialect, row.reference)
     exact = {code: f"({CodedInputs.code(column, exactly)})" for column, code in texts.items()}
-    sql = as_expression(program, [], _OUTSIDE_CASE, exact)
-    sql = f"[{sql}][[1, {', '.join(numbers * 2)}][1]::BIGINT]" if numbers else sql
-    if not texts:
-        return sql
     is_exact = " + ".join(f"{code} - {code}" for code in exact.values())
-    general = as_expression(program, [[*exact]], _OUTSIDE_CASE)
-    return f"COALESCE([[{sql}]][{is_exact} + 1], [{general}])[1]"
+    quick = as_expression(program, [], _indexed, exact)
+    general = as_expression(program, [[*exact]], _indexed)
+    return outermost("TRUE", f"COALESCE([[{quick}]][{is_exact} + 1], [{general}])[1]")
+
+
+def _indexed(
+    guard: str, value: str, refusals: Mapping[str, str] = {}, shared: Sequence[str] = ()
+) -> str:
+    """The value where the guard holds. A CASE around it would end the sharing of its parts.
+
+    Planning reads the whole value again for each call around it, so one index also raises the
+    `refusals` and holds each of the `shared` numbers twice.
+    """
+    index = Program(DIALECT).accepting(refusals, f"CASE WHEN {guard} THEN 1 END")
+    index = f"[{', '.join([index, *shared, *shared])}][1]::BIGINT" if shared else index
+    return f"[{value}][{index}]"
 
 
 class _Scalar(DuckDBDialect):
