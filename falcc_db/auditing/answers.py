@@ -9,13 +9,12 @@ import pandas as pd
 from falcc_db.auditing.attributes import by_group
 from falcc_db.auditing.controls import SCORE, Controls
 from falcc_db.auditing.disclosure import GROUP, POCKET
-from falcc_db.auditing.measurements import Basis, Turning, Verdict
+from falcc_db.auditing.makers import own_decisions
+from falcc_db.auditing.measurements import Basis, Verdict
 from falcc_db.auditing.treatment.study import LIMITS, Study
 from falcc_db.compiler.counts import Measures
-from falcc_db.compiler.outputs import PREDICTION
 from falcc_db.impact import SMALL_SHARE
 from falcc_db.limits import MIN_PEOPLE
-from falcc_db.model.model import Model
 from falcc_db.schema.columns import ascii_lower
 
 GAPS = [
@@ -24,6 +23,7 @@ GAPS = [
     *("beyond_chance", "shortfall", "impact"),
     *("adjusted_gap", *LIMITS, "adjusted_shortfall", "overlap", "treatment"),
 ]
+IN_POCKET = "fails in a pocket"
 Count: TypeAlias = Callable[[Measures], pd.DataFrame]
 
 
@@ -38,7 +38,9 @@ class Answers:
     ) -> None:
         self._controls, question, model = controls, controls.question, controls.model
         values, got, turning = controls.values, controls.got, None
-        if model and (own := self._own(model, model.label.index_of(overall.rate_of.iloc[0]))):
+        if model and (
+            own := own_decisions(controls, model, model.label.index_of(overall.rate_of.iloc[0]))
+        ):
             got, turning = own
             values = values[[c.name for c in model.features if c.name in values]]
         doubts = () if turning else tuple(controls.doubts())
@@ -50,31 +52,17 @@ class Answers:
         gaps, beside = self._tested(study, compared, is_score=False)
         gaps = gaps.rename(columns={"verdict": "impact"})[GAPS]
         scores, of_scores = self._scores(scores, values)
+        pockets = self._counted(study.pockets(), count)
+        has_pocket = gaps.set_index(GROUP).index.isin(pockets.set_index(GROUP).index)
+        gaps["treatment"] = gaps.treatment.mask(has_pocket & gaps.treatment.ne("fail"), IN_POCKET)
         self.frames = {
             "gaps": gaps,
             "scores": scores,
             "beside_largest": pd.concat([beside, of_scores], ignore_index=True),
             "drivers": study.drivers(gaps.set_index(GROUP).eval("gap - adjusted_gap").to_dict()),
-            "pockets": self._counted(study.pockets(), count),
+            "pockets": pockets,
             "review": study.review(question.key) if question.key else pd.DataFrame(),
         }
-
-    def _own(self, model: Model, good: int) -> tuple[np.ndarray, Turning] | None:
-        """The model's decisions, if they are what is audited, as they are in its log.
-
-        They need no test, since the model can be asked whose decision turns on their group.
-        """
-        controls, decision = self._controls, self._controls.question.decision
-        rows, people = controls.read(model.columns), 1 / controls.frame.falcc_chance.to_numpy(float)
-        decisions, is_decided = model.judge(rows).decisions, ~model.abstains(rows)
-        got, turns = np.where(is_decided, decisions == good, np.nan), np.zeros(len(people), bool)
-        is_logged = controls.people.population.log and ascii_lower(decision or "") == PREDICTION
-        if decision and not (is_logged or np.array_equal(got, controls.got, True)):
-            return None
-        for key in model.scoring_groups.keys:
-            turns |= model.judge(model.groups.moved(rows, key)).decisions != decisions
-        turning = Turning(people @ (turns & is_decided), people @ is_decided)
-        return controls.got if decision else got, turning
 
     def _tested(
         self, study: Study, groups: pd.DataFrame, *, is_score: bool
@@ -136,7 +124,7 @@ class Answers:
         if len(self.frames["pockets"]) or "fail" in verdicts:
             return "fail"
         if turning:
-            return "inconclusive" if turning.turned else "pass"
+            return "inconclusive" if turning.turned or turning.uncounted else "pass"
         if impact == "favorable value needed":
             return impact
         if gaps.empty:

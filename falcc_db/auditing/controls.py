@@ -1,6 +1,6 @@
 """Draw a sample of the people, and choose the columns by which they are alike."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from falcc_db import limits
 from falcc_db.auditing.measurements import Doubt
 from falcc_db.auditing.people import People
 from falcc_db.auditing.question import Question
+from falcc_db.compiler.population import VERSION
 from falcc_db.errors import DataError, OptionError
 from falcc_db.model.model import Model
 from falcc_db.profile import Roles, TableFacts, profile_of
@@ -26,7 +27,9 @@ AFTERWARDS = "may have been written after the decision"
 class Controls:
     """`frame` is the sample, with the columns of `People.sample` and those of the table.
 
-    `classes` tells from a decision's text whether it is the favourable one, as 1 or 0.
+    `classes` tells from a decision's text whether it is the favourable one, as 1 or 0. `makers`
+    are the versions that the rows name, by their text. The frame holds those of their columns that
+    the table has.
     """
 
     def __init__(
@@ -36,15 +39,22 @@ class Controls:
         model: Model | None,
         classes: Callable[[pd.Series], pd.Series],
         score: str | None,
+        makers: Mapping[str, Model | None],
     ) -> None:
         self.people, self.question, self.model, self.classes = people, question, model, classes
         source, self.attributes = people.source, people.population.attributes
         self._are_named = bool(question.similar or (model and question.decision is None))
         candidates = self._find_candidates()
-        read = [*candidates, *self.attributes, *(model.columns if model else ())]
+        self.makers = makers
+        made_from = (c for each in filter(None, makers.values()) for c in each.columns)
+        read = [
+            c for c in made_from if source.has(c.name) and c.accepts(source.column(c.name).kind)
+        ]
+        read += [*candidates, *self.attributes, *(model.columns if model else ())]
         self._facts = TableFacts(kinds={c.name: c.kind for c in read}, is_sorted=True)
         values = source.values(*read)
         values |= {SCORE: score} if score else {}
+        values |= {VERSION: source.text_sql(VERSION)} if makers else {}
         values |= {KEY: source.text_sql(question.key)} if question.key else {}
         self.frame = people.sample(values, SAMPLED_ROWS)
         self.got: Floats = classes(self.frame.falcc_given).to_numpy(float, na_value=np.nan)

@@ -13,7 +13,7 @@ from falcc_db.auditing.coding import Coding, code_decisions, code_outcomes
 from falcc_db.auditing.controls import Controls
 from falcc_db.auditing.disclosure import Disclosure
 from falcc_db.auditing.estimates import ASSUMPTION, Estimate
-from falcc_db.auditing.expectations import count_probabilities, logged_models
+from falcc_db.auditing.expectations import LOGGED, count_probabilities, logged_models
 from falcc_db.auditing.measurements import impact_verdict
 from falcc_db.auditing.people import People
 from falcc_db.auditing.performance import PERFORMANCE, Performance
@@ -21,9 +21,11 @@ from falcc_db.auditing.question import Question
 from falcc_db.auditing.result import Audit
 from falcc_db.auditing.scores import BANDS, CALIBRATION, HIGH_IS_GOOD, NOBODY_BEYOND, SCORES, Scores
 from falcc_db.compiler.counts import Measures
+from falcc_db.compiler.population import VERSION
 from falcc_db.database.registry import Registry, Stored
 from falcc_db.engines.duckdb.dialect import DIALECT
 from falcc_db.errors import OptionError
+from falcc_db.files.notation import name_key
 from falcc_db.impact import in_memory
 from falcc_db.limits import MIN_ROWS
 from falcc_db.model.model import Model
@@ -44,6 +46,11 @@ from falcc_db.statistics.rates import attribute_splits, listed_regions, statisti
 from falcc_db.training.evaluation.baseline import distribution
 
 DECISIONS = ["attribute", "group_name", "decision", "people", "share"]
+REVERSED_AUC = 0.4
+AS_THE_LABEL = (
+    "A model's outcomes must be written as its label {!r} is, with its favourable value for the "
+    "good one. If the column is the other way round, audit a view that reverses it."
+)
 
 
 class Examination:
@@ -54,7 +61,8 @@ class Examination:
     ) -> None:
         self.source, self.question, self.stored = source, question, stored
         self.model = stored.record.model if stored else None
-        self.logged = logged_models(registry, source, question)
+        model_of = logged_models(registry, source, question)
+        self.logged = model_of if question.outcome and source.has(LOGGED) else None
         self.coding: Coding | None = None
         self.attributes = self._attributes()
         self.people = People.of(source, self.attributes, question, stored)
@@ -73,7 +81,10 @@ class Examination:
         self.counts = self._count(Measures())
         self.notes += self.coding.about_the_rest(self.counts) if self.coding else []
         score = self.scores.sql if self.scores else None
-        self.controls = Controls(self.people, question, self.model, self._favoured, score)
+        makers = {}
+        if model_of and self.model and question.decision:
+            makers = {text: model_of(text) for text in self.source.commonest(VERSION)}
+        self.controls = Controls(self.people, question, self.model, self._favoured, score, makers)
         if self.scores and not (stored or question.decision or self.counts.decided_as.any()):
             self.notes.append(NOBODY_BEYOND)
         self.notes += [ASSUMPTION.format(attribute=each.attribute) for each in self.estimates]
@@ -92,12 +103,12 @@ class Examination:
         question = self.question
         if question.similar is not None:
             raise OptionError("A model's controls are the columns that it reads. Omit similar.")
-        if question.favorable_outcome is not None:
-            raise OptionError("A model's outcomes are its label's values. Omit favorable_outcome.")
         wanted = {favorable_index(model, v) for v in listed(question.favorable) or [None]}
         if len(wanted) > 1:
             raise OptionError("Only one of a model's two decisions can be the favourable one.")
         (self.good,) = wanted
+        if set(map(model.label.index_of, listed(question.favorable_outcome) or ())) - wanted:
+            raise OptionError(AS_THE_LABEL.format(model.label.name))
         return model.label
 
     def _code_decisions(self) -> Label:
@@ -180,7 +191,21 @@ class Examination:
             counts["turned_out"] = 1 - counts.turned_out
         counts = counts[counts.decided_as.notna()]
         found = Performance(counts, self.attributes, model, self.logged or (lambda _: model))
-        return found.frame(segments, self.question.confidence), found.counts
+        frame = found.frame(segments, self.question.confidence)
+        self._require_right_way_round(frame, model.label)
+        return frame, found.counts
+
+    def _require_right_way_round(self, performance: pd.DataFrame, label: Label) -> None:
+        """A yes may mean repaid or defaulted. Decay brings the AUC to a half, and not far below."""
+        name, whole = str(self.question.outcome), performance[:1]
+        is_told = self.question.favorable_outcome is not None or name_key(name) == name_key(
+            label.name
+        )
+        if not is_told and ((whole.verdict == "degraded") & (whole.auc < REVERSED_AUC)).any():
+            raise OptionError(
+                f"The outcomes in {name!r} run against the model, as if they meant the opposite. "
+                f"{AS_THE_LABEL.format(label.name)} If it is right, give favorable_outcome."
+            )
 
     def _coded(self, texts: pd.Series, name: str) -> pd.Series:
         """Read decisions or outcomes as the column of the counts with that name has them."""

@@ -30,13 +30,12 @@ ModelOf: TypeAlias = Callable[[str | None], Model | None]
 
 
 def logged_models(registry: Registry | None, source: Source, question: Question) -> ModelOf | None:
-    """Give None unless the rows hold the probabilities that are to be judged, as a log does.
+    """Give None unless the rows say which version made what is to be judged, as a log does.
 
     To name a version and no decisions is to ask for that version's own answers.
     """
     is_wanted = question.decision or (question.version is None and question.score is None)
-    is_logged = source.has(LOGGED) and source.has(VERSION)
-    if not (registry and question.outcome and is_wanted and is_logged):
+    if not (registry and is_wanted and source.has(VERSION)):
         return None
     stored = {str(entry.version): entry.version for entry in registry.entries()}
 

@@ -59,6 +59,12 @@ class Turning(NamedTuple):
 
     turned: float
     people: float
+    uncounted: float
+    """The people whose group was read, and whose inputs were not logged."""
+    columns: tuple[str, ...]
+    """The sensitive columns that were read. There are none if every maker was blind."""
+    versions: tuple[str, ...]
+    """The versions that read them, where the rows name their versions."""
 
 
 class Doubt(NamedTuple):

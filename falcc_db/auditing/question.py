@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from falcc_db.compiler.population import GROUP
 from falcc_db.database.registry import Registry, Stored
 from falcc_db.errors import OptionError
 from falcc_db.options.audit import AuditOptions
@@ -99,7 +100,10 @@ def fitting_model(
     if question.favorable is None and question.decision and model.favorable is not None:
         question = replace(question, favorable=model.label.values[model.favorable])
     if question.sensitive is None and not question.group_probabilities:
-        question = replace(question, sensitive=[column.name for column in model.groups.columns])
+        names = [column.name for column in model.groups.columns]
+        # A log without inputs still names each entry's group, unless the model is blind.
+        is_logged = source.has(GROUP) and not (model.blind or all(map(source.has, names)))
+        question = replace(question, sensitive=[GROUP] if is_logged else names)
     return None, question
 
 

@@ -59,7 +59,7 @@ class AuditOptions:
         Option("A column of true outcomes, which adds accuracy and error rates.", "COL", in_sql=1),
     ] = None
     favorable_outcome: Annotated[
-        object, Option("With no model, the outcome that deserved the favourable decision.", "VALUE")
+        object, Option("The outcome that deserved the favourable decision.", "VALUE")
     ] = None
     score: Annotated[
         str | None, Option("A column of scores, to audit beside the decisions or alone.", "COL")

@@ -56,6 +56,17 @@ def test_simulated_years_raise_no_alarm_until_a_month_doubles(blind):
         assert found.segment[found.verdict == "degraded"].dropna().tolist() == [month]
 
 
+def test_outcomes_that_mean_the_opposite_are_not_taken_for_decay(conn):
+    store(conn, model())
+    rows = applications()
+    rows = rows.assign(repaid=1 - rows.bad)
+    with pytest.raises(falcc_db.OptionError, match="'repaid' run against the model"):
+        audit(conn, rows, outcome="repaid")
+    with pytest.raises(falcc_db.OptionError, match="audit a view that reverses it"):
+        audit(conn, rows, outcome="repaid", favorable_outcome=1)
+    assert audit(conn, rows, outcome="repaid", favorable_outcome=0).is_degraded
+
+
 def test_the_figures_are_those_of_the_rows_and_of_the_simulation(conn):
     store(conn, model())
     rows = applications("2025-03", months=12)

@@ -191,7 +191,7 @@ def test_berkeley_has_impact_which_the_department_explains():
     )
     found = audit(rows)
     women = gap_of(found, "F")
-    assert (found.impact, women.treatment) == ("fail", "pass")
+    assert (found.impact, women.treatment) == ("fail", "fails in a pocket")
     assert found.drivers.gap.item() == pytest.approx(women.gap, abs=0.01)
     # As Bickel and his colleagues found, the one department that differs favoured women.
     assert found.pockets.condition.item() == "\"dept\" = 'A'"
@@ -269,6 +269,24 @@ def test_a_column_in_which_only_a_few_differ_is_a_control_only_if_it_is_named():
     assert "fourth_note" in audit(table, similar=["credit", "fourth_note"]).basis.controls
 
 
+def test_a_segment_that_shuts_a_group_out_is_named_and_is_not_checked():
+    table = counted(White=(2000, 4000), Black=(2000, 4000)).astype({"approved": "boolean"})
+    table["branch"] = np.array(list("ENSW"))[table.index % 4]
+    is_shut_out = (table.race == "Black") & (table.branch == "N") & (table.index % 8 < 4)
+    table.loc[is_shut_out, "approved"] = None
+    assert audit(table).is_checked
+    found = audit(table, by="branch")
+    assert not found.is_checked
+    assert "abstentions, most in branch N" in str(found)
+
+
+def test_a_group_with_a_pocket_does_not_pass():
+    table, _, is_black, lots = applicants(apart=0)
+    shift = np.select([table.channel == "web", table.channel == "branch"], [-0.25, 0.25])
+    row = gap_of(audit(table.assign(approved=lots < 0.5 + shift * is_black)))
+    assert (row.treatment, abs(row.adjusted_gap) < 0.04) == ("fails in a pocket", True)
+
+
 def test_the_notes_say_why_the_unknown_have_no_rate():
     table = counted(White=(60, 100), Black=(50, 100), Asian=(1, 4), unknown=(20, 50))
     notes = " ".join(str(audit(table)).split())
@@ -344,7 +362,7 @@ def test_a_models_own_use_of_the_group_is_counted_and_not_judged(conn):
     store(conn, built(DEBT_ALONE, pool=pool, model_map=((0, 1, 0),)))
     conn.register("t", rows := people(2000))
     found = falcc_db.audit(conn, "t", threshold=0.7)
-    assert found.basis.turning == ((rows.debt == 5).sum(), 2000)
+    assert found.basis.turning[:2] == ((rows.debt == 5).sum(), 2000)
     assert (found.treatment, found.verdict) == ("inconclusive", found.impact)
     assert found.pockets.empty
 

@@ -82,7 +82,6 @@ def test_the_log_is_audited_by_month(db, inputs):
         "falcc_decisions",
         decision="falcc_prediction",
         by="falcc_decided_at",
-        sensitive=None if inputs else "falcc_group",
     ).rates.query("group_name == '(everyone)' and region.isna() and segment.notna()")
     assert dict(zip(rates.segment, rates.people, strict=True)) == {"2026-01": 25, "2026-02": 35}
 

@@ -71,6 +71,8 @@ def _remarks(found: Measurements) -> Iterator[str]:
 
 def _moves(found: Measurements) -> list[str]:
     moved = found.drift[found.drift.verdict.isin(["moved", "moved far"])]
+    # Beside one segment that has all the abstentions, the others move further by having none.
+    moved = moved[~(moved.most_moved.eq("no decision") & (moved.now < moved.in_training))]
     moved = moved.sort_values("stability_index", ascending=False).drop_duplicates("subject")
     names = [
         row.subject + ("" if pd.isna(row.segment) else f", most in {found.by} {row.segment}")

@@ -125,9 +125,12 @@ def why_unchecked(found: Measurements) -> str:
         return "No decision was named as the favourable one."
     if set(found.attributes or [""]) - set(found.overall.dropna(subset="impact_ratio").attribute):
         return _why_uncompared(found)
-    rows = found.overall
+    rows = found.rates[found.rates.region.isna()]
     decided = 1 - rows.no_decision / rows.people
-    most = decided.where(rows.impact_ratio.notna()).groupby(rows.attribute).transform("max")
+    peers = decided.where(rows.impact_ratio.notna()).groupby(
+        [rows.attribute, rows.segment], dropna=False
+    )
+    most = peers.transform("max")
     best_case = rows.ratio_high.fillna(1) * decided / most
     is_shut_out = rows.verdict.notna() & (rows.no_decision >= MIN_PEOPLE)
     causes = list(_unknown(found))

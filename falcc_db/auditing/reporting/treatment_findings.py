@@ -73,17 +73,26 @@ def obstacle(found: Measurements) -> str | None:
 
 def _own(found: Measurements, turning: Turning) -> str:
     assert found.record
-    model, about = found.record.model, "about " * bool(found.basis.sampled)
-    names = [column.name for column in model.groups.columns]
-    if model.blind:
+    about, versions = "about " * bool(found.basis.sampled), turning.versions
+    if not turning.columns:
+        names = " or ".join(column.name for column in found.record.model.groups.columns)
         return (
-            f"The model is blind: it never reads {' or '.join(names) or 'the group'}, so no "
+            f"The model is blind: it never reads {names or 'the group'}, so no "
             "decision turns on that. The columns that it reads may still be proxies."
         )
+    maker = (
+        f"In version{'s' * (len(versions) > 1)} {', '.join(versions)}, the" if versions else "The"
+    )
+    counts = {
+        f"Of {about}{turning.people:,.0f} people, {about}{turning.turned:,.0f} would get the other "
+        "decision in some other group.": turning.people,
+        f"Whose decision turns on that cannot be told for {about}{turning.uncounted:,.0f} people "
+        "with no inputs.": turning.uncounted,
+    }
     return (
-        f"The model reads {' and '.join(names)} when it decides. Of {about}{turning.people:,.0f} "
-        f"people, {about}{turning.turned:,.0f} would get the other decision in some other group. "
-        "That is by design, so it is left out of the verdict, but some laws forbid it."
+        f"{maker} model reads {' and '.join(turning.columns)} when it decides. "
+        + "".join(f"{sentence} " for sentence, people in counts.items() if people)
+        + "That is by design, so it is left out of the verdict, but some laws forbid it."
     )
 
 
@@ -109,7 +118,9 @@ def _gap(row: Any, found: Measurements) -> str:
 
 def _without_failure(found: Measurements, main: pd.DataFrame, scores: pd.DataFrame) -> list[str]:
     if len(found.pockets):
-        return ["in the pockets that are named below, though not over the table as a whole."]
+        return [
+            "in the pockets that are named below, though the table as a whole does not show it."
+        ]
     measured = main.dropna(subset="adjusted_gap")
     if measured.empty:
         is_said = (main.treatment.notna() & main.gap.notna()).any()
