@@ -79,3 +79,15 @@ def test_sql_counts_rows_that_share_a_branch_or_a_blank_as_python_does(conn):
     assert audited(conn).people == 400
     conn.execute("ALTER TABLE t ADD who TEXT; UPDATE t SET who = [id::TEXT, 'N/A'][id % 2 + 1]")
     assert audited(conn).people == 400
+
+
+@pytest.mark.thorough
+def test_integer_division_does_not_change_who_is_one_person(conn):
+    conn.execute("SET integer_division = true")
+    serve(conn, built(DEBT_ALONE))
+    rows = crowd(200).assign(customer_id=lambda rows: rows.index)
+    conn.from_df(rows.loc[[0, *rows.index]]).create("t")
+    assert audited(conn).people == 201
+    conn.register("visits", rows.loc[rows.index.repeat(3)])
+    with pytest.raises(duckdb.Error, match="same customer_id seem to be one person"):
+        conn.sql("FROM falcc_audit('visits')").fetchall()

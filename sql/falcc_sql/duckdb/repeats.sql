@@ -5,7 +5,8 @@
 WITH falcc__drawn AS (
     SELECT
         COLUMNS(lambda falcc__name: lower(falcc__name) NOT IN ($taken))::VARCHAR,
-        COUNT(*) OVER (PARTITION BY $group) / COUNT(*) OVER () AS falcc__share,
+        -- A double, since the setting integer_division would make the share zero.
+        1e0 * COUNT(*) OVER (PARTITION BY $group) / COUNT(*) OVER () AS falcc__share,
         hash($group) AS falcc__group
     FROM (FROM $table USING SAMPLE reservoir($most ROWS) REPEATABLE (0)) AS falcc_row
     WHERE $person IS NULL
